@@ -1,0 +1,124 @@
+"""Arrange ragged sequences so that one time step is one array operation.
+
+Sequences run side by side as lanes, longest first, so the lanes still running are a prefix and
+nothing is padded. Equal sequences become one lane, and lanes with a common prefix share its
+nodes. A few very long sequences would leave the arrays narrow, so they are cut into chunks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.arrays import Flags, Floats, Ints
+from vbhmm.sequences import Sequences
+
+_BLOCK_LANES = 4096
+_BLOCK_STEPS = 2**21
+# A step with fewer lanes than this costs more in Python than cutting them up would in numpy.
+_FEWEST_LANES = 32
+_NEVER_CUT, _ALWAYS_CUT = 512, 16384
+
+
+class Level(NamedTuple):
+    """The nodes of one time step."""
+
+    symbols: Ints
+    parents: Ints | None  # each node's place one level up; None if it keeps its own place
+    ending_lanes: slice
+    ending_nodes: Ints | slice
+
+
+class Block(NamedTuple):
+    """Lanes that go through the kernel together."""
+
+    pieces: Ints  # which piece each lane holds
+    levels: list[Level]
+    is_chunked: bool
+
+    @property
+    def n_nodes(self) -> int:
+        return sum(len(level.symbols) for level in self.levels)
+
+
+class Trellis:
+    """The data as pieces: first the chunks of long sequences in order, then whole sequences.
+
+    With `share=False` each time step of the data has a node of its own, as marginals need.
+    """
+
+    def __init__(self, data: Sequences, share: bool = True) -> None:
+        self.n_symbols = len(data.alphabet)
+        self.n_steps = len(data.codes)
+        # distinct_of[s] is the distinct sequence that sequence s equals.
+        self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
+        self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
+        first_seen = np.unique(self.distinct_of, return_index=True)[1]
+        offsets, lengths = data.offsets[first_seen], data.lengths[first_seen]
+
+        is_long = lengths > _longest_uncut(lengths)
+        chunk = int(np.clip(np.sqrt(lengths[is_long].sum()) / 3, 32, 256))
+        n_pieces = np.where(is_long, -(-lengths // chunk), 1)
+        order = np.argsort(~is_long, kind="stable")
+        self.owner: Ints = np.repeat(order, n_pieces[order])
+        self.n_chunks = int(n_pieces[is_long].sum())
+        self.is_first: Flags = np.diff(self.owner, prepend=-1) != 0
+        self.is_last: Flags = np.diff(self.owner, append=-1) != 0
+        index = np.arange(len(self.owner))
+        skipped = chunk * (index - np.maximum.accumulate(index * self.is_first))
+        self.offsets: Ints = offsets[self.owner] + skipped
+        self.lengths: Ints = np.where(self.is_last, lengths[self.owner] - skipped, chunk)
+
+        self.blocks = [
+            *self._blocks(data.codes, index[: self.n_chunks], is_chunked=True, share=False),
+            *self._blocks(data.codes, index[self.n_chunks :], is_chunked=False, share=share),
+        ]
+        sizes = [block.n_nodes for block in self.blocks]
+        self.n_nodes, self.largest_block = sum(sizes), max(sizes)
+
+    def lane_counts(self, block: Block) -> Floats:
+        return self.counts[self.owner[block.pieces]]
+
+    def _blocks(self, codes: Ints, pieces: Ints, is_chunked: bool, share: bool) -> list[Block]:
+        pieces = pieces[np.argsort(-self.lengths[pieces], kind="stable")]
+        blocks = []
+        while len(pieces):
+            n_lanes = min(_BLOCK_LANES, _BLOCK_STEPS // self.lengths[pieces[0]])
+            lanes, pieces = pieces[:n_lanes], pieces[n_lanes:]
+            levels = _levels(codes, self.offsets[lanes], self.lengths[lanes], share)
+            blocks.append(Block(lanes, levels, is_chunked))
+        return blocks
+
+
+def _number_distinct(data: Sequences) -> Ints:
+    packed, width = data.codes.tobytes(), data.codes.itemsize
+    edges = (np.append(data.offsets, len(data.codes)) * width).tolist()
+    numbers: dict[bytes, int] = {}
+    keys = map(packed.__getitem__, map(slice, edges, edges[1:]))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _longest_uncut(lengths: Ints) -> int:
+    crowded = np.sort(lengths)[-_FEWEST_LANES] if len(lengths) >= _FEWEST_LANES else 0
+    return int(np.clip(2 * crowded, _NEVER_CUT, _ALWAYS_CUT))
+
+
+def _levels(codes: Ints, offsets: Ints, lengths: Ints, share: bool) -> list[Level]:
+    running = np.searchsorted(-lengths, -np.arange(lengths[0] + 1)).tolist()
+    node_of_lane = np.zeros(len(lengths), dtype=np.intp) if share else None
+    levels = []
+    for step in range(lengths[0]):
+        n_lanes = running[step]
+        symbols = codes[offsets[:n_lanes] + step].astype(np.intp)
+        ending = slice(running[step + 1], n_lanes)
+        if node_of_lane is None:
+            levels.append(Level(symbols, None, ending, ending))
+            continue
+        parents = node_of_lane[:n_lanes]
+        prefixes = parents * (symbols.max() + 1) + symbols
+        _, first, node_of_lane = np.unique(prefixes, return_index=True, return_inverse=True)
+        if 2 * len(first) <= n_lanes:
+            levels.append(Level(symbols[first], parents[first], ending, node_of_lane[ending]))
+        else:  # too little is shared to pay for the indexing
+            levels.append(Level(symbols, parents, ending, ending))
+            node_of_lane = None
+    return levels

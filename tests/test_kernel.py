@@ -1,0 +1,134 @@
+import numpy as np
+import oracles
+import pytest
+from numpy.testing import assert_allclose
+
+from vbhmm import Sequences
+from vbhmm.inference import forward_backward
+from vbhmm.inference import trellis as trellis_module
+from vbhmm.inference.covariance import count_covariance
+from vbhmm.inference.forward_backward import expected_counts, log_weights, marginals
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.viterbi import viterbi
+from vbhmm.inference.weights import Weights
+
+
+def random_weights(rng, n_models, n_states, n_symbols, spread, with_end=False):
+    def draw(*shape):
+        return rng.uniform(-spread, spread, (n_models, *shape))
+
+    emission = draw(n_states, n_symbols + 1)
+    emission[..., -1] = 0
+    transition = draw(n_states, n_states)
+    transition[(rng.random(transition.shape) < 0.25) & ~np.eye(n_states, dtype=bool)] = -np.inf
+    return Weights(draw(n_states), transition, emission, draw(n_states) if with_end else None)
+
+
+def one_model(weights, index):
+    end = None if weights.end is None else weights.end[index]
+    return weights.start[index], weights.transition[index], weights.emission[index, :, :-1], end
+
+
+def ragged(rng, n_symbols, n_sequences):
+    labels = [*range(n_symbols)] * 3 + [None]
+    rows = [
+        [labels[i] for i in rng.integers(len(labels), size=rng.integers(1, 6))]
+        for _ in range(n_sequences)
+    ]
+    return rows, Sequences(
+        rows, counts=rng.integers(0, 4, n_sequences) / 2, alphabet=range(n_symbols)
+    )
+
+
+@pytest.mark.parametrize("spread", [1, 30, 400])
+@pytest.mark.parametrize("seed", range(8))
+def test_every_result_matches_enumeration(seed, spread):
+    rng = np.random.default_rng(seed)
+    n_states, n_symbols = rng.integers(1, 4), rng.integers(1, 4)
+    rows, data = ragged(rng, n_symbols, 40 if seed % 2 else 4)
+    weights = random_weights(rng, 2, n_states, n_symbols, spread, with_end=seed % 3 == 0)
+    total, counts = expected_counts(Trellis(data), weights)
+    covariance = count_covariance(Trellis(data), weights)
+    for model in range(2):
+        moments = [oracles.count_moments(row, *one_model(weights, model)) for row in rows]
+        each, means, covariances = map(np.array, zip(*moments, strict=True))
+        assert_allclose(log_weights(data, weights)[model], each, rtol=1e-12, atol=1e-12)
+        assert_allclose(total[model], data.counts @ each, rtol=1e-12, atol=1e-11)
+        assert_allclose(counts.flat()[model], data.counts @ means, atol=1e-10)
+        assert_allclose(covariance[model], np.tensordot(data.counts, covariances, 1), atol=1e-10)
+
+    found, states = viterbi(data, weights), marginals(data, weights)[0]
+    for row, offset in zip(rows, data.offsets, strict=True):
+        every, weight = oracles.paths(row, *one_model(weights, 0))
+        ours = (every == found[offset : offset + len(row)]).all(axis=1)
+        assert_allclose(weight[ours], weight.max(), rtol=1e-12)
+        posterior = np.exp(weight - np.logaddexp.reduce(weight))
+        expected = np.tensordot(posterior, np.eye(n_states)[every], 1)
+        assert_allclose(states[offset : offset + len(row)], expected, atol=1e-10)
+
+
+with np.errstate(divide="ignore"):
+    TRANSITIONS = {
+        "mixing": np.log([[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.3, 0.4]]),
+        "sticky": np.log(np.eye(3) * 0.9997 + 0.0001),
+        "never forgets": np.log(np.eye(3)),
+        "cyclic": np.log(np.roll(np.eye(3), 1, axis=1)),
+        "left-to-right": np.log([[0.99, 0.01, 0], [0, 0.99, 0.01], [0, 0, 1]]),
+    }
+
+
+@pytest.mark.parametrize("name", TRANSITIONS)
+def test_long_sequences_cut_into_chunks_match_a_stepwise_pass(name):
+    rng = np.random.default_rng(0)
+    emission = np.log([[0.9, 0.1, 1], [0.1, 0.9, 1], [0.4, 0.6, 1]])
+    start = np.log([0.5, 0.3, 0.2])
+    # Each stretch favours another state by far more than a float can hold.
+    stretches = np.repeat([0, 1, 0], [500, 1500, 700])
+    rows = [stretches, rng.integers(2, size=7), rng.integers(2, size=1031), stretches[::-1]]
+    data = Sequences(rows, counts=[1, 2, 0.5, 3])
+    weights = Weights(start[None], TRANSITIONS[name][None], emission[None])
+    assert Trellis(data).n_chunks > 50
+
+    each, states, moves = zip(
+        *(oracles.stepwise(row, start, TRANSITIONS[name], emission) for row in rows), strict=True
+    )
+    total, counts = expected_counts(Trellis(data), weights)
+    assert_allclose(log_weights(data, weights)[0], each, rtol=1e-12)
+    assert_allclose(total[0], data.counts @ each, rtol=1e-12)
+    assert_allclose(marginals(data, weights)[0], np.concatenate(states), atol=1e-9)
+    assert_allclose(counts.transition[0], np.tensordot(data.counts, moves, 1), rtol=1e-9, atol=1e-9)
+    assert_allclose(counts.start[0], data.counts @ [part[0] for part in states], atol=1e-9)
+    path = viterbi(data, weights)[: len(stretches)]
+    best = start + emission[:, stretches[0]]
+    for symbol in stretches[1:]:
+        best = (best[:, None] + TRANSITIONS[name]).max(axis=0) + emission[:, symbol]
+    ours = (
+        start[path[0]]
+        + TRANSITIONS[name][path[:-1], path[1:]].sum()
+        + emission[path, stretches].sum()
+    )
+    assert_allclose(ours, best.max(), rtol=1e-12)
+
+
+def test_an_impossible_long_sequence_leaves_its_neighbours_alone():
+    weights = Weights(np.zeros((1, 1)), np.zeros((1, 1, 1)), np.array([[[-1.0, -np.inf, 0]]]))
+    data = Sequences([[0] * 900, [0] * 400 + [1] + [0] * 400, [0] * 700])
+    assert_allclose(log_weights(data, weights)[0], [-900, -np.inf, -700])
+
+
+def test_small_blocks_and_batches_change_nothing(monkeypatch):
+    rng = np.random.default_rng(1)
+    rows = [rng.integers(3, size=length) for length in [*rng.integers(1, 9, 60), 700, 900]]
+    data, weights = Sequences(rows), random_weights(rng, 5, 3, 3, 2, with_end=True)
+    total, counts = expected_counts(Trellis(data), weights)
+    monkeypatch.setattr(trellis_module, "_BLOCK_LANES", 7)
+    monkeypatch.setattr(forward_backward, "_STORED_FLOATS", 1)
+    split_total, split_counts = expected_counts(Trellis(data), weights)
+    assert_allclose(split_total, total, rtol=1e-12)
+    assert_allclose(split_counts.flat(), counts.flat(), rtol=1e-10)
+
+
+def test_one_long_sequence_among_short_ones_costs_no_padding():
+    rng = np.random.default_rng(2)
+    data = Sequences([rng.integers(9, size=length) for length in [50_000] + [8] * 500])
+    assert Trellis(data).n_nodes <= len(data.codes)
