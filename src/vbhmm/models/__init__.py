@@ -1,0 +1,1 @@
+"""Hidden Markov models, Boltzmann chains and the conversion between them."""

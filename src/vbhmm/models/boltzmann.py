@@ -1,0 +1,127 @@
+"""Linear Boltzmann chains, after MacKay's "Equivalence of Linear Boltzmann Chains and Hidden
+Markov Models".
+
+Let βᵢ = log Σₘ exp(−Bᵢₘ) and Wᵢⱼ = exp(βᵢ − Aᵢⱼ). For any positive h, the weight of a path
+factors into steps Wᵢⱼ hⱼ / hᵢ, a term for its first state and a term exp(β) / h for its last.
+The steps are probabilities (up to one constant) when h is the Perron vector of W, and the
+term for the last state is constant once that state is fixed.
+"""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vbhmm import checks
+from vbhmm.arrays import Floats, log_normalise
+from vbhmm.models.base import PathModel, read_only
+from vbhmm.models.hmm import HMM
+from vbhmm.models.perron import is_irreducible, perron_vector, resolvent_column
+
+# Past this, rounding in the sum of two energies would exceed 1e-10.
+MAX_ENERGY = 1e5
+
+
+class BoltzmannChain(PathModel):
+    """Given its length, a path with its symbols has probability exp(−total energy) / Z (eq. 1).
+
+    The energies have shapes (K,), (K, K) and (K, M). An energy of +inf forbids.
+    """
+
+    def __init__(
+        self,
+        start_energy: ArrayLike,
+        transition_energy: ArrayLike,
+        emission_energy: ArrayLike,
+        alphabet: Iterable[Hashable] | None = None,
+    ) -> None:
+        given = {
+            "start_energy": start_energy,
+            "transition_energy": transition_energy,
+            "emission_energy": emission_energy,
+        }
+        self._parts = [read_only(checks.real_array(name, value)) for name, value in given.items()]
+        checks.model_shapes(list(given), *self._parts)
+        for name, part in zip(given, self._parts, strict=True):
+            if (np.abs(part[part != np.inf]) > MAX_ENERGY).any():
+                raise ValueError(f"{name} must lie within ±{MAX_ENERGY:g}, or be +inf to forbid")
+        start, transition, emission = self._parts
+        self._set_weights(-start, -transition, -emission, alphabet)
+        self._log_emission, self._beta = log_normalise(-emission)
+        self._log_steps = self._beta[:, None] - transition
+
+    @property
+    def start_energy(self) -> Floats:
+        return self._parts[0]
+
+    @property
+    def transition_energy(self) -> Floats:
+        return self._parts[1]
+
+    @property
+    def emission_energy(self) -> Floats:
+        return self._parts[2]
+
+    @classmethod
+    def from_hmm(cls, hmm: HMM) -> "BoltzmannChain":
+        """The chain whose energies are the HMM's negative log-probabilities."""
+        start, transition, emission, _ = hmm._free
+        energies = (-start[0], -transition[0], -emission[0, :, :-1])
+        return cls(*energies, alphabet=hmm.alphabet)
+
+    def log_partition(self, length: int, end_state: int | None = None) -> float:
+        """log Z for that length."""
+        return self._log_normaliser(checks.whole_number("length", length), end_state)
+
+    def log_end_factor(self) -> Floats:
+        """α + β for each state: without an end state, the chain is `to_hmm()` reweighted by
+        exp(α + β) of its last state. The chain must be irreducible."""
+        return self._beta - self._perron_vector()
+
+    def to_hmm(self, end_state: int | None = None) -> HMM:
+        """The HMM that equals this chain once both are conditioned on length and end state.
+
+        For an irreducible chain, one HMM of the same size serves every end state. A reducible
+        one, such as a left-to-right chain, needs `end_state` and gets one more state, the last:
+        a stop state that no path to `end_state` visits. All other states keep their indices.
+        """
+        if end_state is not None:
+            end_state = checks.whole_number("end_state", end_state, 0, self.n_states - 1)
+            if not is_irreducible(self._log_steps):
+                return self._with_stop_state(end_state)
+        return self._in_gauge(self._perron_vector())
+
+    def _perron_vector(self) -> Floats:
+        if not is_irreducible(self._log_steps):
+            raise ValueError(
+                "the chain is reducible (some state never leads to another), so it may have no "
+                "positive Perron vector: convert it with to_hmm(end_state=...)"
+            )
+        return perron_vector(self._log_steps)
+
+    def _in_gauge(self, log_h: Floats) -> HMM:
+        start = self._start_in_gauge(log_h)
+        transition = log_normalise(self._log_steps + log_h)[0]
+        return HMM._from_logs(start, transition, self._log_emission, self.alphabet)
+
+    def _start_in_gauge(self, log_h: Floats) -> Floats:
+        start, total = log_normalise(log_h - self.start_energy)
+        if total == -np.inf:
+            raise ValueError("the chain has no path from an allowed start to its end")
+        return start
+
+    def _with_stop_state(self, end_state: int) -> HMM:
+        """Here h = W h / r + e_end, so only the end state's row falls short of 1."""
+        if self._beta[end_state] == -np.inf:
+            raise ValueError(f"state {end_state} can emit no symbol, so no path ends in it")
+        log_h, log_rate = resolvent_column(self._log_steps, end_state)
+        stop = self.n_states
+        transition = np.full((stop + 1, stop + 1), -np.inf)
+        transition[:stop, :stop] = self._log_steps + log_h - log_rate
+        transition[[end_state, stop, *np.flatnonzero(log_h == -np.inf)], stop] = 0.0
+        # States that no path visits still need some row of emissions.
+        emission = np.full((stop + 1, len(self.alphabet)), -np.log(len(self.alphabet)))
+        emits = np.flatnonzero(np.isfinite(self._beta))
+        emission[emits] = self._log_emission[emits]
+        start = np.append(self._start_in_gauge(log_h), -np.inf)
+        return HMM._from_logs(start, log_normalise(transition)[0], emission, self.alphabet)

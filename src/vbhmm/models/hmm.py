@@ -1,0 +1,85 @@
+"""A hidden Markov model with known probabilities."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vbhmm import checks
+from vbhmm.arrays import Floats, Seed, log, normalise
+from vbhmm.models.base import PathModel, read_only
+from vbhmm.models.patterns import all_patterns, coupled_multinomial
+from vbhmm.sequences import Alphabet, Sequences
+
+MAX_COUNT = 10**10
+_ROW_SUM_TOLERANCE = 1e-6
+
+
+class HMM(PathModel):
+    """`transition[i, j]` is the probability of i → j, and `emission[i, m]` that of symbol m in i.
+
+    `start` and every row must sum to 1. Zeros forbid, so a left-to-right model is one whose
+    transitions are zero except on the diagonal and just right of it. The symbols are 0..M−1
+    unless `alphabet` names them.
+    """
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transition: ArrayLike,
+        emission: ArrayLike,
+        alphabet: Iterable[Hashable] | None = None,
+    ) -> None:
+        given = {"start": start, "transition": transition, "emission": emission}
+        parts = [checks.non_negative_array(name, value) for name, value in given.items()]
+        checks.model_shapes(list(given), *parts)
+        for name, part in zip(given, parts, strict=True):
+            for row, total in enumerate(np.atleast_1d(part.sum(axis=-1))):
+                if abs(total - 1) > _ROW_SUM_TOLERANCE:
+                    where = name if part.ndim == 1 else f"row {row} of {name}"
+                    raise ValueError(f"{where} sums to {total:.8g}, not 1")
+        self._parts = [read_only(normalise(part)) for part in parts]
+        self._set_weights(log(self.start), log(self.transition), log(self.emission), alphabet)
+
+    @classmethod
+    def _from_logs(
+        cls, start: Floats, transition: Floats, emission: Floats, alphabet: Alphabet
+    ) -> "HMM":
+        """Keep probabilities below 1e-308, which conditioning on an end state can bring back."""
+        hmm = cls(np.exp(start), np.exp(transition), np.exp(emission), alphabet)
+        hmm._set_weights(start, transition, emission, alphabet)
+        return hmm
+
+    @property
+    def start(self) -> Floats:
+        return self._parts[0]
+
+    @property
+    def transition(self) -> Floats:
+        return self._parts[1]
+
+    @property
+    def emission(self) -> Floats:
+        return self._parts[2]
+
+    def _log_normaliser(self, length: int, end_state: int | None) -> float:
+        return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
+
+    def expected_counts(self, n: float, length: int) -> Sequences:
+        """Every pattern of that length, with count n · p(pattern)."""
+        patterns = all_patterns(self.alphabet, length)
+        patterns.counts = checks.non_negative_array("n", n) * np.exp(self.log_prob(patterns))
+        return patterns
+
+    def sample_counts(self, n: int, length: int, random_state: Seed = None) -> Sequences:
+        """Every pattern of that length, with its count among n sampled sequences (n ≤ 10¹⁰).
+
+        The cost does not grow with n. Draws for different n from one integer seed are coupled:
+        each is an exact multinomial, and they deviate from their means in the same direction.
+        """
+        n = checks.whole_number("n", n, 1, MAX_COUNT)
+        patterns = self.expected_counts(1, length)
+        patterns.counts = coupled_multinomial(
+            n, patterns.counts, np.random.default_rng(random_state)
+        )
+        return patterns
