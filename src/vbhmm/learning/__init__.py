@@ -1,0 +1,1 @@
+"""Variational Bayes: the objective, local descent, and the search over structures."""

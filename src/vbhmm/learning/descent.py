@@ -1,0 +1,137 @@
+"""Local minimisation of the free energy, for a batch of starts at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.arrays import Flags, Floats
+from vbhmm.inference.weights import Counts
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.steps import Step, extrapolated_step, newton_step
+
+# The work of a Newton step is nodes × states × parameters for each candidate.
+_CHEAP_NEWTON, _AFFORDABLE_NEWTON = 2e5, 1e8
+_LARGEST_NEWTON_MATRIX = 400
+# EM slows down as each node stands for more observations.
+_HEAVY_NODE = 100
+
+_ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 12, 4, 5
+_RACE_TOLERANCE = 0.01  # nats
+_TEMPERED_STEPS, _RUNG, _STEPS_PER_RUNG = 1e5, 100.0, 12
+
+
+class Fit(NamedTuple):
+    counts: Counts  # the posterior minus the prior
+    free_energy: float
+    converged: bool
+
+
+def choose_step(objective: Objective, finishing: bool = False) -> Step:
+    """Newton's method where it pays for itself, and extrapolated EM elsewhere."""
+    trellis = objective.trellis
+    work = trellis.n_nodes * objective.n_states * objective.size
+    if trellis.n_chunks or objective.size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON:
+        return extrapolated_step
+    if objective.total_steps > _HEAVY_NODE * trellis.n_nodes or (
+        finishing and work < _CHEAP_NEWTON
+    ):
+        return newton_step
+    return extrapolated_step
+
+
+class Descent:
+    """Starts on their way down.
+
+    One has converged when less than `tolerance` nats seem left to gain, `patience` steps in a
+    row. A single estimate can mislead: just off the floor of a curved valley, the valley looks
+    much shorter than it is.
+    """
+
+    def __init__(
+        self, objective: Objective, starts: Floats, step: Step, tolerance: float, patience: int
+    ) -> None:
+        self.objective, self.step = objective, step
+        self.tolerance, self.patience = tolerance, patience
+        self.points = objective.evaluate(starts)
+        self.stride = np.full(len(starts), 10.0)
+        self.converged: Flags = np.zeros(len(starts), dtype=bool)
+        self.running: Flags = np.isfinite(self.points.free_energy)
+        self._calm_steps = np.zeros(len(starts), dtype=int)
+
+    def advance(self, n_steps: int) -> None:
+        for _ in range(n_steps):
+            members = np.flatnonzero(self.running)
+            if not len(members):
+                return
+            stepped = self.step(self.objective, self.points.take(members), self.stride[members])
+            self.points.put(members, stepped.points)
+            self.stride[members] = stepped.stride
+            rounding = self.objective.rounding(stepped.points.free_energy)
+            is_calm = stepped.remaining < np.maximum(self.tolerance, rounding)
+            self._calm_steps[members] = (self._calm_steps[members] + 1) * is_calm
+            self.converged = self._calm_steps >= self.patience
+            self.running &= ~self.converged
+
+    def fit(self, member: int) -> Fit:
+        counts, free_energy, _ = self.points.take(np.array([member]))
+        return Fit(
+            self.objective.unpack(counts[0]), float(free_energy[0]), bool(self.converged[member])
+        )
+
+    def best(self) -> Fit:
+        return self.fit(int(self.points.free_energy.argmin()))
+
+
+def race(objective: Objective, starts: list[Counts], to_beat: float = np.inf) -> Fit:
+    """The best fit from these starts, giving up on the worse half after every round.
+
+    The race ends early when nobody is gaining fast enough to get below `to_beat`.
+    """
+    # One EM step first, so that the counts of an edited model agree with each other.
+    settled = objective.evaluate(_packed(objective, starts)).expected
+    descent = Descent(objective, settled, choose_step(objective), _RACE_TOLERANCE, patience=1)
+    places = len(starts)
+    for _ in range(_ROUNDS):
+        before = descent.points.free_energy.copy()
+        descent.advance(_STEPS_PER_ROUND)
+        after = descent.points.free_energy
+        places = (places + 1) // 2
+        descent.running[np.argsort(after)[places:]] = False
+        with np.errstate(invalid="ignore"):  # a start that cannot explain the data stays at inf
+            hoped = after - _ROUNDS_OF_HOPE * (before - after)
+        descent.running &= hoped < min(to_beat, after.min()) - _RACE_TOLERANCE
+        if not descent.running.any():
+            break
+    return descent.best()
+
+
+def tempered_race(objective: Objective, starts: list[Counts]) -> Counts:
+    """Race on the same data at a lower weight, and follow the winner up to the full weight.
+
+    Among models that all fit the data, the best lies at the end of a valley that narrows as the
+    counts grow. It is far quicker to get there while the valley is wide.
+    """
+    n_rungs = int(np.ceil(np.log(objective.total_steps / _TEMPERED_STEPS) / np.log(_RUNG)))
+    weight = _RUNG ** -max(n_rungs, 0)
+    counts = race(objective.reweighted(weight), [start.times(weight) for start in starts]).counts
+    for rung in range(n_rungs, 0, -1):
+        tempered = objective.reweighted(_RUNG**-rung)
+        counts = finish(tempered, counts, _STEPS_PER_RUNG, _RACE_TOLERANCE).counts.times(_RUNG)
+    return counts
+
+
+def screen(objective: Objective, starts: list[Counts]) -> Floats:
+    """The free energy of each start after one EM step."""
+    return objective.evaluate(objective.evaluate(_packed(objective, starts)).expected).free_energy
+
+
+def finish(objective: Objective, start: Counts, max_steps: int, tolerance: float) -> Fit:
+    """Descend from one start to the bottom of its basin."""
+    step = choose_step(objective, finishing=True)
+    descent = Descent(objective, _packed(objective, [start]), step, tolerance, patience=3)
+    descent.advance(max_steps)
+    return descent.best()
+
+
+def _packed(objective: Objective, starts: list[Counts]) -> Floats:
+    return np.array([objective.pack(start) for start in starts])

@@ -1,0 +1,103 @@
+"""The variational free energy as a function of the Dirichlet posterior.
+
+For a posterior r(θ) with parameters u, the best q(Y) is a Boltzmann chain with weights
+exp⟨log θ⟩ (Hosino et al., eq. 9). Putting it in leaves
+
+    F̄(u) = −Σ count · log Z(sequence) + KL(r ‖ prior),
+
+and one step of VB-EM is u ← prior + N(u), where N are that chain's expected counts.
+"""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.arrays import Floats
+from vbhmm.dirichlet import DirichletRows
+from vbhmm.inference.covariance import count_covariance
+from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts, Weights
+
+# The rounding error of F̄ stays below this many times (|F̄| + the number of counted steps).
+RELATIVE_ROUNDING = 2e-15
+
+
+class Points(NamedTuple):
+    """A batch of posteriors. Vectors hold the D entries that the prior allows."""
+
+    counts: Floats  # (B, D): the posterior minus the prior
+    free_energy: Floats  # (B,)
+    expected: Floats  # (B, D): N, the counts after one more step of VB-EM
+
+    def take(self, chosen: np.ndarray) -> "Points":
+        return Points(*(part[chosen] for part in self))
+
+    def put(self, chosen: np.ndarray, other: "Points") -> None:
+        for part, values in zip(self, other, strict=True):
+            part[chosen] = values
+
+    def or_lower(self, other: "Points") -> "Points":
+        """For each member, whichever of the two has the lower free energy."""
+        lower = other.free_energy < self.free_energy
+        result = Points(*map(np.copy, self))
+        result.put(lower, other.take(lower))
+        return result
+
+
+class Objective:
+    """F̄ for one data set and one prior. A prior of zero forbids its entry."""
+
+    def __init__(self, trellis: Trellis, prior: Counts) -> None:
+        self.trellis, self.prior = trellis, prior
+        self.n_states, n_symbols = prior.emission.shape
+        self._allowed = np.flatnonzero(prior.flat())
+        self._prior = prior.flat()[self._allowed]
+        row_sizes = [self.n_states] * (1 + self.n_states) + [n_symbols] * self.n_states
+        self._rows = DirichletRows(
+            self._prior, np.repeat(range(len(row_sizes)), row_sizes)[self._allowed]
+        )
+        self.size = len(self._allowed)
+        self.total_steps = float(trellis.counts[trellis.owner] @ trellis.lengths)
+
+    def reweighted(self, factor: float) -> "Objective":
+        """The objective for the same sequences with every count multiplied by `factor`."""
+        trellis = copy(self.trellis)
+        trellis.counts = trellis.counts * factor
+        return Objective(trellis, self.prior)
+
+    def pack(self, counts: Counts) -> Floats:
+        return counts.flat()[..., self._allowed]
+
+    def unpack(self, vector: Floats, forbidden: float = 0.0) -> Counts:
+        flat = np.full((*vector.shape[:-1], sum(part.size for part in self.prior)), forbidden)
+        flat[..., self._allowed] = vector
+        return Counts.from_flat(flat, self.n_states)
+
+    def rounding(self, free_energy: Floats) -> Floats:
+        """A bound on the rounding error of these values, in nats."""
+        return RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + 1e-11
+
+    def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
+        mean_log, kl = self._rows.mean_log_and_kl(self._prior + counts)
+        start, transition, emission = self.unpack(mean_log, forbidden=-np.inf)
+        with_gap = np.concatenate([emission, np.zeros((*start.shape, 1))], axis=-1)
+        return Weights(start, transition, with_gap), kl
+
+    def kl(self, counts: Floats) -> Floats:
+        """The second term of F̄."""
+        return self._rows.mean_log_and_kl(self._prior + counts)[1]
+
+    def evaluate(self, counts: Floats) -> Points:
+        # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
+        counts = np.clip(counts, 0.0, self.total_steps)
+        weights, kl = self._weights_and_kl(counts)
+        log_weight, expected = expected_counts(self.trellis, weights)
+        return Points(counts, kl - log_weight, self.pack(expected))
+
+    def curvature(self, counts: Floats) -> tuple[Floats, Floats]:
+        """C = ∂N/∂⟨log θ⟩, and a root L of the Fisher matrix ∂⟨log θ⟩/∂u. Both are (B, D, D)."""
+        covariance = count_covariance(self.trellis, self._weights_and_kl(counts)[0])
+        allowed = covariance[:, self._allowed[:, None], self._allowed]
+        return allowed, self._rows.fisher_root(self._prior + counts)

@@ -1,0 +1,75 @@
+"""Coefficients of log n from Hosino, Watanabe and Watanabe, "Stochastic Complexity of
+Variational Bayesian Hidden Markov Models".
+
+As in the paper, K0 is the true number of states, K the learner's, M the number of symbols, T the
+length of a sequence and phi0 the transition prior. Every sequence starts in the first state.
+"""
+
+from vbhmm import checks
+from vbhmm.learning.priors import TOPOLOGIES
+
+__all__ = [
+    "bic",
+    "corrected_left_to_right",
+    "equation_2",
+    "equation_3",
+    "equation_8",
+    "equation_14",
+    "threshold",
+]
+
+
+def _check(K0: int, K: int, M: int, phi0: float = 1.0) -> None:
+    checks.whole_number("K", K, low=checks.whole_number("K0", K0))
+    checks.whole_number("M", M)
+    if not phi0 > 0:
+        raise ValueError(f"phi0 must be positive, not {phi0!r}")
+
+
+def bic(K: int, M: int, topology: str = "full") -> float:
+    """Half the number of free parameters."""
+    _check(1, K, M)
+    if topology not in TOPOLOGIES:
+        raise ValueError(f"topology must be one of {TOPOLOGIES}, not {topology!r}")
+    transitions = K * (K - 1) if topology == "full" else K - 1
+    return (transitions + K * (M - 1)) / 2
+
+
+def equation_2(K0: int, K: int, M: int) -> float:
+    """The upper bound for exact Bayes with a uniform prior, as printed."""
+    _check(K0, K, M)
+    return bic(K0, M) + K0 * (K - K0)
+
+
+def equation_3(K0: int, M: int) -> float:
+    """The same bound for left-to-right models, as printed."""
+    return bic(K0, M, "left-to-right") + 0.5
+
+
+def threshold(K0: int, K: int, M: int) -> float:
+    """The largest phi0 at which Theorem 1 empties the redundant states."""
+    _check(K0, K, M)
+    return (K0 + K + M - 2) / (2 * K0)
+
+
+def equation_8(K0: int, K: int, M: int, phi0: float) -> float:
+    """Theorem 1 as printed."""
+    _check(K0, K, M, phi0)
+    return bic(K0, M) + K0 * (K - K0) * phi0 if phi0 <= threshold(K0, K, M) else bic(K, M)
+
+
+def equation_14(K0: int, K: int, M: int) -> float:
+    """Theorem 2 as printed. It holds only for K = K0 or phi0 = ½."""
+    _check(K0, K, M)
+    return bic(K0, M, "left-to-right") + (0.5 if K > K0 else 0.0)
+
+
+def corrected_left_to_right(K0: int, K: int, M: int, phi0: float, T: int) -> float:
+    """Theorem 2 corrected, for T > K0 and an emission prior of at least ½.
+
+    Either the last true state learns never to leave, at a cost of phi0, or every further state
+    that T steps can reach is used, at M/2 each.
+    """
+    _check(K0, K, M, phi0)
+    checks.whole_number("T", T, low=K0 + 1)
+    return bic(K0, M, "left-to-right") + min(phi0, M * (min(K, T) - K0) / 2)
