@@ -1,0 +1,138 @@
+# The default replication. Every key is described in docs/config.md.
+run: default
+seed: 2005
+
+n: [1e2, 1e4, 1e6, 1e8, 1e10]
+slope_from: 1e6 # smaller n are plotted, but a three-state truth is not yet asymptotic there
+replicates: 4
+
+# agrees:       |slope − expected| ≤ allowance, and standard error ≤ max_se_fraction × allowance
+# differs:      |slope − expected| > allowance + standard_errors × standard error
+# inconclusive: anything else
+verdict:
+  tolerance: 0.1 # the allowance, except ...
+  relative_tolerance: 0.04 # ... where the theory keeps redundant states active
+  max_se_fraction: 0.5
+  standard_errors: 3
+  share: 0.9 # of its cells, for a claim about many cells
+  exact_tolerance: 1e-10 # for identities, in log-probability
+
+equivalence:
+  chains: 1000
+
+# Every sequence starts in the first state. A name gives the number of states, then of symbols.
+truths:
+  one-2: {transition: [[1]], emission: [[0.4, 0.6]]}
+  one-3: {transition: [[1]], emission: [[0.5, 0.3, 0.2]]}
+  two-2:
+    transition: &two [[0.7, 0.3], [0.4, 0.6]]
+    emission: &two-2 [[0.9, 0.1], [0.2, 0.8]]
+  two-3:
+    transition: *two
+    emission: &two-3 [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]]
+  two-4:
+    transition: *two
+    emission: [[0.6, 0.25, 0.1, 0.05], [0.05, 0.1, 0.3, 0.55]]
+  two-5:
+    transition: *two
+    emission: [[0.5, 0.3, 0.1, 0.05, 0.05], [0.05, 0.05, 0.15, 0.3, 0.45]]
+  three-3:
+    transition: [[0.6, 0.3, 0.1], [0.1, 0.7, 0.2], [0.25, 0.15, 0.6]]
+    emission: &three-3 [[0.8, 0.1, 0.1], [0.1, 0.75, 0.15], [0.05, 0.15, 0.8]]
+  equal-rows-2:
+    transition: [[0.5, 0.5], [0.5, 0.5]]
+    emission: *two-2
+  ltr-one-3: {topology: left-to-right, transition: [[1]], emission: [[0.5, 0.3, 0.2]]}
+  ltr-two-2:
+    topology: left-to-right
+    transition: &ltr-two [[0.6, 0.4], [0, 1]]
+    emission: *two-2
+  ltr-two-3: {topology: left-to-right, transition: *ltr-two, emission: *two-3}
+  ltr-three-3:
+    topology: left-to-right
+    transition: [[0.5, 0.5, 0], [0, 0.6, 0.4], [0, 0, 1]]
+    emission: *three-3
+
+# An experiment runs every combination of its truth, T, K, phi0, xi0 and counts_kind.
+experiments:
+  threshold:
+    title: Theorem 1 through its threshold
+    truth: two-3
+    T: 5
+    K: [3, 4]
+    phi0: [0.1, 0.5, 1, 1.25, 1.5, 2, 3, 4]
+    counts_kind: [sampled, expected]
+  figure-2:
+    title: The paper's Fig. 2, measured
+    truth: three-3
+    T: 5
+    K: [3, 4, 5, 6]
+    phi0: 0.1
+  symbols:
+    title: Growth with K for different alphabets
+    truth: [two-2, two-3, two-4, two-5]
+    T: 4
+    K: [2, 3, 4, 5]
+    phi0: 0.5
+    figures: growth_by_K
+  one-state:
+    title: Theorem 1 for a one-state truth
+    truth: [one-2, one-3]
+    T: 4
+    K: [1, 2, 3, 4]
+    phi0: [0.25, 4]
+    figures: slope_by_K
+  three-states:
+    title: Theorem 1 for a three-state truth
+    truth: three-3
+    T: 5
+    K: 4
+    phi0: [0.1, 0.5, 1, 2, 4]
+  ladder:
+    title: One redundant state, decade by decade
+    truth: two-3
+    T: 5
+    K: 3
+    phi0: [0.1, 1, 1.25, 1.5, 2, 4]
+    n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e10]
+    figures: [free_energy, active_states]
+  selection:
+    title: Choosing K by free energy
+    truth: two-3
+    T: 5
+    K: [1, 2, 3, 4, 5]
+    phi0: [0.1, 4]
+    figures: selection
+
+  left-to-right:
+    title: Theorem 2 against the prior
+    truth: ltr-two-3
+    T: 5
+    K: [3, 4]
+    phi0: [0.1, 0.5, 1, 2, 4]
+  left-to-right-size:
+    title: Theorem 2 against K
+    truth: [ltr-one-3, ltr-two-3]
+    T: 5
+    K: [2, 3, 4]
+    phi0: [0.1, 1]
+    figures: slope_by_K
+  left-to-right-three:
+    title: Theorem 2 for a three-state truth
+    truth: ltr-three-3
+    T: 5
+    K: [3, 4, 5]
+    phi0: 1
+  beyond-reach:
+    title: Left-to-right learners with more states than T steps reach
+    truth: ltr-two-2
+    T: 4
+    K: [2, 3, 4, 5]
+    phi0: 4
+
+  # Outside the conditions under which Theorem 1 holds. The figure "limits" draws these.
+  shared-symbols: {truth: two-3, T: 5, K: 3, phi0: 4, xi0: [0.1, 0.25], figures: []}
+  faint-state: {truth: one-2, T: 4, K: 2, phi0: 1.5, xi0: 0.1, figures: []}
+  two-steps: {truth: one-3, T: 2, K: 2, phi0: 4, figures: []}
+  three-steps: {truth: two-2, T: 3, K: 6, phi0: 2, figures: []}
+  equal-rows: {truth: equal-rows-2, T: 5, K: 2, phi0: 0.1, figures: []}

@@ -1,0 +1,8 @@
+"""Where the workflow, its configs, the notebooks and the reference results are."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries them inside the package; a checkout has them at its top level.
+PROJECT = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.parents[1]
+REFERENCE = PROJECT / "results" / "reference"

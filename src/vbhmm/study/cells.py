@@ -1,0 +1,118 @@
+"""The unit of the study: one true model and one learner, over a ladder of sample sizes."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from vbhmm.models.hmm import HMM
+
+CELL_COLUMNS = ["truth", "topology", "K0", "K", "M", "T", "phi0", "xi0", "counts_kind"]
+# With more patterns than this, whole sequences are sampled in place of pattern counts.
+MAX_LISTED_PATTERNS = 20_000
+Matrix = tuple[tuple[float, ...], ...]
+
+
+def seed_for(seed: int, *labels: Any) -> np.random.SeedSequence:
+    """A stream that depends on what it is for, and not on when or where its job runs."""
+    digest = hashlib.sha256(json.dumps([seed, *labels]).encode()).digest()
+    return np.random.SeedSequence(int.from_bytes(digest[:16]))
+
+
+@dataclass(frozen=True)
+class Truth:
+    name: str
+    topology: str
+    transition: Matrix
+    emission: Matrix
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "Truth":
+        transition, emission = (
+            tuple(tuple(map(float, row)) for row in spec[key]) for key in ("transition", "emission")
+        )
+        return cls(spec["name"], spec["topology"], transition, emission)
+
+    @property
+    def K0(self) -> int:
+        return len(self.transition)
+
+    @property
+    def M(self) -> int:
+        return len(self.emission[0])
+
+    def hmm(self) -> HMM:
+        return HMM(np.eye(self.K0)[0], self.transition, self.emission)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The data sets that all learners of one truth share: `replicates` ladders over `n`."""
+
+    truth: Truth
+    T: int
+    counts_kind: str
+    n: tuple[int, ...]
+    replicates: int
+    seed: int
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "Sample":
+        return cls(**spec | {"truth": Truth.from_spec(spec["truth"]), "n": tuple(spec["n"])})
+
+    @property
+    def name(self) -> str:
+        # Another ladder gets another file, so that adding it leaves finished cells alone.
+        ladder = hashlib.sha256(repr((self.n, self.replicates)).encode()).hexdigest()[:8]
+        return f"{self.truth.name}_T{self.T}_{self.counts_kind}_{ladder}"
+
+    @property
+    def lists_patterns(self) -> bool:
+        return self.truth.M**self.T <= MAX_LISTED_PATTERNS
+
+    def data_sets(self) -> list[tuple[int, int]]:
+        """Each (n, replicate), in the order of every table and stored array."""
+        return [(n, replicate) for n in self.n for replicate in range(self.replicates)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    sample: Sample
+    K: int
+    phi0: float
+    xi0: float
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "Cell":
+        return cls(**spec | {"sample": Sample.from_spec(spec["sample"])})
+
+    @property
+    def name(self) -> str:
+        truth, sample = self.sample.truth, self.sample
+        return (
+            f"{truth.name}_T{sample.T}_K{self.K}_phi{self.phi0}_xi{self.xi0}_{sample.counts_kind}"
+        )
+
+    def columns(self) -> dict[str, Any]:
+        truth, sample = self.sample.truth, self.sample
+        values = truth.name, truth.topology, truth.K0, self.K, truth.M, sample.T
+        return dict(
+            zip(CELL_COLUMNS, (*values, self.phi0, self.xi0, sample.counts_kind), strict=True)
+        )
+
+    def learner(self) -> dict[str, Any]:
+        """All that the learner is told: the arguments of `VBHMM`, as in the paper."""
+        return {
+            "transition_prior": self.phi0,
+            "emission_prior": self.xi0,
+            "start_prior": 1.0,
+            "start": "first",
+            "topology": self.sample.truth.topology,
+        }
+
+
+def spec_of(job: Any) -> dict[str, Any]:
+    """A dataclass as plain JSON values."""
+    return json.loads(json.dumps(asdict(job)))

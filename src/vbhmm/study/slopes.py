@@ -1,0 +1,96 @@
+"""Estimate each cell's coefficient of log n, and judge it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbhmm.study.cells import CELL_COLUMNS, Cell
+from vbhmm.study.config import Plan
+from vbhmm.study.scope import Prediction, predict, reasons_out_of_scope
+from vbhmm.study.verdicts import AGREES, Rule
+
+
+def excess(fits: pd.DataFrame) -> pd.Series:
+    """F̄ + log p₀(Xⁿ). It has the mean of the paper's F̄ − nS, without noise of order √n."""
+    return fits.free_energy + fits.true_log_prob
+
+
+def estimate_slope(rows: pd.DataFrame, values: pd.Series) -> tuple[float, float]:
+    """The slope of `values` against log n, and its standard error.
+
+    Points on one ladder are coupled, so the error comes from the spread between ladders. With a
+    single ladder (expected counts) it comes from the scatter about the line.
+    """
+    ladders = rows.assign(value=values).pivot(index="n", columns="replicate", values="value")
+    x = np.log(ladders.index.to_numpy(float))
+    x, y = x - x.mean(), (ladders - ladders.mean()).to_numpy()
+    slopes = x @ y / (x @ x)
+    if len(slopes) > 1:
+        return float(slopes.mean()), float(slopes.std(ddof=1) / np.sqrt(len(slopes)))
+    residual = y[:, 0] - slopes[0] * x
+    return float(slopes[0]), float(np.sqrt(residual @ residual / (len(x) - 2) / (x @ x)))
+
+
+def by_cell(plan: Plan, table: pd.DataFrame) -> list[tuple[Cell, pd.DataFrame]]:
+    """Each cell with those of its rows that lie in the range of its slope."""
+    groups = dict(iter(table.groupby(CELL_COLUMNS, sort=False)))
+    pairs = [(cell, groups[tuple(cell.columns().values())]) for cell in plan.cells.values()]
+    return [(cell, rows[rows.n >= plan.slope_from[cell.name]]) for cell, rows in pairs]
+
+
+def allowance(rule: Rule, cell: Cell) -> float:
+    prediction = predict(cell)
+    return rule.allowance(prediction.corrected, prediction.active_states > cell.sample.truth.K0)
+
+
+def slope_rows(plan: Plan, fits: pd.DataFrame) -> list[dict[str, Any]]:
+    rule = Rule(**plan.settings["verdict"])
+    return [_slope_row(rule, cell, rows) for cell, rows in by_cell(plan, fits)]
+
+
+def _slope_row(rule: Rule, cell: Cell, rows: pd.DataFrame) -> dict[str, Any]:
+    slope, error = estimate_slope(rows, excess(rows))
+    prediction, allowed = predict(cell), allowance(rule, cell)
+    verdict = rule.judge(slope, error, prediction.corrected, allowed)
+    causes = reasons_out_of_scope(cell, rows.n.min())
+    in_scope = not causes
+    if in_scope and verdict != AGREES:
+        causes = _diagnose(rows, prediction, slope, error > rule.max_se_fraction * allowed)
+    return cell.columns() | {
+        "in_scope": in_scope,
+        "n_min": rows.n.min(),
+        "n_max": rows.n.max(),
+        "replicates": rows.replicate.nunique(),
+        "slope": slope,
+        "slope_se": error,
+        "printed": prediction.printed,
+        "predicted": prediction.corrected,
+        "active_states": rows.active_states[rows.n == rows.n.max()].mean(),
+        "verdict_printed": rule.judge(slope, error, prediction.printed, allowed),
+        "verdict_predicted": verdict,
+        "cause": "; ".join(causes),
+    }
+
+
+def _diagnose(
+    rows: pd.DataFrame, prediction: Prediction, slope: float, is_noisy: bool
+) -> list[str]:
+    """What the fits themselves show about a cell in scope that does not agree."""
+    off_branch = rows[rows.active_states != prediction.active_states]
+    keeps_spares = prediction.active_states > rows.K0.iloc[0]
+    findings = {
+        f"crossover: {len(off_branch)} of {len(rows)} fits, up to n = {off_branch.n.max():.0e}, do "
+        f"not have the {prediction.active_states} active states of the asymptotic branch": len(
+            off_branch
+        ),
+        f"{(~rows.converged).sum()} fits did not converge": not rows.converged.all(),
+        "noise: the ladders disagree, so more replicates are needed": is_noisy,
+        "drift: the slope is low with spare states active, which fit sampling noise": (
+            keeps_spares
+            and off_branch.empty
+            and slope < prediction.corrected
+            and rows.counts_kind.iloc[0] == "sampled"
+        ),
+    }
+    return [finding for finding, applies in findings.items() if applies] or ["unexplained"]

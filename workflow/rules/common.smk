@@ -1,0 +1,68 @@
+import fcntl
+import json
+import sys
+from pathlib import Path
+
+from vbhmm.study.cells import spec_of
+from vbhmm.study.config import ConfigError, resolve
+from vbhmm.study.provenance import code_of
+
+settings = dict(config)
+# `vbhmm replicate` works inside the run's own folder.
+in_run_folder = settings.pop("in_run_folder", False)
+try:
+    plan = resolve(settings, Path(workflow.configfiles[-1]) if workflow.configfiles else None)
+except ConfigError as error:
+    sys.exit(f"error: {error}")
+RUN = Path() if in_run_folder else Path("results", plan.settings["run"])
+TABLES = "workflow/schemas/tables.yaml"
+
+
+def at(name):
+    return str(RUN / name)
+
+
+def record(job):
+    return at(f"provenance/{job}.json")
+
+
+def log_of(job):
+    return at(f"logs/{job}.log")
+
+
+def code(script, *files):
+    """As a param, this reruns a rule when any code behind it changes."""
+    return json.dumps(code_of(f"workflow/scripts/{script}.py", *files))
+
+
+wildcard_constraints:
+    sample="[^/]+",
+    cell="[^/]+",
+
+
+onstart:
+    # The system releases this lock when the process ends, however it ends.
+    RUN.mkdir(parents=True, exist_ok=True)
+    workflow.run_lock = open(RUN / ".lock", "w")
+    try:
+        fcntl.lockf(workflow.run_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        sys.exit(f"error: another snakemake is working in {RUN.resolve()}")
+    except OSError:
+        logger.warning("This file system has no locks: start only one snakemake for each run.")
+
+
+rule config:
+    output:
+        at("config.json"),
+        record=record("config"),
+    log:
+        log_of("config"),
+    localrule: True
+    params:
+        config=json.dumps(plan.settings),
+        code=code("config"),
+    message:
+        "Writing the resolved config"
+    script:
+        "../scripts/config.py"

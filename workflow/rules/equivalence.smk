@@ -1,0 +1,13 @@
+rule equivalence:
+    output:
+        at("equivalence.csv"),
+        record=record("equivalence"),
+    log:
+        log_of("equivalence"),
+    params:
+        config=json.dumps({"seed": plan.settings["seed"]} | plan.settings["equivalence"]),
+        code=code("equivalence", TABLES),
+    message:
+        "Comparing Boltzmann chains with HMMs"
+    script:
+        "../scripts/equivalence.py"

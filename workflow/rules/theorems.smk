@@ -1,0 +1,86 @@
+SAMPLES = {name: at(f"data/{name}.npz") for name in plan.samples}
+FITS = {name: at(f"cells/{name}.npz") for name in plan.cells}
+
+
+rule sample:
+    output:
+        at("data/{sample}.npz"),
+        record=record("sample.{sample}"),
+    log:
+        log_of("sample.{sample}"),
+    params:
+        config=lambda wildcards: json.dumps(spec_of(plan.samples[wildcards.sample])),
+        code=code("sample"),
+    message:
+        "Sampling {wildcards.sample}"
+    script:
+        "../scripts/sample.py"
+
+
+rule fit:
+    input:
+        lambda wildcards: SAMPLES[plan.cells[wildcards.cell].sample.name],
+    output:
+        at("cells/{cell}.npz"),
+        record=record("fit.{cell}"),
+    log:
+        log_of("fit.{cell}"),
+    params:
+        config=lambda wildcards: json.dumps(spec_of(plan.cells[wildcards.cell])),
+        code=code("fit"),
+    message:
+        "Fitting {wildcards.cell}"
+    script:
+        "../scripts/fit.py"
+
+
+rule collect:
+    input:
+        at("config.json"),
+        *SAMPLES.values(),
+        *FITS.values(),
+    output:
+        at("fits.csv"),
+        at("terms.csv"),
+        record=record("collect"),
+    log:
+        log_of("collect"),
+    params:
+        code=code("collect", TABLES),
+    message:
+        "Collecting the fits"
+    script:
+        "../scripts/collect.py"
+
+
+rule slopes:
+    input:
+        at("config.json"),
+        at("fits.csv"),
+    output:
+        at("slopes.csv"),
+        record=record("slopes"),
+    log:
+        log_of("slopes"),
+    params:
+        code=code("slopes", TABLES),
+    message:
+        "Estimating the slopes"
+    script:
+        "../scripts/slopes.py"
+
+
+rule illustrations:
+    output:
+        at("crossing.csv"),
+        at("descent.csv"),
+        record=record("illustrations"),
+    log:
+        log_of("illustrations"),
+    params:
+        config=json.dumps({"seed": plan.settings["seed"]}),
+        code=code("illustrations", TABLES),
+    message:
+        "Computing Fig. 1 and traces of VB-EM"
+    script:
+        "../scripts/illustrations.py"

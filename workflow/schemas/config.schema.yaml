@@ -1,0 +1,72 @@
+# JSON Schema (2020-12) for a config after the defaults are filled in. See docs/config.md.
+type: object
+additionalProperties: false
+properties:
+  run: {$ref: "#/$defs/name"}
+  seed: {type: integer, minimum: 0}
+  n: {$ref: "#/$defs/ladder"}
+  slope_from: {$ref: "#/$defs/n"}
+  replicates: {$ref: "#/$defs/replicates"}
+  verdict:
+    type: object
+    additionalProperties: false
+    properties:
+      tolerance: {$ref: "#/$defs/positive"}
+      relative_tolerance: {$ref: "#/$defs/positive"}
+      max_se_fraction: {$ref: "#/$defs/positive"}
+      standard_errors: {$ref: "#/$defs/positive"}
+      share: {type: number, exclusiveMinimum: 0.5, maximum: 1}
+      exact_tolerance: {$ref: "#/$defs/positive"}
+  equivalence:
+    type: object
+    additionalProperties: false
+    properties:
+      chains: {type: integer, minimum: 4, maximum: 100000}
+  truths:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [transition, emission]
+      properties:
+        topology: {enum: [full, left-to-right]}
+        transition: {$ref: "#/$defs/matrix"}
+        emission: {$ref: "#/$defs/matrix", items: {minItems: 2}}
+  experiments:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [truth, T, K, phi0]
+      properties:
+        title: {type: string, maxLength: 200}
+        truth: {$ref: "#/$defs/list", items: {type: string}}
+        T: {$ref: "#/$defs/list", items: {type: integer, minimum: 1, maximum: 20}}
+        K: {$ref: "#/$defs/list", items: {type: integer, minimum: 1, maximum: 12}}
+        phi0: {$ref: "#/$defs/priors"}
+        xi0: {$ref: "#/$defs/priors"}
+        counts_kind: {$ref: "#/$defs/list", items: {enum: [sampled, expected]}}
+        n: {$ref: "#/$defs/ladder"}
+        slope_from: {$ref: "#/$defs/n"}
+        replicates: {$ref: "#/$defs/replicates"}
+        figures:
+          type: array
+          uniqueItems: true
+          items:
+            enum: [slope_by_phi0, slope_by_K, growth_by_K, active_states, free_energy, selection]
+
+$defs:
+  name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"}
+  list: {type: array, minItems: 1, uniqueItems: true}
+  positive: {type: number, exclusiveMinimum: 0}
+  n: {type: integer, minimum: 1, maximum: 10000000000}
+  ladder: {$ref: "#/$defs/list", maxItems: 40, items: {$ref: "#/$defs/n"}}
+  replicates: {type: integer, minimum: 2, maximum: 100}
+  priors: {$ref: "#/$defs/list", items: {type: number, minimum: 0.0001, maximum: 1000}}
+  matrix:
+    type: array
+    minItems: 1
+    maxItems: 12
+    items: {type: array, minItems: 1, maxItems: 20, items: {type: number, minimum: 0, maximum: 1}}

@@ -1,0 +1,9 @@
+from vbhmm.study.collect import fit_rows
+from vbhmm.study.provenance import recorded, run_folder
+from vbhmm.study.tables import Run
+
+with recorded(snakemake):
+    run = Run(run_folder(snakemake))
+    rows = [row for cell in run.plan.cells.values() for row in fit_rows(run.folder, cell)]
+    run.write("fits", rows)
+    run.write("terms", rows)

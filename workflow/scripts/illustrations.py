@@ -1,0 +1,8 @@
+from vbhmm.study.illustrations import crossing_rows, descent_rows
+from vbhmm.study.provenance import recorded, run_folder
+from vbhmm.study.tables import Run
+
+with recorded(snakemake) as settings:
+    run = Run(run_folder(snakemake))
+    run.write("crossing", crossing_rows())
+    run.write("descent", descent_rows(**settings))
