@@ -101,6 +101,22 @@ def split(
     return Counts(start, transition, emission)
 
 
+def hand_over(counts: Counts, state: int, symbols: Floats) -> Counts:
+    """Give a twin this fraction of the state's count of each symbol.
+
+    The twin takes the same part of every transition, so the model's probabilities do not change.
+    """
+    emitted = counts.emission[state]
+    given = (symbols @ emitted) / max(emitted.sum(), 1e-150)
+    start, transition, emission = select(
+        counts, np.insert(np.arange(len(counts.start)), state, state)
+    )
+    share = np.ones(len(start))
+    share[state : state + 2] = 1 - given, given
+    emission[state : state + 2] *= [1 - symbols, symbols]
+    return Counts(start * share, transition * np.outer(share, share), emission)
+
+
 def _shares(
     size: int, strength: float, rng: np.random.Generator, weight: Floats | None = None
 ) -> Floats:

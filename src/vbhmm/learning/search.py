@@ -21,6 +21,7 @@ from vbhmm.learning.priors import Priors
 _FEWEST_SPLITS = 6
 _RANDOM_STARTS = 3
 _TWIN_STARTS = 7
+_MOST_SYMBOL_STARTS = 12
 _RACED_REDUCTIONS = 3
 _SIZES_WITHOUT_GAIN = 2
 WORTHWHILE_GAIN = 0.5  # nats; less than this is the same optimum, better converged
@@ -50,6 +51,8 @@ class Search:
         if n_states > 1 and self._is_full(n_states) and not self._explains_data(n_states):
             self._explore(n_states + 1)
         self._arrange_twins(n_states)
+        if self.priors.emission < 0.5:
+            self._share_out_symbols(n_states)
 
     def choose(self, max_states: int) -> None:
         """Add states until the free energy has stopped falling, or up to the bound."""
@@ -131,6 +134,26 @@ class Search:
                 counts = self._split(counts, state, self.rng.choice(moves.SPLITS))
             starts.append(counts)
         self._offer(size, [tempered_race(self.objective(size), starts)])
+
+    def _share_out_symbols(self, size: int) -> None:
+        """Under an emission prior below ½, a state gains from every symbol that it never emits."""
+        adequate = self._adequate_sizes(below=size)
+        if not adequate:
+            return
+        base, n_symbols = self.best[adequate[0]].counts, self.priors.n_symbols
+        # A state with about √N visits costs only O(1) in likelihood, whatever it emits.
+        for fraction in (1.0, min(1.0, 3 / np.sqrt(base.visits().sum()))):
+            starts = []
+            for trial in range(
+                min(adequate[0] * n_symbols, _MOST_SYMBOL_STARTS) * (size - adequate[0])
+            ):
+                counts, (symbol, state) = base, divmod(trial, adequate[0])
+                while len(counts.start) < size:
+                    handed = fraction * (np.arange(n_symbols) == symbol % n_symbols)
+                    counts = moves.hand_over(counts, state, handed)
+                    symbol, state = self.rng.integers([n_symbols, len(counts.start)]).tolist()
+                starts.append(counts)
+            self._offer(size, starts)
 
     def _choose_first_state(self, size: int) -> None:
         """With few long sequences, nothing else tells which state should be the fixed start."""
