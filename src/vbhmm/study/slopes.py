@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbhmm import theory
 from vbhmm.study.cells import CELL_COLUMNS, Cell
 from vbhmm.study.config import Plan
 from vbhmm.study.scope import Prediction, predict, reasons_out_of_scope
+from vbhmm.study.tables import Run
 from vbhmm.study.verdicts import AGREES, Rule
 
 
@@ -32,11 +34,17 @@ def estimate_slope(rows: pd.DataFrame, values: pd.Series) -> tuple[float, float]
     return float(slopes[0]), float(np.sqrt(residual @ residual / (len(x) - 2) / (x @ x)))
 
 
-def by_cell(plan: Plan, table: pd.DataFrame) -> list[tuple[Cell, pd.DataFrame]]:
-    """Each cell with those of its rows that lie in the range of its slope."""
-    groups = dict(iter(table.groupby(CELL_COLUMNS, sort=False)))
-    pairs = [(cell, groups[tuple(cell.columns().values())]) for cell in plan.cells.values()]
-    return [(cell, rows[rows.n >= plan.slope_from[cell.name]]) for cell, rows in pairs]
+def rows_by_cell(plan: Plan, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    groups = dict(iter(fits.groupby(CELL_COLUMNS, sort=False)))
+    return {name: groups[tuple(cell.columns().values())] for name, cell in plan.cells.items()}
+
+
+def by_cell(plan: Plan, fits: pd.DataFrame) -> list[tuple[Cell, pd.DataFrame]]:
+    """Each cell with those of its fits that lie in the range of its slope."""
+    return [
+        (plan.cells[name], rows[rows.n >= plan.slope_from[name]])
+        for name, rows in rows_by_cell(plan, fits).items()
+    ]
 
 
 def allowance(rule: Rule, cell: Cell) -> float:
@@ -94,3 +102,31 @@ def _diagnose(
         ),
     }
     return [finding for finding, applies in findings.items() if applies] or ["unexplained"]
+
+
+def annotated(run: Run) -> pd.DataFrame:
+    """slopes.csv, with what else the theory says about each cell."""
+    table, cells = run["slopes"], run.plan.cells
+    active = np.array([predict(cell).active_states for cell in cells.values()])
+    return table.assign(
+        cell=list(cells),
+        allowance=np.array([allowance(run.rule, cell) for cell in cells.values()]),
+        predicted_active=active,
+        keeps_spares=active > table.K0,
+        bic=np.array(list(map(theory.bic, table.K, table.M, table.topology))),
+    )
+
+
+def rows_of(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a per-fit table that lie in the range of these cells' slopes."""
+    rows = table.merge(cells[[*CELL_COLUMNS, "n_min"]])
+    return rows[rows.n >= rows.n_min]
+
+
+def slopes_of(run: Run, values: pd.Series, cells: pd.DataFrame) -> pd.DataFrame:
+    """`slope` and `slope_se` in each of these cells, for any value that every fit has."""
+    groups = dict(iter(rows_of(run["fits"].assign(value=values), cells).groupby(CELL_COLUMNS)))
+    each = [groups[key] for key in cells[CELL_COLUMNS].itertuples(index=False, name=None)]
+    return pd.DataFrame(
+        [estimate_slope(rows, rows.value) for rows in each], columns=["slope", "slope_se"]
+    )

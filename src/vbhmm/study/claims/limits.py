@@ -1,0 +1,67 @@
+"""Where the theorems, with only the assumptions that the paper prints, stop holding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vbhmm.study.claims.finding import HOSINO, Claim, claim, estimates, mostly, slopes_against
+from vbhmm.study.claims.theorems import cells_in_scope
+from vbhmm.study.constructions import CONSTRUCTIONS, cheaper_cells
+from vbhmm.study.slopes import rows_of, slopes_of
+from vbhmm.study.tables import Run
+
+_DERIVED = "docs/corrections.md"
+
+
+def claims(run: Run) -> Iterator[Claim]:
+    cheaper, terms = cheaper_cells(run), run["terms"]
+    for name, construction in CONSTRUCTIONS.items():
+        cells = cheaper[cheaper.construction == name]
+        yield claim(
+            f"limits.{name}.printed",
+            f"As printed, Theorem 1 also covers {construction.condition}.",
+            f"{HOSINO}, (A1) to (A4)",
+            "eq. 8",
+            slopes_against(run.rule, cells, cells.printed),
+            "slopes.csv",
+        )
+        yield claim(
+            f"limits.{name}.attained",
+            f"With {construction.condition}, the slope is that of a model in which "
+            f"{construction.mechanism}.",
+            _DERIVED,
+            construction.formula,
+            slopes_against(run.rule, cells, cells.cost),
+            "slopes.csv",
+        )
+
+    shared = rows_of(terms, cheaper[cheaper.construction == "shared_symbols"])
+    yield claim(
+        "limits.shared_symbols.found",
+        "Blind fits find the optimum in which twins share out the symbols.",
+        _DERIVED,
+        "(K − K₀)M emissions of active states are unused",
+        mostly(run.rule, shared.unused_symbols == (shared.K - shared.K0) * shared.M, "fits"),
+        "terms.csv",
+    )
+    faint = slopes_of(
+        run, np.log(terms.fewest_visits), cheaper[cheaper.construction == "faint_state"]
+    )
+    yield claim(
+        "limits.faint_state.found",
+        "The visits to that one-symbol state grow as √n.",
+        _DERIVED,
+        "log(visits) has slope ½ in log n",
+        estimates(run.rule, faint.slope, faint.slope_se, 0.5, run.rule.tolerance),
+        "terms.csv",
+    )
+    chain = cells_in_scope(run, "left-to-right")
+    beyond = chain[(chain["T"] < chain.K) & chain.keeps_spares]
+    yield claim(
+        "limits.beyond_reach",
+        "Left-to-right states that T steps cannot reach add nothing, even when φ₀ is large.",
+        _DERIVED,
+        "d₀/2 + M(T − K₀)/2",
+        slopes_against(run.rule, beyond, beyond.predicted),
+        "slopes.csv",
+    )

@@ -1,0 +1,87 @@
+"""Fig. 1, and the steps on the way to Theorem 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from vbhmm.study.claims.finding import HOSINO, Claim, Finding, always, claim, estimates
+from vbhmm.study.slopes import annotated, excess, slopes_of
+from vbhmm.study.tables import Run
+
+
+def claims(run: Run) -> Iterator[Claim]:
+    yield from _figure_1(run)
+    steps = run["descent"]
+    rise = steps.groupby(["n", "phi0", "start"]).excess.diff()
+    yield claim(
+        "proof.descent",
+        "VB-EM lowers F̄ at every step.",
+        f"{HOSINO}, after eq. 6",
+        "no rise beyond the rounding bound",
+        always((rise <= steps.rounding)[rise.notna()], "steps"),
+        "descent.csv",
+    )
+
+    cells, fits, terms = annotated(run), run["fits"], run["terms"]
+    sampled = cells.counts_kind == "sampled"
+
+    def trend(
+        values: pd.Series, chosen: pd.DataFrame, expected: float, allowance: object
+    ) -> Finding:
+        found = slopes_of(run, values, chosen)
+        return estimates(run.rule, found.slope, found.slope_se, expected, allowance)
+
+    held = cells[sampled & cells.in_scope]
+    yield claim(
+        "proof.equation11",
+        "Eq. 11 is the exact Dirichlet KL divergence up to O(1).",
+        f"{HOSINO}, eqs. 10 and 11",
+        "their difference has slope 0 in log n",
+        trend(terms.kl - terms.kl_equation_11, held, 0, run.rule.tolerance),
+        "terms.csv",
+    )
+    yield claim(
+        "proof.first_term",
+        "The first term of F̄ stays O(1).",
+        f"{HOSINO}, eq. 7 and proof of Theorem 1",
+        "F̄ + log p₀ − KL has slope 0 in log n",
+        trend(excess(fits) - terms.kl, held, 0, held.allowance),
+        "terms.csv",
+    )
+    yield claim(
+        "proof.too_few_states",
+        "With K < K₀, F̄ grows in proportion to n.",
+        f"{HOSINO}, proof of Theorem 1",
+        "log(F̄ + log p₀) has slope 1 in log n",
+        trend(
+            np.log(excess(fits).abs()), cells[sampled & (cells.K < cells.K0)], 1, run.rule.tolerance
+        ),
+        "fits.csv",
+    )
+
+
+def _figure_1(run: Run) -> Iterator[Claim]:
+    grid, source = run["crossing"], f"{HOSINO}, Fig. 1"
+    is_true, crossing = grid.on_unreached | grid.on_twins, grid.on_unreached & grid.on_twins
+    yield claim(
+        "proof.crossing_sets",
+        "The true parameters are the two crossing sets {b₁ = b*, a₁₂ = 0} and {b₁ = b₂ = b*}.",
+        source,
+        "KL = 0 on them and nowhere else",
+        always((grid.kl.abs() <= run.rule.exact_tolerance) == is_true, "grid points"),
+        "crossing.csv",
+    )
+    for id, where, chosen, rank in (
+        ("proof.rank_on_sets", "along both sets", is_true & ~crossing, 2),
+        ("proof.rank_at_crossing", "still further where they cross", crossing, 1),
+    ):
+        found = always(grid.fisher_rank[chosen] == rank, "grid points")
+        yield claim(
+            id,
+            f"The Fisher information is degenerate {where}.",
+            source,
+            f"rank {rank} of 3",
+            found,
+            "crossing.csv",
+        )
