@@ -1,11 +1,11 @@
 include: "workflow/rules/common.smk"
 include: "workflow/rules/theorems.smk"
 include: "workflow/rules/equivalence.smk"
+include: "workflow/rules/summaries.smk"
+include: "workflow/rules/artifacts.smk"
 
 
 rule all:
     default_target: True
     input:
-        at("slopes.csv"),
-        at("equivalence.csv"),
-        at("descent.csv"),
+        TARGETS,

@@ -35,9 +35,18 @@ def code(script, *files):
     return json.dumps(code_of(f"workflow/scripts/{script}.py", *files))
 
 
+def templates(name):
+    return [f"src/vbhmm/pages/templates/{page}.html" for page in ("page", name)]
+
+
 wildcard_constraints:
     sample="[^/]+",
     cell="[^/]+",
+    figure="[^/]+",
+    name="[^/]+",
+
+
+report: "../captions/workflow.rst"
 
 
 onstart:

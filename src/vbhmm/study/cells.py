@@ -60,7 +60,8 @@ class Sample:
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any]) -> "Sample":
-        return cls(**spec | {"truth": Truth.from_spec(spec["truth"]), "n": tuple(spec["n"])})
+        truth, ladder = Truth.from_spec(spec["truth"]), tuple(spec["n"])
+        return cls(truth, spec["T"], spec["counts_kind"], ladder, spec["replicates"], spec["seed"])
 
     @property
     def name(self) -> str:
@@ -86,7 +87,7 @@ class Cell:
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any]) -> "Cell":
-        return cls(**spec | {"sample": Sample.from_spec(spec["sample"])})
+        return cls(Sample.from_spec(spec["sample"]), spec["K"], spec["phi0"], spec["xi0"])
 
     @property
     def name(self) -> str:

@@ -24,13 +24,23 @@ MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure
 WORK = ("experiments",)
 _GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")
 _LISTS = {*_GRID, "n", "figures"}
-_TEXTS = {"run", "truth", "title", "out"}
+_TEXTS = {"run", "truth", "title"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 class ConfigError(ValueError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"config key '{key}': {problem}")
+
+
+def read_config(file: Path) -> "Plan":
+    try:
+        given = yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{file} is not valid YAML: {error}") from None
+    if not isinstance(given, dict):
+        raise ValueError(f"{file} must hold keys and values, such as 'seed: 1'")
+    return resolve(given, file)
 
 
 def resolve(given: dict[str, Any], file: Path | None = None) -> "Plan":
@@ -192,7 +202,8 @@ class Plan:
         for sample in {
             cell.sample for cell in self.cells_of(name) if not cell.sample.lists_patterns
         }:
-            reason = f"experiment '{name}' has {sample.truth.M}^{sample.T} patterns, more than the {MAX_LISTED_PATTERNS:,} that are listed"
+            reason = f"experiment '{name}' has {sample.truth.M}^{sample.T} patterns, "
+            reason += f"more than the {MAX_LISTED_PATTERNS:,} that are listed"
             if sample.counts_kind == "expected":
                 raise ConfigError(
                     key("counts_kind"), f"{reason}, so its counts cannot be 'expected'"

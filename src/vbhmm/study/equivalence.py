@@ -36,7 +36,7 @@ def equivalence_rows(seed: int, chains: int) -> Iterator[dict[str, Any]]:
 def _random_case(family: str, rng: np.random.Generator) -> tuple[BoltzmannChain, int, int]:
     """A chain, a length and an end state that some path of that length reaches."""
     while True:
-        K, M, length = rng.integers(2, 5), rng.integers(2, 4), int(rng.integers(2, 5))
+        K, M, length = rng.integers(2, [5, 4, 5]).tolist()
         start, transition, emission = (
             rng.uniform(-1, 1, shape) * FAMILIES[family] for shape in ((K,), (K, K), (K, M))
         )

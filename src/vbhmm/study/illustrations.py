@@ -20,7 +20,7 @@ _EM_STEPS = 100
 
 def crossing_model(b1: float, b2: float, a12: float) -> HMM:
     """The learner of Fig. 1: two states, the second absorbing, and two symbols."""
-    return HMM([1, 0], [[1 - a12, a12], [0, 1]], [[b1, 1 - b1], [b2, 1 - b2]])
+    return HMM([1, 0], [[1 - a12, a12], [0.0, 1.0]], [[b1, 1 - b1], [b2, 1 - b2]])
 
 
 def crossing_rows() -> Iterator[dict[str, Any]]:

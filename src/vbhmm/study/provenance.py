@@ -40,10 +40,12 @@ def locate(name: str) -> Path:
 @cache
 def _imports(name: str) -> set[str]:
     """Everything that a source file imports, as dotted names."""
-    if not name.endswith(".py"):
-        return set()
+    source = locate(name).read_text(encoding="utf-8") if name.endswith(".py") else ""
+    if name.endswith(".ipynb"):
+        cells = read_json(locate(name))["cells"]
+        source = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     found = set()
-    for node in ast.walk(ast.parse(locate(name).read_bytes())):
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -89,7 +91,7 @@ def recorded(snakemake: Any) -> Iterator[Any]:
         return {name: file_hash(path) for name, path in names.items()}
 
     config = json.loads(snakemake.params.get("config", "null"))
-    inputs = hashes([path for path in snakemake.input if not Path(path).is_absolute()])
+    inputs = hashes(snakemake.input)
     with open(snakemake.log[0], "w", encoding="utf-8") as log:
         try:
             yield config

@@ -1,4 +1,4 @@
-"""What the theory predicts for a cell, and whether it applies. Both follow from the config alone."""
+"""What the theory predicts for a cell, and whether it applies. The config alone decides both."""
 
 from functools import cache
 from typing import NamedTuple

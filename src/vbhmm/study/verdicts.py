@@ -37,9 +37,13 @@ class Rule:
         return (
             f"A slope agrees if it is within the allowance of its expected value and its standard "
             f"error is at most {self.max_se_fraction:g} of the allowance. It differs if it is "
-            f"beyond the allowance by more than {self.standard_errors:g} standard errors. Otherwise "
+            f"beyond the allowance by more than {self.standard_errors:g} standard errors. "
+            "Otherwise "
             f"it is inconclusive. The allowance is {self.tolerance:g}, or "
-            f"{self.relative_tolerance * 100:g}% where the theory keeps redundant states active. A claim about many "
-            f"cells agrees if at least {self.share * 100:g}% of them agree, and differs if more than "
-            f"{100 - self.share * 100:g}% differ. An identity must hold to {self.exact_tolerance:g} in every case."
+            f"{self.relative_tolerance * 100:g}% where the theory keeps redundant states active. A "
+            "claim about many "
+            f"cells agrees if at least {self.share * 100:g}% of them agree, and differs if more "
+            "than "
+            f"{100 - self.share * 100:g}% differ. An identity must hold to "
+            f"{self.exact_tolerance:g} in every case."
         )

@@ -1,0 +1,23 @@
+# snakemake --profile profiles/slurm --configfile config/full.yaml
+# Add your site's slurm_account and slurm_partition to default-resources if it needs them.
+executor: slurm
+jobs: 200
+latency-wait: 60
+retries: 1
+keep-going: true
+default-resources:
+  mem_mb: 1000
+  runtime: 10
+set-resources:
+  fit: {mem_mb: 2000, runtime: 120}
+  collect: {mem_mb: 2000, runtime: 30}
+  check: {mem_mb: 2000, runtime: 60}
+# Most jobs take seconds, which is less than a scheduler takes to start one.
+groups:
+  sample: sampling
+  fit: fitting
+  figure: drawing
+group-components:
+  sampling: 20
+  fitting: 4
+  drawing: 10

@@ -1,0 +1,5 @@
+import sys
+
+from vbhmm.cli import main
+
+sys.exit(main())

@@ -1,0 +1,78 @@
+"""`vbhmm replicate` and `vbhmm verify`."""
+
+import subprocess
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from vbhmm.resources import PROJECT
+
+_LISTED_PROBLEMS = 40
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser("replicate", help="run the replication workflow in any folder")
+    parser.add_argument(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="a YAML config, or the name of a shipped one: smoke or full",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: results/<run>")
+    parser.add_argument("snakemake", nargs="*", metavar="-- OPTION", help="passed on to Snakemake")
+    parser.set_defaults(command=replicate)
+
+    parser = commands.add_parser("verify", help="check every artifact of a run")
+    parser.add_argument("folder", type=Path, metavar="RUN_DIR")
+    parser.add_argument(
+        "--any-code", action="store_true", help="accept results of another version of the code"
+    )
+    parser.set_defaults(command=verify)
+
+
+def replicate(options: Namespace) -> int:
+    from vbhmm.study.config import read_config
+
+    file = options.config or Path("default")
+    shipped = PROJECT / "config" / f"{file}.yaml"
+    file = (shipped if not file.is_file() and shipped.is_file() else file).resolve()
+    plan = read_config(file)
+    folder = (options.out or Path("results", plan.settings["run"])).resolve()
+    if folder.name.lower() == "reference":
+        raise ValueError("--out: 'reference' is the name of the committed results; choose another")
+    is_run = any((folder / name).exists() for name in (".snakemake", "provenance"))
+    if folder.exists() and any(folder.iterdir()) and not is_run:
+        raise ValueError(f"--out: {folder} holds other files; give a new folder or an earlier run")
+    command = [sys.executable, "-m", "snakemake", *options.snakemake]
+    command += ["--snakefile", str(PROJECT / "Snakefile"), "--directory", str(folder)]
+    return subprocess.call([*command, "--configfile", str(file), "--config", "in_run_folder=True"])
+
+
+def verify(options: Namespace) -> int:
+    from vbhmm.pages.report import render_report
+    from vbhmm.study.manifest import read_manifest
+    from vbhmm.study.tables import Run
+    from vbhmm.study.verify import check
+
+    folder = options.folder
+    manifest = read_manifest(folder)
+    outcome = check(folder, manifest, options.any_code)
+    problems = outcome.problems
+    if "report.html" not in manifest["artifacts"]:
+        problems.append(("report.html", "the manifest does not list it"))
+    page = folder / "report.html"
+    can_render = not problems and not options.any_code
+    if can_render and page.read_bytes() != render_report(Run(folder)).encode():
+        problems.append(("report.html", "edited: it is not what the tables render to"))
+
+    for each in outcome.comparisons:
+        print(f"reference: {each['cell']}: {each['status']}")
+    print(f"hashed {outcome.artifacts} artifacts; recomputed", end=" ")
+    print(
+        ", ".join(f"{name}.csv ({rows:,} rows)" for name, rows in outcome.recomputed_rows.items())
+    )
+    for artifact, problem in problems[:_LISTED_PROBLEMS]:
+        print(f"FAILED {artifact}: {problem}")
+    print(f"problems found: {len(problems)}" if problems else "verified")
+    return 1 if problems else 0

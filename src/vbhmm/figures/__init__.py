@@ -1,0 +1,31 @@
+"""Figures of a run, drawn from its tables."""
+
+from matplotlib.figure import Figure
+
+from vbhmm.figures import ladders, proof, slopes
+from vbhmm.study.figure_list import FigureSpec
+from vbhmm.study.tables import Run
+from vbhmm.style import theme
+
+_OF_EXPERIMENT = {
+    "slope_by_phi0": slopes.slope_by_phi0,
+    "slope_by_K": slopes.slope_by_size,
+    "growth_by_K": slopes.growth_by_size,
+    "active_states": ladders.active_states,
+    "free_energy": ladders.free_energy,
+    "selection": ladders.selection,
+}
+_OF_RUN = {
+    "overview": slopes.overview,
+    "limits": slopes.limits,
+    "crossing": proof.crossing,
+    "proof": proof.steps,
+    "equivalence": proof.equivalence,
+}
+
+
+def draw(run: Run, spec: FigureSpec) -> Figure:
+    with theme():
+        if spec.experiment is None:
+            return _OF_RUN[spec.kind](run)
+        return _OF_EXPERIMENT[spec.kind](run, spec.experiment)

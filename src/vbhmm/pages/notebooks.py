@@ -1,0 +1,47 @@
+"""Run a notebook and render it to one HTML page that needs no network, formulas included."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from latex2mathml.converter import convert
+from nbclient import NotebookClient
+from nbconvert import HTMLExporter
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from pygments.formatters import HtmlFormatter
+
+from vbhmm.pages import render
+
+
+class _MathMLRenderer(IPythonRenderer):
+    """Browsers draw MathML themselves; the usual renderer leaves LaTeX for a script to fetch."""
+
+    def block_math(self, body: str) -> str:
+        return convert(body, display="block")
+
+    def inline_math(self, body: str) -> str:
+        return convert(body)
+
+
+def _markdown_to_html(source: str, **_: Any) -> str:
+    return MarkdownWithMath(renderer=_MathMLRenderer(escape=False)).render(source)
+
+
+def render_notebook(path: Path, run_folder: Path, title: str) -> str:
+    notebook = nbformat.read(path, as_version=4)
+    # With no kernel folders, the kernel is this interpreter whatever else the user has installed.
+    kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    environment = os.environ | {"VBHMM_RUN": str(run_folder.resolve())}
+    client = NotebookClient(notebook, km=kernel, record_timing=False, coalesce_streams=True)
+    client.execute(env=environment, cleanup_kc=True)
+    exporter = HTMLExporter(template_name="basic", filters={"markdown2html": _markdown_to_html})
+    body, _ = exporter.from_notebook_node(notebook)
+    return render(
+        "notebook.html",
+        title=title,
+        body=body,
+        highlighting=HtmlFormatter().get_style_defs(".highlight"),
+    )

@@ -1,0 +1,72 @@
+"""report.html. It is a pure function of the run's files, so `verify` can render it again."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from vbhmm.pages import png_url, render
+from vbhmm.resources import NOTEBOOKS
+from vbhmm.study.claims.finding import NOT_TESTED, with_error
+from vbhmm.study.figure_list import figures_of
+from vbhmm.study.provenance import read_json
+from vbhmm.study.tables import Run
+from vbhmm.study.verdicts import AGREES, DIFFERS, VERDICTS
+
+_GROUPS = {
+    "theorem1": "Theorem 1",
+    "theorem2": "Theorem 2",
+    "proof": "Fig. 1 and the steps of the proof",
+    "discussion": "The Discussion",
+    "limits": "The limits of the theorems",
+    "mackay": "MacKay's equivalence",
+    "control": "Controls: false on purpose, so each should differ",
+}
+
+
+def render_report(run: Run) -> str:
+    checked = read_json(run.folder / "verification.json")
+    cells, claims = run["slopes"], run["claims"]
+    in_scope = cells[cells.in_scope & (cells.counts_kind == "sampled")]
+    group_of = claims.id.str.split(".").str[0]
+    return render(
+        "report.html",
+        title=f"vbhmm replication report: {run.plan.settings['run']}",
+        check=checked["outcome"],
+        made=checked["made"],
+        compared=Counter(each["status"] for each in checked["outcome"]["comparisons"]),
+        n_in_scope=len(in_scope),
+        n_agreeing=(in_scope.verdict_predicted == AGREES).sum(),
+        verdicts=VERDICTS,
+        groups=[_group(id, title, claims[group_of == id]) for id, title in _GROUPS.items()],
+        refuted=claims[(claims.verdict == DIFFERS) & (group_of != "control")].to_dict("records"),
+        notebooks=NOTEBOOKS,
+        rule=run.rule.describe(),
+        figures=[
+            {
+                "name": name,
+                "spec": spec,
+                "url": png_url((run.folder / "figures" / f"{name}.png").read_bytes()),
+            }
+            for name, spec in figures_of(run.plan).items()
+        ],
+        cells=cells.to_dict("records"),
+        exceptions=cells[cells.cause != ""].to_dict("records"),
+        with_error=with_error,
+        seed=run.plan.settings["seed"],
+        config=yaml.safe_dump(
+            run.plan.settings, sort_keys=False, default_flow_style=None, allow_unicode=True
+        ),
+    )
+
+
+def _group(id: str, title: str, claims: pd.DataFrame) -> dict[str, Any]:
+    tested, untested = claims[claims.measured != NOT_TESTED], claims[claims.measured == NOT_TESTED]
+    return {
+        "id": id,
+        "title": title,
+        "tally": [*((tested.verdict == verdict).sum() for verdict in VERDICTS), len(untested)],
+        "claims": tested.to_dict("records"),
+        "untested": list(untested.id),
+    }

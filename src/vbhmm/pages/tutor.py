@@ -1,0 +1,55 @@
+"""What the notebooks share: find the run, and show its figures, numbers and verdicts."""
+
+import os
+
+from IPython.display import Image, Markdown, display
+from matplotlib.figure import Figure
+
+from vbhmm.figures import draw
+from vbhmm.resources import REFERENCE
+from vbhmm.study.figure_list import figures_of
+from vbhmm.study.tables import Run
+from vbhmm.style import as_bytes
+
+
+def open_run() -> Run:
+    """The run in the folder VBHMM_RUN, or else the committed reference."""
+    return Run(os.environ.get("VBHMM_RUN", REFERENCE))
+
+
+def show(figure: Figure, alt: str = "A figure") -> None:
+    display(Image(as_bytes(figure), alt=alt))
+
+
+def say(text: str) -> None:
+    display(Markdown(text))
+
+
+def show_figures(run: Run, kind: str, topology: str | None = None, at_most: int = 2) -> None:
+    """The run's first figures of one kind, from experiments with that topology."""
+    specs = [spec for spec in figures_of(run.plan).values() if spec.kind == kind]
+    if topology:
+        specs = [
+            spec
+            for spec in specs
+            if any(
+                cell.sample.truth.topology == topology
+                for cell in run.plan.cells_of(str(spec.experiment))
+            )
+        ]
+    for spec in specs[:at_most]:
+        show(draw(run, spec), spec.caption)
+    if not specs:
+        say("This run has no experiment that draws this figure.")
+
+
+def answer(run: Run, *ids: str) -> None:
+    """State these claims with what the run measured."""
+    claims = run["claims"].set_index("id").loc[list(ids)].replace(r"\*", "∗", regex=True)
+    say(
+        "\n\n".join(
+            f"*{claim.claim}* Expected: {claim.expected}. Measured: {claim.measured}. "
+            f"Verdict: **{claim.verdict}**."
+            for claim in claims.itertuples()
+        )
+    )

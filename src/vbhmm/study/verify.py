@@ -1,0 +1,176 @@
+"""The artifact check: is every file there, unedited, current, and what the computation gives?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbhmm.study import reference
+from vbhmm.study.cells import spec_of
+from vbhmm.study.claims import claim_rows
+from vbhmm.study.collect import fit_rows
+from vbhmm.study.equivalence import equivalence_rows
+from vbhmm.study.illustrations import crossing_rows, descent_rows
+from vbhmm.study.manifest import Manifest
+from vbhmm.study.provenance import file_hash, locate
+from vbhmm.study.slopes import slope_rows
+from vbhmm.study.tables import Rows, Run, as_table
+
+# Another BLAS rounds differently: by this much, plus this fraction of the number.
+_ABSOLUTE, _RELATIVE = 1e-10, 1e-13
+_LOOSER = {"terms": (1e-8, 1e-10), "slopes": (1e-9, 1e-9), "descent": (1e-5, 1e-7)}
+
+
+@dataclass
+class Outcome:
+    problems: list[tuple[str, str]] = field(default_factory=list)  # the artifact, and what is wrong
+    artifacts: int = 0
+    recomputed_rows: dict[str, int] = field(default_factory=dict)
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+
+
+def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
+    outcome = Outcome(artifacts=len(manifest["artifacts"]))
+    outcome.problems += _file_problems(folder, manifest)
+    if not any_code:
+        outcome.problems += _code_problems(manifest)
+    run = Run(folder)
+
+    def attempt(artifact: str, find: Callable[[], list[tuple[str, str]]]) -> None:
+        try:
+            outcome.problems += find()
+        except Exception as error:  # a damaged file can break a reader in any way
+            outcome.problems.append(
+                (artifact, f"cannot be checked: {type(error).__name__}: {error}")
+            )
+
+    def recompute(name: str, rows: Callable[[], Rows]) -> list[tuple[str, str]]:
+        outcome.recomputed_rows[name] = len(run[name])
+        difference = _first_difference(name, run[name], as_table(name, rows()))
+        return [(f"{name}.csv", difference)] if difference else []
+
+    def compare() -> list[tuple[str, str]]:
+        outcome.comparisons = reference.compare(run)
+        return [
+            (
+                "slopes.csv",
+                f"{each['cell']} has slope {each['slope']:.3f}, the reference "
+                f"{each['reference']:.3f}",
+            )
+            for each in outcome.comparisons
+            if each["status"] == reference.DEPARTS
+        ]
+
+    attempt("config.json", lambda: list(_config_problems(run, manifest)))
+    for name, rows in _recipes(run).items():
+        attempt(f"{name}.csv", partial(recompute, name, rows))
+    attempt("fits.csv", compare)
+    return outcome
+
+
+def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
+    """How to make each table again from what lies behind it."""
+
+    @cache
+    def fits() -> Rows:
+        cells = run.plan.cells.values()
+        return [row for cell in cells for row in fit_rows(run.folder, cell, recompute=True)]
+
+    return {
+        "fits": fits,
+        "terms": fits,
+        "slopes": lambda: slope_rows(run.plan, run["fits"]),
+        "equivalence": lambda: equivalence_rows(
+            run.plan.settings["seed"], **run.plan.settings["equivalence"]
+        ),
+        "crossing": crossing_rows,
+        "descent": lambda: descent_rows(run.plan.settings["seed"]),
+        "claims": lambda: claim_rows(run),
+    }
+
+
+def _file_problems(folder: Path, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    artifacts = manifest["artifacts"]
+
+    @cache
+    def found(name: str) -> str | None:
+        return file_hash(folder / name) if (folder / name).is_file() else None
+
+    needed = {
+        name
+        for artifact in artifacts.values()
+        for name in (*artifact["inputs"], artifact["record"])
+    }
+    for name in sorted(needed - set(artifacts)):
+        if found(name) is None:
+            yield name, "missing"
+        elif not name.startswith("provenance/"):
+            yield name, "other results were made from it, but the manifest does not list it"
+    for name, artifact in artifacts.items():
+        if found(name) is None:
+            yield name, "missing"
+        elif found(name) != artifact["sha256"]:
+            yield name, "edited: its hash is not the one in the manifest"
+        elif found(artifact["record"]) and found(name) not in (
+            folder / artifact["record"]
+        ).read_text("utf-8"):
+            yield (
+                name,
+                f"edited: its hash is not the one that its job wrote to {artifact['record']}",
+            )
+        changed = [
+            source
+            for source, sha256 in artifact["inputs"].items()
+            if found(source) not in (sha256, None)
+        ]
+        if changed:
+            yield name, f"stale: made from another version of {_some(changed)}"
+
+
+def _code_problems(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    for digest, code in manifest["code"].items():
+        changed = [
+            name
+            for name, sha256 in code["files"].items()
+            if not locate(name).is_file() or file_hash(locate(name)) != sha256
+        ]
+        made = [
+            name for name, artifact in manifest["artifacts"].items() if artifact["code"] == digest
+        ]
+        if changed:
+            yield _some(made), f"stale: made with another version of {_some(changed)}"
+
+
+def _config_problems(run: Run, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    planned = {"config.json": run.plan.settings}
+    planned |= {f"data/{name}.npz": spec_of(sample) for name, sample in run.plan.samples.items()}
+    planned |= {f"cells/{name}.npz": spec_of(cell) for name, cell in run.plan.cells.items()}
+    for name, spec in planned.items():
+        if manifest["artifacts"].get(name, {}).get("config") != spec:
+            yield name, "stale: not made with the settings in config.json"
+
+
+def _first_difference(name: str, stored: pd.DataFrame, expected: pd.DataFrame) -> str:
+    if len(stored) != len(expected):
+        return f"has {len(stored)} rows, but recomputing gives {len(expected)}"
+    absolute, relative = _LOOSER.get(name, (_ABSOLUTE, _RELATIVE))
+    for column in stored:
+        ours, theirs = stored[column].to_numpy(), expected[column].to_numpy()
+        is_float = ours.dtype.kind == "f"
+        same = (
+            np.isclose(ours, theirs, relative, absolute, equal_nan=True)
+            if is_float
+            else ours == theirs
+        )
+        if not same.all():
+            row = int(np.argmin(same))
+            return f"line {row + 2}, {column}: is {ours[row]}, but recomputing gives {theirs[row]}"
+    return ""
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

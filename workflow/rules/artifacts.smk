@@ -1,0 +1,84 @@
+# The results are checked, the report shows that outcome, and the manifest is sealed last.
+RECORDS = [
+    *map(record, ("config", "collect", "slopes", "illustrations", "equivalence", "claims")),
+    *(record(f"sample.{name}") for name in SAMPLES),
+    *(record(f"fit.{name}") for name in FITS),
+    *(record(f"figure.{name}") for name in FIGURES),
+    *(record(f"notebook.{name}") for name in NOTEBOOKS),
+]
+PNGS = [at(f"figures/{name}.png") for name in FIGURES]
+TARGETS = [at(".verified")]
+
+
+rule check:
+    input:
+        MEASURED,
+        PNGS,
+        at("claims.csv"),
+        *SAMPLES.values(),
+        *FITS.values(),
+        *(at(f"figures/{name}.pdf") for name in FIGURES),
+        *(at(f"notebooks/{name}.html") for name in NOTEBOOKS),
+        records=RECORDS,
+    output:
+        at("verification.json"),
+        record=record("check"),
+    log:
+        log_of("check"),
+    params:
+        code=code("check"),
+    message:
+        "Checking every result"
+    script:
+        "../scripts/check.py"
+
+
+rule render_report:
+    input:
+        PNGS,
+        *map(at, ("config.json", "slopes.csv", "claims.csv", "verification.json")),
+    output:
+        report(at("report.html"), caption="../captions/report.rst", category="Verdicts"),
+        record=record("report"),
+    log:
+        log_of("report"),
+    localrule: True
+    params:
+        code=code("report", *templates("report")),
+    message:
+        "Rendering the report"
+    script:
+        "../scripts/report.py"
+
+
+rule seal:
+    input:
+        at("report.html"),
+        records=[*RECORDS, record("check"), record("report")],
+    output:
+        at("manifest.json"),
+    log:
+        log_of("seal"),
+    localrule: True
+    params:
+        code=code("seal"),
+    message:
+        "Sealing the manifest"
+    script:
+        "../scripts/seal.py"
+
+
+# A rule of its own, because a job that fails loses its outputs, and the report should survive.
+rule verified:
+    input:
+        at("verification.json"),
+        at("manifest.json"),
+    output:
+        touch(at(".verified")),
+    log:
+        log_of("verified"),
+    localrule: True
+    message:
+        "Reading the outcome of the check"
+    script:
+        "../scripts/verified.py"

@@ -1,0 +1,10 @@
+from dataclasses import asdict
+
+from vbhmm.study.manifest import build_manifest, describe_run
+from vbhmm.study.provenance import recorded, run_folder, write_json
+from vbhmm.study.verify import check
+
+with recorded(snakemake):
+    outcome = check(run_folder(snakemake), build_manifest(snakemake.input.records))
+    made = describe_run(snakemake.input.records)
+    write_json(snakemake.output[0], {"outcome": asdict(outcome), "made": made})
