@@ -1,0 +1,28 @@
+# micromamba create -f environment.yml, from the top of the checkout.
+# Snakemake is not on conda-forge, so pip installs the versions pinned in pyproject.toml.
+name: vbhmm
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -e .[jupyter]
+      - ipykernel==7.4.0
+      - jinja2==3.1.6
+      - jsonschema==4.26.0
+      - latex2mathml==3.81.1
+      - matplotlib==3.11.2
+      - nbclient==0.11.0
+      - nbconvert==7.18.0
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pyyaml==6.0.5
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - snakemake==9.27.2
+      - snakemake-executor-plugin-cluster-generic==1.0.9
+      - snakemake-executor-plugin-slurm==2.8.0
+      - hmmlearn==0.3.3
+      - mpmath==1.4.1
+      - pytest==9.2.0

@@ -1,0 +1,154 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from vbhmm.cli import main
+from vbhmm.resources import REFERENCE
+from vbhmm.study import reference
+from vbhmm.study import verify as verify_module
+from vbhmm.study.claims import claim_rows
+from vbhmm.study.provenance import file_hash, locate
+from vbhmm.study.slopes import slope_rows
+from vbhmm.study.storage import load_arrays, save_arrays
+from vbhmm.study.tables import Run, as_table
+
+CELL = "cells/two-3_T5_K3_phi0.1_xi1.0_sampled.npz"
+
+
+@pytest.fixture
+def run(smoke, tmp_path):
+    return shutil.copytree(smoke.run, tmp_path / "run")
+
+
+def failures(run, capsys, *options):
+    status = main(["verify", str(run), *options])
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAILED")]
+    assert status == bool(lines)
+    return "\n".join(lines)
+
+
+def forge(run, name, edit):
+    """Edit an artifact, and put its new hash wherever the old one stood."""
+    old = file_hash(run / name)
+    edit(run / name)
+    replace_hash(run, old, file_hash(run / name))
+
+
+def replace_hash(run, old, new):
+    for path in [run / "manifest.json", *(run / "provenance").glob("*.json")]:
+        if old in path.read_text():
+            before = file_hash(path)
+            path.write_text(path.read_text().replace(old, new))
+            replace_hash(run, before, file_hash(path))
+
+
+def set_value(column, change):
+    def edit(path):
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        table.loc[0, column] = change(table.loc[0, column])
+        table.to_csv(path, index=False)
+
+    return edit
+
+
+def nudge(text):
+    return str(float(text) + 0.001)
+
+
+def test_an_untouched_run_passes_and_matches_the_reference(run, capsys):
+    assert main(["verify", str(run)]) == 0
+    assert capsys.readouterr().out.count(": matches") == 3
+
+
+@pytest.mark.parametrize("name", ["figures/overview.pdf", CELL, "slopes.csv"])
+def test_a_missing_file(run, capsys, name):
+    (run / name).unlink()
+    assert f"{name}: missing" in failures(run, capsys)
+
+
+def test_an_edited_file(run, capsys):
+    set_value("slope", nudge)(run / "slopes.csv")
+    found = failures(run, capsys)
+    assert "slopes.csv: edited" in found and "claims.csv: stale" in found
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "change"),
+    [
+        ("fits.csv", "free_energy", nudge),
+        ("slopes.csv", "slope", nudge),
+        ("claims.csv", "verdict", lambda _: "differs"),
+        ("equivalence.csv", "error", nudge),
+    ],
+)
+def test_an_edited_number_with_every_hash_updated(run, capsys, name, column, change):
+    forge(run, name, set_value(column, change))
+    found = failures(run, capsys)
+    assert f"{name}: line 2, {column}" in found and "hash" not in found
+
+
+def test_an_edited_posterior_with_every_hash_updated(run, capsys):
+    def edit(path):
+        arrays = load_arrays(path)
+        arrays["emission"][0, 0, 0] += 1
+        save_arrays(path, arrays)
+
+    forge(run, CELL, edit)
+    assert "fits.csv: line 2, free_energy" in failures(run, capsys)
+
+
+def test_an_edited_report_with_every_hash_updated(run, capsys):
+    forge(
+        run, "report.html", lambda path: path.write_bytes(path.read_bytes().replace(b"3.2", b"3.3"))
+    )
+    assert "report.html: edited" in failures(run, capsys)
+
+
+def test_a_table_with_other_columns(run, capsys):
+    forge(
+        run, "slopes.csv", lambda path: path.write_text(path.read_text().replace("slope_se", "se"))
+    )
+    assert "slopes.csv: cannot be checked: ValueError: the columns must be" in failures(run, capsys)
+
+
+def test_results_of_another_config(run, capsys):
+    forge(
+        run, "config.json", lambda path: path.write_text(path.read_text().replace("2005", "2006"))
+    )
+    assert f"{CELL}: stale: not made with the settings" in failures(run, capsys)
+
+
+def test_results_of_other_code(run, capsys, monkeypatch):
+    newer = "src/vbhmm/learning/search.py"
+    monkeypatch.setattr(
+        verify_module, "locate", lambda name: locate("Snakefile" if name == newer else name)
+    )
+    assert f"stale: made with another version of {newer}" in failures(run, capsys)
+    assert failures(run, capsys, "--any-code") == ""
+
+
+def test_a_folder_that_is_no_run(tmp_path, capsys):
+    assert main(["verify", str(tmp_path)]) == 2
+    assert "manifest.json: missing" in capsys.readouterr().err
+
+
+def test_a_slope_that_departs_from_the_reference_and_one_it_lacks(run):
+    ours = Run(run)
+    fits = ours["fits"]
+    fits.loc[fits.phi0 == 0.1, "free_energy"] += 0.05 * np.log(fits.n)
+    fits.loc[(fits.phi0 == 1) & (fits.n == 10**8), "n"] = 2 * 10**8
+    assert [each["status"] for each in reference.compare(ours)] == [
+        "departs",
+        "matches",
+        "not compared",
+    ]
+
+
+def test_the_reference_tables_follow_from_its_fits():
+    run = Run(REFERENCE)
+    pd.testing.assert_frame_equal(
+        run["slopes"], as_table("slopes", slope_rows(run.plan, run["fits"]))
+    )
+    pd.testing.assert_frame_equal(run["claims"], as_table("claims", claim_rows(run)))
