@@ -17,6 +17,15 @@ def whole_number(name: str, value: Any, low: int = 1, high: float = np.inf) -> i
     return int(value)
 
 
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state (the seed) must be a whole number of at least 0, not {random_state!r}"
+        ) from None
+
+
 def real_array(name: str, value: Any) -> Floats:
     """Return a float copy of `value`, which must hold no NaN."""
     try:

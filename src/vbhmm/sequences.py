@@ -21,13 +21,15 @@ class Sequences:
     keeps its time step and says nothing about the state.
 
     `counts` are non-negative reals that weigh the sequences in a fit. `alphabet` declares the
-    symbols and their order; by default it is the symbols that occur, sorted.
+    symbols and their order; by default it is the symbols that occur, sorted. `names` label the
+    sequences in tables and messages.
     """
 
     alphabet: Alphabet
     codes: Ints  # positions in the alphabet, end to end; len(alphabet) marks a gap
     lengths: Ints
     counts: Floats
+    names: tuple[Hashable, ...] | None = None
 
     def __init__(
         self,
@@ -36,6 +38,7 @@ class Sequences:
         alphabet: Iterable[Hashable] | None = None,
         *,
         lengths: ArrayLike | None = None,
+        names: Iterable[Hashable] | None = None,
     ) -> None:
         symbols, found_lengths = _flatten(data, lengths)
         try:
@@ -48,6 +51,10 @@ class Sequences:
         code_of = dict(zip(seen, _encode(seen, labels), strict=True))
         codes = np.fromiter(map(code_of.__getitem__, symbols), np.int32, len(symbols))
         self._store(codes, found_lengths, counts, labels)
+        if names is not None:
+            self.names = tuple(names)
+            if len(self.names) != len(self):
+                raise ValueError(f"there are {len(self)} sequences but {len(self.names)} names")
 
     @classmethod
     def _from_codes(
@@ -76,6 +83,9 @@ class Sequences:
     def offsets(self) -> Ints:
         """Where each sequence begins in `codes`."""
         return np.cumsum(self.lengths) - self.lengths
+
+    def _describe(self, sequence: int) -> str:
+        return f"sequence {sequence if self.names is None else repr(self.names[sequence])}"
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -107,11 +117,16 @@ def as_sequences(
         raise ValueError("a Sequences object has its lengths already")
     if alphabet is None or alphabet == data.alphabet:
         return data
-    labels = (*data.alphabet, None)
-    used = np.unique(data.codes)
-    recode = np.zeros(len(labels), dtype=int)
-    recode[used] = _encode([labels[code] for code in used], alphabet)
-    return Sequences._from_codes(recode[data.codes], data.lengths, data.counts, alphabet)
+    position = {symbol: code for code, symbol in enumerate(alphabet)}
+    codes = np.array([*(position.get(s, -1) for s in data.alphabet), len(alphabet)])[data.codes]
+    if codes.min() < 0:
+        step = int(codes.argmin())
+        sequence = int(np.searchsorted(data.offsets, step, "right")) - 1
+        where = f"{data._describe(sequence)}, position {step - data.offsets[sequence]}"
+        raise ValueError(f"{where}: {_unknown(data.alphabet[data.codes[step]], alphabet)}")
+    recoded = Sequences._from_codes(codes, data.lengths, data.counts, alphabet)
+    recoded.names = data.names
+    return recoded
 
 
 def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
@@ -131,9 +146,13 @@ def _encode(symbols: list[Any], alphabet: Alphabet) -> list[int]:
     position = {symbol: code for code, symbol in enumerate(alphabet)}
     for symbol in symbols:
         if not _is_gap(symbol) and symbol not in position:
-            shown = ", ".join(map(repr, alphabet[:10])) + (", ..." if len(alphabet) > 10 else "")
-            raise ValueError(f"symbol {symbol!r} is not in the alphabet ({shown})")
+            raise ValueError(_unknown(symbol, alphabet))
     return [position.get(symbol, len(alphabet)) for symbol in symbols]
+
+
+def _unknown(symbol: Any, alphabet: Alphabet) -> str:
+    shown = ", ".join(map(repr, alphabet[:10])) + (", ..." if len(alphabet) > 10 else "")
+    return f"symbol {symbol!r} is not in the alphabet ({shown})"
 
 
 def _is_gap(symbol: Any) -> bool:

@@ -55,8 +55,8 @@ def impossible(data: Sequences, sequence: int, weights: Weights) -> ValueError:
         if not reachable.any():
             symbol = (*data.alphabet, None)[code]
             return ValueError(
-                f"the model cannot produce sequence {sequence}: no path explains symbol "
-                f"{symbol!r} at position {position} (both counted from 0)"
+                f"the model cannot produce {data._describe(sequence)}: no path explains symbol "
+                f"{symbol!r} at position {position} (counted from 0)"
             )
         reachable = reachable @ allowed
-    return ValueError(f"the model cannot produce sequence {sequence} with that end state")
+    return ValueError(f"the model cannot produce {data._describe(sequence)} with that end state")

@@ -1,29 +1,51 @@
 """The estimator that users call."""
 
-from typing import Any
+import inspect
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm import checks
-from vbhmm.arrays import Floats, Ints, Seed, normalise
+from vbhmm.arrays import Seed, normalise
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
-from vbhmm.learning import moves
-from vbhmm.learning.descent import finish
+from vbhmm.learning import limits, model_file, moves
+from vbhmm.learning.descent import Fit, finish
+from vbhmm.learning.fitted import Fitted
+from vbhmm.learning.named_states import NamedSearch
 from vbhmm.learning.priors import Priors
-from vbhmm.learning.search import Search
+from vbhmm.learning.search import Leaderboard, Search
 from vbhmm.models.hmm import HMM
-from vbhmm.sequences import as_sequences
+from vbhmm.sequences import Sequences, as_sequences
 
 
-class VBHMM:
-    """A hidden Markov model fitted by variational Bayes, with a search for the global optimum."""
+class VBHMM(Fitted):
+    """A hidden Markov model fitted by variational Bayes, with a search for the global optimum.
+
+    Parameters
+    ----------
+    n_states : the size of the model. None chooses it by free energy, up to `max_states`.
+    transition_prior, emission_prior, start_prior : Dirichlet parameters. Each is one number, or
+        an array of shape (K, K), (K, M) or (K,) in which a zero forbids its entry. An array
+        needs `n_states`, and the states then keep their indices.
+    start : "learn", or "first" for sequences that all start in state 0.
+    topology : "full", or "left-to-right" for states that can only stay or move to the next.
+    max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
+        left to gain. Only the latter counts as converged.
+    random_state : seeds the search. None draws a fresh seed.
+
+    docs/library.md lists the fitted attributes.
+    """
 
     def __init__(
         self,
-        n_states: int,
+        n_states: int | None = None,
         *,
+        max_states: int = 12,
         transition_prior: ArrayLike = 0.5,
         emission_prior: ArrayLike = 1.0,
         start_prior: ArrayLike = 1.0,
@@ -34,6 +56,7 @@ class VBHMM:
         random_state: Seed = 0,
     ) -> None:
         self.n_states = n_states
+        self.max_states = max_states
         self.transition_prior = transition_prior
         self.emission_prior = emission_prior
         self.start_prior = start_prior
@@ -43,34 +66,126 @@ class VBHMM:
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, data: Any) -> "VBHMM":
-        sequences = as_sequences(data)
-        n_states = checks.whole_number("n_states", self.n_states)
-        priors = Priors.parse(
-            len(sequences.alphabet),
-            start_prior=self.start_prior,
-            transition_prior=self.transition_prior,
-            emission_prior=self.emission_prior,
-            start=self.start,
-            topology=self.topology,
-        )
-        rng = np.random.default_rng(self.random_state)
-        search = Search(Trellis(sequences), priors, rng, progress=lambda size, value: None)
-        search.reach(n_states)
-        objective = search.objective(n_states)
-        fit = finish(objective, search.best[n_states].counts, self.max_iter, self.tol)
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(VBHMM).parameters}
 
-        posterior = Counts(*map(np.add, objective.prior, fit.counts))
-        self.start_posterior_, self.transition_posterior_, self.emission_posterior_ = posterior
-        self.free_energy_, self.converged_ = fit.free_energy, fit.converged
-        self.alphabet_, self.n_states_ = sequences.alphabet, n_states
-        self.n_active_states_ = len(moves.active_states(fit.counts))
-        start, transition, emission = map(normalise, posterior)
-        self.hmm_ = HMM(start, transition, emission, self.alphabet_)
+    def set_params(self, **params: Any) -> Self:
+        if unknown := set(params) - set(self.get_params()):
+            raise ValueError(f"VBHMM has no parameter {min(unknown)!r}")
+        vars(self).update(params)
         return self
 
-    def log_prob(self, data: Any) -> Floats:
-        return self.hmm_.log_prob(data)
+    def __repr__(self) -> str:
+        given, defaults = self.get_params(), VBHMM().get_params()
+        changed = [
+            f"{name}={value!r}"
+            for name, value in given.items()
+            if repr(value) != repr(defaults[name])
+        ]
+        return f"VBHMM({', '.join(changed)})"
 
-    def decode(self, data: Any) -> list[Ints]:
-        return self.hmm_.decode(data)
+    def fit(
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        progress: Callable[[int, float], None] | None = None,
+    ) -> Self:
+        """Fit to anything that `Sequences` accepts, or to hmmlearn's `X` and `lengths`.
+
+        `progress(size, free_energy)` is called as the search goes. After a KeyboardInterrupt,
+        which is raised again, the model holds the best fit so far, with `converged_` false.
+        """
+        sequences = as_sequences(data, lengths=lengths)
+        priors, largest = self._checked(sequences)
+        rng = checks.generator(self.random_state)
+        kind = NamedSearch if priors.names_states else Search
+        search = kind(Trellis(sequences), priors, rng, progress or (lambda size, value: None))
+        try:
+            if isinstance(search, Search) and self.n_states is None:
+                search.choose(largest)
+            else:
+                search.reach(largest)
+            size = search.lowest_size() if self.n_states is None else largest
+            start = search.best[size].counts
+            search.best[size] = finish(search.objective(size), start, int(self.max_iter), self.tol)
+        except KeyboardInterrupt:
+            if search.best:
+                self._keep(search, sequences, self._best_so_far(search, largest))
+            raise
+        self._keep(search, sequences, search.best[size])
+        if self.hit_max_states_:
+            warnings.warn(
+                f"the free energy is lowest at the bound of {largest} states, "
+                "so a larger max_states may fit better",
+                stacklevel=2,
+            )
+        return self
+
+    def _priors(self, n_symbols: int) -> Priors:
+        names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")
+        return Priors.parse(n_symbols, **{name: getattr(self, name) for name in names})
+
+    def _checked(self, data: Sequences) -> tuple[Priors, int]:
+        """The priors, and the largest size to be returned."""
+        priors = self._priors(len(data.alphabet))
+        if priors.names_states and self.n_states is None:
+            raise ValueError("a prior that is an array needs n_states")
+        name = "max_states" if self.n_states is None else "n_states"
+        largest = checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
+        checks.whole_number("max_iter", self.max_iter)
+        if checks.non_negative_array("tol", self.tol).ndim:
+            raise ValueError("tol must be one number")
+        limits.check_size(data, largest)
+        if priors.names_states:
+            # Decoding names the first sequence that the zeros of the prior rule out.
+            start, transition, emission = map(normalise, priors.of_size(largest))
+            allowed = HMM(start, transition, emission, data.alphabet)
+            if np.isinf(allowed.log_prob(data)[data.counts > 0]).any():
+                allowed.decode(data)
+        return priors, largest
+
+    def _best_so_far(self, search: Leaderboard, largest: int) -> Fit:
+        size = min(
+            (k for k in search.best if k <= largest), key=lambda k: search.best[k].free_energy
+        )
+        if self.n_states is None or size == largest:
+            return search.best[size]._replace(converged=False)
+        objective = search.objective(largest)
+        counts = moves.pad(search.best[size].counts, largest)
+        return Fit(
+            counts, float(objective.evaluate(objective.pack(counts)[None]).free_energy[0]), False
+        )
+
+    def _keep(self, search: Leaderboard, data: Sequences, fit: Fit) -> None:
+        counts, size = fit.counts, len(fit.counts.start)
+        if not (search.priors.names_states or search.priors.left_to_right):
+            counts = moves.select(counts, _stable_order(counts, search.priors.starts_in_first))
+        by_size = {k: best.free_energy for k, best in sorted(search.best.items())}
+        self._set_fit(
+            Counts(*map(np.add, search.objective(size).prior, counts)),
+            data.alphabet,
+            free_energy=fit.free_energy,
+            free_energy_by_size=dict(sorted((by_size | {size: fit.free_energy}).items())),
+            n_active_states=len(moves.active_states(counts)),
+            converged=fit.converged,
+            hit_max_states=self.n_states is None and size == self.max_states,
+        )
+
+
+def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
+    """Most visited first. States visited equally, to 0.1%, are ordered by their emissions."""
+    share = normalise(counts.visits()).round(3)
+    if keep_first:
+        share[0] = np.inf
+    return np.lexsort([*-normalise(counts.emission).round(3).T[::-1], -share])
+
+
+def load(path: str | Path) -> VBHMM:
+    """The model that `VBHMM.save` wrote, or the one in a folder that `vbhmm fit` wrote."""
+    model, path = VBHMM(), model_file.locate(path)
+    try:
+        model_file.restore(model, model_file.parse(path.read_bytes()))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return model

@@ -29,7 +29,7 @@ WORTHWHILE_GAIN = 0.5  # nats; less than this is the same optimum, better conver
 Progress = Callable[[int, float], None]  # a size, and its lowest free energy so far
 
 
-class Search:
+class Leaderboard:
     """`best[k]` is the lowest fit found for a model of k states, some of which may be empty."""
 
     def __init__(
@@ -40,12 +40,29 @@ class Search:
         self.best: dict[int, Fit] = {}
         self._n_patterns = np.count_nonzero(trellis.counts)
         self._entropy = _empirical_entropy(trellis)
-        self._typical_length = self.objective(1).total_steps / trellis.counts.sum()
-        self._offer(1, [self.objective(1).prior])
+        self._typical_length = (
+            trellis.counts[trellis.owner] @ trellis.lengths / trellis.counts.sum()
+        )
+
+    def lowest_size(self) -> int:
+        return min(self.best, key=lambda size: self.best[size].free_energy)
+
+    def _offer(self, size: int, starts: list[Counts]) -> bool:
+        """Race these starts against the best fit of that size. True if one is clearly better."""
+        held = self.best[size].free_energy if size in self.best else np.inf
+        fit = race(self.objective(size), starts, to_beat=held)
+        if fit.free_energy < held:
+            self.best[size] = fit
+        self.progress(size, self.best[size].free_energy)
+        return fit.free_energy < held - WORTHWHILE_GAIN
+
+
+class Search(Leaderboard):
+    """The search over sizes, for priors that treat all states alike."""
 
     def reach(self, n_states: int) -> None:
         """Search for the best fit of exactly this size."""
-        for size in range(2, n_states + 1):
+        for size in range(1, n_states + 1):
             self._explore(size)
         # A model with a state to spare escapes optima that trap one of the right size.
         if n_states > 1 and self._is_full(n_states) and not self._explains_data(n_states):
@@ -56,28 +73,19 @@ class Search:
 
     def choose(self, max_states: int) -> None:
         """Add states until the free energy has stopped falling, or up to the bound."""
-        for size in range(2, max_states + 1):
+        for size in range(1, max_states + 1):
             self._explore(size)
             if size - self.lowest_size() >= _SIZES_WITHOUT_GAIN:
                 return
 
-    def lowest_size(self) -> int:
-        return min(self.best, key=lambda size: self.best[size].free_energy)
-
     def _explore(self, size: int) -> None:
+        if size == 1:
+            self._offer(1, [self.objective(1).prior])
+            return
         while self._grow(size) and size > 2 and self._shrink(size - 1):
             pass
         if self.priors.starts_in_first and not self.priors.left_to_right:
             self._choose_first_state(size)
-
-    def _offer(self, size: int, starts: list[Counts]) -> bool:
-        """Race these starts against the best fit of that size. True if one is clearly better."""
-        held = self.best[size].free_energy if size in self.best else np.inf
-        fit = race(self.objective(size), starts, to_beat=held)
-        if fit.free_energy < held:
-            self.best[size] = fit
-        self.progress(size, self.best[size].free_energy)
-        return fit.free_energy < held - WORTHWHILE_GAIN
 
     def _grow(self, size: int) -> bool:
         """Split the best fit one size down. True if that beats leaving new states empty."""

@@ -76,7 +76,7 @@ class PathModel:
         length = checks.whole_number("length", length)
         checks.whole_number("n_sequences × length", n_sequences * length, 1, MAX_SAMPLED_STEPS)
         self._log_normaliser(length, end_state)
-        rng = np.random.default_rng(random_state)
+        rng = checks.generator(random_state)
         codes, states = sampling.sample(self._weights(end_state), n_sequences, length, rng)
         lengths = np.full(n_sequences, length)
         return Sequences._from_codes(codes, lengths, None, self.alphabet), states

@@ -1,6 +1,7 @@
 """A hidden Markov model with known probabilities."""
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +10,10 @@ from vbhmm import checks
 from vbhmm.arrays import Floats, Seed, log, normalise
 from vbhmm.models.base import PathModel, read_only
 from vbhmm.models.patterns import all_patterns, coupled_multinomial
-from vbhmm.sequences import Alphabet, Sequences
+from vbhmm.sequences import Alphabet, Sequences, as_sequences
 
 MAX_COUNT = 10**10
+_MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7
 _ROW_SUM_TOLERANCE = 1e-6
 
 
@@ -65,6 +67,17 @@ class HMM(PathModel):
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
 
+    def forecast(self, data: Any, horizon: int = 1) -> Floats:
+        """(sequences, horizon, M): P(symbol) at each of the steps that follow each sequence."""
+        sequences = as_sequences(data, self.alphabet)
+        longest = max(1, _MAX_FORECAST // (len(sequences) * len(self.alphabet)))
+        state = np.array([steps[-1] for steps in self.marginals(sequences)])
+        ahead = []
+        for _ in range(checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))):
+            state = state @ self.transition
+            ahead.append(state @ self.emission)
+        return np.stack(ahead, axis=1)
+
     def expected_counts(self, n: float, length: int) -> Sequences:
         """Every pattern of that length, with count n · p(pattern)."""
         patterns = all_patterns(self.alphabet, length)
@@ -79,7 +92,5 @@ class HMM(PathModel):
         """
         n = checks.whole_number("n", n, 1, MAX_COUNT)
         patterns = self.expected_counts(1, length)
-        patterns.counts = coupled_multinomial(
-            n, patterns.counts, np.random.default_rng(random_state)
-        )
+        patterns.counts = coupled_multinomial(n, patterns.counts, checks.generator(random_state))
         return patterns

@@ -1,0 +1,158 @@
+"""What a fitted model can answer. Predictions are those of the posterior mean, `hmm_`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
+
+from vbhmm.arrays import Floats, Ints, Seed, normalise
+from vbhmm.files import write_atomically
+from vbhmm.inference.weights import Counts
+from vbhmm.learning import model_file
+from vbhmm.models.hmm import HMM
+from vbhmm.sequences import Alphabet, Sequences, as_sequences
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+
+
+class NotFittedError(ValueError, AttributeError):
+    """As scikit-learn's: a ValueError that `hasattr` understands."""
+
+
+def _table(values: Any, **labels: Any) -> "DataFrame":
+    import pandas  # it takes longer to import than a small fit takes to run
+
+    return pandas.DataFrame(values, **labels)
+
+
+def _labels(values: Any, name: str) -> "Index":
+    import pandas
+
+    return pandas.Index(
+        list(values) if isinstance(values, tuple) else values, name=name, tupleize_cols=False
+    )
+
+
+class Fitted:
+    def _set_fit(
+        self,
+        posterior: Counts,
+        alphabet: Alphabet,
+        *,
+        free_energy: float,
+        free_energy_by_size: dict[int, float],
+        n_active_states: int,
+        converged: bool,
+        hit_max_states: bool,
+    ) -> None:
+        self.start_posterior_, self.transition_posterior_, self.emission_posterior_ = posterior
+        start, transition, emission = map(normalise, posterior)
+        self.hmm_ = HMM(start, transition, emission, alphabet)
+        self.alphabet_, self.n_states_ = self.hmm_.alphabet, self.hmm_.n_states
+        self.free_energy_, self.free_energy_by_size_ = free_energy, free_energy_by_size
+        self.n_active_states_ = n_active_states
+        self.converged_, self.hit_max_states_ = converged, hit_max_states
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.endswith("_") and not name.startswith("_") and "hmm_" not in vars(self):
+                raise NotFittedError(f"the model has no {name} yet: call fit first")
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _coded(self, data: Any, lengths: ArrayLike | None) -> Sequences:
+        return as_sequences(data, self.alphabet_, lengths)
+
+    def log_prob(self, data: Any, lengths: ArrayLike | None = None) -> Floats:
+        """The log-probability of each sequence, whatever its count."""
+        return self.hmm_.log_prob(self._coded(data, lengths))
+
+    def score(self, data: Any, lengths: ArrayLike | None = None) -> float:
+        """The log-probability of all the data, each sequence weighted by its count."""
+        sequences = self._coded(data, lengths)
+        counted = sequences.counts > 0
+        return float(sequences.counts[counted] @ self.hmm_.log_prob(sequences)[counted])
+
+    def decode(self, data: Any, lengths: ArrayLike | None = None) -> list[Ints]:
+        """The most probable state path (Viterbi) of each sequence."""
+        return self.hmm_.decode(self._coded(data, lengths))
+
+    def state_probabilities(self, data: Any, lengths: ArrayLike | None = None) -> "DataFrame":
+        """P(state | the whole sequence), with a row for each sequence and position."""
+        sequences = self._coded(data, lengths)
+        table = _table(
+            np.concatenate(self.hmm_.marginals(sequences)), columns=self._states("state")
+        )
+        return table.set_index(
+            [_labels(part, name) for name, part in step_labels(sequences).items()]
+        )
+
+    def forecast(self, prefix: Any, horizon: int = 1) -> "DataFrame":
+        """P(symbol) at each of the next steps. Several prefixes add a level to the index."""
+        sequences = self._coded(prefix, None)
+        ahead = self.hmm_.forecast(sequences, horizon)
+        table = _table(np.concatenate(ahead), columns=_labels(self.alphabet_, "symbol"))
+        steps = _labels(np.tile(np.arange(ahead.shape[1]) + 1, len(ahead)), "step")
+        names = _labels(np.repeat(sequence_names(sequences), ahead.shape[1]), "sequence")
+        return table.set_index([names, steps] if len(ahead) > 1 else steps)
+
+    def sample(self, n_sequences: int, length: int, random_state: Seed = None) -> Sequences:
+        return self.hmm_.sample(n_sequences, length, random_state)
+
+    def _states(self, name: str) -> "Index":
+        return _labels(range(self.n_states_), name)
+
+    def transition_table(self) -> "DataFrame":
+        return _table(self.hmm_.transition, index=self._states("from"), columns=self._states("to"))
+
+    def emission_table(self) -> "DataFrame":
+        return _table(
+            self.hmm_.emission,
+            index=self._states("state"),
+            columns=_labels(self.alphabet_, "symbol"),
+        )
+
+    def credible_intervals(self, level: float = 0.95) -> "DataFrame":
+        """The mean and central interval of every probability that is not forbidden.
+
+        These are too narrow. VB's posterior acts as if the hidden paths had been observed, so
+        the more the states overlap, the more it understates the uncertainty.
+        """
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+        states, rows = range(self.n_states_), []
+        for parameter, posterior, outcomes in (
+            ("start", self.start_posterior_[None], states),
+            ("transition", self.transition_posterior_, states),
+            ("emission", self.emission_posterior_, self.alphabet_),
+        ):
+            rest = posterior.sum(axis=1, keepdims=True) - posterior
+            lower, upper = (
+                np.where(rest > 0, betaincinv(posterior, rest, (1 + side * level) / 2), 1.0)
+                for side in (-1, 1)
+            )
+            mean = normalise(posterior)
+            for i, j in np.argwhere(posterior).tolist():
+                state = None if parameter == "start" else i
+                rows.append((parameter, state, outcomes[j], mean[i, j], lower[i, j], upper[i, j]))
+        table = _table(rows, columns=["parameter", "state", "outcome", "mean", "lower", "upper"])
+        return table.astype({"state": "Int64"})
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
+        write_atomically({Path(path): model_file.dumps(self)})
+
+
+def sequence_names(data: Sequences) -> np.ndarray:
+    return np.arange(len(data)) if data.names is None else np.array(data.names, dtype=object)
+
+
+def step_labels(data: Sequences) -> dict[str, np.ndarray]:
+    """The sequence and the position, from 0, of every time step."""
+    return {
+        "sequence": np.repeat(sequence_names(data), data.lengths),
+        "position": np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths),
+    }
