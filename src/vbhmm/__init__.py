@@ -1,8 +1,9 @@
 """Variational-Bayes hidden Markov models over symbols."""
 
-from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.estimator import VBHMM, load
 from vbhmm.models.boltzmann import BoltzmannChain
 from vbhmm.models.hmm import HMM
+from vbhmm.readers import read
 from vbhmm.sequences import Sequences
 
-__all__ = ["HMM", "VBHMM", "BoltzmannChain", "Sequences"]
+__all__ = ["HMM", "VBHMM", "BoltzmannChain", "Sequences", "load", "read"]

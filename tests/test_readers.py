@@ -1,0 +1,131 @@
+import gzip
+
+import pytest
+
+from vbhmm import read
+
+EXPECTED = [["01", "1", "b"], ["b", None, "01"], ["1", "b"]]
+FILES = {
+    "wide.csv": "id,t1,t2,t3\np,01,1,b\nq,b,,01\nr,1,b,\n",
+    "long.csv": "id,time,symbol\np,10,b\nq,1,b\np,2,01\nq,2,\np,9,1\nq,5,01\nr,1,1\nr,7,b\n",
+}
+SAVED_AS = {
+    "clean": lambda text: text,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "quoted": lambda text: "\n".join('"' + row.replace(",", '","') + '"' for row in text.split()),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n,,\n\n"),
+    "empty columns": lambda text: text.replace("\n", ",,\n"),
+    "title": lambda text: "Survey of 2024, first wave\n\n" + text,
+    "padded title": lambda text: "Survey,,,\n" + text,
+    "capital header": lambda text: text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1],
+    "header repeated": lambda text: text + text.split("\n", 1)[0],
+}
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def write_and_read(name, content, **options):
+        data = content if isinstance(content, bytes) else content.encode()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return read(tmp_path / name, **options)
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+@pytest.mark.parametrize("name", FILES)
+def test_tables_as_people_save_them(parse, name, way):
+    data = parse(name, SAVED_AS[way](FILES[name]))
+    assert list(data) == EXPECTED and data.names == ("p", "q", "r")
+
+
+@pytest.mark.parametrize("way", ["clean", "CRLF", "CR", "byte-order mark"])
+@pytest.mark.parametrize("name", ["x.fa", "X.FASTA.gz", "x.txt"])
+def test_fasta(parse, name, way):
+    data = parse(name, SAVED_AS[way](">one first\nACg\ntN\n\n>two\nnA\n"))
+    assert list(data) == [["A", "C", "G", "T", None], [None, "A"]] and data.names == ("one", "two")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("the Cat\r\n\r\n  sat  01 \r\n\x1a", {}, [["the", "Cat"], ["sat", "01"]]),
+        ("\ufeffab\nb?\n", {"missing": "?"}, [["a", "b"], ["b", None]]),
+        ("A b\n", {"tokens": "characters", "fold_case": True}, [["a", " ", "b"]]),
+        ("`Oh, e\u0301!'\n* * *\n", {"tokens": "letters"}, [["O", "h", " ", "é"]]),
+    ],
+)
+def test_text(parse, text, options, expected):
+    assert list(parse("x.txt", text, **options)) == expected
+
+
+def test_chosen_columns_weights_and_gaps(parse):
+    text = '"";id;w;male;Jul.93;Aug.93\n1;7;0,5;no;a;NA\n2;8;2;yes;b;a\n'
+    with pytest.raises(ValueError, match=r"--columns Jul\.93:Aug\.93"):
+        parse("x.csv", text)
+    data = parse("x.csv", text, columns="jul.93:Aug.93", weight="W", missing="NA")
+    assert list(data) == [["a", None], ["b", "a"]]
+    assert data.counts.tolist() == [0.5, 2] and data.names == ("7", "8")
+
+
+def test_other_shapes_of_table(parse):
+    assert list(parse("x.csv", "a,b,a\nb\n", header=False, columns="1:3")) == [list("aba"), ["b"]]
+    assert list(parse("x.csv", "8:00,9:00,x\na,b,c\n", columns="8:00:9:00")) == [["a", "b"]]
+    assert list(parse("x.csv", "note\nb\na\n", symbol="note")) == [["b", "a"]]
+    dated = "who,when,what\nu,2024-10-01,b\nu,2024-09-30 08:00,a\n"
+    assert list(parse("x.csv", dated, id="who", time="when", symbol="what")) == [["a", "b"]]
+    assert list(parse("x.txt", "é\n".encode("cp1252"), encoding="cp1252")) == [["é"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("t1,t2\na,NA\nNA,a\n", "--missing NA"),
+        ("t1,t2\na,A\nA,a\n", "--fold-case"),
+        ("id,time,symbol\np,1,a\np,2,a\np,3,b\np,5,a\n", "times are skipped"),
+    ],
+)
+def test_a_likely_mistake_gets_a_note(parse, text, note):
+    with pytest.warns(UserWarning, match=note):
+        parse("x.csv", text)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "cause"),
+    [
+        ("x.csv", "\n \n", {}, "empty"),
+        ("x.csv", "t1,t2\n", {}, "line 1 is the header and no row follows"),
+        ("x.csv", "a,b,a\nb,a,a\n", {}, "line 1 looks like data"),
+        ("x.csv", "1,2,1\n2,1,1\n", {}, "line 1 looks like data"),
+        ("x.csv", "V1,V2,V3\n1,a,b\n2,b,a\n3,a,a\n", {}, "'V1'.*id or a covariate"),
+        ("x.csv", "sex,t1,t2\na,a,b\nb,b,a\n", {}, "--columns t1:t2"),
+        ("x.csv", "t1,t2\na,b\nb,a\na,b,c\n", {}, "line 4 has 3 cells"),
+        ("x.csv", 't1,t2\na,"b\nb,a\n', {}, "line 2: a quotation mark"),
+        ("x.csv", FILES["wide.csv"] + "Total\n", {}, "line 5 has no symbol"),
+        ("x.csv", FILES["wide.csv"], {"columns": "t1:t9"}, "no column is named 't9'"),
+        ("x.csv", FILES["wide.csv"], {"columns": "t3:t1"}, "comes after"),
+        ("x.csv", FILES["wide.csv"], {"columns": "t1:t3", "weight": "t1"}, "includes the weight"),
+        ("x.csv", "w,t1\nmany,a\n", {"columns": "t1", "weight": "w"}, "line 2, column 'w': 'many'"),
+        ("x.csv", "w,t1\n-1,a\n", {"columns": "t1", "weight": "w"}, "line 2.*negative"),
+        ("x.csv", "w;t1\n1,000;a\n", {"columns": "t1", "weight": "w"}, "ambiguous"),
+        ("x.csv", FILES["long.csv"] + "r,7,1\n", {}, "lines 9 and 10 have the same time"),
+        ("x.csv", "id,date,state\np,01/02/2024,a\n", {}, "line 2, column 'date'.*ISO date"),
+        ("x.txt", FILES["wide.csv"], {}, "divided by commas"),
+        ("x.txt", "My songs\nabab\nbba\n", {}, "remove any title"),
+        ("x.txt", "é".encode("cp1252") + b"a", {}, "--encoding"),
+        ("x.txt", "ab".encode("utf-16-le"), {}, "--encoding utf-16"),
+        ("x.fa", "My genome\n>a\nAC\n", {}, "line 1: text comes before"),
+        ("x.fa", ">a\n>b\nAC\n", {}, "line 1: the record 'a' has no sequence"),
+        ("x.fa", ">a\nA1C\n", {}, "line 2: '1'"),
+        ("x.fa", ">a\nAC\n", {"columns": "1:2"}, "--columns is for tables"),
+        ("x.xlsx", "PK", {}, "save the sheet as CSV"),
+    ],
+)
+def test_bad_or_ambiguous_files_name_the_file_and_cause(parse, name, content, options, cause):
+    with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
+        parse(name, content, **options)
