@@ -53,6 +53,9 @@ truths:
     transition: [[0.5, 0.5, 0], [0, 0.6, 0.4], [0, 0, 1]]
     emission: *three-3
 
+# Files of your own, each fitted as by `vbhmm fit`.
+datasets: {}
+
 # An experiment runs every combination of its truth, T, K, phi0, xi0 and counts_kind.
 experiments:
   threshold:

@@ -13,4 +13,7 @@ NOTEBOOKS = {
     "2-theorem-1": "Theorem 1",
     "3-theorem-2": "Theorem 2 and its correction",
     "4-boltzmann-chains": "Boltzmann chains",
+    "5-your-own-sequences": "Fitting real text",
 }
+# What a fit of the user's own file writes.
+FIT_OUTPUTS = ("model.json", "paths.csv", "segments.csv", "summary.html")

@@ -3,17 +3,19 @@ RECORDS = [
     *map(record, ("config", "collect", "slopes", "illustrations", "equivalence", "claims")),
     *(record(f"sample.{name}") for name in SAMPLES),
     *(record(f"fit.{name}") for name in FITS),
+    *(record(f"dataset.{name}") for name in DATASETS),
     *(record(f"figure.{name}") for name in FIGURES),
     *(record(f"notebook.{name}") for name in NOTEBOOKS),
 ]
 PNGS = [at(f"figures/{name}.png") for name in FIGURES]
-TARGETS = [at(".verified")]
+TARGETS = [at(".verified")] if plan.replicates_papers else DATASET_OUTPUTS
 
 
 rule check:
     input:
         MEASURED,
         PNGS,
+        DATASET_OUTPUTS,
         at("claims.csv"),
         *SAMPLES.values(),
         *FITS.values(),

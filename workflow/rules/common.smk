@@ -10,8 +10,9 @@ from vbhmm.study.provenance import code_of
 settings = dict(config)
 # `vbhmm replicate` works inside the run's own folder.
 in_run_folder = settings.pop("in_run_folder", False)
+CONFIG_FILE = Path(workflow.configfiles[-1]) if workflow.configfiles else None
 try:
-    plan = resolve(settings, Path(workflow.configfiles[-1]) if workflow.configfiles else None)
+    plan = resolve(settings, CONFIG_FILE)
 except ConfigError as error:
     sys.exit(f"error: {error}")
 RUN = Path() if in_run_folder else Path("results", plan.settings["run"])

@@ -56,6 +56,34 @@ properties:
           uniqueItems: true
           items:
             enum: [slope_by_phi0, slope_by_K, growth_by_K, active_states, free_energy, selection]
+  datasets:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [path]
+      properties:
+        path: {type: string}
+        format: {enum: [fasta, text, wide, long]}
+        tokens: {enum: [words, characters, letters]}
+        columns: {type: [string, array], items: {type: string}}
+        missing: {type: [string, array], items: {type: string}}
+        id: {type: string}
+        time: {type: string}
+        symbol: {type: string}
+        weight: {type: string}
+        encoding: {type: string}
+        header: {type: boolean}
+        fold_case: {type: boolean}
+        states: {type: integer, minimum: 1, maximum: 64}
+        max_states: {type: integer, minimum: 1, maximum: 64}
+        transition_prior: {$ref: "#/$defs/prior"}
+        emission_prior: {$ref: "#/$defs/prior"}
+        start_prior: {$ref: "#/$defs/prior"}
+        start: {enum: [learn, first]}
+        topology: {enum: [full, left-to-right]}
+        seed: {type: integer, minimum: 0}
 
 $defs:
   name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"}
@@ -64,7 +92,8 @@ $defs:
   n: {type: integer, minimum: 1, maximum: 10000000000}
   ladder: {$ref: "#/$defs/list", maxItems: 40, items: {$ref: "#/$defs/n"}}
   replicates: {type: integer, minimum: 2, maximum: 100}
-  priors: {$ref: "#/$defs/list", items: {type: number, minimum: 0.0001, maximum: 1000}}
+  prior: {type: number, minimum: 0.0001, maximum: 1000}
+  priors: {$ref: "#/$defs/list", items: {$ref: "#/$defs/prior"}}
   matrix:
     type: array
     minItems: 1

@@ -31,7 +31,7 @@ def describe(rows: pd.DataFrame) -> str:
     shared = {key: rows[key].iloc[0] for key in CELL_COLUMNS if rows[key].nunique() == 1}
     if shared.get("xi0") == 1:
         del shared["xi0"]
-    heading = shared.get("truth", shared.get("topology", ""))
+    heading = f"truth {shared['truth']}" if "truth" in shared else "several truths"
     if shared.get("counts_kind") == "expected":
         heading += ", expected counts"
     sizes = ", ".join(

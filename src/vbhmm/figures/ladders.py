@@ -89,5 +89,6 @@ def selection(run: Run, experiment: str) -> Figure:
             )
         axes.set_yscale("symlog", linthresh=10, linscale=2)
         axes.set(xlabel="states of the learner, K", xticks=rows.K.unique(), ylim=(-1, 1000))
+        axes.set_yticks([0, 5, 10, 100, 1000], ["0", "5", "10", "100", "1000"])
         axes.set_ylabel(r"$\bar F - \min_K \bar F$, nats")
     return shared_legend(figure)

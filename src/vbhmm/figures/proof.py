@@ -67,14 +67,15 @@ def steps(run: Run) -> Figure:
     traces = run["descent"].query("phi0 == 0.1")
     for (n, starts), style in zip(traces.groupby("n"), series_styles(), strict=False):
         for _, trace in starts.groupby("start"):
-            descent.plot(trace.step, trace.excess, lw=0.8, ms=3, markevery=20, **style)
-        descent.annotate(
-            f"n = {power_of_ten(n)}",
-            (starts.step.max(), starts.groupby("start").excess.last().max()),
-            (0, 5),
-            textcoords="offset points",
-            ha="right",
-        )
+            descent.plot(
+                trace.step,
+                trace.excess,
+                lw=0.8,
+                ms=3,
+                markevery=20,
+                label=f"n = {power_of_ten(n)}",
+                **style,
+            )
     descent.set(title="VB-EM", xlabel="step", ylabel=EXCESS, yscale="log")
 
     fits, terms = run["fits"], run["terms"]

@@ -42,6 +42,7 @@ def render_report(run: Run) -> str:
         groups=[_group(id, title, claims[group_of == id]) for id, title in _GROUPS.items()],
         refuted=claims[(claims.verdict == DIFFERS) & (group_of != "control")].to_dict("records"),
         notebooks=NOTEBOOKS,
+        datasets=list(run.plan.settings["datasets"]),
         rule=run.rule.describe(),
         figures=[
             {

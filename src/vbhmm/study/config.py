@@ -21,10 +21,10 @@ MAX_CELLS = 5000
 MAX_SAMPLED_SEQUENCES = 10**5
 MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure
 # A config that has any of these keys runs its own and none of the default ones.
-WORK = ("experiments",)
+WORK = ("experiments", "datasets")
 _GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")
 _LISTS = {*_GRID, "n", "figures"}
-_TEXTS = {"run", "truth", "title"}
+_TEXTS = {"run", "truth", "title", "path", "columns", "id", "time", "symbol", "weight", "missing"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -64,9 +64,20 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> "Plan":
         raise ConfigError("run", "'reference' is the name of the committed results; choose another")
     if not any(settings[key] for key in WORK):
         raise ConfigError("experiments", "there is nothing to run")
+    for name in settings["datasets"]:
+        dataset_path(settings, name, file)
     plan = Plan(settings)
     plan.check()
     return plan
+
+
+def dataset_path(settings: dict[str, Any], name: str, config_file: Path | None) -> Path:
+    """A relative path starts at the config file's folder or, failing that, the working one."""
+    typed = Path(settings["datasets"][name]["path"]).expanduser()
+    for path in (config_file.parent / typed if config_file else typed, typed):
+        if path.is_file():
+            return path.resolve()
+    raise ConfigError(f"datasets.{name}.path", f"there is no file {typed}")
 
 
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
@@ -102,6 +113,11 @@ class Plan:
     def write(self, path: str | Path) -> None:
         text = json.dumps({"format_version": 1, "settings": self.settings}, indent=1)
         Path(path).write_text(text + "\n", encoding="utf-8")
+
+    @property
+    def replicates_papers(self) -> bool:
+        """False for a config that only lists data sets: it needs no claims and no report."""
+        return any(self.settings[key] for key in WORK if key != "datasets")
 
     def truth(self, name: str, used_at: str = "truths") -> Truth:
         if name not in self.settings["truths"]:

@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from vbhmm.analysis import fit_file
+from vbhmm.study.provenance import recorded
+
+with recorded(snakemake) as config:
+    settings = {key: value for key, value in config.items() if key not in ("path", "sha256")}
+    folder = Path(snakemake.output[0]).parent
+    account, interrupted = fit_file(Path(snakemake.params.path), folder, settings, quiet=True)
+    if interrupted:
+        raise KeyboardInterrupt
+    print(account)
