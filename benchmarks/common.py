@@ -1,0 +1,70 @@
+"""Shared by the benchmarks: one thread, hmmlearn set up as our peer, and Markdown tables."""
+
+import logging
+import platform
+import time
+from importlib.metadata import version
+
+import numpy as np
+from hmmlearn.vhmm import VariationalCategoricalHMM
+from threadpoolctl import threadpool_limits
+
+from vbhmm import HMM, Sequences
+
+threadpool_limits(1)
+logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+PEER_NAMES = ("startprob", "transmat", "emissionprob")
+
+
+def timed(call, repeats=1):
+    """The median time in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times)), result
+
+
+def column(data: Sequences):
+    return data.codes.astype(np.int64)[:, None], data.lengths
+
+
+def peer(n_states, n_symbols, **options):
+    return VariationalCategoricalHMM(
+        n_states, n_features=n_symbols, implementation="scaling", **options
+    )
+
+
+def peer_free_energy(data, n_states, seed, priors=(1.0, 1.0, 1.0), **options):
+    """One run of hmmlearn from its own random start."""
+    named = {f"{name}_prior": prior for name, prior in zip(PEER_NAMES, priors, strict=True)}
+    model = peer(n_states, len(data.alphabet), random_state=seed, **named, **options)
+    return -model.fit(*column(data)).monitor_.history[-1]
+
+
+def set_dirichlets(model, prior, posterior):
+    for name, before, after in zip(PEER_NAMES, prior, posterior, strict=True):
+        setattr(model, f"{name}_prior_", before.copy())
+        setattr(model, f"{name}_posterior_", after.copy())
+    return model
+
+
+def random_hmm(n_states, n_symbols, rng, stay=0.5):
+    moves = stay * np.eye(n_states) + (1 - stay) * rng.dirichlet(np.ones(n_states), n_states)
+    return HMM(np.full(n_states, 1 / n_states), moves, rng.dirichlet(np.ones(n_symbols), n_states))
+
+
+def table(title, header, rows):
+    """Prints each row as soon as it is known, and returns them all."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    done = []
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+        done.append(row)
+    return done
+
+
+def print_setup():
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "hmmlearn"))
+    print(f"{platform.machine()}, Python {platform.python_version()}, {packages}, one thread")

@@ -1,0 +1,251 @@
+"""Speed against hmmlearn, and growth with the size of the data.
+
+uv run python benchmarks/speed.py [--data DIR] [SECTION ...]
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from common import PEER_NAMES, column, peer, print_setup, random_hmm, set_dirichlets, table, timed
+from hmmlearn.hmm import CategoricalHMM
+from numpy.testing import assert_allclose
+from real_data import race_hmmlearn
+
+from vbhmm import HMM, VBHMM, Sequences
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+from vbhmm.learning.objective import Objective
+
+# sequences, shortest and longest length, symbols, states
+WORKLOADS = {
+    "2,000 sequences of 50 to 500, M=20, K=8": (2000, 50, 500, 20, 8),
+    "one sequence of 10⁶, M=4, K=4": (1, 10**6, 10**6, 4, 4),
+    "one sequence of 10⁵, M=27, K=32": (1, 10**5, 10**5, 27, 32),
+    "712 sequences of 72, M=6, K=8": (712, 72, 72, 6, 8),
+    "10⁵ sequences of 5, M=3, K=4": (10**5, 5, 5, 3, 4),
+}
+TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+
+
+def workload(n_sequences, shortest, longest, n_symbols, n_states, stay=0.5):
+    """Uniform symbols, which share the fewest prefixes, and the posterior of a random model."""
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(shortest, longest + 1, n_sequences)
+    data = Sequences._from_codes(
+        rng.integers(n_symbols, size=lengths.sum(), dtype=np.uint8),
+        lengths,
+        None,
+        tuple(range(n_symbols)),
+    )
+    hmm = random_hmm(n_states, n_symbols, rng, stay)
+    counts = Counts(hmm.start, hmm.transition, hmm.emission).times(lengths.sum() / n_states)
+    return data, Counts(*map(np.ones_like, counts)), counts
+
+
+def our_iteration(data, prior, counts, repeats):
+    setup, objective = timed(lambda: Objective(Trellis(data), prior))
+    packed = objective.pack(counts)[None]
+    objective.evaluate(packed)
+    return setup, *timed(lambda: objective.evaluate(packed), repeats)
+
+
+def iteration():
+    def row(name, data, prior, counts):
+        setup, ours, points = our_iteration(data, prior, counts, repeats=7)
+        posterior = [*map(np.add, prior, counts)]
+        model, arguments = peer(*prior.emission.shape, n_iter=1, init_params=""), column(data)
+        theirs, _ = timed(
+            lambda: set_dirichlets(model, prior, posterior).fit(*arguments),
+            1 if len(data) > 10**4 else 5,
+        )
+        updated = Counts(*(getattr(model, f"{name}_posterior_") for name in PEER_NAMES))
+        assert_allclose(points.free_energy[0], -model.monitor_.history[-1], rtol=1e-9)
+        assert_allclose(prior.flat() + points.expected[0], updated.flat(), rtol=1e-9)
+        return (
+            name,
+            f"{theirs * 1e3:.1f}",
+            f"{ours * 1e3:.2f}",
+            f"{theirs / ours:,.1f}",
+            f"{setup * 1e3:.0f}",
+        )
+
+    def rows():
+        for name, shape in WORKLOADS.items():
+            yield row(name, *workload(*shape))
+        yield row(
+            "10⁶, M=4, K=4, states lasting 10⁴ steps", *workload(1, 10**6, 10**6, 4, 4, 0.9999)
+        )
+        yield row(
+            "10⁵, M=27, K=32, states lasting 10⁴ steps", *workload(1, 10**5, 10**5, 27, 32, 0.9999)
+        )
+
+    table(
+        "One VB iteration",
+        ["workload", "hmmlearn, ms", "vbhmm, ms", "ratio", "our set-up, once a fit, ms"],
+        rows(),
+    )
+
+
+def long_sequence():
+    def rows():
+        for name in list(WORKLOADS)[1:3]:
+            data, _, counts = workload(*WORKLOADS[name])
+            hmm = HMM(*(part / part.sum(axis=-1, keepdims=True) for part in counts))
+            model = CategoricalHMM(
+                hmm.n_states, n_features=len(hmm.alphabet), implementation="scaling"
+            )
+            model.startprob_, model.transmat_, model.emissionprob_ = (
+                hmm.start,
+                hmm.transition,
+                hmm.emission,
+            )
+            yield from compare(name, data, hmm, model)
+
+    def compare(name, data, hmm, model):
+        x = column(data)[0]
+        (ours, value), (theirs, expected) = (
+            timed(lambda: hmm.log_prob(data), 5),
+            timed(lambda: model.score(x), 5),
+        )
+        assert_allclose(value, expected, rtol=1e-9)
+        yield name, "likelihood", f"{theirs * 1e3:.0f}", f"{ours * 1e3:.0f}", f"{theirs / ours:.1f}"
+        (ours, paths), (theirs, best) = (
+            timed(lambda: hmm.decode(data), 5),
+            timed(lambda: model.decode(x), 5),
+        )
+        path = paths[0]
+        steps = (
+            np.log(hmm.transition)[path[:-1], path[1:]].sum()
+            + np.log(hmm.emission)[path, data.codes].sum()
+        )
+        assert_allclose(np.log(hmm.start[path[0]]) + steps, best[0], rtol=1e-9)
+        yield name, "Viterbi", f"{theirs * 1e3:.0f}", f"{ours * 1e3:.0f}", f"{theirs / ours:.1f}"
+
+    table("One long sequence", ["workload", "task", "hmmlearn, ms", "vbhmm, ms", "ratio"], rows())
+
+
+def answer(n=10**4):
+    data = TWO.sample(n, 5, random_state=0)
+    ours, model = timed(lambda: VBHMM(4, transition_prior=0.1, start="first").fit(data), 3)
+    prior = Counts(np.array([1, 1e-12, 1e-12, 1e-12]), np.full((4, 4), 0.1), np.ones((4, 3)))
+
+    def run(seed):
+        rng = np.random.default_rng(seed)
+        posterior = prior.start, *(rng.dirichlet(np.ones(size), 4) * n for size in (4, 3))
+        fitted = set_dirichlets(peer(4, 3, n_iter=500, init_params=""), prior, posterior)
+        return -fitted.fit(*column(data)).monitor_.history[-1]
+
+    theirs, reached = timed(lambda: min(map(run, range(5))))
+    header = ["n", "hmmlearn, 5 starts, s", "vbhmm, s", "ratio", "hmmlearn ends higher by, nats"]
+    row = (
+        f"{n:,}",
+        f"{theirs:.0f}",
+        f"{ours:.2f}",
+        f"{theirs / ours:,.0f}",
+        f"{reached - model.free_energy_:.2f}",
+    )
+    table("Time to the answer: K₀=2, K=4, M=3, T=5, φ₀=0.1", header, [row])
+
+
+def growth():
+    def rows():
+        for name, (n_sequences, shortest, longest, *sizes) in WORKLOADS.items():
+            larger = (
+                (1, 10 * shortest, 10 * longest)
+                if n_sequences == 1
+                else (10 * n_sequences, shortest, longest)
+            )
+            small, large = (
+                our_iteration(*workload(*shape, *sizes), repeats=3)[1]
+                for shape in ((n_sequences, shortest, longest), larger)
+            )
+            yield (
+                f"an iteration: {name}",
+                f"{small * 1e3:.2f}",
+                f"{large * 1e3:.2f}",
+                f"{large / small:.1f}",
+            )
+        for n in (10**4, 10**9):
+            small, large = (
+                timed(
+                    lambda size=size: VBHMM(4, transition_prior=0.1, start="first").fit(
+                        TWO.sample_counts(size, 5, 0)
+                    ),
+                    3,
+                )[0]
+                for size in (n, 10 * n)
+            )
+            yield (
+                f"a fit of counted patterns, n={n:.0e}",
+                f"{small * 1e3:.0f}",
+                f"{large * 1e3:.0f}",
+                f"{large / small:.1f}",
+            )
+        alone, mixed = workload(1, 10**6, 10**6, 4, 4), workload(1, 1_100_000, 1_100_000, 4, 4)
+        mixed[0].lengths, mixed[0].counts = np.array([10**6] + [20] * 5000), np.ones(5001)
+        small, large = (our_iteration(*each, repeats=3)[1] for each in (alone, mixed))
+        yield (
+            "10⁶ alone, then with 5,000 of length 20 (1.1 times the data)",
+            f"{small * 1e3:.1f}",
+            f"{large * 1e3:.1f}",
+            f"{large / small:.1f}",
+        )
+
+    table("Ten times the data", ["task", "ms", "ms at ten times", "ratio"], rows())
+
+
+_PEAK = """
+import resource, sys, numpy as np, vbhmm
+from vbhmm.inference import forward_backward
+data = vbhmm.Sequences(np.random.default_rng(0).integers(4, size=10**7), lengths=[{length}] * (10**7 // {length}))
+from vbhmm.learning.objective import Objective
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+objective = Objective(Trellis(data), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4))))
+counts = np.random.default_rng(0).random((4, objective.size)) * 1e5
+counts[-1, 8:72] = 1e6 * np.eye(8).ravel()
+objective.evaluate(counts)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+"""
+
+
+def memory():
+    def peak(length):
+        return f"{float(subprocess.check_output([sys.executable, '-c', _PEAK.format(length=length)])):.0f}"
+
+    table(
+        "Peak memory: 10⁷ symbols, K=8, a batch of candidates",
+        ["length of a sequence", "MB"],
+        ((f"{length:,}", peak(length)) for length in (10**7, 1000)),
+    )
+
+
+def cores():
+    data = random_hmm(4, 12, np.random.default_rng(0), 0.8).sample(2000, 150, random_state=0)
+    (one, serial), (two, parallel) = (
+        timed(lambda jobs=jobs: VBHMM(4, n_jobs=jobs).fit(data)) for jobs in (1, 2)
+    )
+    assert np.array_equal(serial.emission_posterior_, parallel.emission_posterior_)
+    table(
+        "A fit of 300,000 symbols, K=4, with equal results",
+        ["n_jobs=1, s", "n_jobs=2, s", "ratio"],
+        [(f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}")],
+    )
+
+
+if __name__ == "__main__":
+    sections = {
+        each.__name__: each for each in (iteration, long_sequence, growth, memory, cores, answer)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"default: {' '.join(sections)}")
+    parser.add_argument("--data", type=Path, help="a folder with mvad.csv and lambda_phage.fa")
+    options = parser.parse_args()
+    print_setup()
+    for name in options.sections or sections:
+        sections[name]()
+    if options.data:
+        race_hmmlearn(options.data)
