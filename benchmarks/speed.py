@@ -4,7 +4,8 @@ uv run python benchmarks/speed.py [--data DIR] [SECTION ...]
 """
 
 import argparse
-import subprocess
+import multiprocessing
+import resource
 import sys
 from pathlib import Path
 
@@ -197,24 +198,23 @@ def growth():
     table("Ten times the data", ["task", "ms", "ms at ten times", "ratio"], rows())
 
 
-_PEAK = """
-import resource, sys, numpy as np, vbhmm
-from vbhmm.inference import forward_backward
-data = vbhmm.Sequences(np.random.default_rng(0).integers(4, size=10**7), lengths=[{length}] * (10**7 // {length}))
-from vbhmm.learning.objective import Objective
-from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
-objective = Objective(Trellis(data), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4))))
-counts = np.random.default_rng(0).random((4, objective.size)) * 1e5
-counts[-1, 8:72] = 1e6 * np.eye(8).ravel()
-objective.evaluate(counts)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
+def peak_memory(length):
+    """Runs in a process of its own: candidates that forget and one that does not, then decoding."""
+    rng = np.random.default_rng(0)
+    data = Sequences(rng.integers(4, size=10**7), lengths=[length] * (10**7 // length))
+    objective = Objective(Trellis(data), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4))))
+    counts = rng.random((4, objective.size)) * 1e5
+    counts[-1, 8:72] = 1e6 * np.eye(8).ravel()
+    objective.evaluate(counts)
+    random_hmm(8, 4, rng).decode(data)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def memory():
     def peak(length):
-        return f"{float(subprocess.check_output([sys.executable, '-c', _PEAK.format(length=length)])):.0f}"
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
+            return f"{pool.apply(peak_memory, (length,)):.0f}"
 
     table(
         "Peak memory: 10⁷ symbols, K=8, a batch of candidates",

@@ -1,5 +1,8 @@
 """Array types and the few reductions that every layer needs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,15 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 # Sums above this are far enough from underflow to keep their full relative precision.
 SAFE_MINIMUM = 1e-250
 _LARGEST_ONE_HOT = 32
+
+
+@contextmanager
+def unbuffered() -> Iterator[None]:
+    """By default numpy copies a sliced or broadcast operand into a buffer to lengthen its inner
+    loop. Our rows are long enough without, and the copy would triple the cost of an addition."""
+    with np.errstate():  # restores the buffer size on leaving
+        np.setbufsize(128)
+        yield
 
 
 def log(values: Floats) -> Floats:
@@ -51,11 +63,14 @@ def log_matmul(left: Floats, right: Floats) -> Floats:
     return result
 
 
+_identity = cache(np.eye)
+
+
 def sum_by(values: Floats, group: Ints, n_groups: int) -> Floats:
     """Add up the last axis of `values` within groups: (..., S) → (..., n_groups)."""
     rows = values.reshape(-1, values.shape[-1])
     if n_groups <= _LARGEST_ONE_HOT:
-        return (rows @ np.eye(n_groups).take(group, axis=0)).reshape(*values.shape[:-1], -1)
+        return (rows @ _identity(n_groups).take(group, axis=0)).reshape(*values.shape[:-1], -1)
     cells = np.arange(len(rows))[:, None] * n_groups + group
     totals: Any = np.bincount(cells.ravel(), rows.ravel(), len(rows) * n_groups)
     return totals.reshape(*values.shape[:-1], n_groups)

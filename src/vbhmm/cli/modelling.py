@@ -50,6 +50,9 @@ def add_commands(commands: Any) -> None:
     model.add_argument("--start", choices=STARTS, help="'first' starts every sequence in state 0")
     model.add_argument("--topology", choices=TOPOLOGIES)
     model.add_argument("--seed", type=int, help="of the search; default: 0")
+    model.add_argument(
+        "--jobs", type=int, metavar="N", help="threads; -1 uses every core; default: 1"
+    )
     parser.set_defaults(command=fit)
 
     for command, summary in (

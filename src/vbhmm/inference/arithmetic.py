@@ -12,6 +12,8 @@ import numpy as np
 from vbhmm.arrays import SAFE_MINIMUM, Floats, Ints, finite_or_zero, log, log_matmul, log_normalise
 
 _TINY = 1e-300  # stands in for a zero divisor, whose dividend is zero as well
+_LOG_SAFE = np.log(SAFE_MINIMUM)
+_MOST_UNSCALED_STEPS = 16
 Result = TypeVar("Result")
 
 
@@ -22,8 +24,15 @@ class Underflow(ArithmeticError):
 class Scaled:
     def __init__(self, log_transition: Floats, log_emission: Floats) -> None:
         # One step can shrink an entry of the message by at most exp(−span) / K.
-        span = sum(np.ptp(np.append(finite_or_zero(w), 0)) for w in (log_transition, log_emission))
-        self._log_floor = np.log(SAFE_MINIMUM) + span
+        span, self._has_zeros = 0.0, False
+        for weights in (log_transition, log_emission):
+            lowest = weights.min()
+            if lowest == -np.inf:
+                lowest, self._has_zeros = finite_or_zero(weights).min(), True
+            span += max(weights.max(), 0.0) - min(lowest, 0.0)
+        # Spend half of a float's range between two rescalings, and leave half for the message.
+        self.rescale_every = int(np.clip(-_LOG_SAFE / 2 // max(span, 1.0), 1, _MOST_UNSCALED_STEPS))
+        self._log_floor = _LOG_SAFE + span * self.rescale_every
         if self._log_floor > 0:
             raise Underflow
         self._floor = np.exp(self._log_floor)
@@ -46,28 +55,42 @@ class Scaled:
         """Σᵢ α(i) a(i, j)."""
         return self._incoming @ filtered
 
-    def observe(self, predicted: Floats, symbols: Ints) -> tuple[Floats, Floats]:
-        """Weigh by the emissions and normalise. Also returns the log of the normaliser."""
-        filtered = predicted * self._emission.take(symbols, axis=-1)
-        total = filtered.sum(axis=-2)
-        filtered *= (1 / np.maximum(total, _TINY))[..., None, :]
-        if filtered.min() < self._floor and filtered[filtered < self._floor].any():
+    def observe(self, predicted: Floats, symbols: Ints) -> Floats:
+        """α(j) b(j, symbol)."""
+        emitted = self._emission.take(symbols, axis=-1)
+        return np.multiply(
+            predicted, emitted, out=emitted if emitted.shape == predicted.shape else None
+        )
+
+    def rescale(self, message: Floats) -> tuple[Floats, Floats]:
+        """Normalise in place. Also returns the log of the normaliser."""
+        total = message.sum(axis=-2)
+        message *= (1 / np.maximum(total, _TINY))[..., None, :]
+        if message.min() < self._floor and message[message < self._floor].any():
             raise Underflow
-        return filtered, log(total)
+        return message, log(total)
+
+    def _divisor(self, filtered: Floats) -> Floats:
+        predicted = self.predict(filtered)
+        return np.maximum(predicted, _TINY, out=predicted) if self._has_zeros else predicted
 
     def smooth(self, filtered: Floats, later: Floats) -> tuple[Floats, Floats]:
         """Step back from state counts `later`: the counts of the state before, and of the moves."""
-        ratio = later / np.maximum(self.predict(filtered), _TINY)
-        moves = self._transition * (filtered @ ratio.swapaxes(-1, -2))
-        return filtered * (self._transition @ ratio), moves
+        ratio = self._divisor(filtered)
+        np.divide(later, ratio, out=ratio)
+        states = self._transition @ ratio
+        states *= filtered
+        return states, self._transition * (filtered @ ratio.swapaxes(-1, -2))
 
     def origins(self, filtered: Floats) -> Floats:
         """P(state before = i | state now = j, symbols before), as (..., i, j, S)."""
         joint = filtered[..., :, None, :] * self._transition[..., None]
-        return joint / np.maximum(self.predict(filtered), _TINY)[..., None, :, :]
+        return joint / self._divisor(filtered)[..., None, :, :]
 
 
 class Logarithmic:
+    rescale_every = _MOST_UNSCALED_STEPS
+
     def __init__(self, log_transition: Floats, log_emission: Floats) -> None:
         self._transition = log_transition
         self._emission = log_emission
@@ -84,8 +107,11 @@ class Logarithmic:
     def predict(self, filtered: Floats) -> Floats:
         return log_matmul(self._transition.swapaxes(-1, -2), filtered)
 
-    def observe(self, predicted: Floats, symbols: Ints) -> tuple[Floats, Floats]:
-        return log_normalise(predicted + self._emission.take(symbols, axis=-1), axis=-2)
+    def observe(self, predicted: Floats, symbols: Ints) -> Floats:
+        return predicted + self._emission.take(symbols, axis=-1)
+
+    def rescale(self, message: Floats) -> tuple[Floats, Floats]:
+        return log_normalise(message, axis=-2)
 
     def smooth(self, filtered: Floats, later: Floats) -> tuple[Floats, Floats]:
         moves = self.origins(filtered) * later[..., None, :, :]

@@ -1,4 +1,4 @@
-"""Join the chunks of long sequences exactly, through their transfer matrices.
+"""Join the chunks of long sequences, through their transfer matrices.
 
 Entry (i, j) of a chunk's transfer matrix is the weight of passing through it from state i just
 before it to state j at its end. Products of these give the messages at every cut, so the
@@ -21,11 +21,10 @@ class Cuts(NamedTuple):
     """Log-messages around each chunk, as (B, K, chunks)."""
 
     before: Floats  # P(state just before the chunk | all earlier symbols)
-    entry: Floats  # the weight of the chunk's first state, given all earlier symbols
     after: Floats  # the weight of all later symbols given the chunk's last state, up to a factor
 
 
-def join_chunks(trellis: Trellis, weights: Weights) -> Cuts:
+def join_chunks(trellis: Trellis, weights: Weights, both_ways: bool) -> Cuts:
     n_models, n_states = weights.start.shape
     is_first, is_last = trellis.is_first[: trellis.n_chunks], trellis.is_last[: trellis.n_chunks]
     transfer = np.empty((trellis.n_chunks, n_models, n_states, n_states))
@@ -45,13 +44,13 @@ def join_chunks(trellis: Trellis, weights: Weights) -> Cuts:
 
     reached = _running_products(transfer, is_first)[:, :, 0, :]
     before = np.moveaxis(log_normalise(np.roll(reached, 1, axis=0))[0], 0, -1)
-    entry = log_matmul(weights.transition.swapaxes(-1, -2), before)
-    entry[..., is_first] = weights.start[..., None]
+    if not both_ways:
+        return Cuts(before, np.zeros_like(before))
 
     following = np.roll(transfer, -1, axis=0)
     following[is_last] = 0.0 if weights.end is None else weights.end[..., None]
     ahead = _running_products(following[::-1].swapaxes(-1, -2), is_last[::-1])[::-1, :, 0, :]
-    return Cuts(before, entry, np.moveaxis(ahead, 0, -1))
+    return Cuts(before, np.moveaxis(ahead, 0, -1))
 
 
 def _transfer_matrices(block: Block, log_entry: Floats, arithmetic: Arithmetic) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vbhmm.arrays import Floats, Ints, sum_by
-from vbhmm.inference.forward_backward import Filtered, batches, filter_blocks
+from vbhmm.inference.forward_backward import Filtered, Sweep, batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
 
@@ -24,7 +24,7 @@ def count_covariance(trellis: Trellis, weights: Weights) -> Floats:
     total = np.zeros((n_models, size, size))
     widest = max(len(block.pieces) for block in trellis.blocks)
     for chosen in batches(n_models, widest * size * max(n_states, trellis.n_symbols) // 2):
-        for filtered in filter_blocks(trellis, weights.models(chosen)):
+        for filtered in Sweep(trellis, weights.models(chosen)).filtered():
             total[chosen] += _block_covariance(filtered, trellis)
     return total
 

@@ -1,20 +1,23 @@
 """Likelihoods, expected counts and marginals: the one kernel behind HMMs, chains and VB."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from vbhmm.arrays import Floats, log_normalise, sum_by
-from vbhmm.inference.arithmetic import Arithmetic, Logarithmic, without_underflow
+from vbhmm.arrays import Floats, log_matmul, log_normalise, sum_by, unbuffered
+from vbhmm.inference.arithmetic import Arithmetic, without_underflow
 from vbhmm.inference.chunks import Cuts, join_chunks
+from vbhmm.inference.forgetting import TOLERANCE, find_cuts
 from vbhmm.inference.passes import Smoothed, backward, forward
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Counts, Weights
 from vbhmm.sequences import Sequences
 
 _STORED_FLOATS = 2**22  # a batch is split so that its stored messages stay near 32 MB
+Result = TypeVar("Result")
+Mapper = Callable[..., Iterator[Any]]  # such as `map`, or that of a pool of threads
 
 # glibc hands freed arrays back to the system, and pays a page fault per 4 kB to get them again,
 # until it has once seen a larger block freed. Freeing one now makes the kernel a third faster.
@@ -29,10 +32,83 @@ class Filtered(NamedTuple):
     messages: list[Floats]
     final_states: Floats  # (B, K, lanes): P(a lane's last state | its whole sequence)
     log_weight: Floats  # (B, lanes); the chunks of a sequence add up to its log-weight
-    log_before: Floats | None  # (B, K, lanes): the message just before each chunk
 
     def smooth(self, lane_counts: Floats) -> Iterator[Smoothed]:
         return backward(self.block, self.arithmetic, self.messages, self.final_states * lane_counts)
+
+
+class Sweep:
+    """One batch of models going through all the blocks, joined at the given cuts."""
+
+    def __init__(self, trellis: Trellis, weights: Weights, cuts: Cuts | None = None) -> None:
+        self.trellis, self.weights, self.cuts = trellis, weights, cuts
+        shape = (*weights.start.shape, trellis.n_chunks)
+        # What the passes find at both ends of each chunk, to hold against the cuts.
+        self._log_last, self._final_states, self._states_before = np.zeros((3, *shape))
+
+    def filtered(self, keep: bool = True) -> Iterator[Filtered]:
+        for block in self.trellis.blocks:
+            run = partial(self._filter, block, keep)
+            yield without_underflow(run, self.weights.transition, self.weights.emission)
+
+    def _filter(self, block: Block, keep: bool, arithmetic: Arithmetic) -> Filtered:
+        trellis, weights, pieces = self.trellis, self.weights, block.pieces
+        cuts = self.cuts if block.is_chunked else None
+        entry = weights.start[..., None]
+        if cuts is not None:
+            carried = log_matmul(weights.transition.swapaxes(1, 2), cuts.before[..., pieces])
+            entry = np.where(trellis.is_first[pieces], entry, carried)
+        entry, entry_weight = log_normalise(entry, axis=-2)
+        messages, last, log_weight = forward(block, arithmetic, entry, keep)
+        log_weight += entry_weight
+        final_states = arithmetic.to_probability(last)
+        if weights.end is not None:
+            ended, end_weight = log_normalise(arithmetic.to_log(last) + weights.end[..., None], -2)
+            log_weight += np.where(trellis.is_last[pieces], end_weight, 0.0)
+            final_states = np.exp(ended)
+        if cuts is not None:
+            self._log_last[..., pieces] = log_last = arithmetic.to_log(last)
+            final_states = np.exp(log_normalise(log_last + cuts.after[..., pieces], -2)[0])
+            self._final_states[..., pieces] = final_states
+        return Filtered(block, arithmetic, messages, final_states, log_weight)
+
+    def cross_cuts(self, block: Block, first_states: Floats) -> Floats:
+        """Step back from the first states of these chunks, and return the counts of those moves."""
+        assert self.cuts is not None
+        before = self.cuts.before[..., block.pieces]
+        carried = np.where(self.trellis.is_first[block.pieces], 0.0, first_states)
+
+        def step_back(arithmetic: Arithmetic) -> tuple[Floats, Floats]:
+            return arithmetic.smooth(arithmetic.from_log(before), carried)
+
+        states, moves = without_underflow(step_back, self.weights.transition, self.weights.emission)
+        self._states_before[..., block.pieces] = states
+        return moves
+
+    def cuts_hold(self) -> bool:
+        """Whether each chunk ends where the next was taken to begin, in both directions."""
+        assert self.cuts is not None
+        later = np.flatnonzero(~self.trellis.is_first[: self.trellis.n_chunks])
+        found, taken = self._log_last[..., later - 1], self.cuts.before[..., later]
+        states = self._states_before[..., later]
+        used = self._final_states[..., later - 1] * states.sum(axis=1, keepdims=True)
+        return np.allclose(found, taken, 0, TOLERANCE) and np.allclose(
+            states, used, 10 * TOLERANCE, 1e-100
+        )
+
+
+@unbuffered()
+def _swept(
+    run: Callable[[Sweep], Result], trellis: Trellis, weights: Weights, both_ways: bool = True
+) -> Result:
+    if not trellis.n_chunks:
+        return run(Sweep(trellis, weights))
+    cuts, is_guessed = find_cuts(trellis, weights, both_ways)
+    sweep = Sweep(trellis, weights, cuts)
+    result = run(sweep)
+    if is_guessed and not sweep.cuts_hold():
+        return run(Sweep(trellis, weights, join_chunks(trellis, weights, both_ways)))
+    return result
 
 
 def batches(n_models: int, floats_per_model: int) -> list[slice]:
@@ -40,88 +116,73 @@ def batches(n_models: int, floats_per_model: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, n_models, size)]
 
 
-def filter_blocks(trellis: Trellis, weights: Weights, keep: bool = True) -> Iterator[Filtered]:
-    cuts = join_chunks(trellis, weights) if trellis.n_chunks else None
-    for block in trellis.blocks:
-        run = partial(_filter, trellis, block, weights, cuts if block.is_chunked else None, keep)
-        yield without_underflow(run, weights.transition, weights.emission)
-
-
-def _filter(
-    trellis: Trellis,
-    block: Block,
-    weights: Weights,
-    cuts: Cuts | None,
-    keep: bool,
-    arithmetic: Arithmetic,
-) -> Filtered:
-    entry = weights.start[..., None] if cuts is None else cuts.entry[..., block.pieces]
-    entry, entry_weight = log_normalise(entry, axis=-2)
-    messages, last, log_weight = forward(block, arithmetic, entry, keep)
-    log_weight += entry_weight
-    final_states = arithmetic.to_probability(last)
-    if weights.end is not None:
-        ended, end_weight = log_normalise(arithmetic.to_log(last) + weights.end[..., None], axis=-2)
-        log_weight += np.where(trellis.is_last[block.pieces], end_weight, 0.0)
-        final_states = np.exp(ended)
-    if cuts is None:
-        return Filtered(block, arithmetic, messages, final_states, log_weight, None)
-    smoothed = log_normalise(arithmetic.to_log(last) + cuts.after[..., block.pieces], axis=-2)[0]
-    before = cuts.before[..., block.pieces]
-    return Filtered(block, arithmetic, messages, np.exp(smoothed), log_weight, before)
-
-
 def log_weights(data: Sequences, weights: Weights) -> Floats:
     """(B, sequences): log of the summed weight of all paths; for an HMM, the log-likelihood."""
     trellis = Trellis(data)
-    per_piece = np.empty((len(weights.start), len(trellis.owner)))
-    for filtered in filter_blocks(trellis, weights, keep=False):
-        per_piece[:, filtered.block.pieces] = filtered.log_weight
+    return distinct_log_weights(trellis, weights)[:, trellis.distinct_of]
+
+
+def distinct_log_weights(trellis: Trellis, weights: Weights) -> Floats:
+    """The same for each distinct sequence, in the order of `trellis.counts`."""
+    per_piece = _swept(_piece_log_weights, trellis, weights, both_ways=False)
     firsts = np.flatnonzero(trellis.is_first)
-    per_sequence = np.add.reduceat(per_piece, firsts, axis=-1)
-    return per_sequence[:, np.argsort(trellis.owner[firsts])[trellis.distinct_of]]
+    if trellis.n_chunks:
+        return np.add.reduceat(per_piece, firsts, axis=-1)[:, np.argsort(trellis.owner[firsts])]
+    return per_piece
 
 
-def expected_counts(trellis: Trellis, weights: Weights) -> tuple[Floats, Counts]:
-    """The E-step: Σ count · log-weight, of shape (B,), and the expected uses of every weight."""
+def _piece_log_weights(sweep: Sweep) -> Floats:
+    per_piece = np.empty((len(sweep.weights.start), len(sweep.trellis.owner)))
+    for filtered in sweep.filtered(keep=False):
+        per_piece[:, filtered.block.pieces] = filtered.log_weight
+    return per_piece
+
+
+def expected_counts(
+    trellis: Trellis, weights: Weights, mapper: Mapper = map
+) -> tuple[Floats, Counts]:
+    """The E-step: Σ count · log-weight, of shape (B,), and the expected uses of every weight.
+
+    `mapper` may run the batches of models at once. They are the same batches either way.
+    """
     n_models, n_states = weights.start.shape
-    total = np.zeros(n_models)
-    counts = Counts(*map(np.zeros_like, weights[:3]))
     per_model = n_states * max(trellis.largest_block, n_states * trellis.n_chunks)
-    for chosen in batches(n_models, per_model):
-        for filtered in filter_blocks(trellis, weights.models(chosen)):
-            lane_counts = trellis.lane_counts(filtered.block)
-            total[chosen] += (np.where(lane_counts > 0, filtered.log_weight, 0) * lane_counts).sum(
-                1
-            )
-            into = Counts(*(part[chosen] for part in counts))
-            _count_block(trellis, weights.models(chosen), filtered, lane_counts, into)
-    return total, counts._replace(emission=counts.emission[..., :-1])
+    parts = list(
+        mapper(partial(_swept, _count, trellis), map(weights.models, batches(n_models, per_model)))
+    )
+    total, *counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return total, Counts(*counts)
 
 
-def _count_block(
-    trellis: Trellis, weights: Weights, filtered: Filtered, lane_counts: Floats, into: Counts
-) -> None:
-    start, transition, emission = into
-    for step, states, moves in filtered.smooth(lane_counts):
-        transition += moves
-        emission += sum_by(states, filtered.block.levels[step].symbols, trellis.n_symbols + 1)
-    if filtered.log_before is None:
+def _count(sweep: Sweep) -> tuple[Floats, ...]:
+    trellis, total = sweep.trellis, np.zeros(len(sweep.weights.start))
+    start, transition, emission = map(np.zeros_like, sweep.weights[:3])
+    for filtered in sweep.filtered():
+        block = filtered.block
+        lane_counts = trellis.lane_counts(block)
+        total += (np.where(lane_counts > 0, filtered.log_weight, 0) * lane_counts).sum(axis=1)
+        for step, states, moves in filtered.smooth(lane_counts):
+            transition += moves
+            emission += sum_by(states, block.levels[step].symbols, trellis.n_symbols + 1)
+        if block.is_chunked:
+            transition += sweep.cross_cuts(block, states)
+            states = states[..., trellis.is_first[block.pieces]]
         start += states.sum(axis=-1)
-        return
-    is_first = trellis.is_first[filtered.block.pieces]
-    start += states[..., is_first].sum(axis=-1)
-    across_cuts = Logarithmic(weights.transition, weights.emission)
-    transition += across_cuts.smooth(filtered.log_before, np.where(is_first, 0.0, states))[1]
+    return total, start, transition, emission[..., :-1]
 
 
 def marginals(data: Sequences, weights: Weights) -> Floats:
     """(B, steps, K): P(state at a step | its whole sequence), for the steps of all sequences."""
-    trellis = Trellis(data, share=False)
-    n_models, n_states = weights.start.shape
-    result = np.empty((n_models, trellis.n_steps, n_states))
-    for filtered in filter_blocks(trellis, weights):
-        offsets = trellis.offsets[filtered.block.pieces]
+    return _swept(_marginals, Trellis(data, share=False), weights)
+
+
+def _marginals(sweep: Sweep) -> Floats:
+    n_models, n_states = sweep.weights.start.shape
+    result = np.empty((n_models, sweep.trellis.n_steps, n_states))
+    for filtered in sweep.filtered():
+        offsets = sweep.trellis.offsets[filtered.block.pieces]
         for step, states, _ in filtered.smooth(np.ones(len(offsets))):
             result[:, offsets[: states.shape[-1]] + step] = states.swapaxes(-1, -2)
+        if filtered.block.is_chunked:
+            sweep.cross_cuts(filtered.block, states)
     return result

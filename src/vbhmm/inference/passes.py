@@ -11,8 +11,8 @@ from vbhmm.inference.trellis import Block, Level
 
 
 class Forward(NamedTuple):
-    filtered: list[Floats]  # per level, (..., K, nodes): P(state | symbols so far)
-    last: Floats  # (..., K, lanes): the same at the end of each lane
+    filtered: list[Floats]  # per level, (..., K, nodes): P(state | symbols so far), up to a factor
+    last: Floats  # (..., K, lanes): the same at the end of each lane, normalised
     log_weight: Floats  # (..., lanes): log of the summed weight of all paths
 
 
@@ -33,20 +33,24 @@ def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool 
     """Filter along every lane. `log_entry` (..., K, lanes or 1) weighs the first state."""
     *batch, n_states, _ = log_entry.shape
     n_lanes = len(block.pieces)
-    result = Forward([], np.empty((*batch, n_states, n_lanes)), np.empty((*batch, n_lanes)))
-    predicted = np.broadcast_to(arithmetic.from_log(log_entry), result.last.shape)
+    messages, last, totals = [], np.empty((*batch, n_states, n_lanes)), np.empty((*batch, n_lanes))
+    predicted = np.broadcast_to(arithmetic.from_log(log_entry), last.shape)
     log_weight = np.zeros((*batch, n_lanes))
-    for level in block.levels:
-        filtered, log_scale = arithmetic.observe(from_parents(predicted, level), level.symbols)
-        log_weight = from_parents(log_weight, level) + log_scale
+    for step, level in enumerate(block.levels, start=1):
+        filtered = arithmetic.observe(from_parents(predicted, level), level.symbols)
+        log_weight = from_parents(log_weight, level)
+        if step % arithmetic.rescale_every == 0:
+            filtered, log_scale = arithmetic.rescale(filtered)
+            log_weight = log_weight + log_scale
         if keep:
-            result.filtered.append(filtered)
+            messages.append(filtered)
         if level.ending_lanes.start < level.ending_lanes.stop:
-            result.last[..., level.ending_lanes] = filtered[..., level.ending_nodes]
-            result.log_weight[..., level.ending_lanes] = log_weight[..., level.ending_nodes]
+            last[..., level.ending_lanes] = filtered[..., level.ending_nodes]
+            totals[..., level.ending_lanes] = log_weight[..., level.ending_nodes]
         if level.ending_lanes.start > 0:
             predicted = arithmetic.predict(filtered)
-    return result
+    last, log_scale = arithmetic.rescale(last)
+    return Forward(messages, last, totals + log_scale)
 
 
 def backward(

@@ -40,51 +40,72 @@ class Block(NamedTuple):
         return sum(len(level.symbols) for level in self.levels)
 
 
-class Trellis:
-    """The data as pieces: first the chunks of long sequences in order, then whole sequences.
+class Pieces:
+    """Sequences as pieces: first the chunks of the long ones in order, then the others whole."""
 
-    With `share=False` each time step of the data has a node of its own, as marginals need.
-    """
-
-    def __init__(self, data: Sequences, share: bool = True) -> None:
-        self.n_symbols = len(data.alphabet)
-        self.n_steps = len(data.codes)
-        # distinct_of[s] is the distinct sequence that sequence s equals.
-        self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
-        self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
-        first_seen = np.unique(self.distinct_of, return_index=True)[1]
-        offsets, lengths = data.offsets[first_seen], data.lengths[first_seen]
-
+    def __init__(self, offsets: Ints, lengths: Ints) -> None:
         is_long = lengths > _longest_uncut(lengths)
-        chunk = int(np.clip(np.sqrt(lengths[is_long].sum()) / 3, 32, 256))
-        n_pieces = np.where(is_long, -(-lengths // chunk), 1)
+        # Chunks are this long or up to twice as long.
+        self.chunk_length = int(np.clip(np.sqrt(lengths[is_long].sum()) / 2, 48, _NEVER_CUT))
+        n_pieces = np.where(is_long, lengths // self.chunk_length, 1)
         order = np.argsort(~is_long, kind="stable")
         self.owner: Ints = np.repeat(order, n_pieces[order])
         self.n_chunks = int(n_pieces[is_long].sum())
         self.is_first: Flags = np.diff(self.owner, prepend=-1) != 0
         self.is_last: Flags = np.diff(self.owner, append=-1) != 0
         index = np.arange(len(self.owner))
-        skipped = chunk * (index - np.maximum.accumulate(index * self.is_first))
-        self.offsets: Ints = offsets[self.owner] + skipped
-        self.lengths: Ints = np.where(self.is_last, lengths[self.owner] - skipped, chunk)
+        rank = index - np.maximum.accumulate(index * self.is_first)
+        begin, end = (
+            (rank + side) * lengths[self.owner] // n_pieces[self.owner] for side in (0, 1)
+        )
+        self.offsets: Ints = offsets[self.owner] + begin
+        self.lengths: Ints = end - begin
 
+
+class Trellis(Pieces):
+    """The pieces of the distinct sequences, in blocks.
+
+    With `share=False` each time step of the data has a node of its own, as marginals need.
+    """
+
+    def __init__(self, data: Sequences, share: bool = True) -> None:
+        self.codes, self.n_symbols, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
+        # distinct_of[s] is the distinct sequence that sequence s equals.
+        self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
+        self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
+        first_seen = np.unique(self.distinct_of, return_index=True)[1]
+        super().__init__(data.offsets[first_seen], data.lengths[first_seen])
+        self._windows: dict[tuple[int, bool], Block] = {}
+
+        index = np.arange(len(self.owner))
         self.blocks = [
-            *self._blocks(data.codes, index[: self.n_chunks], is_chunked=True, share=False),
-            *self._blocks(data.codes, index[self.n_chunks :], is_chunked=False, share=share),
+            *self._blocks(index[: self.n_chunks], is_chunked=True, share=False),
+            *self._blocks(index[self.n_chunks :], is_chunked=False, share=share),
         ]
         sizes = [block.n_nodes for block in self.blocks]
         self.n_nodes, self.largest_block = sum(sizes), max(sizes)
 
+    def window(self, width: int, at_end: bool) -> Block:
+        """The last symbols of every chunk, or else its first ones in reverse."""
+        if (width, at_end) not in self._windows:
+            chunks = np.arange(self.n_chunks)
+            offsets = (self.offsets + at_end * (self.lengths - width))[chunks]
+            steps = np.arange(width)[:: 1 if at_end else -1]
+            codes = self.codes[offsets[:, None] + steps].ravel()
+            levels = _levels(codes, chunks * width, np.full(self.n_chunks, width), share=False)
+            self._windows[width, at_end] = Block(chunks, levels, is_chunked=True)
+        return self._windows[width, at_end]
+
     def lane_counts(self, block: Block) -> Floats:
         return self.counts[self.owner[block.pieces]]
 
-    def _blocks(self, codes: Ints, pieces: Ints, is_chunked: bool, share: bool) -> list[Block]:
+    def _blocks(self, pieces: Ints, is_chunked: bool, share: bool) -> list[Block]:
         pieces = pieces[np.argsort(-self.lengths[pieces], kind="stable")]
         blocks = []
         while len(pieces):
             n_lanes = min(_BLOCK_LANES, _BLOCK_STEPS // self.lengths[pieces[0]])
             lanes, pieces = pieces[:n_lanes], pieces[n_lanes:]
-            levels = _levels(codes, self.offsets[lanes], self.lengths[lanes], share)
+            levels = _levels(self.codes, self.offsets[lanes], self.lengths[lanes], share)
             blocks.append(Block(lanes, levels, is_chunked))
         return blocks
 

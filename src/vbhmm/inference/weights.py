@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats
+from vbhmm.arrays import Floats, Ints
 
 
 class Weights(NamedTuple):
@@ -19,7 +19,7 @@ class Weights(NamedTuple):
     emission: Floats  # (B, K, M + 1); the last column is the weight of a gap
     end: Floats | None = None  # (B, K)
 
-    def models(self, chosen: slice) -> "Weights":
+    def models(self, chosen: slice | Ints) -> "Weights":
         end = None if self.end is None else self.end[chosen]
         return Weights(self.start[chosen], self.transition[chosen], self.emission[chosen], end)
 

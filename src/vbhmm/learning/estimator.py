@@ -1,8 +1,10 @@
 """The estimator that users call."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +24,8 @@ from vbhmm.learning.search import Leaderboard, Search
 from vbhmm.models.hmm import HMM
 from vbhmm.sequences import Sequences, as_sequences
 
+_MOST_JOBS = 1024
+
 
 class VBHMM(Fitted):
     """A hidden Markov model fitted by variational Bayes, with a search for the global optimum.
@@ -37,6 +41,7 @@ class VBHMM(Fitted):
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
         left to gain. Only the latter counts as converged.
     random_state : seeds the search. None draws a fresh seed.
+    n_jobs : threads for a large fit, or -1 for one on each core. The result is the same.
 
     docs/library.md lists the fitted attributes.
     """
@@ -54,6 +59,7 @@ class VBHMM(Fitted):
         max_iter: int = 500,
         tol: float = 1e-3,
         random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.n_states = n_states
         self.max_states = max_states
@@ -65,6 +71,7 @@ class VBHMM(Fitted):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(VBHMM).parameters}
@@ -100,7 +107,10 @@ class VBHMM(Fitted):
         priors, largest = self._checked(sequences)
         rng = checks.generator(self.random_state)
         kind = NamedSearch if priors.names_states else Search
-        search = kind(Trellis(sequences), priors, rng, progress or (lambda size, value: None))
+        n_jobs: Any = {None: 1, -1: os.cpu_count() or 1}.get(self.n_jobs, self.n_jobs)
+        pool = ThreadPoolExecutor(checks.whole_number("n_jobs", n_jobs, 1, _MOST_JOBS))
+        report = progress or (lambda size, free_energy: None)
+        search = kind(Trellis(sequences), priors, rng, report, pool.map if n_jobs > 1 else map)
         try:
             if isinstance(search, Search) and self.n_states is None:
                 search.choose(largest)
@@ -113,6 +123,8 @@ class VBHMM(Fitted):
             if search.best:
                 self._keep(search, sequences, self._best_so_far(search, largest))
             raise
+        finally:
+            pool.shutdown(cancel_futures=True)
         self._keep(search, sequences, search.best[size])
         if self.hit_max_states_:
             warnings.warn(

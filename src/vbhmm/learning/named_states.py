@@ -49,7 +49,7 @@ class NamedSearch(Leaderboard):
             transition=typical(given.transition),
             emission=typical(given.emission),
         )
-        search = Search(trellis, priors, self.rng, progress=lambda size, free_energy: None)
+        search = Search(trellis, priors, self.rng, lambda size, free_energy: None, self.mapper)
         search.reach(n_states)
         return search.best[n_states].counts
 

@@ -16,7 +16,7 @@ import numpy as np
 from vbhmm.arrays import Floats
 from vbhmm.dirichlet import DirichletRows
 from vbhmm.inference.covariance import count_covariance
-from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.forward_backward import Mapper, expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
 
@@ -49,8 +49,8 @@ class Points(NamedTuple):
 class Objective:
     """F̄ for one data set and one prior. A prior of zero forbids its entry."""
 
-    def __init__(self, trellis: Trellis, prior: Counts) -> None:
-        self.trellis, self.prior = trellis, prior
+    def __init__(self, trellis: Trellis, prior: Counts, mapper: Mapper = map) -> None:
+        self.trellis, self.prior, self._mapper = trellis, prior, mapper
         self.n_states, n_symbols = prior.emission.shape
         self._allowed = np.flatnonzero(prior.flat())
         self._prior = prior.flat()[self._allowed]
@@ -65,7 +65,7 @@ class Objective:
         """The objective for the same sequences with every count multiplied by `factor`."""
         trellis = copy(self.trellis)
         trellis.counts = trellis.counts * factor
-        return Objective(trellis, self.prior)
+        return Objective(trellis, self.prior, self._mapper)
 
     def pack(self, counts: Counts) -> Floats:
         return counts.flat()[..., self._allowed]
@@ -93,7 +93,7 @@ class Objective:
         # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
         counts = np.clip(counts, 0.0, self.total_steps)
         weights, kl = self._weights_and_kl(counts)
-        log_weight, expected = expected_counts(self.trellis, weights)
+        log_weight, expected = expected_counts(self.trellis, weights, self._mapper)
         return Points(counts, kl - log_weight, self.pack(expected))
 
     def curvature(self, counts: Floats) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import xlogy
 
+from vbhmm.inference.forward_backward import Mapper
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
 from vbhmm.learning import moves
@@ -33,10 +34,15 @@ class Leaderboard:
     """`best[k]` is the lowest fit found for a model of k states, some of which may be empty."""
 
     def __init__(
-        self, trellis: Trellis, priors: Priors, rng: np.random.Generator, progress: Progress
+        self,
+        trellis: Trellis,
+        priors: Priors,
+        rng: np.random.Generator,
+        progress: Progress,
+        mapper: Mapper = map,
     ) -> None:
-        self.priors, self.rng, self.progress = priors, rng, progress
-        self.objective = cache(lambda size: Objective(trellis, priors.of_size(size)))
+        self.priors, self.rng, self.progress, self.mapper = priors, rng, progress, mapper
+        self.objective = cache(lambda size: Objective(trellis, priors.of_size(size), mapper))
         self.best: dict[int, Fit] = {}
         self._n_patterns = np.count_nonzero(trellis.counts)
         self._entropy = _empirical_entropy(trellis)
