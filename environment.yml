@@ -12,6 +12,7 @@ dependencies:
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - latex2mathml==3.81.1
+      - loky==3.7.0
       - matplotlib==3.11.2
       - nbclient==0.11.0
       - nbconvert==7.18.0

@@ -51,7 +51,7 @@ def add_commands(commands: Any) -> None:
     model.add_argument("--topology", choices=TOPOLOGIES)
     model.add_argument("--seed", type=int, help="of the search; default: 0")
     model.add_argument(
-        "--jobs", type=int, metavar="N", help="threads; -1 uses every core; default: 1"
+        "--jobs", type=int, metavar="N", help="processes; -1 uses every core; default: 1"
     )
     parser.set_defaults(command=fit)
 

@@ -16,8 +16,9 @@ from vbhmm.inference.weights import Counts, Weights
 from vbhmm.sequences import Sequences
 
 _STORED_FLOATS = 2**22  # a batch is split so that its stored messages stay near 32 MB
+_FLOATS_IN_CACHE = 2**15  # and so that the arrays of one step stay in the cache
 Result = TypeVar("Result")
-Mapper = Callable[..., Iterator[Any]]  # such as `map`, or that of a pool of threads
+Mapper = Callable[..., Iterator[Any]]  # such as `map`, or that of a pool of processes
 
 # glibc hands freed arrays back to the system, and pays a page fault per 4 kB to get them again,
 # until it has once seen a larger block freed. Freeing one now makes the kernel a third faster.
@@ -147,6 +148,8 @@ def expected_counts(
     """
     n_models, n_states = weights.start.shape
     per_model = n_states * max(trellis.largest_block, n_states * trellis.n_chunks)
+    widest = max(len(block.pieces) for block in trellis.blocks)
+    per_model = max(per_model, n_states * widest * (_STORED_FLOATS // _FLOATS_IN_CACHE))
     parts = list(
         mapper(partial(_swept, _count, trellis), map(weights.models, batches(n_models, per_model)))
     )

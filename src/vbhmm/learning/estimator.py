@@ -1,10 +1,8 @@
 """The estimator that users call."""
 
 import inspect
-import os
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,10 +19,9 @@ from vbhmm.learning.fitted import Fitted
 from vbhmm.learning.named_states import NamedSearch
 from vbhmm.learning.priors import Priors
 from vbhmm.learning.search import Leaderboard, Search
+from vbhmm.learning.workers import workers
 from vbhmm.models.hmm import HMM
 from vbhmm.sequences import Sequences, as_sequences
-
-_MOST_JOBS = 1024
 
 
 class VBHMM(Fitted):
@@ -41,7 +38,7 @@ class VBHMM(Fitted):
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
         left to gain. Only the latter counts as converged.
     random_state : seeds the search. None draws a fresh seed.
-    n_jobs : threads for a large fit, or -1 for one on each core. The result is the same.
+    n_jobs : processes for a large fit, or -1 for one on each core. The result is the same.
 
     docs/library.md lists the fitted attributes.
     """
@@ -105,27 +102,17 @@ class VBHMM(Fitted):
         """
         sequences = as_sequences(data, lengths=lengths)
         priors, largest = self._checked(sequences)
-        rng = checks.generator(self.random_state)
+        rng, trellis = checks.generator(self.random_state), Trellis(sequences)
         kind = NamedSearch if priors.names_states else Search
-        n_jobs: Any = {None: 1, -1: os.cpu_count() or 1}.get(self.n_jobs, self.n_jobs)
-        pool = ThreadPoolExecutor(checks.whole_number("n_jobs", n_jobs, 1, _MOST_JOBS))
-        report = progress or (lambda size, free_energy: None)
-        search = kind(Trellis(sequences), priors, rng, report, pool.map if n_jobs > 1 else map)
-        try:
-            if isinstance(search, Search) and self.n_states is None:
-                search.choose(largest)
-            else:
-                search.reach(largest)
-            size = search.lowest_size() if self.n_states is None else largest
-            start = search.best[size].counts
-            search.best[size] = finish(search.objective(size), start, int(self.max_iter), self.tol)
-        except KeyboardInterrupt:
-            if search.best:
-                self._keep(search, sequences, self._best_so_far(search, largest))
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-        self._keep(search, sequences, search.best[size])
+        with workers(self.n_jobs, trellis.n_nodes) as mapper:
+            search = kind(trellis, priors, rng, progress or (lambda size, value: None), mapper)
+            try:
+                fit = self._run(search, largest)
+            except KeyboardInterrupt:
+                if search.best:
+                    self._keep(search, sequences, self._best_so_far(search, largest))
+                raise
+        self._keep(search, sequences, fit)
         if self.hit_max_states_:
             warnings.warn(
                 f"the free energy is lowest at the bound of {largest} states, "
@@ -133,6 +120,16 @@ class VBHMM(Fitted):
                 stacklevel=2,
             )
         return self
+
+    def _run(self, search: Search | NamedSearch, largest: int) -> Fit:
+        if isinstance(search, Search) and self.n_states is None:
+            search.choose(largest)
+        else:
+            search.reach(largest)
+        size = search.lowest_size() if self.n_states is None else largest
+        return finish(
+            search.objective(size), search.best[size].counts, int(self.max_iter), self.tol
+        )
 
     def _priors(self, n_symbols: int) -> Priors:
         names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")

@@ -28,7 +28,10 @@ def _high_power(log_matrix: Floats) -> tuple[Floats, float]:
         if peak == -np.inf:
             return power, -np.inf
         log_radius += peak / 2**squaring
-        power = log_matmul(power - peak, power - peak)
+        previous = power - peak
+        power = log_matmul(previous, previous)
+        if power.max() > -np.inf and np.allclose(power - power.max(), previous, 1e-15, 1e-14):
+            return power, log_radius + power.max() / 2**squaring
     return power, log_radius
 
 
@@ -50,6 +53,8 @@ def resolvent_column(log_matrix: Floats, column: int) -> tuple[Floats, float]:
     power = log_matrix - log_rate
     total = log(np.eye(len(log_matrix))[:, [column]])
     for _ in range(_SQUARINGS):
-        total = np.logaddexp(total, log_matmul(power, total))
+        total, previous = np.logaddexp(total, log_matmul(power, total)), total
+        if np.array_equal(total, previous):
+            break
         power = log_matmul(power, power)
     return total[:, 0], log_rate
