@@ -82,6 +82,12 @@ class Scaled:
         states *= filtered
         return states, self._transition * (filtered @ ratio.swapaxes(-1, -2))
 
+    def moves(self, filtered: Floats, later: Floats) -> Floats:
+        """The counts of the moves lane by lane, as (..., i, j, S)."""
+        moves = filtered[..., :, None, :] * (later / self._divisor(filtered))[..., None, :, :]
+        moves *= self._transition[..., None]
+        return moves
+
     def origins(self, filtered: Floats) -> Floats:
         """P(state before = i | state now = j, symbols before), as (..., i, j, S)."""
         joint = filtered[..., :, None, :] * self._transition[..., None]
@@ -114,8 +120,11 @@ class Logarithmic:
         return log_normalise(message, axis=-2)
 
     def smooth(self, filtered: Floats, later: Floats) -> tuple[Floats, Floats]:
-        moves = self.origins(filtered) * later[..., None, :, :]
+        moves = self.moves(filtered, later)
         return moves.sum(axis=-2), moves.sum(axis=-1)
+
+    def moves(self, filtered: Floats, later: Floats) -> Floats:
+        return self.origins(filtered) * later[..., None, :, :]
 
     def origins(self, filtered: Floats) -> Floats:
         joint = filtered[..., :, None, :] + self._transition[..., None]

@@ -19,6 +19,12 @@ class Weights(NamedTuple):
     emission: Floats  # (B, K, M + 1); the last column is the weight of a gap
     end: Floats | None = None  # (B, K)
 
+    @classmethod
+    def of(cls, logs: "Counts") -> "Weights":
+        """From log-probabilities or their means, under which a gap has weight 1."""
+        gap = np.zeros((*logs.start.shape, 1))
+        return cls(logs.start, logs.transition, np.concatenate([logs.emission, gap], axis=-1))
+
     def models(self, chosen: slice | Ints) -> "Weights":
         end = None if self.end is None else self.end[chosen]
         return Weights(self.start[chosen], self.transition[chosen], self.emission[chosen], end)

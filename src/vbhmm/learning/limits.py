@@ -9,6 +9,9 @@ MAX_SYMBOLS = 100_000
 MAX_STEPS = 50_000_000
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
 MAX_BYTES = 4 * 2**30
+# For exact Bayes, which evaluates the likelihood about 10⁵ times.
+MAX_PARAMETERS = 100
+MAX_DISTINCT_STEPS = 20_000
 
 
 def estimated_bytes(data: Sequences, n_states: int) -> float:

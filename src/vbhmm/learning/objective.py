@@ -81,9 +81,7 @@ class Objective:
 
     def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
         mean_log, kl = self._rows.mean_log_and_kl(self._prior + counts)
-        start, transition, emission = self.unpack(mean_log, forbidden=-np.inf)
-        with_gap = np.concatenate([emission, np.zeros((*start.shape, 1))], axis=-1)
-        return Weights(start, transition, with_gap), kl
+        return Weights.of(self.unpack(mean_log, forbidden=-np.inf)), kl
 
     def kl(self, counts: Floats) -> Floats:
         """The second term of F̄."""

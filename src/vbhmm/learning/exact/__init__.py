@@ -1,0 +1,1 @@
+"""Exact Bayes by tempered sequential Monte Carlo. Like VB, it sees the data and the priors only."""

@@ -1,0 +1,96 @@
+"""log Z, with an error bar and a verdict on whether to trust it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
+
+from vbhmm import checks
+from vbhmm.arrays import Floats, Seed, log_sum
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.exact.target import Target
+from vbhmm.learning.exact.tempering import temper
+from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
+from vbhmm.sequences import as_sequences
+
+_MAX_FLOATS = 2 * 10**7  # particles × parameters²
+_DEFAULT = VBHMM()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`value` is log Z, and value ± 1.96 · `standard_error` a 95% interval for it."""
+
+    value: float
+    standard_error: float
+    doubts: tuple[str, ...]  # what the diagnostics found
+
+    @property
+    def reliable(self) -> bool:
+        return not self.doubts
+
+
+def pool_runs(log_evidence: Floats) -> tuple[float, float]:
+    """Each run is unbiased for Z, so they are averaged as Z. Few runs widen the error, as by t."""
+    n_runs = len(log_evidence)
+    widening = stdtrit(n_runs - 1, 0.975) / ndtri(0.975)
+    error = widening * log_evidence.std(ddof=1) / np.sqrt(n_runs)
+    return float(log_sum(log_evidence) - np.log(n_runs)), float(error)
+
+
+def log_evidence(
+    data: Any,
+    n_states: int,
+    *,
+    transition_prior: ArrayLike = _DEFAULT.transition_prior,
+    emission_prior: ArrayLike = _DEFAULT.emission_prior,
+    start_prior: ArrayLike = _DEFAULT.start_prior,
+    start: str = _DEFAULT.start,
+    topology: str = _DEFAULT.topology,
+    n_particles: int = 128,
+    n_runs: int = 8,
+    random_state: Seed = 0,
+) -> Evidence:
+    """The log marginal likelihood, which −`VBHMM.free_energy_` bounds from below.
+
+    The prior and structure arguments are those of `VBHMM`. `n_runs` independent runs of
+    `n_particles` each give the error. If the result is not `reliable`, try more particles.
+    """
+    sequences, rng = as_sequences(data), checks.generator(random_state)
+    model = VBHMM(
+        checks.whole_number("n_states", n_states),
+        transition_prior=transition_prior,
+        emission_prior=emission_prior,
+        start_prior=start_prior,
+        start=start,
+        topology=topology,
+    )
+    priors, size = model._checked(sequences)
+    prior = priors.of_size(size)
+    n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1
+    if n_parameters > MAX_PARAMETERS:
+        raise ValueError(
+            f"the model has {n_parameters:,} parameters; the limit for exact Bayes is "
+            f"{MAX_PARAMETERS}"
+        )
+    target = Target(sequences, prior)
+    if target.trellis.n_steps > MAX_DISTINCT_STEPS:
+        raise ValueError(
+            f"the distinct sequences have {target.trellis.n_steps:,} steps; "
+            f"the limit for exact Bayes is {MAX_DISTINCT_STEPS:,}"
+        )
+    n_runs = checks.whole_number("n_runs", n_runs, 2, 100)
+    most = _MAX_FLOATS // (n_runs * max(n_parameters, 4) ** 2)
+    (stage,) = temper(
+        target, [1.0], checks.whole_number("n_particles", n_particles, 4, most), n_runs, rng
+    )
+
+    value, error = pool_runs(stage.log_evidence)
+    bound = -model.fit(sequences).free_energy_
+    missed = value + 4 * error < bound - 1e-6
+    doubt = (
+        f"it is {bound - value:.1f} nats below the variational lower bound, so a mode was missed"
+    )
+    return Evidence(value, error, stage.doubts + (doubt,) * missed)

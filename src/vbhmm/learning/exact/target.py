@@ -1,0 +1,133 @@
+"""An HMM's posterior in free coordinates: each row's log-odds against its last entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import zeta
+
+from vbhmm.arrays import Floats
+from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.scores import counts_by_sequence
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts, Weights
+from vbhmm.sequences import Sequences
+
+_FLOATS_IN_CACHE = 2**17
+
+
+class Particles(NamedTuple):
+    """Positions with all that a move needs, none of which depends on the temperature."""
+
+    position: Floats  # (B, d)
+    log_prior: Floats
+    log_likelihood: Floats
+    prior_gradient: Floats  # (B, d)
+    gradient: Floats  # (B, d), of the log-likelihood
+    fisher: Floats  # (B, d, d): Σ count · score scoreᵀ, or zero if there are too few sequences
+    complete_fisher: Floats  # (B, d, d): the information if the hidden paths were seen
+    rarest_share: Floats  # (B,): of all visits, to the least visited state
+
+    def take(self, chosen: np.ndarray) -> "Particles":
+        return Particles(*(part[chosen] for part in self))
+
+    def put(self, chosen: np.ndarray, other: "Particles") -> None:
+        for part, values in zip(self, other, strict=True):
+            part[chosen] = values
+
+
+class Target:
+    def __init__(self, data: Sequences, prior: Counts) -> None:
+        self.n_states, n_symbols = prior.emission.shape
+        self._flat_prior = prior.flat()
+        row_sizes = [self.n_states] * (1 + self.n_states) + [n_symbols] * self.n_states
+        row = np.repeat(range(len(row_sizes)), row_sizes)
+        self._first, self._row = np.flatnonzero(np.diff(row, prepend=-1)), row
+        allowed = np.flatnonzero(self._flat_prior)
+        is_last = np.diff(row[allowed], append=-1) != 0
+        self._free, last = allowed[~is_last], allowed[is_last]
+        self._reference = last[row[self._free]]
+        self._same_row = row[self._free, None] == row[self._free]
+        self.dimension = len(self._free)
+        # The log of a gamma variate has variance ψ′(shape).
+        own, shared = (
+            zeta(2, self._flat_prior[entries]) for entries in (self._free, self._reference)
+        )
+        self.prior_precision = np.linalg.inv(np.diag(own) + self._same_row * shared)
+
+        self.trellis = Trellis(_distinct(data), share=False)
+        self.total_steps = float(data.counts @ data.lengths)
+        # Scores estimate the Fisher information only if there are more of them than parameters.
+        self.has_scores = (
+            not self.trellis.n_chunks and len(self.trellis.counts) > self.dimension / 2
+        )
+        self._counts = np.concatenate(
+            [self.trellis.lane_counts(block) for block in self.trellis.blocks]
+        )
+
+    def draw_prior(self, size: int, rng: np.random.Generator) -> Floats:
+        shape = np.where(self._flat_prior > 0, self._flat_prior, 1.0)
+        # Gamma(a) is Gamma(a + 1) · U^(1/a), whose logarithm does not underflow for a tiny a.
+        logs = np.log(rng.gamma(shape + 1, size=(size, len(shape))))
+        logs -= rng.exponential(size=logs.shape) / shape
+        return logs[:, self._free] - logs[:, self._reference]
+
+    def log_parameters(self, position: Floats) -> Floats:
+        logits = np.tile(np.where(self._flat_prior > 0, 0.0, -np.inf), (len(position), 1))
+        logits[:, self._free] = position
+        return logits - np.logaddexp.reduceat(logits, self._first, axis=1)[:, self._row]
+
+    def weights(self, position: Floats) -> Weights:
+        return Weights.of(Counts.from_flat(self.log_parameters(position), self.n_states))
+
+    def evaluate(self, position: Floats) -> Particles:
+        logs = self.log_parameters(position)
+        theta = np.exp(logs[:, self._free])
+        size = max(1, _FLOATS_IN_CACHE // (len(self._flat_prior) * len(self._counts)))
+        parts = [
+            self._likelihood(logs[i : i + size], theta[i : i + size])
+            for i in range(0, len(logs), size)
+        ]
+        log_likelihood, counts, fisher = map(np.concatenate, zip(*parts, strict=True))
+        totals = self._row_totals(counts)
+        covariance = theta[:, :, None] * (
+            np.eye(self.dimension) - self._same_row * theta[:, None, :]
+        )
+        visits = Counts.from_flat(counts, self.n_states).visits()
+        return Particles(
+            position,
+            np.where(self._flat_prior > 0, logs, 0.0) @ self._flat_prior,
+            log_likelihood,
+            self._flat_prior[self._free] - self._row_totals(self._flat_prior[None]) * theta,
+            counts[:, self._free] - totals * theta,
+            fisher,
+            totals[:, :, None] * covariance,
+            visits.min(axis=1) / self.total_steps,
+        )
+
+    def _row_totals(self, counts: Floats) -> Floats:
+        """For each free entry, the total of its row. The entries lie along axis 1."""
+        return np.add.reduceat(counts, self._first, axis=1)[:, self._row[self._free]]
+
+    def _likelihood(self, logs: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        weights = Weights.of(Counts.from_flat(logs, self.n_states))
+        if not self.has_scores:
+            total, counts = expected_counts(self.trellis, weights)
+            return total, counts.flat(), np.zeros((len(logs), self.dimension, self.dimension))
+        each, by_sequence = counts_by_sequence(self.trellis, weights)
+        # The score of entry i is its count less θᵢ times its row's: one linear map of the counts.
+        to_scores = np.eye(len(self._row))[self._free] - theta[:, :, None] * (
+            self._row[self._free, None] == self._row
+        )
+        scores = to_scores @ by_sequence
+        scores *= np.sqrt(self._counts)
+        return each @ self._counts, by_sequence @ self._counts, scores @ scores.swapaxes(1, 2)
+
+
+def _distinct(data: Sequences) -> Sequences:
+    """Each sequence that counts, once."""
+    trellis = Trellis(data)
+    first = np.unique(trellis.distinct_of, return_index=True)[1][trellis.counts > 0]
+    codes = data.codes[np.repeat(np.isin(np.arange(len(data)), first), data.lengths)]
+    return Sequences._from_codes(
+        codes, data.lengths[first], trellis.counts[trellis.counts > 0], data.alphabet
+    )

@@ -1,0 +1,98 @@
+"""Carry independent runs of particles from the prior to the posterior, multiplying up log Z."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.arrays import Floats, Ints, log_normalise, log_sum
+from vbhmm.learning.exact.langevin import move
+from vbhmm.learning.exact.target import Particles, Target
+
+_EFFECTIVE_SHARE = 0.7  # of the particles, after each rise of the power
+_ACCEPTED_MOVES, _MOST_MOVES = 2.0, 15  # for each particle and rise
+_FEWEST_ACCEPTED = 0.5
+_LARGEST_SPREAD = 1.0  # nats, between the runs' log Z
+_LARGEST_DISAGREEMENT = 0.5  # of the variance of occupancy, between runs
+
+
+class Stage(NamedTuple):
+    log_evidence: Floats  # of each run
+    position: Floats  # equally weighted particles of all runs
+    doubts: tuple[str, ...]
+
+
+def temper(
+    target: Target, powers: Sequence[float], n_particles: int, n_runs: int, rng: np.random.Generator
+) -> Iterator[Stage]:
+    """A stage for each of these rising powers of the likelihood."""
+    particles = target.evaluate(target.draw_prior(n_runs * n_particles, rng))
+    log_evidence, power, mobility = np.zeros(n_runs), 0.0, np.inf
+    for goal in powers:
+        while power < goal:
+            log_likelihood = particles.log_likelihood.reshape(n_runs, n_particles)
+            peak = log_likelihood.max()
+            risen = _next_power(log_likelihood.ravel() - peak, power, goal)
+            log_weights, total = log_normalise((risen - power) * (log_likelihood - peak))
+            log_evidence = log_evidence + total + (risen - power) * peak - np.log(n_particles)
+            particles, power = particles.take(_resample(np.exp(log_weights), rng)), risen
+            if target.dimension:
+                mobility = min(mobility, _rejuvenate(target, particles, power, rng))
+        yield Stage(
+            log_evidence, particles.position.copy(), _doubts(log_evidence, particles, mobility)
+        )
+
+
+def _next_power(log_likelihood: Floats, power: float, goal: float) -> float:
+    def is_gentle(rise: float) -> bool:
+        effective = 2 * log_sum(rise * log_likelihood) - log_sum(2 * rise * log_likelihood)
+        return bool(effective >= np.log(_EFFECTIVE_SHARE * len(log_likelihood)))
+
+    if is_gentle(goal - power):
+        return goal
+    low, high = 1e-30, goal - power
+    for _ in range(14):
+        middle = np.sqrt(low * high)
+        low, high = (middle, high) if is_gentle(middle) else (low, middle)
+    return power + low
+
+
+def _resample(weights: Floats, rng: np.random.Generator) -> Ints:
+    """Systematic resampling within each run."""
+    n_runs, size = weights.shape
+    marks = (np.arange(size) + rng.random((n_runs, 1))) / size
+    picks = [
+        np.minimum(row.cumsum().searchsorted(own), size - 1)
+        for row, own in zip(weights, marks, strict=True)
+    ]
+    return (np.array(picks) + size * np.arange(n_runs)[:, None]).ravel()
+
+
+def _rejuvenate(
+    target: Target, particles: Particles, power: float, rng: np.random.Generator
+) -> float:
+    """Move the particles, and return the accepted moves per particle in the slowest group.
+
+    The groups go by the share of the rarest state, so a stuck branch cannot hide in the mean.
+    """
+    groups = np.array_split(np.argsort(particles.rarest_share), 5)
+    accepted = np.zeros(len(particles.position))
+    for _ in range(_MOST_MOVES):
+        accepted += move(target, particles, power, rng)
+        if accepted.mean() >= _ACCEPTED_MOVES:
+            break
+    return min(accepted[group].mean() for group in groups)
+
+
+def _doubts(log_evidence: Floats, particles: Particles, mobility: float) -> tuple[str, ...]:
+    spread = log_evidence.std(ddof=1)
+    occupancy = np.log(particles.rarest_share + 1e-300).reshape(len(log_evidence), -1)
+    found = {
+        f"the runs differ by {spread:.1f} nats": not spread <= _LARGEST_SPREAD,
+        f"some particles were stuck ({mobility:.2f} moves each at one stage)": mobility
+        < _FEWEST_ACCEPTED,
+        "the runs disagree on how much the rarest state is used": (
+            occupancy.mean(axis=1).var() > _LARGEST_DISAGREEMENT * occupancy.var() + 1e-6
+        ),
+    }
+    return tuple(doubt for doubt, applies in found.items() if applies)
