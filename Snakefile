@@ -1,6 +1,7 @@
 include: "workflow/rules/common.smk"
 include: "workflow/rules/theorems.smk"
 include: "workflow/rules/equivalence.smk"
+include: "workflow/rules/open_questions.smk"
 include: "workflow/rules/datasets.smk"
 include: "workflow/rules/summaries.smk"
 include: "workflow/rules/artifacts.smk"

@@ -20,6 +20,20 @@ verdict:
 equivalence:
   chains: 1000
 
+# Exact Bayes: independent runs of sequential Monte Carlo, and the particles in each.
+sampler: {particles: 128, runs: 8}
+
+# A small version of the study of priors in open-questions.yaml.
+prior_study:
+  truth: two-3
+  T: 4
+  spare_states: 2
+  phi0: [0.01, 0.5, 8]
+  n: [30, 300, 1e4]
+  replicates: 8
+  exact_phi0: 0.5
+  exact_up_to: 30
+
 # Every sequence starts in the first state. A name gives the number of states, then of symbols.
 truths:
   one-2: {transition: [[1]], emission: [[0.4, 0.6]]}
@@ -139,3 +153,24 @@ experiments:
   two-steps: {truth: one-3, T: 2, K: 2, phi0: 4, figures: []}
   three-steps: {truth: two-2, T: 3, K: 6, phi0: 2, figures: []}
   equal-rows: {truth: equal-rows-2, T: 5, K: 2, phi0: 0.1, figures: []}
+
+  # A small version of the exact-Bayes study in open-questions.yaml.
+  exact:
+    truth: [one-2, one-3]
+    T: 4
+    K: [1, 2]
+    phi0: 1
+    counts_kind: expected
+    n: [1e2, 1e4, 1e6, 1e8]
+    slope_from: 1e4
+    exact_bayes: true
+    figures: []
+  exact-sampled:
+    truth: one-3
+    T: 4
+    K: 2
+    phi0: 1
+    n: [1e2, 1e4, 1e6]
+    slope_from: 1e4
+    exact_bayes: true
+    figures: []

@@ -3,6 +3,11 @@ run: smoke
 n: [1e2, 1e6, 1e8]
 replicates: 2
 equivalence: {chains: 8}
+sampler: {particles: 64, runs: 4}
+prior_study:
+  {truth: one-2, T: 3, spare_states: 1, phi0: [0.5, 8], n: 30, replicates: 2, exact_phi0: 0.5}
 experiments:
   full: {truth: two-3, T: 5, K: 3, phi0: [0.1, 4], figures: [slope_by_phi0, active_states]}
   left-to-right: {truth: ltr-two-3, T: 5, K: 3, phi0: 1}
+  exact:
+    {truth: one-3, T: 4, K: 2, phi0: 1, n: [1e4, 1e6], slope_from: 1e4, exact_bayes: true, figures: []}

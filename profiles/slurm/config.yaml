@@ -10,6 +10,8 @@ default-resources:
   runtime: 10
 set-resources:
   fit: {mem_mb: 2000, runtime: 120}
+  exact: {mem_mb: 2000, runtime: 120}
+  trial: {mem_mb: 2000, runtime: 120}
   collect: {mem_mb: 2000, runtime: 30}
   check: {mem_mb: 2000, runtime: 60}
 # Most jobs take seconds, which is less than a scheduler takes to start one.

@@ -14,6 +14,7 @@ NOTEBOOKS = {
     "3-theorem-2": "Theorem 2 and its correction",
     "4-boltzmann-chains": "Boltzmann chains",
     "5-your-own-sequences": "Fitting real text",
+    "6-open-questions": "Exact Bayes and the best prior",
 }
 # What a fit of the user's own file writes.
 FIT_OUTPUTS = ("model.json", "paths.csv", "segments.csv", "summary.html")

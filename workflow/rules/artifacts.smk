@@ -1,6 +1,9 @@
 # The results are checked, the report shows that outcome, and the manifest is sealed last.
 RECORDS = [
     *map(record, ("config", "collect", "slopes", "illustrations", "equivalence", "claims")),
+    *map(record, ("quadrature", "exact_tables", "prior_table")),
+    *(record(f"exact.{name}") for name in EXACT),
+    *(record(f"trial.{name}") for name in TRIALS),
     *(record(f"sample.{name}") for name in SAMPLES),
     *(record(f"fit.{name}") for name in FITS),
     *(record(f"dataset.{name}") for name in DATASETS),
@@ -19,6 +22,8 @@ rule check:
         at("claims.csv"),
         *SAMPLES.values(),
         *FITS.values(),
+        *EXACT.values(),
+        *TRIALS.values(),
         *(at(f"figures/{name}.pdf") for name in FIGURES),
         *(at(f"notebooks/{name}.html") for name in NOTEBOOKS),
         records=RECORDS,

@@ -5,6 +5,7 @@ FIGURES = figures_of(plan)
 MEASURED = [
     at("config.json"),
     *(at(f"{name}.csv") for name in ("fits", "terms", "slopes", "equivalence", "crossing", "descent")),
+    *(at(f"{name}.csv") for name in ("singular", "posterior", "evidence", "exact_slopes", "priors")),
 ]
 
 

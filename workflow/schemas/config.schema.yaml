@@ -51,11 +51,32 @@ properties:
         n: {$ref: "#/$defs/ladder"}
         slope_from: {$ref: "#/$defs/n"}
         replicates: {$ref: "#/$defs/replicates"}
+        exact_bayes: {type: boolean}
         figures:
           type: array
           uniqueItems: true
           items:
             enum: [slope_by_phi0, slope_by_K, growth_by_K, active_states, free_energy, selection]
+  sampler:
+    type: object
+    additionalProperties: false
+    properties:
+      particles: {type: integer, minimum: 8, maximum: 2000}
+      runs: {type: integer, minimum: 2, maximum: 32}
+  prior_study:
+    type: object
+    additionalProperties: false
+    if: {minProperties: 1}
+    then: {required: [truth, T, spare_states, phi0, n, replicates]}
+    properties:
+      truth: {$ref: "#/$defs/list", maxItems: 6, items: {type: string}}
+      T: {$ref: "#/$defs/list", maxItems: 1, items: {type: integer, minimum: 2, maximum: 20}}
+      spare_states: {type: integer, minimum: 1, maximum: 4}
+      phi0: {$ref: "#/$defs/priors", maxItems: 20}
+      n: {$ref: "#/$defs/ladder", items: {maximum: 100000000}}
+      replicates: {type: integer, minimum: 2, maximum: 1000}
+      exact_phi0: {type: array, uniqueItems: true, items: {$ref: "#/$defs/prior"}}
+      exact_up_to: {$ref: "#/$defs/n"}
   datasets:
     type: object
     propertyNames: {$ref: "#/$defs/name"}

@@ -37,5 +37,42 @@ tables:
   crossing:
     {b1: float, b2: float, a12: float, on_unreached: bool, on_twins: bool, kl: float, fisher_rank: int}
   descent: {n: int, phi0: float, start: int, step: int, excess: float, rounding: float}
+  singular: {n: int, exact: float, vb: float}
+  posterior: {a12: float, b2: float, exact: float, vb: float}
+  evidence:
+    <<: *cell
+    n: int
+    replicate: int
+    log_evidence: float
+    evidence_se: float
+    reliable: bool
+    doubts: str
+    free_energy: float
+    true_log_prob: float
+  exact_slopes:
+    <<: *cell
+    n_min: int
+    n_max: int
+    slope: float
+    slope_se: float
+    reliable: bool
+    vb_slope: float
+    vb_slope_se: float
+    derived: float
+    tight_bound: float
+    printed_bound: float
+    bic: float
+  priors:
+    truth: str
+    K0: int
+    K: int
+    T: int
+    n: int
+    replicate: int
+    method: str
+    phi0: float
+    size: int
+    error: float
+    reliable: bool
   claims:
     {id: str, claim: str, source: str, expected: str, measured: str, tolerance: str, verdict: str, evidence: str}

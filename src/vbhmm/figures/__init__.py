@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from vbhmm.figures import ladders, proof, slopes
+from vbhmm.figures import ladders, open_questions, proof, slopes
 from vbhmm.study.figure_list import FigureSpec
 from vbhmm.study.tables import Run
 from vbhmm.style import theme
@@ -21,6 +21,11 @@ _OF_RUN = {
     "crossing": proof.crossing,
     "proof": proof.steps,
     "equivalence": proof.equivalence,
+    "exact_slopes": open_questions.exact_slopes,
+    "gap": open_questions.gap,
+    "singular": open_questions.singular,
+    "prior_selection": open_questions.prior_selection,
+    "prior_error": open_questions.prior_error,
 }
 
 

@@ -21,6 +21,8 @@ _GROUPS = {
     "discussion": "The Discussion",
     "limits": "The limits of the theorems",
     "mackay": "MacKay's equivalence",
+    "bayes": "Open question: how far is VB from exact Bayes?",
+    "priors": "Open question: which φ₀ is best?",
     "control": "Controls: false on purpose, so each should differ",
 }
 

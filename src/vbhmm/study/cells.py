@@ -114,6 +114,29 @@ class Cell:
         }
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A job of the study of priors: one truth and one n, with every φ₀ and every size up to K."""
+
+    sample: Sample
+    K: int
+    phi0: tuple[float, ...]
+    exact_phi0: tuple[float, ...]
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "Trial":
+        return cls(
+            Sample.from_spec(spec["sample"]),
+            spec["K"],
+            tuple(spec["phi0"]),
+            tuple(spec["exact_phi0"]),
+        )
+
+    @property
+    def name(self) -> str:
+        return f"{self.sample.truth.name}_n{self.sample.n[0]}"
+
+
 def spec_of(job: Any) -> dict[str, Any]:
     """A dataclass as plain JSON values."""
     return json.loads(json.dumps(asdict(job)))

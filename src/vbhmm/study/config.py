@@ -14,16 +14,18 @@ import yaml
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
 from vbhmm.resources import PROJECT
-from vbhmm.study.cells import MAX_LISTED_PATTERNS, Cell, Sample, Truth
+from vbhmm.study.cells import MAX_LISTED_PATTERNS, Cell, Sample, Trial, Truth
 
 MAX_CELLS = 5000
+MAX_PATHS_AND_PATTERNS = 5 * 10**6
 MAX_SAMPLED_SEQUENCES = 10**5
 MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure
 # A config that has any of these keys runs its own and none of the default ones.
-WORK = ("experiments", "datasets")
+WORK = ("experiments", "prior_study", "datasets")
 _GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")
-_LISTS = {*_GRID, "n", "figures"}
+_LISTS = {*_GRID, "n", "figures", "exact_phi0"}
 _TEXTS = {"run", "truth", "title", "path", "columns", "id", "time", "symbol", "weight", "missing"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -51,7 +53,7 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> "Plan":
     if file is not None:
         defaults["run"] = re.sub(r"[^A-Za-z0-9_-]+", "-", file.stem).strip("-_")
     settings = defaults | given
-    for key in ("truths", "verdict", "equivalence"):
+    for key in ("truths", "verdict", "equivalence", "sampler"):
         if isinstance(given.get(key), dict):
             settings[key] = defaults[key] | given[key]
     settings = _as_typed(settings)
@@ -83,9 +85,9 @@ def dataset_path(settings: dict[str, Any], name: str, config_file: Path | None) 
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
     """Take 1e6, which YAML reads as text, for a number, and one value for a list of one."""
     if isinstance(value, dict):
-        # One level down, the keys are names that the user chose.
+        has_users_keys = depth == 1 and key in ("truths", "experiments", "datasets")
         listed = {
-            k: [v] if depth != 1 and k in _LISTS and not isinstance(v, list) else v
+            k: [v] if not has_users_keys and k in _LISTS and not isinstance(v, list) else v
             for k, v in value.items()
         }
         return {str(k): _as_typed(v, str(k), depth + 1) for k, v in listed.items()}
@@ -128,7 +130,13 @@ class Plan:
         inherited = {key: self.settings[key] for key in ("n", "slope_from", "replicates")}
         own = self.settings["experiments"][name]
         figure = "slope_by_phi0" if len(own["phi0"]) > 1 else "slope_by_K"
-        fallback = {"xi0": [1], "counts_kind": ["sampled"], "title": name, "figures": [figure]}
+        fallback = {
+            "xi0": [1],
+            "counts_kind": ["sampled"],
+            "exact_bayes": False,
+            "title": name,
+            "figures": [figure],
+        }
         return inherited | fallback | own
 
     def cells_of(self, name: str) -> list[Cell]:
@@ -144,9 +152,32 @@ class Plan:
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
+        return self._joined(list(self.settings["experiments"]))
+
+    @cached_property
+    def exact_cells(self) -> dict[str, Cell]:
+        """The cells that also get exact Bayes, each over the n that ask for it."""
+        return self._joined(
+            [name for name in self.settings["experiments"] if self.experiment(name)["exact_bayes"]]
+        )
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        study, trials = {"exact_phi0": [], "exact_up_to": 100} | self.settings["prior_study"], []
+        for name, n in product(study.get("truth", []), sorted(study.get("n", []))):
+            truth = self.truth(name, "prior_study.truth")
+            sample = Sample(
+                truth, study["T"][0], "sampled", (n,), study["replicates"], self.settings["seed"]
+            )
+            exact = study["exact_phi0"] if n <= study["exact_up_to"] else []
+            priors = (tuple(map(float, sorted(values))) for values in (study["phi0"], exact))
+            trials.append(Trial(sample, truth.K0 + study["spare_states"], *priors))
+        return {trial.name: trial for trial in trials}
+
+    def _joined(self, experiments: list[str]) -> dict[str, Cell]:
         """Every cell once. One that several experiments ask for gets all that any of them needs."""
         cells: dict[str, Cell] = {}
-        for name in self.settings["experiments"]:
+        for name in experiments:
             for cell in self.cells_of(name):
                 other = cells.get(cell.name, cell).sample
                 ladder = tuple(sorted({*cell.sample.n, *other.n}))
@@ -177,6 +208,15 @@ class Plan:
             self._check_truth(name)
         for name in self.settings["experiments"]:
             self._check_experiment(name)
+        for trial in self.trials.values():
+            if (
+                trial.K * trial.sample.truth.M
+            ) ** trial.sample.T > MAX_PATHS_AND_PATTERNS or not trial.sample.lists_patterns:
+                raise ConfigError(
+                    "prior_study.T",
+                    f"the exact error needs (K·M)^T ≤ {MAX_PATHS_AND_PATTERNS:,} and M^T ≤ "
+                    f"{MAX_LISTED_PATTERNS:,}",
+                )
         if len(self.cells) > MAX_CELLS:
             raise ConfigError(
                 "experiments", f"{len(self.cells):,} cells; the limit is {MAX_CELLS:,}"
@@ -207,6 +247,14 @@ class Plan:
                 f"experiments.{name}",
                 f"{size:,} cells; split it into experiments of at most {MAX_CELLS_IN_EXPERIMENT}",
             )
+        for cell in self.cells_of(name) if experiment["exact_bayes"] else []:
+            M, T = cell.sample.truth.M, cell.sample.T
+            if cell.K * (cell.K + M - 2) > MAX_PARAMETERS or T * M**T > MAX_DISTINCT_STEPS:
+                raise ConfigError(
+                    key("exact_bayes"),
+                    f"it is limited to {MAX_PARAMETERS} parameters and T·M^T ≤ "
+                    f"{MAX_DISTINCT_STEPS:,}",
+                )
         # Expected counts have no replicates, so their error comes from the scatter about the line.
         needed = 3 if "expected" in experiment["counts_kind"] else 2
         if sum(n >= experiment["slope_from"] for n in experiment["n"]) < needed:

@@ -52,6 +52,29 @@ CAPTIONS = {
         "For each random chain and check, the largest gap in log-probability over all paths and "
         "strings. Gaps of exactly zero are drawn at 10⁻¹⁷. The dashed line is the tolerance."
     ),
+    "exact_slopes": (
+        "The coefficient of log n for exact Bayes and for VB on the same counts, sampled or "
+        "expected "
+        "as each label says, with each theoretical value only where it applies. † marks a cell "
+        f"in which the sampler's diagnostics raised a doubt at some n. {_BARS}"
+    ),
+    "gap": f"F̄ − F on the same sampled data. Dots are single data sets. {_BARS}",
+    "singular": (
+        "The model of Fig. 1 with uniform priors and expected counts. Left: the exact free energy "
+        "less its log n term. Middle and right: the two posteriors of a₁₂ and b₂, with the sets of "
+        "true parameters dashed."
+    ),
+    "prior_selection": (
+        "How often a method gives the true size. Top: the lowest free energy over K. Bottom: the "
+        f"active states of the largest learner. BIC is applied to maximum-likelihood fits. {_BARS}"
+    ),
+    "prior_error": (
+        "n times the exact KL divergence from the truth to the predictive distribution. VB is "
+        "averaged "
+        "over its posterior. Maximum likelihood (ML) is averaged over the data sets where its "
+        "error is "
+        f"finite; its label gives the share where it is infinite. {_BARS}"
+    ),
 }
 _TITLES = {
     "limits": "Where Theorem 1 needs more than it assumes",
@@ -78,4 +101,16 @@ def figures_of(plan: Plan) -> dict[str, FigureSpec]:
         experiment = plan.experiment(name)
         for kind in experiment["figures"]:
             figures[f"{name}.{kind}"] = FigureSpec(kind, experiment["title"], name)
-    return figures | {kind: FigureSpec(kind, title) for kind, title in _TITLES.items()}
+    titles = dict(_TITLES)
+    if plan.exact_cells:
+        titles |= {
+            "exact_slopes": "Exact Bayes beside VB",
+            "gap": "The gap of eq. 4",
+            "singular": "Exact Bayes at a singularity",
+        }
+    if plan.trials:
+        titles |= {
+            "prior_selection": "The prior and the choice of size",
+            "prior_error": "The prior and prediction",
+        }
+    return figures | {kind: FigureSpec(kind, title) for kind, title in titles.items()}

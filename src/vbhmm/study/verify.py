@@ -14,15 +14,26 @@ from vbhmm.study.cells import spec_of
 from vbhmm.study.claims import claim_rows
 from vbhmm.study.collect import fit_rows
 from vbhmm.study.equivalence import equivalence_rows
+from vbhmm.study.exact_tables import evidence_rows, exact_slope_rows
 from vbhmm.study.illustrations import crossing_rows, descent_rows
 from vbhmm.study.manifest import Manifest
+from vbhmm.study.prior_study import trial_rows
 from vbhmm.study.provenance import file_hash, locate
+from vbhmm.study.quadrature import posterior_rows, singular_rows
 from vbhmm.study.slopes import slope_rows
 from vbhmm.study.tables import Rows, Run, as_table
 
 # Another BLAS rounds differently: by this much, plus this fraction of the number.
 _ABSOLUTE, _RELATIVE = 1e-10, 1e-13
-_LOOSER = {"terms": (1e-8, 1e-10), "slopes": (1e-9, 1e-9), "descent": (1e-5, 1e-7)}
+_LOOSER = {
+    "terms": (1e-8, 1e-10),
+    "slopes": (1e-9, 1e-9),
+    "descent": (1e-5, 1e-7),
+    "singular": (2e-3, 0),
+    "posterior": (1e-3, 0),
+    "exact_slopes": (1e-9, 1e-9),
+    "priors": (1e-14, 1e-9),
+}
 
 
 @dataclass
@@ -89,6 +100,13 @@ def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
         ),
         "crossing": crossing_rows,
         "descent": lambda: descent_rows(run.plan.settings["seed"]),
+        "singular": singular_rows,
+        "posterior": posterior_rows,
+        "evidence": lambda: evidence_rows(run),
+        "exact_slopes": lambda: exact_slope_rows(run),
+        "priors": lambda: [
+            row for trial in run.plan.trials.values() for row in trial_rows(run.folder, trial)
+        ],
         "claims": lambda: claim_rows(run),
     }
 
@@ -149,6 +167,9 @@ def _config_problems(run: Run, manifest: Manifest) -> Iterator[tuple[str, str]]:
     planned = {"config.json": run.plan.settings}
     planned |= {f"data/{name}.npz": spec_of(sample) for name, sample in run.plan.samples.items()}
     planned |= {f"cells/{name}.npz": spec_of(cell) for name, cell in run.plan.cells.items()}
+    planned |= {f"priors/{name}.npz": spec_of(trial) for name, trial in run.plan.trials.items()}
+    for name, cell in run.plan.exact_cells.items():
+        planned[f"exact/{name}.npz"] = {"cell": spec_of(cell)} | run.plan.settings["sampler"]
     for name, spec in planned.items():
         if manifest["artifacts"].get(name, {}).get("config") != spec:
             yield name, "stale: not made with the settings in config.json"

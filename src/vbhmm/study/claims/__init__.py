@@ -6,10 +6,10 @@ config. A claim that no cell of the run bears on is inconclusive and says so.
 
 from typing import Any
 
-from vbhmm.study.claims import discussion, limits, mackay, proof, theorems
+from vbhmm.study.claims import discussion, limits, mackay, open_questions, proof, theorems
 from vbhmm.study.tables import Run
 
 
 def claim_rows(run: Run) -> list[dict[str, Any]]:
-    parts = (theorems, proof, discussion, limits, mackay)
+    parts = (theorems, proof, discussion, limits, mackay, open_questions)
     return [claim._asdict() for part in parts for claim in part.claims(run)]

@@ -1,0 +1,166 @@
+"""Which φ₀ is best: fit every size with every prior, and score the choices and the predictions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import rel_entr
+
+from vbhmm import theory
+from vbhmm.arrays import Floats, normalise
+from vbhmm.inference.forward_backward import log_weights
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+from vbhmm.learning import moves
+from vbhmm.learning.descent import finish
+from vbhmm.learning.exact.target import Target
+from vbhmm.learning.exact.tempering import temper
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.predictive import averaged_probabilities, maximum_likelihood
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search import Search
+from vbhmm.models.hmm import HMM
+from vbhmm.sequences import Sequences
+from vbhmm.study.cells import Cell, Trial, seed_for
+from vbhmm.study.sampling import data_sets, draw
+from vbhmm.study.storage import Arrays, load_arrays
+
+_PARTICLES, _RUNS = 96, 4
+
+
+def _priors(trial: Trial, phi0: float, xi0: float = 1.0) -> Priors:
+    return Priors.parse(trial.sample.truth.M, **Cell(trial.sample, trial.K, phi0, xi0).learner())
+
+
+def run_trial(trial: Trial) -> Arrays:
+    """The data, and by size k: `vb{k}` (data sets, φ₀, D) and `ml{k}` (data sets, D), as counts.
+
+    `bayes` (data sets, exact φ₀, patterns) is the exact predictive distribution.
+    """
+    stored, sizes = draw(trial.sample), range(1, trial.K + 1)
+    results: dict[str, list[Any]] = {
+        f"{method}{size}": [] for method in ("vb", "ml") for size in sizes
+    }
+    results |= {"bayes": [], "bayes_reliable": []}
+    for label, data in zip(trial.sample.data_sets(), data_sets(trial.sample, stored), strict=True):
+
+        def rng(*purpose: Any, label: tuple[int, int] = label) -> np.random.Generator:
+            return np.random.default_rng(
+                seed_for(trial.sample.seed, "priors", trial.name, *label, *purpose)
+            )
+
+        trellis = Trellis(data)
+        fitted = [
+            _fit_sizes(trellis, _priors(trial, phi0), trial.K, rng("vb", phi0))
+            for phi0 in trial.phi0
+        ]
+        likeliest = maximum_likelihood(trellis, _priors(trial, 0.5, 0.5), trial.K, rng("ml"))
+        for size in sizes:
+            results[f"vb{size}"].append([fits[size - 1].flat() for fits in fitted])
+            results[f"ml{size}"].append(likeliest[size - 1].flat())
+        exact = [
+            _bayes(data, _priors(trial, phi0).of_size(trial.K), rng("bayes", phi0))
+            for phi0 in trial.exact_phi0
+        ]
+        results["bayes"].append([predictive for predictive, _ in exact])
+        results["bayes_reliable"].append([reliable for _, reliable in exact])
+    return stored | {name: np.array(values) for name, values in results.items()}
+
+
+def _fit_sizes(
+    trellis: Trellis, priors: Priors, largest: int, rng: np.random.Generator
+) -> list[Counts]:
+    search = Search(trellis, priors, rng, progress=lambda size, free_energy: None)
+    search.reach(largest)
+    return [
+        finish(search.objective(k), search.best[k].counts, 100, 1e-3).counts
+        for k in range(1, largest + 1)
+    ]
+
+
+def _bayes(patterns: Sequences, prior: Counts, rng: np.random.Generator) -> tuple[Floats, bool]:
+    target = Target(patterns, prior)
+    (stage,) = temper(target, [1.0], _PARTICLES, _RUNS, rng)
+    return np.exp(log_weights(patterns, target.weights(stage.position))).mean(
+        axis=0
+    ), not stage.doubts
+
+
+def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
+    """A row for each data set, method and prior, worked out from the stored fits."""
+    stored, sample = load_arrays(folder / "priors" / f"{trial.name}.npz"), trial.sample
+    truth, sizes = sample.truth, range(1, trial.K + 1)
+    true_probabilities = truth.hmm().expected_counts(1, sample.T).counts
+    labelled = zip(sample.data_sets(), data_sets(sample, stored), strict=True)
+    for index, ((n, replicate), data) in enumerate(labelled):
+        # (method, φ₀, the size it reports, its predictive distribution, whether that is reliable)
+        answers: list[tuple[str, float, int, Floats, bool]] = []
+        trellis = Trellis(data)
+        for place, phi0 in enumerate(trial.phi0):
+            objectives = {k: Objective(trellis, _priors(trial, phi0).of_size(k)) for k in sizes}
+            fits = {k: Counts.from_flat(stored[f"vb{k}"][index, place], k) for k in sizes}
+            free_energy = {
+                k: o.evaluate(o.pack(fits[k])[None]).free_energy[0] for k, o in objectives.items()
+            }
+            chosen = min(sizes, key=free_energy.__getitem__)
+            predictive = {
+                k: averaged_probabilities(
+                    Counts(*map(np.add, objectives[k].prior, fits[k])), sample.T
+                )
+                for k in {trial.K, chosen, truth.K0}
+            }
+            answers += [
+                ("vb", phi0, len(moves.active_states(fits[trial.K])), predictive[trial.K], True),
+                ("vb_chosen", phi0, chosen, predictive[chosen], True),
+                ("vb_true_size", phi0, truth.K0, predictive[truth.K0], True),
+            ]
+        fitted = {
+            k: _as_hmm(Counts.from_flat(stored[f"ml{k}"][index], k)).log_prob(data) for k in sizes
+        }
+        seen = data.counts > 0
+        bic = {
+            k: theory.bic(k, truth.M, truth.topology) * np.log(n)
+            - data.counts[seen] @ fitted[k][seen]
+            for k in sizes
+        }
+        chosen = min(sizes, key=bic.__getitem__)
+        answers += [
+            ("ml", np.nan, trial.K, np.exp(fitted[trial.K]), True),
+            ("ml_bic", np.nan, chosen, np.exp(fitted[chosen]), True),
+        ]
+        for place, phi0 in enumerate(trial.exact_phi0):
+            answers.append(
+                (
+                    "bayes",
+                    phi0,
+                    trial.K,
+                    stored["bayes"][index, place],
+                    stored["bayes_reliable"][index, place],
+                )
+            )
+        described = {
+            "truth": truth.name,
+            "K0": truth.K0,
+            "K": trial.K,
+            "T": sample.T,
+            "n": n,
+            "replicate": replicate,
+        }
+        for method, phi0, size, probabilities, reliable in answers:
+            error = rel_entr(true_probabilities, probabilities).sum()
+            yield described | {
+                "method": method,
+                "phi0": phi0,
+                "size": size,
+                "error": error,
+                "reliable": reliable,
+            }
+
+
+def _as_hmm(counts: Counts) -> HMM:
+    """A state that is never left or never used has no estimate; any row serves."""
+    start, transition, emission = (
+        normalise(part + ~part.any(axis=-1, keepdims=True)) for part in counts
+    )
+    return HMM(start, transition, emission)

@@ -1,0 +1,85 @@
+EXACT = {name: at(f"exact/{name}.npz") for name in plan.exact_cells}
+TRIALS = {name: at(f"priors/{name}.npz") for name in plan.trials}
+
+
+rule exact:
+    output:
+        at("exact/{cell}.npz"),
+        record=record("exact.{cell}"),
+    log:
+        log_of("exact.{cell}"),
+    params:
+        config=lambda wildcards: json.dumps(
+            {"cell": spec_of(plan.exact_cells[wildcards.cell])} | plan.settings["sampler"]
+        ),
+        code=code("exact"),
+    message:
+        "Estimating the exact evidence of {wildcards.cell}"
+    script:
+        "../scripts/exact.py"
+
+
+rule exact_tables:
+    input:
+        at("config.json"),
+        at("fits.csv"),
+        *EXACT.values(),
+    output:
+        at("evidence.csv"),
+        at("exact_slopes.csv"),
+        record=record("exact_tables"),
+    log:
+        log_of("exact_tables"),
+    params:
+        code=code("exact_tables", TABLES),
+    message:
+        "Estimating the slopes of exact Bayes"
+    script:
+        "../scripts/exact_tables.py"
+
+
+rule quadrature:
+    output:
+        at("singular.csv"),
+        at("posterior.csv"),
+        record=record("quadrature"),
+    log:
+        log_of("quadrature"),
+    params:
+        code=code("quadrature", TABLES),
+    message:
+        "Integrating the model of Fig. 1"
+    script:
+        "../scripts/quadrature.py"
+
+
+rule trial:
+    output:
+        at("priors/{name}.npz"),
+        record=record("trial.{name}"),
+    log:
+        log_of("trial.{name}"),
+    params:
+        config=lambda wildcards: json.dumps(spec_of(plan.trials[wildcards.name])),
+        code=code("trial"),
+    message:
+        "Trying every prior on {wildcards.name}"
+    script:
+        "../scripts/trial.py"
+
+
+rule prior_table:
+    input:
+        at("config.json"),
+        *TRIALS.values(),
+    output:
+        at("priors.csv"),
+        record=record("prior_table"),
+    log:
+        log_of("prior_table"),
+    params:
+        code=code("prior_table", TABLES),
+    message:
+        "Scoring the priors"
+    script:
+        "../scripts/prior_table.py"

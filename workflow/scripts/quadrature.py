@@ -1,0 +1,8 @@
+from vbhmm.study.provenance import recorded, run_folder
+from vbhmm.study.quadrature import posterior_rows, singular_rows
+from vbhmm.study.tables import Run
+
+with recorded(snakemake):
+    run = Run(run_folder(snakemake))
+    run.write("singular", singular_rows())
+    run.write("posterior", posterior_rows())
