@@ -244,3 +244,9 @@ def test_a_gap_is_marginalised_and_keeps_its_step(model, gap):
 def test_more_than_memory_holds_is_refused_at_once():
     with pytest.raises(ValueError, match=r"would need about [\d.]+ GB; the limit is 4 GB"):
         VBHMM(60).fit(Sequences([0, 1], alphabet=range(50_000)))
+
+
+def test_more_processes_give_the_same_fit():
+    data = STICKY.sample(3000, 20, random_state=2)
+    serial, parallel = (VBHMM(2, n_jobs=jobs).fit(data) for jobs in (None, 2))
+    assert_array_equal(parallel.emission_posterior_, serial.emission_posterior_)

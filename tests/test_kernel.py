@@ -4,13 +4,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.inference import forward_backward
+from vbhmm.inference import forgetting, forward_backward
 from vbhmm.inference import trellis as trellis_module
+from vbhmm.inference.chunks import join_chunks
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import expected_counts, log_weights, marginals
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.viterbi import viterbi
-from vbhmm.inference.weights import Weights
+from vbhmm.inference.weights import Counts, Weights
 
 
 def random_weights(rng, n_models, n_states, n_symbols, spread, with_end=False):
@@ -132,3 +133,38 @@ def test_one_long_sequence_among_short_ones_costs_no_padding():
     rng = np.random.default_rng(2)
     data = Sequences([rng.integers(9, size=length) for length in [50_000] + [8] * 500])
     assert Trellis(data).n_nodes <= len(data.codes)
+
+
+def long_case(transition, n_steps=20_000):
+    rng = np.random.default_rng(3)
+    start, emission = np.log(np.full(4, 0.25)), np.log(rng.dirichlet(np.ones(3), 4))
+    weights = Weights.of(Counts(start[None], np.log(transition)[None], emission[None]))
+    return rng.integers(3, size=n_steps), weights, (start, np.log(transition), emission)
+
+
+@pytest.mark.parametrize("stay", [0.1, 0.9999])
+def test_a_guess_at_the_cuts_is_used_only_if_it_holds(monkeypatch, stay):
+    sequence, weights, logs = long_case(stay * np.eye(4) + (1 - stay) / 4)
+    data, exact_joins = Sequences(sequence), []
+    monkeypatch.setattr(forgetting, "_probe", lambda *_: (48, np.array([True])))
+    monkeypatch.setattr(
+        forward_backward, "join_chunks", lambda *a: exact_joins.append(1) or join_chunks(*a)
+    )
+    total, states, moves = oracles.stepwise(sequence, *logs)
+    assert_allclose(log_weights(data, weights)[0], total, rtol=1e-12)
+    assert_allclose(marginals(data, weights)[0], states, atol=1e-7)
+    assert_allclose(expected_counts(Trellis(data), weights)[1].transition[0], moves, rtol=1e-7)
+    assert len(exact_joins) == (0 if stay < 0.5 else 3)
+
+
+def test_guessed_and_exact_cuts_agree_in_a_mixed_batch():
+    cases = [long_case(stay * np.eye(4) + (1 - stay) / 4) for stay in (0.1, 0.9999)]
+    weights = Weights(*(np.concatenate([case[1][part] for case in cases]) for part in range(3)))
+    trellis = Trellis(Sequences(cases[0][0]))
+    assert forgetting._probe(trellis, weights)[1].tolist() == [True, False]
+    exact = forward_backward._count(
+        forward_backward.Sweep(trellis, weights, join_chunks(trellis, weights, True))
+    )
+    total, counts = expected_counts(trellis, weights)
+    for ours, theirs in zip((total, *counts), exact, strict=True):
+        assert_allclose(ours, theirs, rtol=1e-9)

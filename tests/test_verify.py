@@ -59,7 +59,7 @@ def nudge(text):
 
 def test_an_untouched_run_passes_and_matches_the_reference(run, capsys):
     assert main(["verify", str(run)]) == 0
-    assert capsys.readouterr().out.count(": matches") == 3
+    assert capsys.readouterr().out.count(": matches") == 4
 
 
 @pytest.mark.parametrize("name", ["figures/overview.pdf", CELL, "slopes.csv"])
@@ -81,6 +81,8 @@ def test_an_edited_file(run, capsys):
         ("slopes.csv", "slope", nudge),
         ("claims.csv", "verdict", lambda _: "differs"),
         ("equivalence.csv", "error", nudge),
+        ("evidence.csv", "log_evidence", nudge),
+        ("priors.csv", "error", nudge),
     ],
 )
 def test_an_edited_number_with_every_hash_updated(run, capsys, name, column, change):
@@ -143,11 +145,13 @@ def test_a_slope_that_departs_from_the_reference_and_one_it_lacks(run):
         "departs",
         "matches",
         "not compared",
+        "matches",
     ]
 
 
-def test_the_reference_tables_follow_from_its_fits():
-    run = Run(REFERENCE)
+@pytest.mark.parametrize("folder", [REFERENCE, REFERENCE / "open-questions"])
+def test_the_reference_tables_follow_from_its_fits(folder):
+    run = Run(folder)
     pd.testing.assert_frame_equal(
         run["slopes"], as_table("slopes", slope_rows(run.plan, run["fits"]))
     )

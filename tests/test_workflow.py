@@ -7,21 +7,26 @@ import time
 import pytest
 import yaml
 
-from vbhmm.study.tables import Run
+from vbhmm.study.tables import Run, schemas
 
-TABLES = ("fits", "terms", "slopes", "equivalence", "crossing", "descent", "claims")
 UP_TO_TABLES = "results/smoke/claims.csv"
 
 
 def tables_of(checkout):
-    return {name: (checkout.run / f"{name}.csv").read_bytes() for name in TABLES}
+    return {name: (checkout.run / f"{name}.csv").read_bytes() for name in schemas()}
 
 
 def test_smoke_run_reaches_the_expected_verdicts(smoke):
     run = Run(smoke.run)
-    assert run["slopes"].slope.tolist() == pytest.approx([3.2, 6, 3.5], rel=0.04)
+    assert run["slopes"].slope.tolist() == pytest.approx([3.2, 6, 3.5, 2], rel=0.04)
     verdicts = run["claims"].set_index("id").verdict
-    for name in ("theorem1.pruned", "theorem2.corrected", "mackay.equivalence", "proof.descent"):
+    for name in (
+        "theorem1.pruned",
+        "theorem2.corrected",
+        "mackay.equivalence",
+        "proof.descent",
+        "bayes.equation4",
+    ):
         assert verdicts[name] == "agrees"
     for name in ("theorem2.printed", "control.bic", "control.wrong_eigenvector"):
         assert verdicts[name] == "differs"
@@ -97,7 +102,7 @@ def test_adding_a_cell_runs_that_cell_and_the_summaries(smoke, tmp_path):
     file.write_text(yaml.safe_dump(settings, sort_keys=False))
     jobs = checkout.pending()
     assert jobs["fit"] == 1 and jobs["render_report"] == 1
-    assert not {"sample", "equivalence", "illustrations"} & set(jobs)
+    assert not {"sample", "equivalence", "illustrations", "exact", "trial"} & set(jobs)
 
 
 def test_a_wrong_config_starts_no_job(fresh):

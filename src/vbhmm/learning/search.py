@@ -19,7 +19,7 @@ from vbhmm.learning.descent import Fit, race, screen, tempered_race
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
 
-_FEWEST_SPLITS = 6
+_FEWEST_SPLITS, _MOST_SPLITS = 6, 30
 _RANDOM_STARTS = 3
 _TWIN_STARTS = 7
 _MOST_SYMBOL_STARTS = 12
@@ -102,7 +102,8 @@ class Search(Leaderboard):
 
         explained, n_used = self._explains_data(size - 1), len(base.start)
         per_state = 2 if explained else len(moves.SPLITS)
-        n_splits = max(_FEWEST_SPLITS, per_state * n_used) if self._is_full(size - 1) else 2
+        wanted = max(_FEWEST_SPLITS, n_used, min(per_state * n_used, _MOST_SPLITS))
+        n_splits = wanted if self._is_full(size - 1) else 2
         first_kind = self.rng.integers(len(moves.SPLITS))
         starts = []
         for trial in range(n_splits):

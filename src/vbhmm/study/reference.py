@@ -13,24 +13,23 @@ TOLERANCE, RELATIVE_TOLERANCE = 0.02, 0.04
 MATCHES, DEPARTS, NOT_COMPARED = "matches", "departs", "not compared"
 
 
-def compare(run: Run, reference: Run | None = None) -> list[dict[str, Any]]:
+def compare(run: Run) -> list[dict[str, Any]]:
     """For each cell: its name, a status, and the two slopes if they were compared."""
-    reference = reference or Run(REFERENCE)
-    exists = (reference.folder / "fits.csv").is_file()
-    theirs = rows_by_cell(reference.plan, reference["fits"]) if exists else {}
+    references = [Run(path.parent) for path in sorted(REFERENCE.rglob("fits.csv"))]
+    known = [(each.plan.cells, rows_by_cell(each.plan, each["fits"])) for each in references]
     results = []
     for cell, rows in by_cell(run.plan, run["fits"]):
         result: dict[str, Any] = {"cell": cell.name, "status": NOT_COMPARED}
-        if cell.name in theirs and _same_draws(cell, reference.plan.cells[cell.name]):
-            shared = theirs[cell.name].merge(rows[["n", "replicate"]])
+        for cells, fits in known:
+            if cell.name not in cells or not _same_draws(cell, cells[cell.name]):
+                continue
+            shared = fits[cell.name].merge(rows[["n", "replicate"]])
             if len(shared) == len(rows):
                 slope, expected = (estimate_slope(part, excess(part))[0] for part in (rows, shared))
                 is_close = abs(slope - expected) <= _tolerance(cell, rows.n.min(), expected)
-                result |= {
-                    "status": MATCHES if is_close else DEPARTS,
-                    "slope": slope,
-                    "reference": expected,
-                }
+                status = MATCHES if is_close else DEPARTS
+                result |= {"status": status, "slope": slope, "reference": expected}
+                break
         results.append(result)
     return results
 

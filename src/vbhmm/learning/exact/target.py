@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import zeta
+from scipy.special import entr, zeta
 
-from vbhmm.arrays import Floats
+from vbhmm.arrays import Floats, normalise
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
@@ -56,10 +56,9 @@ class Target:
 
         self.trellis = Trellis(_distinct(data), share=False)
         self.total_steps = float(data.counts @ data.lengths)
-        # Scores estimate the Fisher information only if there are more of them than parameters.
-        self.has_scores = (
-            not self.trellis.n_chunks and len(self.trellis.counts) > self.dimension / 2
-        )
+        # Scores estimate the Fisher information only if the weight is spread over many sequences.
+        n_effective = np.exp(entr(normalise(self.trellis.counts)).sum())
+        self.has_scores = not self.trellis.n_chunks and n_effective > 1 + self.dimension / 2
         self._counts = np.concatenate(
             [self.trellis.lane_counts(block) for block in self.trellis.blocks]
         )
