@@ -1,3 +1,5 @@
+from functools import partial
+
 import mpmath
 import numpy as np
 import oracles
@@ -9,6 +11,7 @@ from vbhmm import HMM, VBHMM, Sequences, theory
 from vbhmm.dirichlet import DirichletRows
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
+from vbhmm.learning.lockstep import in_lockstep
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import em_step, extrapolated_step, newton_step
 
@@ -138,3 +141,14 @@ def test_coefficients_against_values_worked_by_hand():
     assert theory.corrected_left_to_right(2, 9, 3, 4, T=3) == 4
     with pytest.raises(ValueError, match="K must be a whole number of at least 3"):
         theory.equation_8(3, 2, 3, 1)
+
+
+def test_fits_in_lockstep_are_the_fits_made_one_by_one():
+    work = [
+        partial(VBHMM(3, transition_prior=0.1, start="first").fit, TWO.sample_counts(n, 4, seed))
+        for seed, n in enumerate((100, 10**5, 10**9, 10**9))
+    ]
+    together = [model.free_energy_ for model in in_lockstep(work)]
+    assert_allclose(together, [each().free_energy_ for each in work], rtol=0, atol=0.01)
+    with pytest.raises(ValueError, match="n_states"):
+        in_lockstep([work[0], partial(VBHMM(0).fit, [1])])

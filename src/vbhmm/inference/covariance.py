@@ -14,6 +14,8 @@ from vbhmm.inference.forward_backward import Filtered, Sweep, batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
 
+_CACHE_FACTOR = 32  # small batches keep `past` and `means` in the cache
+
 
 def count_covariance(trellis: Trellis, weights: Weights) -> Floats:
     """(B, D, D): Σ count · Cov(N | sequence), with N ordered as `Counts.flat` orders it."""
@@ -23,16 +25,17 @@ def count_covariance(trellis: Trellis, weights: Weights) -> Floats:
     size = n_states * (1 + n_states + trellis.n_symbols)
     total = np.zeros((n_models, size, size))
     widest = max(len(block.pieces) for block in trellis.blocks)
-    for chosen in batches(n_models, widest * size * max(n_states, trellis.n_symbols) // 2):
-        for filtered in Sweep(trellis, weights.models(chosen)).filtered():
-            total[chosen] += _block_covariance(filtered, trellis)
+    for chosen in batches(n_models, _CACHE_FACTOR * widest * size):
+        sweep = Sweep(trellis, weights.models(chosen))
+        for filtered in sweep.filtered():
+            total[chosen] += _block_covariance(
+                filtered, sweep.lane_counts(filtered.block), trellis.n_symbols
+            )
     return total
 
 
-def _block_covariance(filtered: Filtered, trellis: Trellis) -> Floats:
-    lane_counts = trellis.lane_counts(filtered.block)
+def _block_covariance(filtered: Filtered, lane_counts: Floats, n_symbols: int) -> Floats:
     n_models, n_states, n_lanes = filtered.final_states.shape
-    n_symbols = trellis.n_symbols
     size = n_states * (1 + n_states + n_symbols)
     slot: Any = Counts.from_flat(np.arange(size), n_states)  # where each count lies in N
     state = np.arange(n_states)
@@ -76,8 +79,8 @@ def _block_covariance(filtered: Filtered, trellis: Trellis) -> Floats:
         past[:, state, :, slot.transition] += origins.transpose(1, 2, 0, 3)
 
     covariance = with_earlier + with_earlier.swapaxes(1, 2)
-    covariance[:, np.arange(size), np.arange(size)] += lane_counts @ means
-    means *= np.sqrt(lane_counts)[:, None]
+    covariance[:, np.arange(size), np.arange(size)] += (lane_counts[:, None] @ means)[:, 0]
+    means *= np.sqrt(lane_counts)[..., None]
     covariance -= means.swapaxes(1, 2) @ means
     return covariance
 

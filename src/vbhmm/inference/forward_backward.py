@@ -35,7 +35,12 @@ class Filtered(NamedTuple):
     log_weight: Floats  # (B, lanes); the chunks of a sequence add up to its log-weight
 
     def smooth(self, lane_counts: Floats) -> Iterator[Smoothed]:
-        return backward(self.block, self.arithmetic, self.messages, self.final_states * lane_counts)
+        return backward(
+            self.block,
+            self.arithmetic,
+            self.messages,
+            self.final_states * lane_counts[..., None, :],
+        )
 
 
 class Sweep:
@@ -46,6 +51,11 @@ class Sweep:
         shape = (*weights.start.shape, trellis.n_chunks)
         # What the passes find at both ends of each chunk, to hold against the cuts.
         self._log_last, self._final_states, self._states_before = np.zeros((3, *shape))
+
+    def lane_counts(self, block: Block) -> Floats:
+        """(B or 1, lanes)."""
+        counts = self.trellis.counts[None] if self.weights.data is None else self.weights.data
+        return counts[:, self.trellis.owner[block.pieces]]
 
     def filtered(self, keep: bool = True) -> Iterator[Filtered]:
         for block in self.trellis.blocks:
@@ -162,7 +172,7 @@ def _count(sweep: Sweep) -> tuple[Floats, ...]:
     start, transition, emission = map(np.zeros_like, sweep.weights[:3])
     for filtered in sweep.filtered():
         block = filtered.block
-        lane_counts = trellis.lane_counts(block)
+        lane_counts = sweep.lane_counts(block)
         total += (np.where(lane_counts > 0, filtered.log_weight, 0) * lane_counts).sum(axis=1)
         for step, states, moves in filtered.smooth(lane_counts):
             transition += moves

@@ -96,9 +96,6 @@ class Trellis(Pieces):
             self._windows[width, at_end] = Block(chunks, levels, is_chunked=True)
         return self._windows[width, at_end]
 
-    def lane_counts(self, block: Block) -> Floats:
-        return self.counts[self.owner[block.pieces]]
-
     def _blocks(self, pieces: Ints, is_chunked: bool, share: bool) -> list[Block]:
         pieces = pieces[np.argsort(-self.lengths[pieces], kind="stable")]
         blocks = []

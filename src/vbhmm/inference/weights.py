@@ -18,6 +18,7 @@ class Weights(NamedTuple):
     transition: Floats  # (B, K, K), from row to column
     emission: Floats  # (B, K, M + 1); the last column is the weight of a gap
     end: Floats | None = None  # (B, K)
+    data: Floats | None = None  # (B, distinct sequences): counts, if each model has its own
 
     @classmethod
     def of(cls, logs: "Counts") -> "Weights":
@@ -26,8 +27,7 @@ class Weights(NamedTuple):
         return cls(logs.start, logs.transition, np.concatenate([logs.emission, gap], axis=-1))
 
     def models(self, chosen: slice | Ints) -> "Weights":
-        end = None if self.end is None else self.end[chosen]
-        return Weights(self.start[chosen], self.transition[chosen], self.emission[chosen], end)
+        return Weights._make(None if part is None else part[chosen] for part in self)
 
 
 class Counts(NamedTuple):

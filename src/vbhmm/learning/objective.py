@@ -8,8 +8,9 @@ exp⟨log θ⟩ (Hosino et al., eq. 9). Putting it in leaves
 and one step of VB-EM is u ← prior + N(u), where N are that chain's expected counts.
 """
 
+from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import Mapper, expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
+from vbhmm.learning.lockstep import batched
 
 # The rounding error of F̄ stays below this many times (|F̄| + the number of counted steps).
 RELATIVE_ROUNDING = 2e-15
@@ -59,13 +61,22 @@ class Objective:
             self._prior, np.repeat(range(len(row_sizes)), row_sizes)[self._allowed]
         )
         self.size = len(self._allowed)
-        self.total_steps = float(trellis.counts[trellis.owner] @ trellis.lengths)
+        self.prior_key = prior.flat().tobytes()
+        self._data: Floats | None = None
+        self.total_steps: Any = float(trellis.counts[trellis.owner] @ trellis.lengths)
 
     def reweighted(self, factor: float) -> "Objective":
         """The objective for the same sequences with every count multiplied by `factor`."""
         trellis = copy(self.trellis)
         trellis.counts = trellis.counts * factor
         return Objective(trellis, self.prior, self._mapper)
+
+    def pooled(self, objectives: Sequence["Objective"], sizes: list[int]) -> "Objective":
+        """One objective for a batch in which so many members belong to each of these."""
+        pool = copy(self)
+        pool._data = np.repeat([each.trellis.counts for each in objectives], sizes, axis=0)
+        pool.total_steps = np.repeat([each.total_steps for each in objectives], sizes)
+        return pool
 
     def pack(self, counts: Counts) -> Floats:
         return counts.flat()[..., self._allowed]
@@ -81,15 +92,19 @@ class Objective:
 
     def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
         mean_log, kl = self._rows.mean_log_and_kl(self._prior + counts)
-        return Weights.of(self.unpack(mean_log, forbidden=-np.inf)), kl
+        weights = Weights.of(self.unpack(mean_log, forbidden=-np.inf))
+        return weights if self._data is None else weights._replace(
+            data=_for_each(counts, self._data)
+        ), kl
 
     def kl(self, counts: Floats) -> Floats:
         """The second term of F̄."""
         return self._rows.mean_log_and_kl(self._prior + counts)[1]
 
+    @batched
     def evaluate(self, counts: Floats) -> Points:
         # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
-        counts = np.clip(counts, 0.0, self.total_steps)
+        counts = np.clip(counts, 0.0, _for_each(counts, np.reshape(self.total_steps, (-1, 1))))
         weights, kl = self._weights_and_kl(counts)
         log_weight, expected = expected_counts(self.trellis, weights, self._mapper)
         return Points(counts, kl - log_weight, self.pack(expected))
@@ -99,3 +114,8 @@ class Objective:
         covariance = count_covariance(self.trellis, self._weights_and_kl(counts)[0])
         allowed = covariance[:, self._allowed[:, None], self._allowed]
         return allowed, self._rows.fisher_root(self._prior + counts)
+
+
+def _for_each(counts: Floats, per_member: Floats) -> Floats:
+    """A step may evaluate several trials for each member, which then lie next to each other."""
+    return np.repeat(per_member, len(counts) // len(per_member), axis=0)

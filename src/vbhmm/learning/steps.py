@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.arrays import Floats
+from vbhmm.learning.lockstep import batched
 from vbhmm.learning.objective import Objective, Points
 
 
@@ -28,6 +29,7 @@ def em_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     return Stepped(moved, stride, points.free_energy - moved.free_energy)
 
 
+@batched
 def extrapolated_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Two EM steps, a jump along the parabola through them, and a third to settle.
 
@@ -53,6 +55,7 @@ _STRIDE_FACTORS = np.array([0.2, 5.0])
 _CORRECTIONS = 2
 
 
+@batched
 def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Damped Newton on the fixed point u = prior + N(u), with damping 1 / stride.
 
@@ -93,7 +96,7 @@ def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped
     chosen.put(~helped, points.take(~helped))
     gradient = (points.expected - points.counts)[:, None] @ to_modes
     floor = 0.01 / objective.total_steps
-    remaining = 0.5 * (gradient**2 / (curvature + floor)).sum(axis=(1, 2))
+    remaining = 0.5 * (gradient**2 / (curvature + np.reshape(floor, (-1, 1, 1)))).sum(axis=(1, 2))
     return Stepped(chosen, np.clip(stride, 1e-3, 1 / floor), remaining)
 
 

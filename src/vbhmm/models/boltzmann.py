@@ -65,7 +65,7 @@ class BoltzmannChain(PathModel):
     @classmethod
     def from_hmm(cls, hmm: HMM) -> "BoltzmannChain":
         """The chain whose energies are the HMM's negative log-probabilities."""
-        start, transition, emission, _ = hmm._free
+        start, transition, emission = hmm._free[:3]
         energies = (-start[0], -transition[0], -emission[0, :, :-1])
         return cls(*energies, alphabet=hmm.alphabet)
 

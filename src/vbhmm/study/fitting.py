@@ -1,8 +1,12 @@
 """Fit one cell. The learner gets the data and the priors; the truth stays out of its sight."""
 
+from functools import partial
+
 import numpy as np
 
 from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.lockstep import in_lockstep
+from vbhmm.sequences import Sequences
 from vbhmm.study.cells import Cell, seed_for
 from vbhmm.study.sampling import data_sets
 from vbhmm.study.storage import Arrays
@@ -19,14 +23,14 @@ _STORED = {
 
 def fit_cell(cell: Cell, stored: Arrays) -> Arrays:
     """Each stored quantity, with a first axis over the cell's data sets."""
-    models = [
-        VBHMM(
-            cell.K,
-            random_state=seed_for(cell.sample.seed, "search", cell.name, *label),
-            **cell.learner(),
-        ).fit(data)
-        for label, data in zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
-    ]
+
+    def fit(label: tuple[int, int], data: Sequences) -> VBHMM:
+        seed = seed_for(cell.sample.seed, "search", cell.name, *label)
+        return VBHMM(cell.K, random_state=seed, **cell.learner()).fit(data)
+
+    labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
+    work = [partial(fit, label, data) for label, data in labelled]
+    models = in_lockstep(work) if cell.sample.lists_patterns else [each() for each in work]
     return {
         key: np.array([getattr(model, name) for model in models]) for key, name in _STORED.items()
     }

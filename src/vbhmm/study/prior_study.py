@@ -1,6 +1,7 @@
 """Which φ₀ is best: fit every size with every prior, and score the choices and the predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from vbhmm.learning import moves
 from vbhmm.learning.descent import finish
 from vbhmm.learning.exact.target import Target
 from vbhmm.learning.exact.tempering import temper
+from vbhmm.learning.lockstep import in_lockstep
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.predictive import averaged_probabilities, maximum_likelihood
 from vbhmm.learning.priors import Priors
@@ -36,36 +38,42 @@ def _priors(trial: Trial, phi0: float, xi0: float = 1.0) -> Priors:
 def run_trial(trial: Trial) -> Arrays:
     """The data, and by size k: `vb{k}` (data sets, φ₀, D) and `ml{k}` (data sets, D), as counts.
 
-    `bayes` (data sets, exact φ₀, patterns) is the exact predictive distribution.
+    `bayes{i}` (data sets, patterns) is the exact predictive distribution for the i-th exact φ₀.
     """
     stored, sizes = draw(trial.sample), range(1, trial.K + 1)
-    results: dict[str, list[Any]] = {
-        f"{method}{size}": [] for method in ("vb", "ml") for size in sizes
-    }
-    results |= {"bayes": [], "bayes_reliable": []}
-    for label, data in zip(trial.sample.data_sets(), data_sets(trial.sample, stored), strict=True):
+    data = list(data_sets(trial.sample, stored))
 
-        def rng(*purpose: Any, label: tuple[int, int] = label) -> np.random.Generator:
-            return np.random.default_rng(
+    def rngs(*purpose: Any) -> list[np.random.Generator]:
+        labels = trial.sample.data_sets()
+        return [
+            np.random.default_rng(
                 seed_for(trial.sample.seed, "priors", trial.name, *label, *purpose)
             )
+            for label in labels
+        ]
 
-        trellis = Trellis(data)
-        fitted = [
-            _fit_sizes(trellis, _priors(trial, phi0), trial.K, rng("vb", phi0))
-            for phi0 in trial.phi0
-        ]
-        likeliest = maximum_likelihood(trellis, _priors(trial, 0.5, 0.5), trial.K, rng("ml"))
-        for size in sizes:
-            results[f"vb{size}"].append([fits[size - 1].flat() for fits in fitted])
-            results[f"ml{size}"].append(likeliest[size - 1].flat())
+    def fit_all(method: Callable[..., list[Counts]], priors: Priors, *purpose: Any) -> list[Floats]:
+        """For each size, the counts of every data set."""
+        pairs = zip(data, rngs(*purpose), strict=True)
+        fits = in_lockstep(
+            [partial(method, Trellis(each), priors, trial.K, rng) for each, rng in pairs]
+        )
+        return [np.array([fit[size - 1].flat() for fit in fits]) for size in sizes]
+
+    vb = [fit_all(_fit_sizes, _priors(trial, phi0), "vb", phi0) for phi0 in trial.phi0]
+    ml = fit_all(maximum_likelihood, _priors(trial, 0.5, 0.5), "ml")
+    for size in sizes:
+        stored[f"vb{size}"] = np.stack([each[size - 1] for each in vb], axis=1)
+        stored[f"ml{size}"] = ml[size - 1]
+    for place, phi0 in enumerate(trial.exact_phi0):
+        prior = _priors(trial, phi0).of_size(trial.K)
         exact = [
-            _bayes(data, _priors(trial, phi0).of_size(trial.K), rng("bayes", phi0))
-            for phi0 in trial.exact_phi0
+            _bayes(each, prior, rng) for each, rng in zip(data, rngs("bayes", phi0), strict=True)
         ]
-        results["bayes"].append([predictive for predictive, _ in exact])
-        results["bayes_reliable"].append([reliable for _, reliable in exact])
-    return stored | {name: np.array(values) for name, values in results.items()}
+        stored[f"bayes{place}"], stored[f"reliable{place}"] = map(
+            np.array, zip(*exact, strict=True)
+        )
+    return stored
 
 
 def _fit_sizes(
@@ -135,8 +143,8 @@ def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
                     "bayes",
                     phi0,
                     trial.K,
-                    stored["bayes"][index, place],
-                    stored["bayes_reliable"][index, place],
+                    stored[f"bayes{place}"][index],
+                    stored[f"reliable{place}"][index],
                 )
             )
         described = {

@@ -60,7 +60,7 @@ class Target:
         n_effective = np.exp(entr(normalise(self.trellis.counts)).sum())
         self.has_scores = not self.trellis.n_chunks and n_effective > 1 + self.dimension / 2
         self._counts = np.concatenate(
-            [self.trellis.lane_counts(block) for block in self.trellis.blocks]
+            [self.trellis.counts[self.trellis.owner[block.pieces]] for block in self.trellis.blocks]
         )
 
     def draw_prior(self, size: int, rng: np.random.Generator) -> Floats:
