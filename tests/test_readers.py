@@ -77,7 +77,8 @@ def test_other_shapes_of_table(parse):
     assert list(parse("x.csv", "a,b,a\nb\n", header=False, columns="1:3")) == [list("aba"), ["b"]]
     assert list(parse("x.csv", "8:00,9:00,x\na,b,c\n", columns="8:00:9:00")) == [["a", "b"]]
     assert list(parse("x.csv", "note\nb\na\n", symbol="note")) == [["b", "a"]]
-    dated = "who,when,what\nu,2024-10-01,b\nu,2024-09-30 08:00,a\n"
+    assert list(parse("x.csv", "t1,t2\né,e\u0301\n")) == [["é", "é"]]
+    dated = "who,when,what\nu,2024/10/01,b\nu,2024-09-30 08:00,a\n"
     assert list(parse("x.csv", dated, id="who", time="when", symbol="what")) == [["a", "b"]]
     assert list(parse("x.txt", "é\n".encode("cp1252"), encoding="cp1252")) == [["é"]]
 
@@ -103,6 +104,8 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.csv", "a,b,a\nb,a,a\n", {}, "line 1 looks like data"),
         ("x.csv", "1,2,1\n2,1,1\n", {}, "line 1 looks like data"),
         ("x.csv", "V1,V2,V3\n1,a,b\n2,b,a\n3,a,a\n", {}, "'V1'.*id or a covariate"),
+        ("x.csv", "t1,t10,t2\na,a,b\nb,b,a\n", {}, "not in rising order"),
+        ("x.csv", FILES["long.csv"] + "Total,36,\n", {}, "line 10: id 'Total' has no symbol"),
         ("x.csv", "sex,t1,t2\na,a,b\nb,b,a\n", {}, "--columns t1:t2"),
         ("x.csv", "t1,t2\na,b\nb,a\na,b,c\n", {}, "line 4 has 3 cells"),
         ("x.csv", 't1,t2\na,"b\nb,a\n', {}, "line 2: a quotation mark"),

@@ -1,6 +1,7 @@
 """The `vbhmm` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -19,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     modelling.add_commands(commands)
     replication.add_commands(commands)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as in the files that we write
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(

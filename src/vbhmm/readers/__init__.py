@@ -1,6 +1,7 @@
 """Read sequences from FASTA, text and CSV files. Symbols are always text: 01 is not 1."""
 
 import gzip
+import unicodedata
 import warnings
 import zlib
 from dataclasses import replace
@@ -63,7 +64,7 @@ def _text_of(path: Path, encoding: str) -> str:
     text = text.rstrip().removesuffix("\x1a")  # the end-of-file mark of DOS
     if not text.strip():
         raise ValueError("the file is empty")
-    return text
+    return unicodedata.normalize("NFC", text)  # é is one symbol, however it was typed
 
 
 def _records(text: str, suffix: str, options: Options) -> Records:

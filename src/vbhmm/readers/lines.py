@@ -44,7 +44,7 @@ def fasta(text: str) -> Records:
 
 def plain(text: str, options: Options) -> Records:
     """Sequences are named by their line numbers."""
-    stripped = map(str.strip, unicodedata.normalize("NFC", text).split("\n"))
+    stripped = map(str.strip, text.split("\n"))
     lines = {str(number): line for number, line in enumerate(stripped, start=1) if line}
     tokens = options.tokens or _guess_tokens(
         list(lines.values()), may_be_table=options.format is None

@@ -72,6 +72,8 @@ def records(table: Table, options: Options) -> Records:
         members[name].append(row)
     steps = []
     for name, rows in members.items():
+        if not any(symbols[row] for row in rows):
+            raise ValueError(f"line {lines[rows[0]]}: id {name!r} has no symbol")
         rows.sort(key=times.__getitem__)
         for one, other in pairwise(rows):
             where = f"lines {lines[one]} and {lines[other]}"
@@ -108,7 +110,9 @@ def _times(table: Table, column: int) -> list:
             times.append(int(text) if text.isdecimal() else table.number(line, column, text))
             continue
         try:
-            moment = datetime.fromisoformat(text + "-01" if len(text) == 7 else text)
+            moment = datetime.fromisoformat(
+                (text + "-01" if len(text) == 7 else text).replace("/", "-")
+            )
         except ValueError:
             raise ValueError(
                 f"line {line}, column {table.header[column]!r}: {text!r} is neither a number nor "

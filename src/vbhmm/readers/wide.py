@@ -100,6 +100,13 @@ def _require_no_doubt(table: Table, steps: list[int]) -> None:
             f"the columns {table.listing()} may include ids or covariates; name the time steps, "
             f"as in --columns {example}, or for a long table name --id, --time and --symbol"
         )
+    numbers = [re.findall(r"\d+", title) for title in titles]
+    counters = [int(found[0]) for found in numbers if len(found) == 1]
+    if patterns[0].count("#") == 1 and counters != sorted(counters):
+        raise ValueError(
+            f"the columns {table.listing()} are not in rising order; list them in order of time "
+            "with --columns"
+        )
     n_rows = len(table.rows)
     for place, column in values.items():
         own = sum(in_columns[value] == 1 for value in column)
