@@ -82,8 +82,8 @@ def test_the_full_config_plans_on_slurm(fresh):
     [
         ("src/vbhmm/learning/steps.py", "fit", "sample"),
         ("src/vbhmm/inference/passes.py", "sample", "nothing"),
-        ("src/vbhmm/style.py", "figure", "slopes"),
-        ("notebooks/1-tour.ipynb", "render_notebook", "figure"),
+        ("src/vbhmm/style.py", "figures", "slopes"),
+        ("notebooks/1-tour.ipynb", "render_notebook", "figures"),
     ],
 )
 def test_editing_code_reruns_what_depends_on_it(smoke, tmp_path, edited, rerun, kept):

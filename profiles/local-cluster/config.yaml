@@ -7,8 +7,6 @@ seconds-between-status-checks: 1
 groups:
   sample: sampling
   fit: fitting
-  figure: drawing
 group-components:
   sampling: 20
   fitting: 4
-  drawing: 10

@@ -13,13 +13,12 @@ set-resources:
   exact: {mem_mb: 2000, runtime: 120}
   trial: {mem_mb: 2000, runtime: 120}
   collect: {mem_mb: 2000, runtime: 30}
+  figures: {mem_mb: 4000, runtime: 30}
   check: {mem_mb: 2000, runtime: 60}
 # Most jobs take seconds, which is less than a scheduler takes to start one.
 groups:
   sample: sampling
   fit: fitting
-  figure: drawing
 group-components:
   sampling: 20
   fitting: 4
-  drawing: 10

@@ -178,7 +178,7 @@ def draw_paths(paths: list[Ints], n_states: int) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     handles = [Patch(color=colour, label=f"state {state}") for state, colour in enumerate(colours)]
     place: Any = "outside lower center"
-    figure.legend(handles=handles, loc=place, ncols=min(n_states, 8))
+    figure.legend(handles=handles, loc=place, ncols=min(n_states, 6))
     return figure
 
 

@@ -1,13 +1,12 @@
 # The results are checked, the report shows that outcome, and the manifest is sealed last.
 RECORDS = [
     *map(record, ("config", "collect", "slopes", "illustrations", "equivalence", "claims")),
-    *map(record, ("quadrature", "exact_tables", "prior_table")),
+    *map(record, ("quadrature", "exact_tables", "prior_table", "figures")),
     *(record(f"exact.{name}") for name in EXACT),
     *(record(f"trial.{name}") for name in TRIALS),
     *(record(f"sample.{name}") for name in SAMPLES),
     *(record(f"fit.{name}") for name in FITS),
     *(record(f"dataset.{name}") for name in DATASETS),
-    *(record(f"figure.{name}") for name in FIGURES),
     *(record(f"notebook.{name}") for name in NOTEBOOKS),
 ]
 PNGS = [at(f"figures/{name}.png") for name in FIGURES]
@@ -51,7 +50,7 @@ rule render_report:
         log_of("report"),
     localrule: True
     params:
-        code=code("report", *templates("report")),
+        code=code("report", *templates("report"), *CAPTIONS),
     message:
         "Rendering the report"
     script:

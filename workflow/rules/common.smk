@@ -43,7 +43,6 @@ def templates(name):
 wildcard_constraints:
     sample="[^/]+",
     cell="[^/]+",
-    figure="[^/]+",
     name="[^/]+",
 
 

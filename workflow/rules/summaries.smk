@@ -2,6 +2,7 @@ from vbhmm.resources import NOTEBOOKS
 from vbhmm.study.figure_list import figures_of
 
 FIGURES = figures_of(plan)
+CAPTIONS = sorted({spec.caption_file for spec in FIGURES.values()})
 MEASURED = [
     at("config.json"),
     *(at(f"{name}.csv") for name in ("fits", "terms", "slopes", "equivalence", "crossing", "descent")),
@@ -25,27 +26,30 @@ rule claims:
         "../scripts/claims.py"
 
 
-rule figure:
+# One job draws them all, because importing seaborn takes longer than drawing a figure.
+rule figures:
     input:
         MEASURED,
     output:
-        png=report(
-            at("figures/{figure}.png"),
-            caption="../captions/figure.rst",
-            category="Figures",
-            labels={"figure": "{figure}"},
-        ),
-        pdf=at("figures/{figure}.pdf"),
-        record=record("figure.{figure}"),
+        [
+            report(
+                at(f"figures/{name}.png"),
+                caption=f"../captions/figures/{spec.kind}.rst",
+                category="Figures",
+                labels={"figure": name},
+            )
+            for name, spec in FIGURES.items()
+        ],
+        [at(f"figures/{name}.pdf") for name in FIGURES],
+        record=record("figures"),
     log:
-        log_of("figure.{figure}"),
+        log_of("figures"),
     params:
-        caption=lambda wildcards: FIGURES[wildcards.figure].caption,
-        code=code("figure"),
+        code=code("figures"),
     message:
-        "Drawing {wildcards.figure}"
+        "Drawing the figures"
     script:
-        "../scripts/figure.py"
+        "../scripts/figures.py"
 
 
 rule render_notebook:
@@ -63,7 +67,9 @@ rule render_notebook:
     log:
         log_of("notebook.{name}"),
     params:
-        code=lambda wildcards: code("notebook", f"notebooks/{wildcards.name}.ipynb", *templates("notebook")),
+        code=lambda wildcards: code(
+            "notebook", f"notebooks/{wildcards.name}.ipynb", *templates("notebook"), *CAPTIONS
+        ),
     message:
         "Running the notebook {wildcards.name}"
     script:

@@ -71,12 +71,12 @@ def _known(cell: Cell, n_min: int) -> dict[str, float]:
     regular = theory.bic(K0, M, truth.topology)
     if K == K0:
         return known | {"derived": regular}
-    doors = K0 * (K - K0) if is_full else 1
-    known["tight_bound"] = regular + doors * phi0 / 2
+    unused_moves = K0 * (K - K0) if is_full else 1
+    known["tight_bound"] = regular + unused_moves * phi0 / 2
     if phi0 == cell.xi0 == 1:
         known["printed_bound"] = (
             theory.equation_2(K0, K, M) if is_full else theory.equation_3(K0, M)
         )
-    if K0 == 1 and (K == 2 or doors * phi0 <= M - 1):
-        known["derived"] = regular + min(doors * phi0, M - 1) / 2
+    if K0 == 1 and (K == 2 or unused_moves * phi0 <= M - 1):
+        known["derived"] = regular + min(unused_moves * phi0, M - 1) / 2
     return known

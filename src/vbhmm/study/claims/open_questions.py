@@ -37,7 +37,7 @@ def _exact_bayes(run: Run) -> Iterator[Claim]:
         "bayes.derived",
         "The exact slope is the derived λ, where K = K₀ or K₀ = 1 (expected counts).",
         derived,
-        "d₀/2 + min(doors · φ₀, M − 1)/2",
+        "d₀/2 + min(zφ₀, M − 1)/2, for z transitions into redundant states",
         estimates(rule, known.slope, known.slope_se, known.derived, rule.tolerance),
         table,
     )
@@ -63,7 +63,7 @@ def _exact_bayes(run: Run) -> Iterator[Claim]:
         "A redundant transition costs exact Bayes at most φ₀/2, half of what it costs VB (expected "
         "counts).",
         derived,
-        "slope ≤ d₀/2 + doors · φ₀/2",
+        "slope ≤ d₀/2 + zφ₀/2, for z transitions into redundant states",
         under("tight_bound"),
         table,
     )
