@@ -25,10 +25,7 @@ def race_hmmlearn(folder):
 
     def row(name, data, n_states):
         fits = [
-            timed(
-                lambda seed=seed: VBHMM(n_states, transition_prior=1, random_state=seed).fit(data)
-            )
-            for seed in SEEDS
+            timed(lambda seed=seed: VBHMM(n_states, random_state=seed).fit(data)) for seed in SEEDS
         ]
         ours, seconds = (
             [model.free_energy_ for _, model in fits],

@@ -28,10 +28,10 @@ prior_study:
   truth: two-3
   T: 4
   spare_states: 2
-  phi0: [0.01, 0.5, 8]
+  phi0: [0.01, 1, 8]
   n: [30, 300, 1e4]
   replicates: 8
-  exact_phi0: 0.5
+  exact_phi0: 1
   exact_up_to: 30
 
 # Every sequence starts in the first state. A name gives the number of states, then of symbols.

@@ -22,7 +22,7 @@ TINY = [[0, 0, 1], [1, None, 1], [0, 1]]
 def prior_for(n_states, n_symbols, **arguments):
     defaults = {
         "start_prior": 1,
-        "transition_prior": 0.5,
+        "transition_prior": 1,
         "emission_prior": 1,
         "start": "learn",
         "topology": "full",

@@ -13,6 +13,8 @@ EXCESS = r"$\bar F + \log p_0$, nats"
 
 
 def power_of_ten(n: float) -> str:
+    if n < 1000:
+        return f"{n:g}"
     mantissa, exponent = f"{n:.1e}".split("e")
     factor = "" if mantissa == "1.0" else rf"{float(mantissa):g}\times"
     return f"${factor}10^{{{int(exponent)}}}$"

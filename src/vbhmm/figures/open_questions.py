@@ -88,17 +88,13 @@ def gap(run: Run) -> Figure:
 def singular(run: Run) -> Figure:
     figure, (growth, *maps) = panels(3, height=3.1)
     curve = run["singular"]
-    residual = curve.exact - np.log(curve.n)
-    growth.semilogx(curve.n, residual, "o", color=BLUE, label="exact, by quadrature")
-    log_log = -np.log(np.log(curve.n))
-    growth.semilogx(
-        curve.n,
-        log_log + (residual - log_log).iloc[-1],
-        color="black",
-        lw=1,
-        label="−log log n + constant",
+    scaled, log_n = curve.n * np.exp(-curve.exact), np.log(curve.n)
+    growth.semilogx(curve.n, scaled, "o", color=BLUE, label="exact, by quadrature")
+    line = np.polyval(np.polyfit(log_n, scaled, 1), log_n)
+    growth.semilogx(curve.n, line, color="black", lw=1, label="a straight line in log n")
+    growth.set(
+        title="The log log n term", xlabel="sequences, n", ylabel="n · exp(−F + nS)", ylim=(0, None)
     )
-    growth.set(title="The log log n term", xlabel="sequences, n", ylabel="F − nS − log n, nats")
     growth.legend(fontsize="small")
     grid = run["posterior"]
     for axes, column, title in zip(maps, ("exact", "vb"), ("Exact", "VB"), strict=True):

@@ -48,7 +48,7 @@ class VBHMM(Fitted):
         n_states: int | None = None,
         *,
         max_states: int = 12,
-        transition_prior: ArrayLike = 0.5,
+        transition_prior: ArrayLike = 1.0,
         emission_prior: ArrayLike = 1.0,
         start_prior: ArrayLike = 1.0,
         start: str = "learn",

@@ -1,6 +1,7 @@
 """Run a notebook and render it to one HTML page that needs no network, formulas included."""
 
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,16 @@ def _markdown_to_html(source: str, **_: Any) -> str:
 
 def render_notebook(path: Path, run_folder: Path, title: str) -> str:
     notebook = nbformat.read(path, as_version=4)
-    # With no kernel folders, the kernel is this interpreter whatever else the user has installed.
-    kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     environment = os.environ | {"VBHMM_RUN": str(run_folder.resolve())}
-    client = NotebookClient(notebook, km=kernel, record_timing=False, coalesce_streams=True)
-    client.execute(env=environment, cleanup_kc=True)
+    with tempfile.TemporaryDirectory() as private:
+        kernel = AsyncKernelManager(
+            # With no kernel folders, the kernel is this interpreter, whatever else is installed.
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            transport="ipc",  # opens no port on a shared machine
+            ip=f"{private}/kernel",
+        )
+        client = NotebookClient(notebook, km=kernel, record_timing=False, coalesce_streams=True)
+        client.execute(env=environment, cleanup_kc=True)
     exporter = HTMLExporter(template_name="basic", filters={"markdown2html": _markdown_to_html})
     body, _ = exporter.from_notebook_node(notebook)
     return render(

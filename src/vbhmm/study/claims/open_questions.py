@@ -202,10 +202,10 @@ def _priors(run: Run) -> Iterator[Claim]:
         _at_most(rule, pairs, pairs.found - pairs.found_other, 0.05),
         "priors.csv",
     )
-    pairs = paired("method == 'ml_bic'", f"{chosen} and phi0 == 0.5", data_set)
+    pairs = paired("method == 'ml_bic'", f"{chosen} and phi0 == 1", data_set)
     yield claim(
         "priors.default_selects",
-        "With the library's default φ₀ = ½, the lowest F̄ gives K₀ at least as often as BIC does.",
+        "With the library's default φ₀ = 1, the lowest F̄ gives K₀ at least as often as BIC does.",
         "docs/priors.md (measured)",
         "no fall in the share of data sets",
         _at_most(rule, pairs, pairs.found - pairs.found_other, 0.05),
