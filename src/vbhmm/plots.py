@@ -213,5 +213,5 @@ def free_energy_by_size(model: VBHMM) -> Figure:
         ylim=(0, max(10, 2 * (max(by_size.values()) - lowest))),
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.legend()
+    axes.legend(loc="lower left")
     return figure

@@ -1,6 +1,7 @@
 """Run a notebook and render it to one HTML page that needs no network, formulas included."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,24 @@ from pygments.formatters import HtmlFormatter
 from vbhmm.pages import render
 
 
+def _mathml(latex: str, display: str) -> str:
+    """Without a maths font a browser drops the bar that tells F̄ from F, so CSS draws it."""
+    barred = re.sub(
+        r"<mover><mi>([^<]+)</mi><mo[^>]*>(?:¯|&#x000AF;)</mo></mover>",
+        r'<mi class="bar">\1</mi>',
+        convert(latex, display=display),
+    )
+    return barred.replace("<mi>log</mi>", '<mi>log</mi><mspace width="0.17em"></mspace>')
+
+
 class _MathMLRenderer(IPythonRenderer):
     """Browsers draw MathML themselves; the usual renderer leaves LaTeX for a script to fetch."""
 
     def block_math(self, body: str) -> str:
-        return convert(body, display="block")
+        return _mathml(body, "block")
 
     def inline_math(self, body: str) -> str:
-        return convert(body)
+        return _mathml(body, "inline")
 
 
 def _markdown_to_html(source: str, **_: Any) -> str:
