@@ -15,7 +15,7 @@ from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose
 from real_data import race_hmmlearn
 
-from vbhmm import HMM, VBHMM, Sequences
+from vbhmm import HMM, VBHMM, Sequences, read
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
@@ -53,7 +53,7 @@ def our_iteration(data, prior, counts, repeats):
     return setup, *timed(lambda: objective.evaluate(packed), repeats)
 
 
-def iteration():
+def iteration(folder=None):
     def row(name, data, prior, counts):
         setup, ours, points = our_iteration(data, prior, counts, repeats=7)
         posterior = [*map(np.add, prior, counts)]
@@ -76,6 +76,11 @@ def iteration():
     def rows():
         for name, shape in WORKLOADS.items():
             yield row(name, *workload(*shape))
+        if folder:
+            mvad = read(folder / "mvad.csv", columns="Jul.93:Jun.99")
+            yield row(
+                "mvad, real data of the shape 712 × 72", mvad, *workload(712, 72, 72, 6, 8)[1:]
+            )
         yield row(
             "10⁶, M=4, K=4, states lasting 10⁴ steps", *workload(1, 10**6, 10**6, 4, 4, 0.9999)
         )
@@ -246,6 +251,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print_setup()
     for name in options.sections or sections:
-        sections[name]()
-    if options.data:
+        sections[name](*([options.data] if name == "iteration" else []))
+    if options.data and not options.sections:
         race_hmmlearn(options.data)
