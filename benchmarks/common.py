@@ -16,13 +16,13 @@ logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 PEER_NAMES = ("startprob", "transmat", "emissionprob")
 
 
-def timed(call, repeats=1):
-    """The median time in seconds, and the last result."""
+def timed(call, repeats=1, clock=time.process_time):
+    """The median CPU time in seconds, and the last result."""
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         result = call()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return float(np.median(times)), result
 
 

@@ -7,6 +7,7 @@ import argparse
 import multiprocessing
 import resource
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -231,7 +232,8 @@ def memory():
 def cores():
     data = random_hmm(4, 12, np.random.default_rng(0), 0.8).sample(2000, 150, random_state=0)
     (one, serial), (two, parallel) = (
-        timed(lambda jobs=jobs: VBHMM(4, n_jobs=jobs).fit(data)) for jobs in (1, 2)
+        timed(lambda jobs=jobs: VBHMM(4, n_jobs=jobs).fit(data), clock=time.perf_counter)
+        for jobs in (1, 2)
     )
     assert np.array_equal(serial.emission_posterior_, parallel.emission_posterior_)
     table(

@@ -178,7 +178,7 @@ def _priors(run: Run) -> Iterator[Claim]:
             "With φ₀ ≤ ½, a learner with redundant states predicts as well as one of the true "
             f"size ({amount}).",
             source,
-            "no rise in n · KL",
+            "its excess in n · KL is not above 0",
             _at_most(rule, pairs, pairs.loss - pairs.loss_other, rule.tolerance),
             "priors.csv",
         )
@@ -188,7 +188,7 @@ def _priors(run: Run) -> Iterator[Claim]:
         "priors.small_predicts",
         f"With φ₀ ≤ ½, it predicts as well as with the largest φ₀ (n < {_MANY:,}).",
         source,
-        "no rise in n · KL",
+        "its excess in n · KL is not above 0",
         _at_most(rule, pairs, pairs.loss - pairs.loss_other, rule.tolerance),
         "priors.csv",
     )
@@ -198,7 +198,7 @@ def _priors(run: Run) -> Iterator[Claim]:
         "priors.large_selects",
         "The lowest F̄ gives K₀ at least as often with the largest φ₀ as with φ₀ ≤ ½.",
         source,
-        "no fall in the share of data sets",
+        "its shortfall in the share of data sets is not above 0",
         _at_most(rule, pairs, pairs.found - pairs.found_other, 0.05),
         "priors.csv",
     )
@@ -207,7 +207,7 @@ def _priors(run: Run) -> Iterator[Claim]:
         "priors.default_selects",
         "With the library's default φ₀ = 1, the lowest F̄ gives K₀ at least as often as BIC does.",
         "docs/priors.md (measured)",
-        "no fall in the share of data sets",
+        "its shortfall in the share of data sets is not above 0",
         _at_most(rule, pairs, pairs.found - pairs.found_other, 0.05),
         "priors.csv",
     )
