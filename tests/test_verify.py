@@ -1,4 +1,5 @@
 import shutil
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,19 @@ from vbhmm.study.tables import Run, as_table
 CELL = "cells/two-3_T5_K3_phi0.1_xi1.0_sampled.npz"
 
 
+def remembered(rows):
+    return cache(lambda *arguments, **named: list(rows(*arguments, **named)))
+
+
+# These depend on the seed alone, so all the checks below can share one computation of each.
+SLOW = ("equivalence_rows", "crossing_rows", "descent_rows", "singular_rows", "posterior_rows")
+ONCE = {name: remembered(getattr(verify_module, name)) for name in SLOW}
+
+
 @pytest.fixture
-def run(smoke, tmp_path):
+def run(smoke, tmp_path, monkeypatch):
+    for name, rows in ONCE.items():
+        monkeypatch.setattr(verify_module, name, rows)
     return shutil.copytree(smoke.run, tmp_path / "run")
 
 

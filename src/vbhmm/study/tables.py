@@ -47,7 +47,6 @@ class Run:
             table = pd.read_csv(
                 self.folder / f"{name}.csv",
                 dtype=columns,
-                float_precision="round_trip",
                 keep_default_na=False,
                 na_values={column: [""] for column, kind in columns.items() if kind == "float"},
             )
