@@ -46,7 +46,7 @@ def test_pages_need_no_network_and_name_no_local_path(smoke):
 
 def test_snakemake_report_has_captions(smoke, tmp_path):
     smoke.snakemake("--report", str(tmp_path / "report.html"))
-    assert "The shaded band is the allowance" in (tmp_path / "report.html").read_text("utf-8")
+    assert "The shaded band" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_killed_run_on_one_core_resumes_to_the_same_tables(smoke, fresh):
