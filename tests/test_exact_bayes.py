@@ -51,7 +51,7 @@ def test_counts_by_sequence_match_enumeration():
 def test_one_state_has_a_closed_form(data):
     totals = np.bincount(data.codes, np.repeat(data.counts, data.lengths))
     exact = oracles.log_beta(totals + 1) - oracles.log_beta(np.ones(3))
-    assert_covers(log_evidence(data, 1), exact)
+    assert_covers(log_evidence(data, 1, n_particles=512), exact)
 
 
 @pytest.mark.parametrize(
