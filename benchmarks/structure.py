@@ -1,10 +1,11 @@
 """Does a fit with no arguments find the number of states? 50 synthetic truths, beside hmmlearn.
 
-uv run python benchmarks/structure.py [--no-hmmlearn]
+uv run python benchmarks/structure.py [--no-hmmlearn] [--transition-prior X]
 
 hmmlearn is told the true size, gets the same priors, and keeps the best of 10 starts.
 """
 
+import argparse
 import sys
 import warnings
 from itertools import cycle
@@ -37,11 +38,11 @@ def cases():
         yield kind, truth, truth.sample(2000 * n_states // length, length, rng)
 
 
-def main(with_peer):
+def main(with_peer, arguments):
     results = []
     for kind, truth, data in cases():
         with warnings.catch_warnings(action="ignore"):
-            seconds, model = timed(lambda data=data: VBHMM().fit(data))
+            seconds, model = timed(lambda data=data: VBHMM(**arguments).fit(data))
         at_true_size = model.free_energy_by_size_.get(truth.n_states, np.inf)
         priors = model.start_prior, model.transition_prior, model.emission_prior
         peer_seconds, reached = timed(
@@ -86,5 +87,9 @@ def main(with_peer):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--no-hmmlearn", action="store_true")
+    parser.add_argument("--transition-prior", type=float)
+    given = vars(parser.parse_args())
     print_setup()
-    main(with_peer="--no-hmmlearn" not in sys.argv)
+    main(not given.pop("no_hmmlearn", False), given)
