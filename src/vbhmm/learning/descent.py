@@ -17,7 +17,6 @@ _HEAVY_NODE = 100
 
 _ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 12, 4, 5
 _RACE_TOLERANCE = 0.01  # nats
-_TEMPERED_STEPS, _RUNG, _STEPS_PER_RUNG = 1e5, 100.0, 12
 
 
 class Fit(NamedTuple):
@@ -72,6 +71,14 @@ class Descent:
             self.converged = self._calm_steps >= self.patience
             self.running &= ~self.converged
 
+    def advance_and_hope(self, n_steps: int, n_rounds: int) -> Floats:
+        """Advance, and return where `n_rounds` more gains of the same size would lead."""
+        before = self.points.free_energy.copy()
+        self.advance(n_steps)
+        after = self.points.free_energy
+        with np.errstate(invalid="ignore"):  # a start that cannot explain the data stays at inf
+            return after - n_rounds * (before - after)
+
     def fit(self, member: int) -> Fit:
         counts, free_energy, _ = self.points.take(np.array([member]))
         return Fit(
@@ -92,32 +99,14 @@ def race(objective: Objective, starts: list[Counts], to_beat: float = np.inf) ->
     descent = Descent(objective, settled, choose_step(objective), _RACE_TOLERANCE, patience=1)
     places = len(starts)
     for _ in range(_ROUNDS):
-        before = descent.points.free_energy.copy()
-        descent.advance(_STEPS_PER_ROUND)
+        hoped = descent.advance_and_hope(_STEPS_PER_ROUND, _ROUNDS_OF_HOPE)
         after = descent.points.free_energy
         places = (places + 1) // 2
         descent.running[np.argsort(after)[places:]] = False
-        with np.errstate(invalid="ignore"):  # a start that cannot explain the data stays at inf
-            hoped = after - _ROUNDS_OF_HOPE * (before - after)
         descent.running &= hoped < min(to_beat, after.min()) - _RACE_TOLERANCE
         if not descent.running.any():
             break
     return descent.best()
-
-
-def tempered_race(objective: Objective, starts: list[Counts]) -> Counts:
-    """Race on the same data at a lower weight, and follow the winner up to the full weight.
-
-    Among models that all fit the data, the best lies at the end of a valley that narrows as the
-    counts grow. It is far quicker to get there while the valley is wide.
-    """
-    n_rungs = int(np.ceil(np.log(objective.total_steps / _TEMPERED_STEPS) / np.log(_RUNG)))
-    weight = _RUNG ** -max(n_rungs, 0)
-    counts = race(objective.reweighted(weight), [start.times(weight) for start in starts]).counts
-    for rung in range(n_rungs, 0, -1):
-        tempered = objective.reweighted(_RUNG**-rung)
-        counts = finish(tempered, counts, _STEPS_PER_RUNG, _RACE_TOLERANCE).counts.times(_RUNG)
-    return counts
 
 
 def screen(objective: Objective, starts: list[Counts]) -> Floats:

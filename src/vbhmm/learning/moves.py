@@ -1,5 +1,7 @@
 """Edits of a model's structure, made on its expected counts: split, merge, prune and pad."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit
 
@@ -99,6 +101,14 @@ def split(
     transition[twins, twins] = stays * within / 2
     emission[twins] *= emitted
     return Counts(start, transition, emission)
+
+
+def duplicate(counts: Counts, parents: Sequence[int]) -> Counts:
+    """Give each of these states one more twin. Twins are equal, so no probability changes."""
+    order = np.sort([*range(len(counts.start)), *parents])
+    share = 1 / np.bincount(order)[order]
+    start, transition, emission = select(counts, order)
+    return Counts(start * share, transition * np.outer(share, share), emission * share[:, None])
 
 
 def hand_over(counts: Counts, state: int, symbols: Floats) -> Counts:

@@ -17,7 +17,7 @@ import numpy as np
 from vbhmm.arrays import Floats
 from vbhmm.dirichlet import DirichletRows
 from vbhmm.inference.covariance import count_covariance
-from vbhmm.inference.forward_backward import Mapper, expected_counts
+from vbhmm.inference.forward_backward import Mapper, distinct_log_weights, expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
 from vbhmm.learning.lockstep import batched
@@ -65,10 +65,10 @@ class Objective:
         self._data: Floats | None = None
         self.total_steps: Any = float(trellis.counts[trellis.owner] @ trellis.lengths)
 
-    def reweighted(self, factor: float) -> "Objective":
-        """The objective for the same sequences with every count multiplied by `factor`."""
+    def with_counts(self, counts: Floats) -> "Objective":
+        """The objective for the same distinct sequences, each seen this often."""
         trellis = copy(self.trellis)
-        trellis.counts = trellis.counts * factor
+        trellis.counts = counts
         return Objective(trellis, self.prior, self._mapper)
 
     def pooled(self, objectives: Sequence["Objective"], sizes: list[int]) -> "Objective":
@@ -100,6 +100,11 @@ class Objective:
     def kl(self, counts: Floats) -> Floats:
         """The second term of F̄."""
         return self._rows.mean_log_and_kl(self._prior + counts)[1]
+
+    def log_weights(self, counts: Counts) -> Floats:
+        """log Z of each distinct sequence under this one posterior."""
+        weights = self._weights_and_kl(self.pack(counts)[None])[0]
+        return distinct_log_weights(self.trellis, weights)[0]
 
     @batched
     def evaluate(self, counts: Floats) -> Points:

@@ -57,7 +57,7 @@ def maximum_likelihood(
     """
     fits: list[Counts] = []
     for size in range(1, largest + 1):
-        objective = Objective(trellis, priors.of_size(size)).reweighted(_WEIGHT)
+        objective = Objective(trellis, priors.of_size(size)).with_counts(trellis.counts * _WEIGHT)
         starts = [objective.prior]
         if fits:
             smaller, frequencies = fits[-1].times(_WEIGHT), fits[0].emission[0] * _WEIGHT

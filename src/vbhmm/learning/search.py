@@ -9,19 +9,19 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-from scipy.special import xlogy
 
 from vbhmm.inference.forward_backward import Mapper
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
 from vbhmm.learning import moves
-from vbhmm.learning.descent import Fit, race, screen, tempered_race
+from vbhmm.learning.descent import Fit, race, screen
 from vbhmm.learning.objective import Objective
+from vbhmm.learning.pattern_table import PatternTable
 from vbhmm.learning.priors import Priors
+from vbhmm.learning.twins import TwinSearch
 
 _FEWEST_SPLITS, _MOST_SPLITS = 6, 30
 _RANDOM_STARTS = 3
-_TWIN_STARTS = 7
 _MOST_SYMBOL_STARTS = 12
 _RACED_REDUCTIONS = 3
 _SIZES_WITHOUT_GAIN = 2
@@ -44,8 +44,7 @@ class Leaderboard:
         self.priors, self.rng, self.progress, self.mapper = priors, rng, progress, mapper
         self.objective = cache(lambda size: Objective(trellis, priors.of_size(size), mapper))
         self.best: dict[int, Fit] = {}
-        self._n_patterns = np.count_nonzero(trellis.counts)
-        self._entropy = _empirical_entropy(trellis)
+        self._patterns = PatternTable(trellis)
         self._typical_length = (
             trellis.counts[trellis.owner] @ trellis.lengths / trellis.counts.sum()
         )
@@ -137,18 +136,21 @@ class Search(Leaderboard):
         return self._offer(size, [starts[place] for place in ranked[:_RACED_REDUCTIONS]])
 
     def _arrange_twins(self, size: int) -> None:
-        """If states are in use that the data do not need, try other ways to divide them up."""
-        adequate = self._adequate_sizes(below=len(self._in_use(size).start))
+        """If the data need fewer states, look for the best way to use the others as twins."""
+        adequate = self._adequate_sizes(below=size)
         if not adequate:
             return
-        starts = [self.best[size].counts]
-        for _ in range(_TWIN_STARTS):
-            counts = self.best[adequate[0]].counts
-            while len(counts.start) < size:
-                state = int(self.rng.integers(len(counts.start)))
-                counts = self._split(counts, state, self.rng.choice(moves.SPLITS))
-            starts.append(counts)
-        self._offer(size, [tempered_race(self.objective(size), starts)])
+        needed = min(adequate, key=lambda k: self.best[k].free_energy)
+        small, base, objective = self.objective(needed), self.best[needed], self.objective(size)
+        twins = TwinSearch(objective, base.counts, self._split, self.rng, self.priors.left_to_right)
+        if len(self._in_use(size).start) <= needed:
+            if self.priors.left_to_right:
+                return
+            # A parameter fits half a nat of noise on average; allow each extra one twice that.
+            hoped = twins.with_equal_twins() - (objective.size - small.size)
+            if hoped > self.best[size].free_energy:
+                return
+        self._offer(size, [twins.climb(self._patterns, small.log_weights(base.counts))])
 
     def _share_out_symbols(self, size: int) -> None:
         """Under an emission prior below ½, a state gains from every symbol that it never emits."""
@@ -197,18 +199,7 @@ class Search(Leaderboard):
         return len(self._in_use(size).start) == size
 
     def _explains_data(self, size: int) -> bool:
-        """Whether the fit is within sampling noise of the observed pattern frequencies.
-
-        No model beats those, so more states can then only lower the cost of the parameters, and
-        fewer proposals will do. Noise alone leaves about half a nat for each pattern.
-        """
+        """If so, more states can only lower the cost of the parameters, and fewer proposals do."""
         objective, fit = self.objective(size), self.best[size]
-        misfit = fit.free_energy - objective.kl(objective.pack(fit.counts)) - self._entropy
-        return bool(misfit < self._n_patterns + 10)
-
-
-def _empirical_entropy(trellis: Trellis) -> float:
-    """−log-likelihood of the data under their own frequencies, within each length."""
-    lengths = np.bincount(trellis.owner, trellis.lengths)
-    per_length = np.bincount(np.unique(lengths, return_inverse=True)[1], trellis.counts)
-    return float(xlogy(per_length, per_length).sum() - xlogy(trellis.counts, trellis.counts).sum())
+        kl = float(objective.kl(objective.pack(fit.counts)))
+        return self._patterns.is_explained_by(kl - fit.free_energy)
