@@ -3,10 +3,14 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from vbhmm.resources import PROJECT
+
+# A folder's name that no shell or format string may be given as it stands.
+AWKWARD = "Ann's R&D (v2) {a}; é"
 
 
 class Checkout:
@@ -15,6 +19,8 @@ class Checkout:
     def __init__(self, folder):
         self.folder = folder
         self.run = folder / "results" / "smoke"
+        self.python = folder / ".venv" / Path(sys.executable).relative_to(sys.prefix)
+        self.environment = os.environ | {"PYTHONPATH": str(folder / "src")}
 
     @classmethod
     def create(cls, folder):
@@ -22,22 +28,29 @@ class Checkout:
         for name in ("src", "workflow", "config", "profiles", "notebooks", "results/reference"):
             shutil.copytree(PROJECT / name, folder / name, ignore=skipped)
         shutil.copy(PROJECT / "Snakefile", folder)
+        (folder / ".venv").symlink_to(sys.prefix)
         return cls(folder)
 
     def copy(self, folder):
-        return Checkout(shutil.copytree(self.folder, folder))
+        return Checkout(shutil.copytree(self.folder, folder, symlinks=True))
 
     def start(self, *arguments, config="config/smoke.yaml", **options):
-        command = [sys.executable, "-m", "snakemake", *arguments, "--configfile", config]
-        environment = os.environ | {"PYTHONPATH": str(self.folder / "src")}
+        command = [self.python, "-m", "snakemake", *arguments, "--configfile", config]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.folder, env=environment, **output, **options)
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **output, **options)
 
     def snakemake(self, *arguments, succeeds=True, **options):
         process = self.start(*arguments, **options)
         output = process.communicate()[0]
         assert (process.returncode == 0) == succeeds, output
         return output
+
+    def replicate(self, *arguments, cwd, succeeds=True):
+        command = [self.python, "-P", "-m", "vbhmm", "replicate", *arguments]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        process = subprocess.run(command, cwd=cwd, env=self.environment, **output)
+        assert (process.returncode == 0) == succeeds, process.stdout
+        return process.stdout
 
     def pending(self, *arguments, **options):
         """How many jobs of each rule a run would start."""
@@ -48,7 +61,7 @@ class Checkout:
 @pytest.fixture(scope="session")
 def smoke(tmp_path_factory):
     """A finished smoke run, made on two cores. Tests that change it work on a copy."""
-    checkout = Checkout.create(tmp_path_factory.mktemp("smoke"))
+    checkout = Checkout.create(tmp_path_factory.mktemp("smoke") / AWKWARD)
     checkout.snakemake("--cores", "2")
     return checkout
 
@@ -56,3 +69,8 @@ def smoke(tmp_path_factory):
 @pytest.fixture
 def fresh(tmp_path):
     return Checkout.create(tmp_path)
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    return Checkout.create(tmp_path / AWKWARD)

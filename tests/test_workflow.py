@@ -34,13 +34,18 @@ def test_smoke_run_reaches_the_expected_verdicts(smoke):
     assert smoke.pending() == {}
 
 
+def test_a_job_runs_when_the_interpreter_has_an_awkward_path(awkward):
+    awkward.snakemake("results/smoke/config.json")
+    assert json.loads((awkward.run / "config.json").read_text())
+
+
 def test_pages_need_no_network_and_name_no_local_path(smoke):
     pages = [smoke.run / "report.html", *(smoke.run / "notebooks").glob("*.html")]
     assert len(pages) >= 5
     for page in pages:
         html = page.read_text(encoding="utf-8")
         assert not re.search(r"""(src|href)=["']?(https?:)?//|<script""", html)
-        assert str(smoke.folder) not in html and "output_stderr" not in html
+        assert str(smoke.folder.parent) not in html and "output_stderr" not in html
     assert "<mfrac>" in (smoke.run / "notebooks" / "2-theorem-1.html").read_text(encoding="utf-8")
 
 
@@ -66,10 +71,10 @@ def test_a_killed_run_on_one_core_resumes_to_the_same_tables(smoke, fresh):
     assert tables_of(fresh) == tables_of(smoke)
 
 
-def test_the_cluster_executor_gives_the_same_tables(smoke, fresh):
-    assert "Submitted group job" in fresh.snakemake("--profile", "profiles/local-cluster")
-    assert tables_of(fresh) == tables_of(smoke)
-    assert (fresh.run / "manifest.json").is_file()
+def test_the_cluster_executor_gives_the_same_tables(smoke, awkward):
+    assert "Submitted group job" in awkward.snakemake("--profile", "profiles/local-cluster")
+    assert tables_of(awkward) == tables_of(smoke)
+    assert (awkward.run / "manifest.json").is_file()
 
 
 def test_the_full_config_plans_on_slurm(fresh):

@@ -1,11 +1,16 @@
 import fcntl
 import json
+import os
+import shlex
 import sys
 from pathlib import Path
 
 from vbhmm.study.cells import spec_of
 from vbhmm.study.config import ConfigError, resolve
 from vbhmm.study.provenance import code_of
+
+# Snakemake puts this path into shell commands unquoted, and its folder too: quote each part.
+sys.executable = os.path.join(*map(shlex.quote, os.path.split(sys.executable)))
 
 settings = dict(config)
 # `vbhmm replicate` works inside the run's own folder.
