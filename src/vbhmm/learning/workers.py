@@ -1,7 +1,6 @@
 """Spread batches of candidates over processes. Threads gain nothing: our numpy calls are too
 short to be worth handing over the interpreter lock."""
 
-import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,20 +11,22 @@ from vbhmm.inference.forward_backward import Mapper
 
 _MOST_JOBS = 1024
 _FEWEST_NODES = 20_000  # below this, sending the work takes as long as doing it
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ONE_THREAD = {
+    f"{name}_THREADS": "1" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+}
 
 
 @contextmanager
 def workers(n_jobs: int | None, n_nodes: int) -> Iterator[Mapper]:
-    """A `map` that uses `n_jobs` processes; −1 means one for each core."""
-    wanted = os.cpu_count() if n_jobs == -1 else n_jobs
+    """A `map` that uses `n_jobs` processes; −1 means one for each core that we may use."""
+    # Unlike the standard pool, loky's does not run the user's script again in each worker.
+    from loky import ProcessPoolExecutor, cpu_count
+
+    wanted = cpu_count() if n_jobs == -1 else n_jobs
     count = checks.whole_number("n_jobs", 1 if wanted is None else wanted, 1, _MOST_JOBS)
     if count == 1 or n_nodes < _FEWEST_NODES:
         yield map
         return
-    # Unlike the standard pool, loky's does not run the user's script again in each worker.
-    from loky import ProcessPoolExecutor
-
     pool = ProcessPoolExecutor(
         count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=_ONE_THREAD
     )
