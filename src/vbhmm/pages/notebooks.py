@@ -2,7 +2,9 @@
 
 import os
 import re
+import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
-from vbhmm.pages import render
+from vbhmm.pages import kernel, render
 
 
 def _mathml(latex: str, display: str) -> str:
@@ -45,14 +47,23 @@ def _markdown_to_html(source: str, **_: Any) -> str:
 def render_notebook(path: Path, run_folder: Path, title: str) -> str:
     notebook = nbformat.read(path, as_version=4)
     environment = os.environ | {"VBHMM_RUN": str(run_folder.resolve())}
-    with tempfile.TemporaryDirectory() as private:
-        kernel = AsyncKernelManager(
-            # With no kernel folders, the kernel is this interpreter, whatever else is installed.
+    # A socket's path holds only about 100 bytes, so it is given relative to its folder.
+    with tempfile.TemporaryDirectory() as private, chdir(private):
+        manager = AsyncKernelManager(
+            # With no kernel folders, no installed kernel's settings apply.
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             transport="ipc",  # opens no port on a shared machine
-            ip=f"{private}/kernel",
+            ip="kernel",
         )
-        client = NotebookClient(notebook, km=kernel, record_timing=False, coalesce_streams=True)
+        assert manager.kernel_spec is not None
+        manager.kernel_spec.argv = [
+            sys.executable,
+            "-m",
+            kernel.__name__,
+            "-f",
+            "{connection_file}",
+        ]
+        client = NotebookClient(notebook, km=manager, record_timing=False, coalesce_streams=True)
         client.execute(env=environment, cleanup_kc=True)
     exporter = HTMLExporter(template_name="basic", filters={"markdown2html": _markdown_to_html})
     body, _ = exporter.from_notebook_node(notebook)
