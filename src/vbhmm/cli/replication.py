@@ -20,6 +20,11 @@ def add_commands(commands: Any) -> None:
         help="a YAML config, or the name of a shipped one: smoke or full",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: results/<run>")
+    parser.add_argument(
+        "--profile",
+        metavar="DIR",
+        help="a Snakemake profile, or the name of a shipped one: slurm or local-cluster",
+    )
     parser.add_argument("snakemake", nargs="*", metavar="-- OPTION", help="passed on to Snakemake")
     parser.set_defaults(command=replicate)
 
@@ -44,9 +49,23 @@ def replicate(options: Namespace) -> int:
     is_run = any((folder / name).exists() for name in (".snakemake", "provenance"))
     if folder.exists() and any(folder.iterdir()) and not is_run:
         raise ValueError(f"--out: {folder} holds other files; give a new folder or an earlier run")
-    command = [sys.executable, "-m", "snakemake", *options.snakemake]
+    # Python and Snakemake would both look in the working folder first.
+    command = [sys.executable, "-P", "-m", "snakemake"]
+    command += ["--workflow-profile", str(PROJECT / "profiles" / "default")]
+    if options.profile:
+        command += ["--profile", _profile(options.profile)]
+    command += options.snakemake
     command += ["--snakefile", str(PROJECT / "Snakefile"), "--directory", str(folder)]
-    return subprocess.call([*command, "--configfile", str(file), "--config", "in_run_folder=True"])
+    # A file, because a --config of ours would replace the user's.
+    in_run_folder = PROJECT / "workflow" / "in_run_folder.yaml"
+    return subprocess.call([*command, "--configfile", str(in_run_folder), str(file)])
+
+
+def _profile(name: str) -> str:
+    """As with --config, the user's own comes before a shipped one of the same name."""
+    shipped = PROJECT / "profiles" / name
+    is_own = any(Path(name, file).is_file() for file in ("config.yaml", "profile.yaml"))
+    return str(shipped) if not is_own and shipped.is_dir() else name
 
 
 def verify(options: Namespace) -> int:
