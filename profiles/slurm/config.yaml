@@ -1,20 +1,14 @@
-# snakemake --profile profiles/slurm --configfile config/full.yaml
-# Add your site's slurm_account and slurm_partition to default-resources if it needs them.
+# snakemake --profile profiles/slurm, or vbhmm replicate --profile slurm: see docs/clusters.md.
+# Each rule states its own memory and time, so --default-resources is free for the site's
+# slurm_account and slurm_partition.
 executor: slurm
 jobs: 200
 latency-wait: 60
 retries: 1
 keep-going: true
-default-resources:
-  mem_mb: 1000
-  runtime: 10
-set-resources:
-  fit: {mem_mb: 2000, runtime: 120}
-  exact: {mem_mb: 2000, runtime: 120}
-  trial: {mem_mb: 2000, runtime: 120}
-  collect: {mem_mb: 2000, runtime: 30}
-  figures: {mem_mb: 4000, runtime: 30}
-  check: {mem_mb: 2000, runtime: 60}
+slurm-jobname-prefix: vbhmm
+# With sbatch --wrap, a second shell would expand what is special in a path.
+slurm-pass-command-as-script: true
 # Most jobs take seconds, which is less than a scheduler takes to start one.
 groups:
   sample: sampling
@@ -22,3 +16,10 @@ groups:
 group-components:
   sampling: 20
   fitting: 4
+# The plugin runs a group's members one after another, but Snakemake would size the request as if
+# they ran side by side on as many cores as the login node has. Each member takes the only lane,
+# so the request is one CPU, the largest memory and the sum of the times.
+resources:
+  lanes: 1
+set-resource-scopes:
+  lanes: local

@@ -31,6 +31,8 @@ rule check:
         record=record("check"),
     log:
         log_of("check"),
+    resources:
+        **needs(mem_mb=2000, minutes=60),
     params:
         code=code("check"),
     message:

@@ -45,6 +45,15 @@ def templates(name):
     return [f"src/vbhmm/pages/templates/{page}.html" for page in ("page", name)]
 
 
+def needs(mem_mb=1000, minutes=10):
+    """What a job asks of a cluster. A retry asks for more, as either may have run out."""
+    return {
+        "mem_mb": lambda wildcards, attempt: mem_mb * attempt,
+        "runtime": lambda wildcards, attempt: minutes * attempt,
+        "lanes": 1,  # see profiles/slurm/config.yaml
+    }
+
+
 wildcard_constraints:
     sample="[^/]+",
     cell="[^/]+",

@@ -1,3 +1,4 @@
+from vbhmm.learning.limits import MAX_BYTES
 from vbhmm.resources import FIT_OUTPUTS
 from vbhmm.study.config import dataset_path
 from vbhmm.study.provenance import file_hash
@@ -18,6 +19,9 @@ rule dataset:
         record=record("dataset.{name}"),
     log:
         log_of("dataset.{name}"),
+    resources:
+        # The largest fit that is accepted, and room to read the file and write the results.
+        **needs(mem_mb=MAX_BYTES // 2**20 + 2000, minutes=240),
     params:
         path=lambda wildcards: str(DATASETS[wildcards.name]),
         config=dataset_config,

@@ -4,6 +4,8 @@ rule equivalence:
         record=record("equivalence"),
     log:
         log_of("equivalence"),
+    resources:
+        **needs(minutes=30),
     params:
         config=json.dumps({"seed": plan.settings["seed"]} | plan.settings["equivalence"]),
         code=code("equivalence", TABLES),

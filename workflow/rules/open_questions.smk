@@ -8,6 +8,8 @@ rule exact:
         record=record("exact.{cell}"),
     log:
         log_of("exact.{cell}"),
+    resources:
+        **needs(mem_mb=2000, minutes=120),
     params:
         config=lambda wildcards: json.dumps(
             {"cell": spec_of(plan.exact_cells[wildcards.cell])} | plan.settings["sampler"]
@@ -30,6 +32,8 @@ rule exact_tables:
         record=record("exact_tables"),
     log:
         log_of("exact_tables"),
+    resources:
+        **needs(),
     params:
         code=code("exact_tables", TABLES),
     message:
@@ -45,6 +49,8 @@ rule quadrature:
         record=record("quadrature"),
     log:
         log_of("quadrature"),
+    resources:
+        **needs(),
     params:
         code=code("quadrature", TABLES),
     message:
@@ -59,6 +65,8 @@ rule trial:
         record=record("trial.{name}"),
     log:
         log_of("trial.{name}"),
+    resources:
+        **needs(mem_mb=2000, minutes=120),
     params:
         config=lambda wildcards: json.dumps(spec_of(plan.trials[wildcards.name])),
         code=code("trial"),
@@ -77,6 +85,8 @@ rule prior_table:
         record=record("prior_table"),
     log:
         log_of("prior_table"),
+    resources:
+        **needs(),
     params:
         code=code("prior_table", TABLES),
     message:

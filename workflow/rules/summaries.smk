@@ -18,6 +18,8 @@ rule claims:
         record=record("claims"),
     log:
         log_of("claims"),
+    resources:
+        **needs(),
     params:
         code=code("claims", TABLES),
     message:
@@ -44,6 +46,8 @@ rule figures:
         record=record("figures"),
     log:
         log_of("figures"),
+    resources:
+        **needs(mem_mb=4000, minutes=30),
     params:
         code=code("figures"),
     message:
@@ -66,6 +70,8 @@ rule render_notebook:
         record=record("notebook.{name}"),
     log:
         log_of("notebook.{name}"),
+    resources:
+        **needs(mem_mb=2000, minutes=30),
     params:
         code=lambda wildcards: code(
             "notebook", f"notebooks/{wildcards.name}.ipynb", *templates("notebook"), *CAPTIONS

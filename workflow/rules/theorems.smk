@@ -8,6 +8,8 @@ rule sample:
         record=record("sample.{sample}"),
     log:
         log_of("sample.{sample}"),
+    resources:
+        **needs(minutes=5),
     params:
         config=lambda wildcards: json.dumps(spec_of(plan.samples[wildcards.sample])),
         code=code("sample"),
@@ -25,6 +27,8 @@ rule fit:
         record=record("fit.{cell}"),
     log:
         log_of("fit.{cell}"),
+    resources:
+        **needs(mem_mb=2000, minutes=120),
     params:
         config=lambda wildcards: json.dumps(spec_of(plan.cells[wildcards.cell])),
         code=code("fit"),
@@ -45,6 +49,8 @@ rule collect:
         record=record("collect"),
     log:
         log_of("collect"),
+    resources:
+        **needs(mem_mb=2000, minutes=30),
     params:
         code=code("collect", TABLES),
     message:
@@ -62,6 +68,8 @@ rule slopes:
         record=record("slopes"),
     log:
         log_of("slopes"),
+    resources:
+        **needs(),
     params:
         code=code("slopes", TABLES),
     message:
@@ -77,6 +85,8 @@ rule illustrations:
         record=record("illustrations"),
     log:
         log_of("illustrations"),
+    resources:
+        **needs(),
     params:
         config=json.dumps({"seed": plan.settings["seed"]}),
         code=code("illustrations", TABLES),
