@@ -6,6 +6,7 @@ import sys
 
 import mock_slurm
 import pytest
+from conftest import Checkout
 
 from vbhmm.learning.limits import MAX_BYTES
 
@@ -95,3 +96,9 @@ def test_the_shipped_profiles_give_the_results_of_a_local_run(awkward, slurm):
     assert asked(slurm, "fitting") == [(1, 2 * 120, 2000)]
     jobs = mock_slurm.requests_in(slurm)
     assert {(job["account"], job["partition"]) for job in jobs} == {("lab", "short")}
+
+
+def test_the_local_cluster_refuses_a_job_script_that_it_cannot_find(tmp_path):
+    checkout = Checkout.create(tmp_path / "a$b")
+    arguments = ("results/smoke/crossing.csv", "--profile", "profiles/local-cluster")
+    assert "Error submitting jobscript" in checkout.snakemake(*arguments, succeeds=False)

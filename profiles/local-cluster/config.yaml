@@ -2,8 +2,9 @@
 # snakemake --profile profiles/local-cluster, or vbhmm replicate --profile local-cluster
 executor: cluster-generic
 # Start the job script in the background and print its id, as sbatch or qsub would.
+# The plugin mangles a path that holds $ or ": refuse it, or the run would wait for ever.
 cluster-generic-submit-cmd: >-
-  sh -c 'mkdir -p .snakemake/local-cluster;
+  sh -c 'ls "$0" >/dev/null || exit; mkdir -p .snakemake/local-cluster;
   sh "$0" >".snakemake/local-cluster/$(basename "$0").log" 2>&1 </dev/null & echo $!'
 jobs: 2
 seconds-between-status-checks: 1
