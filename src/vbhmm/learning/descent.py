@@ -9,7 +9,6 @@ from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import Step, extrapolated_step, newton_step
 
-# The work of a Newton step is nodes × states × parameters for each candidate.
 _CHEAP_NEWTON, _AFFORDABLE_NEWTON = 2e5, 1e8
 _LARGEST_NEWTON_MATRIX = 400
 # EM slows down as each node stands for more observations.
@@ -25,10 +24,14 @@ class Fit(NamedTuple):
     converged: bool
 
 
+def newton_work(objective: Objective) -> int:
+    """Of one step of one candidate."""
+    return objective.trellis.n_nodes * objective.n_states * objective.size
+
+
 def choose_step(objective: Objective, finishing: bool = False) -> Step:
     """Newton's method where it pays for itself, and extrapolated EM elsewhere."""
-    trellis = objective.trellis
-    work = trellis.n_nodes * objective.n_states * objective.size
+    trellis, work = objective.trellis, newton_work(objective)
     if trellis.n_chunks or objective.size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON:
         return extrapolated_step
     if objective.total_steps > _HEAVY_NODE * trellis.n_nodes or (

@@ -19,7 +19,7 @@ import numpy as np
 from vbhmm.arrays import Floats
 from vbhmm.inference.weights import Counts
 from vbhmm.learning import moves
-from vbhmm.learning.descent import Descent, choose_step
+from vbhmm.learning.descent import Descent, choose_step, newton_work
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.pattern_table import PatternTable
 
@@ -30,6 +30,7 @@ _RUNG = 100.0  # an optimum follows a step of this factor in about 15 steps of d
 
 # About one start in three finds the best optimum of its own arrangement.
 _STARTS_PER_ARRANGEMENT, _FEWEST_STARTS, _MOST_STARTS = 6, 8, 32
+_AFFORDABLE_WORK = 2e7  # in one step of all the starts; larger problems get fewer of them
 _CARRIED, _WINDOW = 6, 2.5  # so many optima go up a rung, if within so many nats of the best
 _ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 14, 3, 6
 _TOLERANCE, _SAME_OPTIMUM, _SLACK = 0.003, 0.02, 0.2  # nats
@@ -79,7 +80,8 @@ class TwinSearch:
 
     def _new_starts(self, objective: Objective, scale: float) -> Floats:
         """For each arrangement in turn: twins that hardly differ, and twins that differ more."""
-        number = min(_STARTS_PER_ARRANGEMENT * self._n_arrangements, _MOST_STARTS)
+        affordable = int(_AFFORDABLE_WORK // newton_work(objective))
+        number = min(_STARTS_PER_ARRANGEMENT * self._n_arrangements, _MOST_STARTS, affordable)
         number, is_wide = max(number, _FEWEST_STARTS), objective.total_steps < _WIDE
         # Twins that differ by δ change probabilities by δ², and the noise is N^(−½).
         spread = min(3 * objective.total_steps**-0.25, 1.0)

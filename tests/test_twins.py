@@ -1,0 +1,55 @@
+from functools import partial
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from vbhmm import HMM, VBHMM, Sequences
+from vbhmm.arrays import normalise
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+from vbhmm.learning import moves
+from vbhmm.learning.lockstep import in_lockstep
+from vbhmm.learning.pattern_table import PatternTable
+
+TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+
+
+def test_seeds_agree_on_the_best_twins():
+    learner = partial(VBHMM, 4, transition_prior=3, start="first")
+    data = [TWO.sample_counts(10**9, 5, seed) for seed in range(6)]
+    models = in_lockstep(
+        [partial(learner(random_state=seed).fit, each) for each in data for seed in range(3)]
+    )
+    assert {model.n_active_states_ for model in models} == {4}
+    found = np.reshape([model.free_energy_ for model in models], (6, 3))
+    # At the promised rate of 97%, more than three misses have a chance of 1 in 600.
+    assert (found > found.min(axis=1, keepdims=True) + 0.05).sum() <= 3
+
+
+def test_equal_twins_leave_every_probability_alone():
+    rng = np.random.default_rng(0)
+    counts = Counts(rng.random(3), rng.random((3, 3)), rng.random((3, 2)))
+    twins, data = moves.duplicate(counts, (0, 2, 2)), [[0, 1, 1, 0], [1]]
+    assert_allclose(twins.visits(), counts.visits()[[0, 0, 1, 2, 2, 2]] / [2, 2, 1, 3, 3, 3])
+    assert_allclose(*(HMM(*map(normalise, each)).log_prob(data) for each in (twins, counts)))
+
+
+def test_a_miniature_keeps_the_noise_in_standard_errors():
+    data = TWO.sample_counts(10**10, 3, random_state=0)
+    probabilities = np.exp(TWO.log_prob(data))
+    small = PatternTable(Trellis(data)).miniature(np.log(probabilities) - 7, 1e-4)
+
+    def noise(counts, n):
+        return (counts - n * probabilities) / np.sqrt(n * probabilities)
+
+    assert_allclose(noise(small, 1e6), noise(data.counts, 1e10), atol=1e-8)
+
+
+def test_patterns_are_compared_among_those_with_the_same_gaps():
+    rows = [[0, 0], [0, 1], [1, 0], [1, 1], [0, None], [1, None], [None, 0], [None, 1]]
+    data = Sequences(rows, counts=[400, 100, 100, 400, 5000, 5000, 5000, 5000])
+    table = PatternTable(Trellis(data))
+    coin = HMM([1], [[1]], [[0.5, 0.5]])
+    sticky = HMM([0.5, 0.5], [[0.8, 0.2], [0.2, 0.8]], np.eye(2))
+    assert table.is_explained_by(sticky.score(data)) and not table.is_explained_by(coin.score(data))
+    assert_allclose(table.miniature(sticky.log_prob(data), 0.01), data.counts / 100)
