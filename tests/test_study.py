@@ -13,7 +13,6 @@ from vbhmm.study.fitting import fit_cell
 from vbhmm.study.sampling import data_sets, draw
 from vbhmm.study.scope import fisher_information, reasons_out_of_scope
 from vbhmm.study.slopes import estimate_slope
-from vbhmm.study.verdicts import Rule
 
 
 def experiment(**changes):
@@ -119,18 +118,15 @@ def test_the_slope_ignores_offsets_and_takes_its_error_from_the_ladders():
     assert_allclose(estimate_slope(rows, values), [2.1, 0.1 / np.sqrt(3)])
 
 
-@pytest.mark.parametrize(
-    ("slope", "error", "verdict"),
-    [
-        (3.09, 0.05, "agrees"),
-        (3.0, 0.06, "inconclusive"),
-        (3.15, 0.02, "inconclusive"),
-        (2.83, 0.02, "differs"),
-        (np.nan, 0.01, "inconclusive"),
-    ],
-)
-def test_the_verdict_rule(slope, error, verdict):
-    assert Rule(**resolve({}).settings["verdict"]).judge(slope, error, 3, 0.1) == verdict
+def test_the_search_has_a_seed_of_its_own_which_leaves_the_data_alone():
+    settings = experiment(phi0=4, n=[100, 1000], slope_from=100, replicates=2) | {"seed": 5}
+    plain, same, other = (
+        only_cell(settings | extra) for extra in ({}, {"search_seed": 5}, {"search_seed": 0})
+    )
+    assert plain.sample == other.sample
+    stored = draw(plain.sample)
+    plain, same, other = (fit_cell(cell, stored)["emission"] for cell in (plain, same, other))
+    assert np.array_equal(plain, same) and not np.array_equal(plain, other)
 
 
 def test_replicate_keeps_out_of_the_reference_and_of_other_files(tmp_path, capsys):

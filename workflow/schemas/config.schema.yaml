@@ -4,6 +4,7 @@ additionalProperties: false
 properties:
   run: {$ref: "#/$defs/name"}
   seed: {type: integer, minimum: 0}
+  search_seed: {type: integer, minimum: 0}
   n: {$ref: "#/$defs/ladder"}
   slope_from: {$ref: "#/$defs/n"}
   replicates: {$ref: "#/$defs/replicates"}

@@ -10,6 +10,7 @@ import numpy as np
 from vbhmm.models.hmm import HMM
 
 CELL_COLUMNS = ["truth", "topology", "K0", "K", "M", "T", "phi0", "xi0", "counts_kind"]
+CELL_NAME = "{truth}_T{T}_K{K}_phi{phi0}_xi{xi0}_{counts_kind}"
 # With more patterns than this, whole sequences are sampled in place of pattern counts.
 MAX_LISTED_PATTERNS = 20_000
 Matrix = tuple[tuple[float, ...], ...]
@@ -84,17 +85,16 @@ class Cell:
     K: int
     phi0: float
     xi0: float
+    search_seed: int | None = None
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any]) -> "Cell":
-        return cls(Sample.from_spec(spec["sample"]), spec["K"], spec["phi0"], spec["xi0"])
+        sample = Sample.from_spec(spec["sample"])
+        return cls(sample, spec["K"], spec["phi0"], spec["xi0"], spec.get("search_seed"))
 
     @property
     def name(self) -> str:
-        truth, sample = self.sample.truth, self.sample
-        return (
-            f"{truth.name}_T{sample.T}_K{self.K}_phi{self.phi0}_xi{self.xi0}_{sample.counts_kind}"
-        )
+        return CELL_NAME.format_map(self.columns())
 
     def columns(self) -> dict[str, Any]:
         truth, sample = self.sample.truth, self.sample
@@ -122,6 +122,7 @@ class Trial:
     K: int
     phi0: tuple[float, ...]
     exact_phi0: tuple[float, ...]
+    search_seed: int | None = None
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any]) -> "Trial":
@@ -130,6 +131,7 @@ class Trial:
             spec["K"],
             tuple(spec["phi0"]),
             tuple(spec["exact_phi0"]),
+            spec.get("search_seed"),
         )
 
     @property
@@ -137,6 +139,12 @@ class Trial:
         return f"{self.sample.truth.name}_n{self.sample.n[0]}"
 
 
+def search_root(job: Cell | Trial) -> int:
+    """The seed behind this job's searches: its own, or else that of its data."""
+    return job.sample.seed if job.search_seed is None else job.search_seed
+
+
 def spec_of(job: Any) -> dict[str, Any]:
-    """A dataclass as plain JSON values."""
-    return json.loads(json.dumps(asdict(job)))
+    """A dataclass as plain JSON values, without the fields that are not set."""
+    spec = {key: value for key, value in asdict(job).items() if value is not None}
+    return json.loads(json.dumps(spec))

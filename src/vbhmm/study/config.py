@@ -121,6 +121,10 @@ class Plan:
         """False for a config that only lists data sets: it needs no claims and no report."""
         return any(self.settings[key] for key in WORK if key != "datasets")
 
+    @property
+    def search_seed(self) -> int | None:
+        return self.settings.get("search_seed")
+
     def truth(self, name: str, used_at: str = "truths") -> Truth:
         if name not in self.settings["truths"]:
             raise ConfigError(used_at, f"'{name}' is not among {sorted(self.settings['truths'])}")
@@ -147,7 +151,7 @@ class Plan:
             truth = self.truth(truth, f"experiments.{name}.truth")
             ladder = tuple(sorted(experiment["n"]))
             sample = Sample(truth, T, kind, ladder, replicates, self.settings["seed"])
-            cells.append(Cell(sample, K, float(phi0), float(xi0)))
+            cells.append(Cell(sample, K, float(phi0), float(xi0), self.search_seed))
         return cells
 
     @cached_property
@@ -156,10 +160,11 @@ class Plan:
 
     @cached_property
     def exact_cells(self) -> dict[str, Cell]:
-        """The cells that also get exact Bayes, each over the n that ask for it."""
-        return self._joined(
+        """The cells that also get exact Bayes, over the n that ask for it. It has no search."""
+        cells = self._joined(
             [name for name in self.settings["experiments"] if self.experiment(name)["exact_bayes"]]
         )
+        return {name: replace(cell, search_seed=None) for name, cell in cells.items()}
 
     @cached_property
     def trials(self) -> dict[str, Trial]:
@@ -170,8 +175,9 @@ class Plan:
                 truth, study["T"][0], "sampled", (n,), study["replicates"], self.settings["seed"]
             )
             exact = study["exact_phi0"] if n <= study["exact_up_to"] else []
-            priors = (tuple(map(float, sorted(values))) for values in (study["phi0"], exact))
-            trials.append(Trial(sample, truth.K0 + study["spare_states"], *priors))
+            phi0, exact = (tuple(map(float, sorted(values))) for values in (study["phi0"], exact))
+            size = truth.K0 + study["spare_states"]
+            trials.append(Trial(sample, size, phi0, exact, self.search_seed))
         return {trial.name: trial for trial in trials}
 
     def _joined(self, experiments: list[str]) -> dict[str, Cell]:

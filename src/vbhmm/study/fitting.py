@@ -7,7 +7,7 @@ import numpy as np
 from vbhmm.learning.estimator import VBHMM
 from vbhmm.learning.lockstep import in_lockstep
 from vbhmm.sequences import Sequences
-from vbhmm.study.cells import Cell, seed_for
+from vbhmm.study.cells import Cell, search_root, seed_for
 from vbhmm.study.sampling import data_sets
 from vbhmm.study.storage import Arrays
 
@@ -25,7 +25,7 @@ def fit_cell(cell: Cell, stored: Arrays) -> Arrays:
     """Each stored quantity, with a first axis over the cell's data sets."""
 
     def fit(label: tuple[int, int], data: Sequences) -> VBHMM:
-        seed = seed_for(cell.sample.seed, "search", cell.name, *label)
+        seed = seed_for(search_root(cell), "search", cell.name, *label)
         return VBHMM(cell.K, random_state=seed, **cell.learner()).fit(data)
 
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)

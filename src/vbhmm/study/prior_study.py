@@ -24,7 +24,7 @@ from vbhmm.learning.priors import Priors
 from vbhmm.learning.search import Search
 from vbhmm.models.hmm import HMM
 from vbhmm.sequences import Sequences
-from vbhmm.study.cells import Cell, Trial, seed_for
+from vbhmm.study.cells import Cell, Trial, search_root, seed_for
 from vbhmm.study.sampling import data_sets, draw
 from vbhmm.study.storage import Arrays, load_arrays
 
@@ -43,18 +43,16 @@ def run_trial(trial: Trial) -> Arrays:
     stored, sizes = draw(trial.sample), range(1, trial.K + 1)
     data = list(data_sets(trial.sample, stored))
 
-    def rngs(*purpose: Any) -> list[np.random.Generator]:
+    def rngs(root: int, *purpose: Any) -> list[np.random.Generator]:
         labels = trial.sample.data_sets()
         return [
-            np.random.default_rng(
-                seed_for(trial.sample.seed, "priors", trial.name, *label, *purpose)
-            )
+            np.random.default_rng(seed_for(root, "priors", trial.name, *label, *purpose))
             for label in labels
         ]
 
     def fit_all(method: Callable[..., list[Counts]], priors: Priors, *purpose: Any) -> list[Floats]:
         """For each size, the counts of every data set."""
-        pairs = zip(data, rngs(*purpose), strict=True)
+        pairs = zip(data, rngs(search_root(trial), *purpose), strict=True)
         fits = in_lockstep(
             [partial(method, Trellis(each), priors, trial.K, rng) for each, rng in pairs]
         )
@@ -67,9 +65,8 @@ def run_trial(trial: Trial) -> Arrays:
         stored[f"ml{size}"] = ml[size - 1]
     for place, phi0 in enumerate(trial.exact_phi0):
         prior = _priors(trial, phi0).of_size(trial.K)
-        exact = [
-            _bayes(each, prior, rng) for each, rng in zip(data, rngs("bayes", phi0), strict=True)
-        ]
+        streams = rngs(trial.sample.seed, "bayes", phi0)
+        exact = [_bayes(each, prior, rng) for each, rng in zip(data, streams, strict=True)]
         stored[f"bayes{place}"], stored[f"reliable{place}"] = map(
             np.array, zip(*exact, strict=True)
         )
