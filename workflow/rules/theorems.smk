@@ -1,5 +1,7 @@
 SAMPLES = {name: at(f"data/{name}.npz") for name in plan.samples}
 FITS = {name: at(f"cells/{name}.npz") for name in plan.cells}
+# The jobs that need no fit go last, and so fill the cores while the fits are being collected.
+FIRST = 1
 
 
 rule sample:
@@ -8,6 +10,7 @@ rule sample:
         record=record("sample.{sample}"),
     log:
         log_of("sample.{sample}"),
+    priority: FIRST
     resources:
         **needs(minutes=5),
     params:
@@ -27,6 +30,7 @@ rule fit:
         record=record("fit.{cell}"),
     log:
         log_of("fit.{cell}"),
+    priority: FIRST
     resources:
         **needs(mem_mb=2000, minutes=120),
     params:
@@ -49,6 +53,7 @@ rule collect:
         record=record("collect"),
     log:
         log_of("collect"),
+    priority: FIRST
     resources:
         **needs(mem_mb=2000, minutes=30),
     params:

@@ -24,9 +24,13 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
     prior = Priors.parse(cell.sample.truth.M, **cell.learner()).of_size(cell.K)
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, data), strict=True)
     for index, ((n, replicate), sequences) in enumerate(labelled):
+        # Listed patterns are the same in every data set; only their counts change.
+        if not (index and cell.sample.lists_patterns):
+            first, true_log_probs = Objective(Trellis(sequences), prior), truth.log_prob(sequences)
+        distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
+        objective = first.with_counts(distinct)
         posterior = Counts(*(fits[name][index] for name in Counts._fields))
         counts = Counts(*map(np.subtract, posterior, prior))
-        objective = Objective(Trellis(sequences), prior)
         packed, active = objective.pack(counts), active_states(counts)
         free_energy, n_active = fits["free_energy"][index], fits["active_states"][index]
         if recompute:
@@ -36,7 +40,7 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
             "n": n,
             "replicate": replicate,
             "free_energy": free_energy,
-            "true_log_prob": sequences.counts[seen] @ truth.log_prob(sequences)[seen],
+            "true_log_prob": sequences.counts[seen] @ true_log_probs[seen],
             "active_states": n_active,
             "converged": fits["converged"][index],
             "kl": float(objective.kl(packed)),
