@@ -1,20 +1,23 @@
 # The default replication. Every key is described in docs/config.md.
 run: default
 seed: 2005
+# search_seed: 1 # gives the searches other random starts, on the same data
 
 n: [1e2, 1e4, 1e6, 1e8, 1e10]
 slope_from: 1e6 # smaller n are plotted, but a three-state truth is not yet asymptotic there
 replicates: 4
 
-# agrees:       |slope − expected| ≤ allowance, and standard error ≤ max_se_fraction × allowance
-# differs:      |slope − expected| > allowance + standard_errors × standard error
+# With gap = |slope − expected| and reach = standard_errors × standard error:
+# agrees:       gap ≤ allowance, standard error ≤ max_se_fraction × allowance, and gap + reach < ½
+# differs:      gap > allowance + reach
 # inconclusive: anything else
+# One parameter adds ½ to a slope, so no allowance is more than ¼, whatever is set here.
 verdict:
   tolerance: 0.1 # the allowance, except ...
   relative_tolerance: 0.04 # ... where the theory keeps redundant states active
   max_se_fraction: 0.5
   standard_errors: 3
-  share: 0.9 # of its cells, for a claim about many cells
+  share: 0.9 # of its cells must agree, and none differ, for a claim about many cells to agree
   exact_tolerance: 1e-10 # for identities, in log-probability
 
 equivalence:
@@ -28,7 +31,7 @@ prior_study:
   truth: two-3
   T: 4
   spare_states: 2
-  phi0: [0.01, 1, 8]
+  phi0: [0.01, 0.5, 1, 8]
   n: [30, 300, 1e4]
   replicates: 8
   exact_phi0: 1
@@ -120,6 +123,9 @@ experiments:
     K: [1, 2, 3, 4, 5]
     phi0: [0.1, 4]
     figures: selection
+  # The cell with the most spare states active needs more ladders, and a control without noise.
+  three-spare:
+    {truth: two-3, T: 5, K: 5, phi0: 4, counts_kind: [sampled, expected], replicates: 8, figures: []}
 
   left-to-right:
     title: Theorem 2 against the prior

@@ -19,6 +19,7 @@ rule check:
         PNGS,
         DATASET_OUTPUTS,
         at("claims.csv"),
+        at("exceptions.csv"),
         *SAMPLES.values(),
         *FITS.values(),
         *EXACT.values(),
@@ -44,7 +45,7 @@ rule check:
 rule render_report:
     input:
         PNGS,
-        *map(at, ("config.json", "slopes.csv", "claims.csv", "verification.json")),
+        *map(at, ("config.json", "slopes.csv", "claims.csv", "exceptions.csv", "verification.json")),
     output:
         report(at("report.html"), caption="../captions/report.rst", category="Verdicts"),
         record=record("report"),

@@ -3,6 +3,7 @@ from vbhmm.study.figure_list import figures_of
 
 FIGURES = figures_of(plan)
 CAPTIONS = sorted({spec.caption_file for spec in FIGURES.values()})
+STANDALONE = ("1-tour", "5-your-own-sequences")  # the notebooks that do not read the run
 MEASURED = [
     at("config.json"),
     *(at(f"{name}.csv") for name in ("fits", "terms", "slopes", "equivalence", "crossing", "descent")),
@@ -15,6 +16,7 @@ rule claims:
         MEASURED,
     output:
         report(at("claims.csv"), caption="../captions/claims.rst", category="Verdicts"),
+        report(at("exceptions.csv"), caption="../captions/exceptions.rst", category="Verdicts"),
         record=record("claims"),
     log:
         log_of("claims"),
@@ -58,8 +60,7 @@ rule figures:
 
 rule render_notebook:
     input:
-        MEASURED,
-        at("claims.csv"),
+        lambda wildcards: [] if wildcards.name in STANDALONE else [*MEASURED, at("claims.csv")],
     output:
         report(
             at("notebooks/{name}.html"),

@@ -76,3 +76,4 @@ tables:
     reliable: bool
   claims:
     {id: str, claim: str, source: str, expected: str, measured: str, tolerance: str, verdict: str, evidence: str}
+  exceptions: {id: str, case: str, measured: str, verdict: str, cause: str}

@@ -1,7 +1,9 @@
-from vbhmm.study.claims import claim_rows
+from vbhmm.study.claims import claim_rows, exception_rows, judged
 from vbhmm.study.provenance import recorded, run_folder
 from vbhmm.study.tables import Run
 
 with recorded(snakemake):
     run = Run(run_folder(snakemake))
-    run.write("claims", claim_rows(run))
+    claims = judged(run)
+    run.write("claims", claim_rows(claims))
+    run.write("exceptions", exception_rows(claims))

@@ -112,16 +112,17 @@ def overview(run: Run) -> Figure:
     figure, axes = panels(len(groups), width=4.4)
     styles = dict(zip(("full", "left-to-right"), series_styles(), strict=False))
     for each, (keeps_spares, rows) in zip(axes, groups, strict=True):
-        scale = 100 / rows.predicted if keeps_spares else 1
-        rows = rows.assign(gap=(rows.slope - rows.predicted) * scale, error=rows.slope_se * scale)
-        band = (rows.allowance * scale).max()
-        each.axhspan(-band, band, color="0.92")
+        rows = rows.assign(gap=rows.slope - rows.predicted)
+        # The band reaches a little beyond the outermost cells, so that one cell has a band too.
+        along = np.linspace(rows.predicted.min() - 0.3, rows.predicted.max() + 0.3, 200)
+        band = np.array([run.rule.allowance(slope, keeps_spares) for slope in along])
+        each.fill_between(along, -band, band, color="0.92", lw=0)
         each.axhline(0, color="black", lw=0.8)
         for topology, points in rows.groupby("topology"):
             each.errorbar(
                 points.predicted,
                 points.gap,
-                points.error,
+                points.slope_se,
                 ls="",
                 ms=4,
                 capsize=2,
@@ -131,7 +132,7 @@ def overview(run: Run) -> Figure:
         each.set(
             title=f"Theory: {'' if keeps_spares else 'no '}spare states active ({len(rows)} cells)",
             xlabel="predicted slope",
-            ylabel="measured − predicted" + (", %" if keeps_spares else ""),
+            ylabel="measured − predicted",
         )
     return shared_legend(figure)
 

@@ -1,15 +1,20 @@
 """What the notebooks share: find the run, and show its figures, numbers and verdicts."""
 
 import os
+from functools import cache
 
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
 from vbhmm.figures import draw
 from vbhmm.resources import REFERENCE
+from vbhmm.study.claims import judged
+from vbhmm.study.claims.finding import Claim
 from vbhmm.study.figure_list import figures_of
 from vbhmm.study.tables import Run
 from vbhmm.style import as_bytes
+
+_LISTED_CASES = 4
 
 
 def open_run() -> Run:
@@ -44,12 +49,22 @@ def show_figures(run: Run, kind: str, topology: str | None = None, at_most: int 
 
 
 def answer(run: Run, *ids: str) -> None:
-    """State these claims with what the run measured."""
-    claims = run["claims"].set_index("id").loc[list(ids)].replace(r"\*", "∗", regex=True)
-    say(
-        "\n\n".join(
-            f"*{claim.claim}* Expected: {claim.expected}. Measured: {claim.measured}. "
-            f"Verdict: **{claim.verdict}**."
-            for claim in claims.itertuples()
-        )
-    )
+    """State these claims with what the run measured, and the cases that do not agree."""
+    for claim in map(_claims(run).__getitem__, ids):
+        lines = [
+            f"_{claim.claim}_ Expected: {claim.expected}. Measured: {claim.measured}.",
+            *(
+                f"- `{each.case}`: {each.measured}, {each.verdict}. Cause: {each.cause}."
+                for each in claim.exceptions[:_LISTED_CASES]
+            ),
+        ]
+        if (unlisted := len(claim.exceptions) - _LISTED_CASES) > 0:
+            lines.append(f"- … and {unlisted} more, in `exceptions.csv`.")
+        statement, *cases = (line.replace("*", "∗") for line in lines)
+        say("\n".join([f"{statement} Verdict: **{claim.verdict}**.\n", *cases]))
+
+
+@cache
+def _claims(run: Run) -> dict[str, Claim]:
+    """Judged anew, because a run of an earlier version does not have every claim in its table."""
+    return {claim.id: claim for claim in judged(run)}

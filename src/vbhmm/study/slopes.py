@@ -1,14 +1,16 @@
 """Estimate each cell's coefficient of log n, and judge it."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from vbhmm import theory
+from vbhmm.study import causes
 from vbhmm.study.cells import CELL_COLUMNS, Cell
 from vbhmm.study.config import Plan
-from vbhmm.study.scope import Prediction, predict, reasons_out_of_scope
+from vbhmm.study.scope import predict, reasons_out_of_scope
 from vbhmm.study.tables import Run
 from vbhmm.study.verdicts import AGREES, Rule
 
@@ -54,19 +56,19 @@ def allowance(rule: Rule, cell: Cell) -> float:
 
 def slope_rows(plan: Plan, fits: pd.DataFrame) -> list[dict[str, Any]]:
     rule = Rule(**plan.settings["verdict"])
-    return [_slope_row(rule, cell, rows) for cell, rows in by_cell(plan, fits)]
+    return [slope_row(rule, cell, rows) for cell, rows in by_cell(plan, fits)]
 
 
-def _slope_row(rule: Rule, cell: Cell, rows: pd.DataFrame) -> dict[str, Any]:
+def slope_row(rule: Rule, cell: Cell, rows: pd.DataFrame) -> dict[str, Any]:
     slope, error = estimate_slope(rows, excess(rows))
     prediction, allowed = predict(cell), allowance(rule, cell)
     verdict = rule.judge(slope, error, prediction.corrected, allowed)
-    causes = reasons_out_of_scope(cell, rows.n.min())
-    in_scope = not causes
-    if in_scope and verdict != AGREES:
-        causes = _diagnose(rows, prediction, slope, error > rule.max_se_fraction * allowed)
+    reasons = reasons_out_of_scope(cell, rows.n.min())
+    cause = "; ".join(reasons)
+    if not reasons and verdict != AGREES:
+        cause = causes.cause_of(verdict, _diagnosis(cell, rows))
     return cell.columns() | {
-        "in_scope": in_scope,
+        "in_scope": not reasons,
         "n_min": rows.n.min(),
         "n_max": rows.n.max(),
         "replicates": rows.replicate.nunique(),
@@ -77,39 +79,30 @@ def _slope_row(rule: Rule, cell: Cell, rows: pd.DataFrame) -> dict[str, Any]:
         "active_states": rows.active_states[rows.n == rows.n.max()].mean(),
         "verdict_printed": rule.judge(slope, error, prediction.printed, allowed),
         "verdict_predicted": verdict,
-        "cause": "; ".join(causes),
+        "cause": cause,
     }
 
 
-def _diagnose(
-    rows: pd.DataFrame, prediction: Prediction, slope: float, is_noisy: bool
-) -> list[str]:
-    """What the fits themselves show about a cell in scope that does not agree."""
-    off_branch = rows[rows.active_states != prediction.active_states]
-    keeps_spares = prediction.active_states > rows.K0.iloc[0]
-    findings = {
-        f"crossover: {len(off_branch)} of {len(rows)} fits, up to n = {off_branch.n.max():.0e}, do "
-        f"not have the {prediction.active_states} active states of the asymptotic branch": len(
-            off_branch
-        ),
-        f"{(~rows.converged).sum()} fits did not converge": not rows.converged.all(),
-        "noise: the ladders disagree, so more replicates are needed": is_noisy,
-        "drift: the slope is low with spare states active, which fit sampling noise": (
-            keeps_spares
-            and off_branch.empty
-            and slope < prediction.corrected
-            and rows.counts_kind.iloc[0] == "sampled"
-        ),
-    }
-    return [finding for finding, applies in findings.items() if applies] or ["unexplained"]
+def _diagnosis(cell: Cell, rows: pd.DataFrame) -> str:
+    found = [causes.unconverged(rows)]
+    if not reasons_out_of_scope(cell, rows.n.min()):
+        found.append(causes.off_the_line(rows, excess(rows), predict(cell)))
+    return "; ".join(filter(None, found))
 
 
 def annotated(run: Run) -> pd.DataFrame:
-    """slopes.csv, with what else the theory says about each cell."""
+    """slopes.csv, with what else the theory and the fits say about each cell."""
+    return _annotated(run).copy()
+
+
+@lru_cache(maxsize=1)
+def _annotated(run: Run) -> pd.DataFrame:
     table, cells = run["slopes"], run.plan.cells
     active = np.array([predict(cell).active_states for cell in cells.values()])
     return table.assign(
         cell=list(cells),
+        case=list(cells),
+        diagnosis=[_diagnosis(*each) for each in by_cell(run.plan, run["fits"])],
         allowance=np.array([allowance(run.rule, cell) for cell in cells.values()]),
         predicted_active=active,
         keeps_spares=active > table.K0,
@@ -119,7 +112,7 @@ def annotated(run: Run) -> pd.DataFrame:
 
 def rows_of(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     """The rows of a per-fit table that lie in the range of these cells' slopes."""
-    rows = table.merge(cells[[*CELL_COLUMNS, "n_min"]])
+    rows = table.merge(cells[[*CELL_COLUMNS, "cell", "n_min"]])
     return rows[rows.n >= rows.n_min]
 
 

@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 AGREES, DIFFERS, INCONCLUSIVE = VERDICTS = ("agrees", "differs", "inconclusive")
+ONE_PARAMETER = 0.5  # what it adds to a slope
+LARGEST_ALLOWANCE = ONE_PARAMETER / 2  # beyond this, a slope is nearer to another count
 
 
 @dataclass(frozen=True)
 class Rule:
+    """NaN fails every comparison below, so a missing number is inconclusive."""
+
     tolerance: float
     relative_tolerance: float
     max_se_fraction: float
@@ -15,35 +19,40 @@ class Rule:
     share: float
     exact_tolerance: float
 
-    def allowance(self, expected: float, keeps_spare_states: bool) -> float:
-        return self.relative_tolerance * expected if keeps_spare_states else self.tolerance
+    def allowance(self, expected: float = 0.0, keeps_spare_states: bool = False) -> float:
+        asked = self.relative_tolerance * expected if keeps_spare_states else self.tolerance
+        return min(asked, LARGEST_ALLOWANCE)
 
     def judge(self, measured: float, error: float, expected: float, allowance: float) -> str:
-        """NaN fails both comparisons, so a missing number is inconclusive."""
-        gap = abs(measured - expected)
-        if gap <= allowance and error <= self.max_se_fraction * allowance:
+        gap, reach = abs(measured - expected), self.standard_errors * error
+        is_precise = error <= self.max_se_fraction * allowance
+        if gap <= allowance and is_precise and gap + reach < ONE_PARAMETER:
             return AGREES
-        return DIFFERS if gap > allowance + self.standard_errors * error else INCONCLUSIVE
+        return DIFFERS if gap > allowance + reach else INCONCLUSIVE
+
+    def judge_at_most(self, measured: float, error: float, limit: float) -> str:
+        reach = self.standard_errors * error
+        if measured + reach <= limit:
+            return AGREES
+        return DIFFERS if measured - reach > limit else INCONCLUSIVE
 
     def combine(self, verdicts: Iterable[str]) -> str:
-        """The verdict on a claim about many cells."""
+        """The verdict on a claim about many cells. One counter-example refutes it."""
         each = list(verdicts)
-        if each and each.count(AGREES) >= self.share * len(each):
-            return AGREES
-        others = len(each) - each.count(DIFFERS)
-        return DIFFERS if others < self.share * len(each) else INCONCLUSIVE
+        if DIFFERS in each:
+            return DIFFERS
+        return AGREES if each and each.count(AGREES) >= self.share * len(each) else INCONCLUSIVE
 
     def describe(self) -> str:
+        errors = f"{self.standard_errors:g} standard errors"
         return (
-            f"A slope agrees if it is within the allowance of its expected value and its standard "
-            f"error is at most {self.max_se_fraction:g} of the allowance. It differs if it is "
-            f"beyond the allowance by more than {self.standard_errors:g} standard errors. "
-            "Otherwise "
-            f"it is inconclusive. The allowance is {self.tolerance:g}, or "
-            f"{self.relative_tolerance * 100:g}% where the theory keeps redundant states active. A "
-            "claim about many "
-            f"cells agrees if at least {self.share * 100:g}% of them agree, and differs if more "
-            "than "
-            f"{100 - self.share * 100:g}% differ. An identity must hold to "
-            f"{self.exact_tolerance:g} in every case."
+            "A slope agrees if it is within the allowance of its expected value, its standard "
+            f"error is at most {self.max_se_fraction:g} of the allowance, and it is over {errors} "
+            "from the slopes with one parameter more or less. It differs if it is beyond the "
+            f"allowance by more than {errors}. Otherwise it is inconclusive. The allowance is "
+            f"{self.allowance():g}, or {self.relative_tolerance * 100:g}% where the theory keeps "
+            f"redundant states active, and never more than {LARGEST_ALLOWANCE:g}. A claim about "
+            "many cells differs if any of them does. It agrees if none does and at least "
+            f"{self.share * 100:g}% agree. An identity must hold to {self.exact_tolerance:g} in "
+            "every case."
         )

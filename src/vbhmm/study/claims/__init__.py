@@ -6,10 +6,20 @@ config. A claim that no cell of the run bears on is inconclusive and says so.
 
 from typing import Any
 
-from vbhmm.study.claims import discussion, limits, mackay, open_questions, proof, theorems
+from vbhmm.study.claims import bayes, discussion, limits, mackay, priors, proof, theorems
+from vbhmm.study.claims.finding import Claim
 from vbhmm.study.tables import Run
 
+PARTS = (theorems, proof, discussion, limits, mackay, bayes, priors)
 
-def claim_rows(run: Run) -> list[dict[str, Any]]:
-    parts = (theorems, proof, discussion, limits, mackay, open_questions)
-    return [claim._asdict() for part in parts for claim in part.claims(run)]
+
+def judged(run: Run) -> list[Claim]:
+    return [claim for part in PARTS for claim in part.claims(run)]
+
+
+def claim_rows(claims: list[Claim]) -> list[dict[str, Any]]:
+    return [claim._asdict() for claim in claims]
+
+
+def exception_rows(claims: list[Claim]) -> list[dict[str, Any]]:
+    return [{"id": claim.id} | case._asdict() for claim in claims for case in claim.exceptions]

@@ -8,15 +8,16 @@ import pandas as pd
 
 from vbhmm import theory
 from vbhmm.study.claims.finding import (
+    FORMULAS,
     HOSINO,
     Claim,
     always,
     claim,
     estimates,
-    mostly,
+    named,
     slopes_against,
 )
-from vbhmm.study.claims.theorems import cells_in_scope
+from vbhmm.study.claims.theorems import cells_in_scope, have_active_states
 from vbhmm.study.tables import Run
 
 _SOURCE = f"{HOSINO}, Discussion"
@@ -32,7 +33,7 @@ def claims(run: Run) -> Iterator[Claim]:
         "A small φ₀ (here ≤ ½) empties the redundant states.",
         _SOURCE,
         "K₀ active states at the largest n",
-        mostly(run.rule, small.active_states == small.K0, "cells"),
+        have_active_states(small, small.K0),
         "slopes.csv",
     )
     yield from _growth(run, full)
@@ -66,7 +67,7 @@ def _growth(run: Run, full: pd.DataFrame) -> Iterator[Claim]:
             text,
             _SOURCE,
             expected,
-            estimates(run.rule, rows.rise, rows.error, rise, rows.allowance),
+            estimates(run.rule, rows, rows.rise, rows.error, rise, rows.allowance),
             "slopes.csv",
         )
 
@@ -75,12 +76,13 @@ def _growth(run: Run, full: pd.DataFrame) -> Iterator[Claim]:
     largest = at_true_size[at_true_size.n == at_true_size.groupby(_CURVE).n.transform("max")]
     curves = fits.merge(largest[[*_CURVE, "n", "replicate"]])
     lowest = curves.loc[curves.groupby([*_CURVE, "replicate"]).free_energy.idxmin()]
+    lowest = named(lowest, "{truth}, T = {T}, φ₀ = {phi0:g}, n = {n:.0e}, replicate {replicate}")
     yield claim(
         "discussion.minimum",
         "With a large φ₀, F̄ is lowest at the true size.",
         _SOURCE,
         "the minimum over K is at K₀, at the largest n",
-        mostly(run.rule, lowest.K == lowest.K0, "data sets"),
+        always(lowest, lowest.K == lowest.K0, "data sets", "lowest at K = {K}"),
         "fits.csv",
     )
 
@@ -95,30 +97,32 @@ def _growth(run: Run, full: pd.DataFrame) -> Iterator[Claim]:
         "the same rise as for the smallest M",
         estimates(
             run.rule,
+            both,
             both.rise - both.rise_fewest,
             np.hypot(both.error, both.error_fewest),
             0,
-            run.rule.tolerance,
+            run.rule.allowance(),
         ),
         "slopes.csv",
     )
 
 
 def _uniform_prior(run: Run, full: pd.DataFrame) -> Iterator[Claim]:
-    sizes = product(combinations(range(1, 11), 2), range(2, 11))
+    sizes = pd.DataFrame(
+        {
+            "case": f"K₀ = {K0}, K = {K}, M = {M}",
+            "full": theory.equation_8(K0, K, M, 1) - theory.equation_2(K0, K, M),
+            "chain": theory.equation_14(K0, K, M) - theory.equation_3(K0, M),
+        }
+        for (K0, K), M in product(combinations(range(1, 11), 2), range(2, 11))
+    )
+    are_equal = (sizes.full == 0) & (sizes.chain == 0)
     yield claim(
         "discussion.formulas",
-        "As printed and with K > K₀, eqs. 8 and 14 at φ₀ = 1 equal the bounds of eqs. 2 and 3.",
+        FORMULAS + "as printed and with K > K₀, eqs. 8 and 14 at φ₀ = 1 equal eqs. 2 and 3.",
         _SOURCE,
         "equal for all K₀ < K ≤ 10 and M ≤ 10",
-        always(
-            (
-                theory.equation_8(K0, K, M, 1) == theory.equation_2(K0, K, M)
-                and theory.equation_14(K0, K, M) == theory.equation_3(K0, M)
-                for (K0, K), M in sizes
-            ),
-            "sizes",
-        ),
+        always(sizes, are_equal, "sizes", "gaps of {full:g} and {chain:g}"),
         "src/vbhmm/theory.py",
     )
     full, chain = (

@@ -1,4 +1,8 @@
-"""How a claim is written down, and how measurements become its verdict."""
+"""How a claim is written down, and how measurements become its verdict.
+
+Each function here takes `rows`, one for each case that bears on the claim. Its column `case`
+names them, and `diagnosis`, if it has one, holds what is known to be amiss with each.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -6,16 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from vbhmm.study.causes import cause_of
 from vbhmm.study.verdicts import AGREES, DIFFERS, INCONCLUSIVE, Rule
 
 NOT_TESTED = "not tested in this run"
+FORMULAS = "An identity of formulas, not a measurement: "
 HOSINO, MACKAY = "Hosino et al.", "MacKay"
+
+
+class Case(NamedTuple):
+    case: str
+    measured: str
+    verdict: str
+    cause: str
 
 
 class Finding(NamedTuple):
     measured: str
     tolerance: str
     verdict: str
+    exceptions: tuple[Case, ...] = ()  # every case that does not agree
 
 
 class Claim(NamedTuple):
@@ -26,6 +40,7 @@ class Claim(NamedTuple):
     measured: str
     tolerance: str
     verdict: str
+    exceptions: tuple[Case, ...]
     evidence: str
 
 
@@ -36,64 +51,100 @@ def claim(id: str, text: str, source: str, expected: str, found: Finding, eviden
 UNTESTED = Finding(NOT_TESTED, "", INCONCLUSIVE)
 
 
+def named(rows: pd.DataFrame, template: str) -> pd.DataFrame:
+    """The rows with a `case` made from their columns."""
+    return rows.assign(case=[template.format_map(row) for row in rows.to_dict("records")])
+
+
 def with_error(value: float, error: float, sign: str = "") -> str:
     """The error is rounded up, so that it never reads as zero."""
     return f"{round(value, 3) + 0.0:{sign}.3f} ± {max(np.ceil(error * 1000), 1) / 1000:.3f}"
 
 
-def estimates(rule: Rule, measured: Any, error: Any, expected: Any, allowance: Any) -> Finding:
-    """The verdict on one estimate or many. Each argument is a number or has one per cell."""
-    columns = np.broadcast_arrays(
-        *(np.atleast_1d(np.asarray(part, float)) for part in (measured, error, expected, allowance))
-    )
-    cells = list(zip(*columns, strict=True))
-    if not cells:
+def estimates(
+    rule: Rule, rows: pd.DataFrame, measured: Any, error: Any, expected: Any, allowance: Any
+) -> Finding:
+    """The verdict on estimates of slopes. Each argument is a number or has one for each row."""
+    if rows.empty:
         return UNTESTED
+    cells = _for_each(rows, measured, error, expected, allowance)
     verdicts = [rule.judge(*cell) for cell in cells]
-    if len(cells) <= 2:
-        text = "; ".join(
-            f"{with_error(value, se)} against {target:.4g}" for value, se, target, _ in cells
-        )
-    else:
-        value, se, target, _ = max(cells, key=lambda cell: abs(cell[0] - cell[2]))
-        text = f"{_tally(verdicts)}; largest gap {with_error(value - target, se, '+')}"
-    low, high = f"{columns[3].min():.2g}", f"{columns[3].max():.2g}"
-    allowed = f"within {low}" if low == high else f"within {low} to {high}"
+    texts = [f"{with_error(value, se)} against {target:.4g}" for value, se, target, _ in cells]
+    value, se, target, _ = max(cells, key=lambda cell: abs(cell[0] - cell[2]))
+    summary = f"{_tally(verdicts)}; largest gap {with_error(value - target, se, '+')}"
+    low, high = (f"{end(cell[3] for cell in cells):.2g}" for end in (min, max))
     return Finding(
-        text,
-        allowed + (f", in {rule.share:.0%} of cells" if len(cells) > 1 else ""),
+        summary if len(cells) > 2 else "; ".join(texts),
+        f"within {low}" if low == high else f"within {low} to {high}",
         rule.combine(verdicts),
+        _exceptions(rows, texts, verdicts),
     )
 
 
 def slopes_against(rule: Rule, cells: pd.DataFrame, expected: Any) -> Finding:
-    return estimates(rule, cells.slope, cells.slope_se, expected, cells.allowance)
+    follows_theory = (cells.verdict_predicted == AGREES) & (cells.predicted != expected)
+    instead = [f"the slope is the corrected prediction, {value:.4g}" for value in cells.predicted]
+    cells = cells.assign(diagnosis=np.where(follows_theory, instead, cells.diagnosis))
+    return estimates(rule, cells, cells.slope, cells.slope_se, expected, cells.allowance)
 
 
-def mostly(rule: Rule, holds: Iterable[bool], unit: str) -> Finding:
-    verdicts = [AGREES if each else DIFFERS for each in holds]
-    if not verdicts:
+def bounded(
+    rule: Rule, rows: pd.DataFrame, measured: Any, error: Any, limit: float, *, above: bool
+) -> Finding:
+    """Whether differences are shown to lie at or below the limit, or else `above` it."""
+    if rows.empty:
         return UNTESTED
-    text = f"holds in {verdicts.count(AGREES)} of {len(verdicts)} {unit}"
-    return Finding(text, f"in {rule.share:.0%} of {unit}", rule.combine(verdicts))
-
-
-def always(holds: Iterable[bool], unit: str) -> Finding:
-    each = [bool(value) for value in holds]
-    if not each:
-        return UNTESTED
-    text = f"holds in {sum(each):,} of {len(each):,} {unit}"
-    return Finding(text, "without exception", AGREES if all(each) else DIFFERS)
-
-
-def identity(rule: Rule, errors: pd.Series) -> Finding:
-    if errors.empty:
-        return UNTESTED
-    beyond = int((~(errors <= rule.exact_tolerance)).sum())
-    text = f"largest gap {errors.max():.1e}, median {errors.median():.1e}; "
-    text += f"{beyond:,} of {len(errors):,} cases beyond the tolerance"
+    cells, sign = _for_each(rows, measured, error), -1 if above else 1
+    verdicts = [rule.judge_at_most(sign * value, se, sign * limit) for value, se in cells]
+    texts = [with_error(value, se, "+") for value, se in cells]
+    worst = max(range(len(cells)), key=lambda row: sign * cells[row][0])
+    summary = f"{_tally(verdicts)}; {'lowest' if above else 'highest'} {texts[worst]}"
     return Finding(
-        text, f"within {rule.exact_tolerance:g} in every case", DIFFERS if beyond else AGREES
+        summary if len(cells) > 2 else "; ".join(texts),
+        f"at {'least' if above else 'most'} {limit:g}, by {rule.standard_errors:g} standard errors",
+        rule.combine(verdicts),
+        _exceptions(rows, texts, verdicts),
+    )
+
+
+def always(rows: pd.DataFrame, holds: Iterable[bool], unit: str, measured: str) -> Finding:
+    """`measured` is a template over the columns, for the cases in which it does not hold."""
+    if rows.empty:
+        return UNTESTED
+    failed = rows[~np.fromiter(holds, bool)]
+    return Finding(
+        f"holds in {len(rows) - len(failed):,} of {len(rows):,} {unit}",
+        "without exception",
+        DIFFERS if len(failed) else AGREES,
+        _exceptions(failed, list(named(failed, measured).case), [DIFFERS] * len(failed)),
+    )
+
+
+def identity(rule: Rule, rows: pd.DataFrame) -> Finding:
+    """Whether every `error` is no more than rounding."""
+    if rows.empty:
+        return UNTESTED
+    found = always(rows, rows.error <= rule.exact_tolerance, "cases", "a gap of {error:.1e}")
+    return found._replace(
+        measured=f"largest gap {rows.error.max():.1e}, median {rows.error.median():.1e}; "
+        f"{len(found.exceptions):,} of {len(rows):,} cases beyond the tolerance",
+        tolerance=f"within {rule.exact_tolerance:g} in every case",
+    )
+
+
+def _for_each(rows: pd.DataFrame, *parts: Any) -> list[tuple[float, ...]]:
+    columns = (np.broadcast_to(np.asarray(part, float), len(rows)) for part in parts)
+    return list(zip(*columns, strict=True))
+
+
+def _exceptions(rows: pd.DataFrame, texts: list[str], verdicts: list[str]) -> tuple[Case, ...]:
+    diagnoses = rows.get("diagnosis", [""] * len(rows))
+    return tuple(
+        Case(case, text, verdict, cause_of(verdict, diagnosis))
+        for case, text, verdict, diagnosis in zip(
+            rows.case, texts, verdicts, diagnoses, strict=True
+        )
+        if verdict != AGREES
     )
 
 

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vbhmm.study.claims.finding import HOSINO, Claim, claim, estimates, mostly, slopes_against
+from vbhmm.study.claims.finding import (
+    HOSINO,
+    Claim,
+    always,
+    claim,
+    estimates,
+    named,
+    slopes_against,
+)
 from vbhmm.study.claims.theorems import cells_in_scope
 from vbhmm.study.constructions import CONSTRUCTIONS, cheaper_cells
 from vbhmm.study.slopes import rows_of, slopes_of
@@ -17,12 +25,16 @@ def claims(run: Run) -> Iterator[Claim]:
     cheaper, terms = cheaper_cells(run), run["terms"]
     for name, construction in CONSTRUCTIONS.items():
         cells = cheaper[cheaper.construction == name]
+        attained = slopes_against(run.rule, cells, cells.cost)
+        is_explained = ~cells.case.isin([each.case for each in attained.exceptions])
+        found = f"the slope is that of a model in which {construction.mechanism}"
+        explained = cells.assign(diagnosis=np.where(is_explained, found, cells.diagnosis))
         yield claim(
             f"limits.{name}.printed",
             f"As printed, Theorem 1 also covers {construction.condition}.",
             f"{HOSINO}, (A1) to (A4)",
             "eq. 8",
-            slopes_against(run.rule, cells, cells.printed),
+            slopes_against(run.rule, explained, cells.printed),
             "slopes.csv",
         )
         yield claim(
@@ -31,28 +43,29 @@ def claims(run: Run) -> Iterator[Claim]:
             f"{construction.mechanism}.",
             _DERIVED,
             construction.formula,
-            slopes_against(run.rule, cells, cells.cost),
+            attained,
             "slopes.csv",
         )
 
     shared = rows_of(terms, cheaper[cheaper.construction == "shared_symbols"])
+    shared = named(shared, "{cell}, n = {n:.0e}, replicate {replicate}")
+    are_shared = shared.unused_symbols == (shared.K - shared.K0) * shared.M
     yield claim(
         "limits.shared_symbols.found",
         "Blind fits find the optimum in which twins share out the symbols.",
         _DERIVED,
         "(K − K₀)M emissions of active states are unused",
-        mostly(run.rule, shared.unused_symbols == (shared.K - shared.K0) * shared.M, "fits"),
+        always(shared, are_shared, "fits", "{unused_symbols} unused"),
         "terms.csv",
     )
-    faint = slopes_of(
-        run, np.log(terms.fewest_visits), cheaper[cheaper.construction == "faint_state"]
-    )
+    faint = cheaper[cheaper.construction == "faint_state"]
+    growth = slopes_of(run, np.log(terms.fewest_visits), faint)
     yield claim(
         "limits.faint_state.found",
         "The visits to that one-symbol state grow as √n.",
         _DERIVED,
         "log(visits) has slope ½ in log n",
-        estimates(run.rule, faint.slope, faint.slope_se, 0.5, run.rule.tolerance),
+        estimates(run.rule, faint, growth.slope, growth.slope_se, 0.5, run.rule.allowance()),
         "terms.csv",
     )
     chain = cells_in_scope(run, "left-to-right")

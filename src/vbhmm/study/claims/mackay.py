@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 
-from vbhmm.study.claims.finding import MACKAY, Claim, always, claim, identity
+from vbhmm.study.claims.finding import MACKAY, Claim, always, claim, identity, named
 from vbhmm.study.tables import Run
 
 _EQUAL = "equal log-probabilities"
+_BROKEN_ON_PURPOSE = {
+    "no_end_state": "the factor exp(α + β) of the last state is left out",
+    "wrong_eigenvector": "only the right Perron vector makes the rows sum to 1",
+}
 
 
 def claims(run: Run) -> Iterator[Claim]:
-    table = run["equivalence"]
+    table = named(run["equivalence"], "chain {case} ({family}, K = {K}, length {length})")
+    table["diagnosis"] = table.check.map(_BROKEN_ON_PURPOSE).fillna("")
     has_zeros = table.family.isin(["left-to-right", "sparse"])
     ended = table.check == "end_state"
     identities = {
@@ -62,12 +67,11 @@ def claims(run: Run) -> Iterator[Claim]:
         ),
     }
     for id, (text, source, chosen) in identities.items():
-        yield claim(
-            id, text, source, _EQUAL, identity(run.rule, table.error[chosen]), "equivalence.csv"
-        )
+        yield claim(id, text, source, _EQUAL, identity(run.rule, table[chosen]), "equivalence.csv")
 
-    shifts = table.error[table.check == "length_dependence"]
-    found = always(shifts > run.rule.exact_tolerance, "lengths")
+    lengths = table[table.check == "length_dependence"]
+    shifts = lengths.error
+    found = always(lengths, shifts > run.rule.exact_tolerance, "lengths", "a shift of {error:.1e}")
     yield claim(
         "mackay.not_every_chain",
         "Without an end state, some chain is matched over all lengths by no HMM, of its size or "

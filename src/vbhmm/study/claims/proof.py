@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vbhmm.study.claims.finding import HOSINO, Claim, Finding, always, claim, estimates
+from vbhmm.study.claims.finding import (
+    FORMULAS,
+    HOSINO,
+    Claim,
+    Finding,
+    always,
+    claim,
+    estimates,
+    named,
+)
 from vbhmm.study.slopes import annotated, excess, slopes_of
 from vbhmm.study.tables import Run
 
@@ -13,13 +22,14 @@ from vbhmm.study.tables import Run
 def claims(run: Run) -> Iterator[Claim]:
     yield from _figure_1(run)
     steps = run["descent"]
-    rise = steps.groupby(["n", "phi0", "start"]).excess.diff()
+    steps = steps.assign(rise=steps.groupby(["n", "phi0", "start"]).excess.diff())
+    steps = named(steps[steps.step > 0], "n = {n:.0e}, φ₀ = {phi0:g}, start {start}, step {step}")
     yield claim(
         "proof.descent",
         "VB-EM lowers F̄ at every step.",
         f"{HOSINO}, after eq. 6",
         "no rise beyond the rounding bound",
-        always((rise <= steps.rounding)[rise.notna()], "steps"),
+        always(steps, steps.rise <= steps.rounding, "steps", "a rise of {rise:.2g}"),
         "descent.csv",
     )
 
@@ -30,15 +40,15 @@ def claims(run: Run) -> Iterator[Claim]:
         values: pd.Series, chosen: pd.DataFrame, expected: float, allowance: object
     ) -> Finding:
         found = slopes_of(run, values, chosen)
-        return estimates(run.rule, found.slope, found.slope_se, expected, allowance)
+        return estimates(run.rule, chosen, found.slope, found.slope_se, expected, allowance)
 
     held = cells[sampled & cells.in_scope]
     yield claim(
         "proof.equation11",
-        "Eq. 11 is the exact Dirichlet KL divergence up to O(1).",
+        FORMULAS + "eq. 11 is the exact Dirichlet KL divergence up to O(1).",
         f"{HOSINO}, eqs. 10 and 11",
         "their difference has slope 0 in log n",
-        trend(terms.kl - terms.kl_equation_11, held, 0, run.rule.tolerance),
+        trend(terms.kl - terms.kl_equation_11, held, 0, run.rule.allowance()),
         "terms.csv",
     )
     yield claim(
@@ -55,28 +65,33 @@ def claims(run: Run) -> Iterator[Claim]:
         f"{HOSINO}, proof of Theorem 1",
         "log(F̄ + log p₀) has slope 1 in log n",
         trend(
-            np.log(excess(fits).abs()), cells[sampled & (cells.K < cells.K0)], 1, run.rule.tolerance
+            np.log(excess(fits).abs()),
+            cells[sampled & (cells.K < cells.K0)],
+            1,
+            run.rule.allowance(),
         ),
         "fits.csv",
     )
 
 
 def _figure_1(run: Run) -> Iterator[Claim]:
-    grid, source = run["crossing"], f"{HOSINO}, Fig. 1"
+    grid = named(run["crossing"], "b₁ = {b1:g}, b₂ = {b2:g}, a₁₂ = {a12:g}")
+    source, is_zero = f"{HOSINO}, Fig. 1", grid.kl.abs() <= run.rule.exact_tolerance
     is_true, crossing = grid.on_unreached | grid.on_twins, grid.on_unreached & grid.on_twins
     yield claim(
         "proof.crossing_sets",
         "The true parameters are the two crossing sets {b₁ = b*, a₁₂ = 0} and {b₁ = b₂ = b*}.",
         source,
         "KL = 0 on them and nowhere else",
-        always((grid.kl.abs() <= run.rule.exact_tolerance) == is_true, "grid points"),
+        always(grid, is_zero == is_true, "grid points", "KL = {kl:.2g}"),
         "crossing.csv",
     )
     for id, where, chosen, rank in (
         ("proof.rank_on_sets", "along both sets", is_true & ~crossing, 2),
         ("proof.rank_at_crossing", "still further where they cross", crossing, 1),
     ):
-        found = always(grid.fisher_rank[chosen] == rank, "grid points")
+        points = grid[chosen]
+        found = always(points, points.fisher_rank == rank, "grid points", "rank {fisher_rank}")
         yield claim(
             id,
             f"The Fisher information is degenerate {where}.",

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vbhmm.study.claims.finding import HOSINO, Claim, claim, mostly, slopes_against
+from vbhmm import theory
+from vbhmm.study.claims.finding import HOSINO, Claim, Finding, always, claim, slopes_against
 from vbhmm.study.slopes import annotated
 from vbhmm.study.tables import Run
 
@@ -13,6 +14,11 @@ from vbhmm.study.tables import Run
 def cells_in_scope(run: Run, topology: str, counts_kind: str = "sampled") -> pd.DataFrame:
     cells = annotated(run)
     return cells[cells.in_scope & (cells.topology == topology) & (cells.counts_kind == counts_kind)]
+
+
+def have_active_states(cells: pd.DataFrame, expected: pd.Series) -> Finding:
+    measured = "{active_states:.3g} active states at n = {n_max:.0e}"
+    return always(cells, cells.active_states == expected, "cells", measured)
 
 
 def claims(run: Run) -> Iterator[Claim]:
@@ -54,13 +60,27 @@ def claims(run: Run) -> Iterator[Claim]:
         "printed",
     )
     redundant = full[full.K > full.K0]
+    threshold = list(map(theory.threshold, redundant.K0, redundant.K, redundant.M))
+    is_tied = redundant.phi0 == threshold
+    apart, proof = redundant[~is_tied], f"{HOSINO}, proof of Theorem 1, g(l)"
     yield claim(
         "theorem1.threshold",
-        "The redundant states are all empty up to φ₀ = (K₀ + K + M − 2)/(2K₀), and all active "
+        "The redundant states are all empty below φ₀ = (K₀ + K + M − 2)/(2K₀), and all active "
         "above.",
-        f"{HOSINO}, proof of Theorem 1, g(l)",
+        proof,
         "K₀ or K active states at the largest n",
-        mostly(run.rule, redundant.active_states == redundant.predicted_active, "cells"),
+        have_active_states(apart, apart.predicted_active),
+        "slopes.csv",
+    )
+    tied = redundant[is_tied].assign(
+        diagnosis="a tie: both branches have the same slope, so their constants decide"
+    )
+    yield claim(
+        "theorem1.at_threshold",
+        "Exactly at the threshold of φ₀, where the proof takes l = 0, redundant states are empty.",
+        proof,
+        "K₀ active states at the largest n",
+        have_active_states(tied, tied.K0),
         "slopes.csv",
     )
     drawn = full[(full.K0 == 3) & (full.M == 3) & (full.phi0 == 0.1)]
