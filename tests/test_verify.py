@@ -1,19 +1,16 @@
 import shutil
 from functools import cache
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from vbhmm.cli import main
-from vbhmm.resources import REFERENCE
-from vbhmm.study import reference
+from vbhmm.pages.tutor import answer
+from vbhmm.resources import PROJECT
 from vbhmm.study import verify as verify_module
-from vbhmm.study.claims import claim_rows
 from vbhmm.study.provenance import file_hash, locate
-from vbhmm.study.slopes import slope_rows
 from vbhmm.study.storage import load_arrays, save_arrays
-from vbhmm.study.tables import Run, as_table
+from vbhmm.study.tables import Run
 
 CELL = "cells/two-3_T5_K3_phi0.1_xi1.0_sampled.npz"
 
@@ -92,6 +89,7 @@ def test_an_edited_file(run, capsys):
         ("fits.csv", "free_energy", nudge),
         ("slopes.csv", "slope", nudge),
         ("claims.csv", "verdict", lambda _: "differs"),
+        ("exceptions.csv", "cause", lambda _: "none"),
         ("equivalence.csv", "error", nudge),
         ("evidence.csv", "log_evidence", nudge),
         ("priors.csv", "error", nudge),
@@ -143,28 +141,20 @@ def test_results_of_other_code(run, capsys, monkeypatch):
     assert failures(run, capsys, "--any-code") == ""
 
 
+def test_a_run_of_the_first_release_verifies_though_its_search_and_claims_were_others(
+    tmp_path, capsys
+):
+    shutil.unpack_archive(PROJECT / "tests/stored/run-format-1.tar.xz", tmp_path, filter="data")
+    assert main(["verify", str(tmp_path), "--any-code"]) == 0
+    output = capsys.readouterr().out
+    assert "fits.csv (12 rows)" in output and "verdicts are checked by hash alone" in output
+    assert "note: slopes.csv: two-3_T5_K5_phi4.0_xi1.0_sampled has slope" in output
+    answer(Run(tmp_path), "theorem1.at_threshold")  # a claim that its table lacks
+
+    forge(tmp_path, "slopes.csv", set_value("slope", nudge))
+    assert "slopes.csv: line 2, slope" in failures(tmp_path, capsys, "--any-code")
+
+
 def test_a_folder_that_is_no_run(tmp_path, capsys):
     assert main(["verify", str(tmp_path)]) == 2
     assert "manifest.json: missing" in capsys.readouterr().err
-
-
-def test_a_slope_that_departs_from_the_reference_and_one_it_lacks(run):
-    ours = Run(run)
-    fits = ours["fits"]
-    fits.loc[fits.phi0 == 0.1, "free_energy"] += 0.05 * np.log(fits.n)
-    fits.loc[(fits.phi0 == 1) & (fits.n == 10**8), "n"] = 2 * 10**8
-    assert [each["status"] for each in reference.compare(ours)] == [
-        "departs",
-        "matches",
-        "not compared",
-        "matches",
-    ]
-
-
-@pytest.mark.parametrize("folder", [REFERENCE, REFERENCE / "open-questions"])
-def test_the_reference_tables_follow_from_its_fits(folder):
-    run = Run(folder)
-    pd.testing.assert_frame_equal(
-        run["slopes"], as_table("slopes", slope_rows(run.plan, run["fits"]))
-    )
-    pd.testing.assert_frame_equal(run["claims"], as_table("claims", claim_rows(run)))

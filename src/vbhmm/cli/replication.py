@@ -71,6 +71,7 @@ def _profile(name: str) -> str:
 def verify(options: Namespace) -> int:
     from vbhmm.pages.report import render_report
     from vbhmm.study.manifest import read_manifest
+    from vbhmm.study.reference import count_fits
     from vbhmm.study.tables import Run
     from vbhmm.study.verify import check
 
@@ -87,6 +88,15 @@ def verify(options: Namespace) -> int:
 
     for each in outcome.comparisons:
         print(f"reference: {each['cell']}: {each['status']}")
+        for fit in each.get("elsewhere", []):
+            print("  n = {n:.0e}, replicate {replicate}: {gap:+.2f} nats".format_map(fit))
+    if (fits := count_fits(outcome.comparisons)).total():
+        print(
+            f"of {fits.total():,} fits that the reference has too, {fits['lower']} ended in a "
+            f"lower optimum and {fits['higher']} in a higher one"
+        )
+    for note in outcome.notes:
+        print("note:", note)
     print(f"hashed {outcome.artifacts} artifacts; recomputed", end=" ")
     print(
         ", ".join(f"{name}.csv ({rows:,} rows)" for name, rows in outcome.recomputed_rows.items())

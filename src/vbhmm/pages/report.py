@@ -8,9 +8,10 @@ import yaml
 
 from vbhmm.pages import png_url, render
 from vbhmm.resources import NOTEBOOKS
-from vbhmm.study.claims.finding import NOT_TESTED, with_error
+from vbhmm.study.claims.finding import FORMULAS, NOT_TESTED, with_error
 from vbhmm.study.figure_list import figures_of
 from vbhmm.study.provenance import read_json
+from vbhmm.study.reference import SAME_OPTIMUM, count_fits
 from vbhmm.study.tables import Run
 from vbhmm.study.verdicts import AGREES, DIFFERS, VERDICTS
 
@@ -23,6 +24,7 @@ _GROUPS = {
     "mackay": "MacKay's equivalence",
     "bayes": "Open question: how far is VB from exact Bayes?",
     "priors": "Open question: which φ₀ is best?",
+    "formulas": "Identities of formulas, which no data can bear on",
     "control": "Controls: false on purpose, so each should differ",
 }
 
@@ -32,12 +34,18 @@ def render_report(run: Run) -> str:
     cells, claims = run["slopes"], run["claims"]
     in_scope = cells[cells.in_scope & (cells.counts_kind == "sampled")]
     group_of = claims.id.str.split(".").str[0]
+    group_of = group_of.mask(claims.claim.str.startswith(FORMULAS), "formulas")
+    comparisons = checked["outcome"]["comparisons"]
     return render(
         "report.html",
         title=f"vbhmm replication report: {run.plan.settings['run']}",
         check=checked["outcome"],
         made=checked["made"],
-        compared=Counter(each["status"] for each in checked["outcome"]["comparisons"]),
+        compared=Counter(each["status"] for each in comparisons),
+        fits=count_fits(comparisons),
+        same_optimum=SAME_OPTIMUM,
+        elsewhere=[each | fit for each in comparisons for fit in each.get("elsewhere", [])],
+        against=_by_cause(run["exceptions"]),
         n_in_scope=len(in_scope),
         n_agreeing=(in_scope.verdict_predicted == AGREES).sum(),
         verdicts=VERDICTS,
@@ -58,10 +66,19 @@ def render_report(run: Run) -> str:
         exceptions=cells[cells.cause != ""].to_dict("records"),
         with_error=with_error,
         seed=run.plan.settings["seed"],
+        search_seed=run.plan.search_seed,
         config=yaml.safe_dump(
             run.plan.settings, sort_keys=False, default_flow_style=None, allow_unicode=True
         ),
     )
+
+
+def _by_cause(exceptions: pd.DataFrame) -> dict[str, list[tuple[str, list[dict[str, Any]]]]]:
+    """For each claim, the cases that do not agree with it, under their causes."""
+    return {
+        id: [(cause, rows.to_dict("records")) for cause, rows in cases.groupby("cause", sort=False)]
+        for id, cases in exceptions.groupby("id")
+    }
 
 
 def _group(id: str, title: str, claims: pd.DataFrame) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from vbhmm.study import reference
 from vbhmm.study.cells import spec_of
-from vbhmm.study.claims import claim_rows
+from vbhmm.study.claims import claim_rows, exception_rows, judged
 from vbhmm.study.collect import fit_rows
 from vbhmm.study.equivalence import equivalence_rows
 from vbhmm.study.exact_tables import evidence_rows, exact_slope_rows
@@ -35,6 +35,10 @@ _LOOSER = {
     "priors": (1e-14, 1e-9),
 }
 
+# What depends on the claims and the verdict rule of the version that made the run.
+_JUDGED_TABLES = ("claims", "exceptions")
+_JUDGED_COLUMNS = ("verdict_printed", "verdict_predicted", "cause")
+
 
 @dataclass
 class Outcome:
@@ -42,13 +46,19 @@ class Outcome:
     artifacts: int = 0
     recomputed_rows: dict[str, int] = field(default_factory=dict)
     comparisons: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
     outcome = Outcome(artifacts=len(manifest["artifacts"]))
     outcome.problems += _file_problems(folder, manifest)
-    if not any_code:
-        outcome.problems += _code_problems(manifest)
+    stale = list(_code_problems(manifest))
+    # Another version may search, and judge, otherwise. Its measurements must still add up.
+    is_other_version = any_code and bool(stale)
+    if is_other_version:
+        outcome.notes.append("made by another version, so its verdicts are checked by hash alone")
+    else:
+        outcome.problems += stale
     run = Run(folder)
 
     def attempt(artifact: str, find: Callable[[], list[tuple[str, str]]]) -> None:
@@ -61,24 +71,23 @@ def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
 
     def recompute(name: str, rows: Callable[[], Rows]) -> list[tuple[str, str]]:
         outcome.recomputed_rows[name] = len(run[name])
-        difference = _first_difference(name, run[name], as_table(name, rows()))
+        skipped = list(_JUDGED_COLUMNS) if is_other_version else []
+        stored = run[name].drop(columns=skipped, errors="ignore")
+        difference = _first_difference(name, stored, as_table(name, rows()))
         return [(f"{name}.csv", difference)] if difference else []
 
     def compare() -> list[tuple[str, str]]:
         outcome.comparisons = reference.compare(run)
-        return [
-            (
-                "slopes.csv",
-                f"{each['cell']} has slope {each['slope']:.3f}, the reference "
-                f"{each['reference']:.3f}",
-            )
-            for each in outcome.comparisons
-            if each["status"] == reference.DEPARTS
-        ]
+        departures = list(reference.departures(run, outcome.comparisons))
+        if not is_other_version:
+            return departures
+        outcome.notes += [f"{table}: {departure}" for table, departure in departures]
+        return []
 
     attempt("config.json", lambda: list(_config_problems(run, manifest)))
     for name, rows in _recipes(run).items():
-        attempt(f"{name}.csv", partial(recompute, name, rows))
+        if not (is_other_version and name in _JUDGED_TABLES):
+            attempt(f"{name}.csv", partial(recompute, name, rows))
     attempt("fits.csv", compare)
     return outcome
 
@@ -91,6 +100,7 @@ def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
         cells = run.plan.cells.values()
         return [row for cell in cells for row in fit_rows(run.folder, cell, recompute=True)]
 
+    claims = cache(partial(judged, run))
     return {
         "fits": fits,
         "terms": fits,
@@ -107,7 +117,8 @@ def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
         "priors": lambda: [
             row for trial in run.plan.trials.values() for row in trial_rows(run.folder, trial)
         ],
-        "claims": lambda: claim_rows(run),
+        "claims": lambda: claim_rows(claims()),
+        "exceptions": lambda: exception_rows(claims()),
     }
 
 
