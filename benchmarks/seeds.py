@@ -3,7 +3,7 @@
 uv run python benchmarks/seeds.py [--config FILE] [--seeds 10] [--jobs 2]
 
 It takes the cells in which the theory keeps spare states active, and those at the threshold.
-Their fits are the workflow's own, with `search_seed` 0, 1, 2 and so on.
+Their fits are the workflow's own, with no `search_seed`, and with 1, 2 and so on.
 """
 
 import argparse
@@ -39,7 +39,7 @@ def kind_of(cell):
 def fits(job):
     cell, seed = job
     with threadpool_limits(1):
-        found = fit_cell(replace(cell, search_seed=seed), draw(cell.sample))["free_energy"]
+        found = fit_cell(replace(cell, search_seed=seed or None), draw(cell.sample))["free_energy"]
     described = {"cell": cell.name, "kind": kind_of(cell), "seed": seed}
     return pd.DataFrame(described | {"data_set": range(len(found)), "free_energy": found})
 
@@ -56,9 +56,13 @@ def main(options):
     cells = filter(kind_of, read_config(options.config).cells.values())
     with ProcessPoolExecutor(options.jobs) as pool:
         rows = pd.concat(pool.map(fits, product(cells, range(options.seeds))), ignore_index=True)
+    report(rows)
+
+
+def report(rows):
     rows["gap"] = rows.free_energy - rows.groupby(["cell", "data_set"]).free_energy.transform("min")
     table(
-        f"Fits against the best of {options.seeds} seeds",
+        f"Fits against the best of {rows.seed.nunique()} seeds",
         ["cells", "number", "fits", f"within {SAME_OPTIMUM} nats", "worst, nats"],
         [*(row(*group) for group in rows.groupby("kind")), row("all", rows)],
     )
