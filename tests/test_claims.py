@@ -108,9 +108,13 @@ def by_id(claims):
     return {claim.id: claim for claim in claims}
 
 
+def judged_studies(run):
+    return by_id([*bayes.claims(run), *priors.claims(run)])
+
+
 @pytest.fixture(scope="module")
 def true_world():
-    return by_id(judged(Edited()))
+    return by_id(judged(Edited())) | judged_studies(Edited(STUDIES))
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +157,7 @@ def false_studies():
     own = rows.truth == "one-3"
     rows.loc[own & (rows.method == "vb") & (rows.phi0 == 0.1), "error"] += 10 / rows.n
     rows.loc[own & (rows.method == "vb_chosen") & rows.phi0.isin([1, 8]), "size"] = 2
-    return by_id([*bayes.claims(run), *priors.claims(run)])
+    return judged_studies(run)
 
 
 def test_no_claim_is_left_out(true_world):
