@@ -1,0 +1,82 @@
+"""The two promises: what the first release offered still works, and what it stored still opens.
+
+The files that these tests read were written by that release, and must never be renewed.
+"""
+
+import inspect
+import json
+import pkgutil
+import re
+
+import pytest
+import released_program
+import yaml
+from released_program import STORED
+
+from vbhmm.cli import main
+from vbhmm.resources import PROJECT, REFERENCE
+from vbhmm.study.config import read_config
+
+SURFACE = yaml.safe_load((STORED / "surface-0.1.yaml").read_text("utf-8"))
+ANSWERS = json.loads((STORED / "answers-0.1.json").read_text("utf-8"))
+
+
+def assert_keeps(new, old, tolerance, where=""):
+    """All that is old is still there. A dictionary, and so a table, may have grown."""
+    if isinstance(old, dict):
+        assert [key for key in new if key in old] == list(old), where
+        for key in old:
+            assert_keeps(new[key], old[key], tolerance, f"{where}/{key}")
+    elif isinstance(old, list):
+        for place, pair in enumerate(zip(new, old, strict=True)):
+            assert_keeps(*pair, tolerance, f"{where}/{place}")
+    elif isinstance(old, float):
+        assert new == pytest.approx(old, abs=tolerance, nan_ok=True), where
+    else:
+        assert new == old, where
+
+
+@pytest.mark.filterwarnings("ignore:some symbols differ only in case")
+@pytest.mark.parametrize("part", released_program.PARTS, ids=lambda part: part.__name__)
+def test_a_program_gets_the_same_answers(part):
+    tolerance = 1e-4 if part is released_program.fits else 1e-10
+    assert_keeps(released_program.answers(part), ANSWERS[part.__name__], tolerance)
+
+
+@pytest.mark.parametrize("name", SURFACE["calls"])
+def test_every_call_takes_its_arguments_in_their_places_with_their_defaults(name):
+    old = inspect.signature(eval(f"lambda {SURFACE['calls'][name]}: None")).parameters
+    new = inspect.signature(pkgutil.resolve_name(name)).parameters
+    for place, (argument, was) in enumerate(old.items()):
+        if was.kind is was.POSITIONAL_OR_KEYWORD:
+            assert (list(new)[place], new[argument].kind) == (argument, was.kind)
+        if was.kind is not was.VAR_KEYWORD:
+            assert argument in new and was.default in (was.empty, new[argument].default)
+    added = [each for key, each in new.items() if key not in old]
+    assert all(each.default is not each.empty or each.kind is each.VAR_KEYWORD for each in added)
+
+
+@pytest.mark.parametrize("command", SURFACE["flags"])
+def test_every_command_has_its_flags(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([*command.split()[1:], "--help"])
+    assert set(SURFACE["flags"][command]) <= set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+
+
+def test_every_table_has_its_columns_and_every_claim_its_id():
+    for name, columns in SURFACE["tables"].items():
+        header = (REFERENCE / f"{name}.csv").read_text("utf-8").partition("\n")[0].split(",")
+        assert header[: len(columns)] == columns
+    rows = (REFERENCE / "claims.csv").read_text("utf-8").splitlines()
+    assert set(SURFACE["claims"]) <= {row.partition(",")[0] for row in rows}
+
+
+def test_the_shipped_configs_and_profiles_are_there():
+    assert [name for name in SURFACE["files"] if not (PROJECT / name).is_file()] == []
+
+
+def test_a_config_with_every_key_plans_the_same_work():
+    plan = read_config(STORED / "config-0.1.yaml")
+    work = (plan.cells, plan.exact_cells, plan.trials, plan.settings["datasets"])
+    assert [len(each) for each in work] == [17, 16, 2, 3]
+    assert (plan.settings["run"], plan.settings["verdict"]["share"]) == ("every-key", 0.8)
