@@ -12,15 +12,15 @@ from common import print_setup, table
 
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
-from vbhmm.learning import moves
 from vbhmm.learning.descent import finish
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
-from vbhmm.resources import REFERENCE
-from vbhmm.study.sampling import data_sets, draw
-from vbhmm.study.scope import predict, reasons_out_of_scope
-from vbhmm.study.slopes import rows_by_cell
-from vbhmm.study.tables import Run
+from vbhmm.learning.search import moves
+from vbhmm.study.estimates.slopes import rows_by_cell
+from vbhmm.study.experiments.sampling import data_sets, draw
+from vbhmm.study.plan.scope import predict, reasons_out_of_scope
+from vbhmm.study.resources import REFERENCE
+from vbhmm.study.stored.tables import Run
 
 
 def informed(cell, data):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from vbhmm.resources import PROJECT
+from vbhmm.study.resources import PROJECT
 
 # A folder's name that no shell or format string may be given as it stands.
 AWKWARD = "Ann's R&D (v2) {a}; é"

@@ -6,12 +6,12 @@ import pytest
 from tables import Edited
 
 from vbhmm import theory
-from vbhmm.resources import REFERENCE
 from vbhmm.study.claims import bayes, judged, priors
 from vbhmm.study.claims.finding import FORMULAS
-from vbhmm.study.config import resolve
-from vbhmm.study.slopes import annotated
-from vbhmm.study.verdicts import Rule
+from vbhmm.study.estimates.slopes import annotated
+from vbhmm.study.plan.config import resolve
+from vbhmm.study.plan.verdicts import Rule
+from vbhmm.study.resources import REFERENCE
 
 STUDIES = REFERENCE / "open-questions"
 RULE = Rule(**resolve({}).settings["verdict"])

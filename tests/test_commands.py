@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, read
 from vbhmm.cli import main
-from vbhmm.resources import FIT_OUTPUTS
+from vbhmm.study.resources import FIT_OUTPUTS
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", r"$\frac{$", "01"]
 TRUTH = HMM(

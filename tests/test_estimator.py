@@ -11,7 +11,7 @@ from scipy.stats import beta
 from sklearn.base import clone
 
 from vbhmm import HMM, VBHMM, Sequences, load
-from vbhmm.resources import PROJECT
+from vbhmm.study.resources import PROJECT
 
 STICKY = HMM(
     [0.6, 0.3, 0.1],

@@ -10,9 +10,9 @@ from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
 from vbhmm.learning.exact import tempering
-from vbhmm.learning.predictive import averaged_probabilities, maximum_likelihood
 from vbhmm.learning.priors import Priors
-from vbhmm.study.quadrature import complexity
+from vbhmm.study.experiments.predictive import averaged_probabilities, maximum_likelihood
+from vbhmm.study.experiments.quadrature import complexity
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.9, 0.1], [0.2, 0.8]])
 UNIFORM = {"transition_prior": 1, "emission_prior": 1, "start": "first"}

@@ -8,12 +8,12 @@ from hmmlearn.vhmm import VariationalCategoricalHMM
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, theory
-from vbhmm.dirichlet import DirichletRows
+from vbhmm.common.dirichlet import DirichletRows
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
-from vbhmm.learning.lockstep import in_lockstep
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import em_step, extrapolated_step, newton_step
+from vbhmm.study.experiments.lockstep import in_lockstep
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 LEFT_TO_RIGHT = HMM([1, 0], [[0.6, 0.4], [0, 1]], TWO.emission)

@@ -2,7 +2,7 @@ import tempfile
 
 import nbformat
 
-from vbhmm.pages.notebooks import render_notebook
+from vbhmm.study.report.notebooks import render_notebook
 
 
 def page_of(code, folder):

@@ -4,7 +4,7 @@ import tomllib
 
 import yaml
 
-from vbhmm.resources import PROJECT
+from vbhmm.study.resources import PROJECT
 
 
 def test_importing_the_library_loads_no_heavy_package():

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from tables import Edited
 
-from vbhmm.resources import REFERENCE
-from vbhmm.study import reference
+from vbhmm.study.artifact import reference
 from vbhmm.study.claims import claim_rows, exception_rows, judged
-from vbhmm.study.slopes import slope_rows
-from vbhmm.study.tables import Run, as_table
+from vbhmm.study.estimates.slopes import slope_rows
+from vbhmm.study.resources import REFERENCE
+from vbhmm.study.stored.tables import Run, as_table
 
 PRUNED = "two-3_T5_K3_phi0.1_xi1.0_sampled"
 TWINS = "two-3_T5_K3_phi4.0_xi1.0_sampled"
@@ -74,7 +74,7 @@ def test_other_data_are_not_compared():
     [
         # It never merges, prunes or pads, so spare states stay in use.
         (
-            "search.py",
+            "search/sizes.py",
             "[moves.pad(self._in_use(k), size) for k in smaller]",
             "[self._split(self.best[size - 1].counts, 0, 'emission')]",
             "their errors allow a gap",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from vbhmm.study.tables import Run
+from vbhmm.study.stored.tables import Run
 
 
 @pytest.fixture

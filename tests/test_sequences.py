@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from vbhmm import Sequences
-from vbhmm.sequences import as_sequences
+from vbhmm.data.sequences import as_sequences
 
 
 @pytest.mark.parametrize(

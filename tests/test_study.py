@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from vbhmm import HMM
 from vbhmm.cli import main
-from vbhmm.resources import REFERENCE
-from vbhmm.study.config import ConfigError, Plan, resolve
-from vbhmm.study.fitting import fit_cell
-from vbhmm.study.sampling import data_sets, draw
-from vbhmm.study.scope import fisher_information, reasons_out_of_scope
-from vbhmm.study.slopes import estimate_slope
+from vbhmm.study.estimates.slopes import estimate_slope
+from vbhmm.study.experiments.fitting import fit_cell
+from vbhmm.study.experiments.sampling import data_sets, draw
+from vbhmm.study.plan.config import ConfigError, Plan, resolve
+from vbhmm.study.plan.scope import fisher_information, reasons_out_of_scope
+from vbhmm.study.resources import REFERENCE
 
 
 def experiment(**changes):

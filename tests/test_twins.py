@@ -4,12 +4,12 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences
-from vbhmm.arrays import normalise
+from vbhmm.common.arrays import normalise
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
-from vbhmm.learning import moves
-from vbhmm.learning.lockstep import in_lockstep
-from vbhmm.learning.pattern_table import PatternTable
+from vbhmm.learning.search import moves
+from vbhmm.learning.search.pattern_table import PatternTable
+from vbhmm.study.experiments.lockstep import in_lockstep
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 

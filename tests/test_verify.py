@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from vbhmm.cli import main
-from vbhmm.pages.tutor import answer
-from vbhmm.resources import PROJECT
-from vbhmm.study import verify as verify_module
-from vbhmm.study.provenance import file_hash, locate
-from vbhmm.study.storage import load_arrays, save_arrays
-from vbhmm.study.tables import Run
+from vbhmm.study.artifact import verify as verify_module
+from vbhmm.study.artifact.provenance import file_hash, locate
+from vbhmm.study.report.tutor import answer
+from vbhmm.study.resources import PROJECT
+from vbhmm.study.stored.npz import load_arrays, save_arrays
+from vbhmm.study.stored.tables import Run
 
 CELL = "cells/two-3_T5_K3_phi0.1_xi1.0_sampled.npz"
 
@@ -133,7 +133,7 @@ def test_results_of_another_config(run, capsys):
 
 
 def test_results_of_other_code(run, capsys, monkeypatch):
-    newer = "src/vbhmm/learning/search.py"
+    newer = "src/vbhmm/learning/search/sizes.py"
     monkeypatch.setattr(
         verify_module, "locate", lambda name: locate("Snakefile" if name == newer else name)
     )

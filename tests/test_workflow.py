@@ -7,7 +7,7 @@ import time
 import pytest
 import yaml
 
-from vbhmm.study.tables import Run, schemas
+from vbhmm.study.stored.tables import Run, schemas
 
 UP_TO_TABLES = "results/smoke/claims.csv"
 
@@ -87,7 +87,7 @@ def test_the_full_config_plans_on_slurm(fresh):
     [
         ("src/vbhmm/learning/steps.py", "fit", "sample"),
         ("src/vbhmm/inference/passes.py", "sample", "nothing"),
-        ("src/vbhmm/style.py", "figures", "slopes"),
+        ("src/vbhmm/display/style.py", "figures", "slopes"),
         ("notebooks/1-tour.ipynb", "render_notebook", "figures"),
     ],
 )

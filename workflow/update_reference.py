@@ -4,7 +4,7 @@ import shutil
 import sys
 
 from vbhmm.cli import main
-from vbhmm.resources import PROJECT, REFERENCE
+from vbhmm.study.resources import PROJECT, REFERENCE
 
 RUNS = {"default": REFERENCE, "open-questions": REFERENCE / "open-questions"}
 KEPT = ("*.csv", "config.json", "report.html", "figures/*", "notebooks/*")

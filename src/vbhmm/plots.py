@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, Patch
 from matplotlib.ticker import MaxNLocator
 
-from vbhmm.arrays import Ints
+from vbhmm.common.arrays import Ints
+from vbhmm.display.style import BLUE, ORANGE, theme
 from vbhmm.learning.estimator import VBHMM
-from vbhmm.style import BLUE, ORANGE, theme
 
 __all__ = ["decoded_paths", "emission_heatmap", "free_energy_by_size", "transition_graph"]
 

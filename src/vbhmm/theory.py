@@ -5,7 +5,7 @@ As in the paper, K0 is the true number of states, K the learner's, M the number 
 length of a sequence and phi0 the transition prior. Every sequence starts in the first state.
 """
 
-from vbhmm import checks
+from vbhmm.common import checks
 from vbhmm.learning.priors import TOPOLOGIES
 
 __all__ = [

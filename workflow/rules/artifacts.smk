@@ -53,7 +53,7 @@ rule render_report:
         log_of("report"),
     localrule: True
     params:
-        code=code("report", *templates("report"), *CAPTIONS),
+        code=code("report", *templates("study/report/report"), *CAPTIONS),
     message:
         "Rendering the report"
     script:

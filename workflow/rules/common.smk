@@ -5,9 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from vbhmm.study.cells import spec_of
-from vbhmm.study.config import ConfigError, resolve
-from vbhmm.study.provenance import code_of
+from vbhmm.study.plan.cells import spec_of
+from vbhmm.study.plan.config import ConfigError, resolve
+from vbhmm.study.artifact.provenance import code_of
 
 # Snakemake puts this path into shell commands unquoted, and its folder too: quote each part.
 sys.executable = os.path.join(*map(shlex.quote, os.path.split(sys.executable)))
@@ -41,8 +41,8 @@ def code(script, *files):
     return json.dumps(code_of(f"workflow/scripts/{script}.py", *files))
 
 
-def templates(name):
-    return [f"src/vbhmm/pages/templates/{page}.html" for page in ("page", name)]
+def templates(page):
+    return [f"src/vbhmm/{name}.html" for name in ("display/page", page)]
 
 
 def needs(mem_mb=1000, minutes=10):

@@ -1,7 +1,7 @@
 from vbhmm.learning.limits import MAX_BYTES
-from vbhmm.resources import FIT_OUTPUTS
-from vbhmm.study.config import dataset_path
-from vbhmm.study.provenance import file_hash
+from vbhmm.analysis import FIT_OUTPUTS
+from vbhmm.study.plan.config import dataset_path
+from vbhmm.study.artifact.provenance import file_hash
 
 DATASETS = {name: dataset_path(plan.settings, name, CONFIG_FILE) for name in plan.settings["datasets"]}
 DATASET_OUTPUTS = [at(f"datasets/{name}/{file}") for name in DATASETS for file in FIT_OUTPUTS]
@@ -25,7 +25,7 @@ rule dataset:
     params:
         path=lambda wildcards: str(DATASETS[wildcards.name]),
         config=dataset_config,
-        code=code("dataset", *templates("summary")),
+        code=code("dataset", *templates("analysis/summary")),
     message:
         "Fitting the data set {wildcards.name}"
     script:

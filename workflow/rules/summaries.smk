@@ -1,5 +1,5 @@
-from vbhmm.resources import NOTEBOOKS
-from vbhmm.study.figure_list import figures_of
+from vbhmm.study.resources import NOTEBOOKS
+from vbhmm.study.plan.figure_list import figures_of
 
 FIGURES = figures_of(plan)
 CAPTIONS = sorted({spec.caption_file for spec in FIGURES.values()})
@@ -75,7 +75,7 @@ rule render_notebook:
         **needs(mem_mb=2000, minutes=30),
     params:
         code=lambda wildcards: code(
-            "notebook", f"notebooks/{wildcards.name}.ipynb", *templates("notebook"), *CAPTIONS
+            "notebook", f"notebooks/{wildcards.name}.ipynb", *templates("study/report/notebook"), *CAPTIONS
         ),
     message:
         "Running the notebook {wildcards.name}"

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from vbhmm.analysis import fit_file
-from vbhmm.study.provenance import recorded
+from vbhmm.analysis.fit_file import fit_file
+from vbhmm.study.artifact.provenance import recorded
 
 with recorded(snakemake) as config:
     settings = {key: value for key, value in config.items() if key not in ("path", "sha256")}

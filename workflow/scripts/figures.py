@@ -1,8 +1,8 @@
-from vbhmm.figures import draw
-from vbhmm.study.figure_list import figures_of
-from vbhmm.study.provenance import recorded, run_folder
-from vbhmm.study.tables import Run
-from vbhmm.style import as_bytes
+from vbhmm.display.style import as_bytes
+from vbhmm.study.artifact.provenance import recorded, run_folder
+from vbhmm.study.figures import draw
+from vbhmm.study.plan.figure_list import figures_of
+from vbhmm.study.stored.tables import Run
 
 with recorded(snakemake):
     run = Run(run_folder(snakemake))

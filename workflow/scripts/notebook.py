@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from vbhmm.pages.notebooks import render_notebook
-from vbhmm.resources import NOTEBOOKS, PROJECT
-from vbhmm.study.provenance import recorded, run_folder
+from vbhmm.study.artifact.provenance import recorded, run_folder
+from vbhmm.study.report.notebooks import render_notebook
+from vbhmm.study.resources import NOTEBOOKS, PROJECT
 
 with recorded(snakemake):
     name = snakemake.wildcards.name

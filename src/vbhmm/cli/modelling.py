@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vbhmm.files import write_atomically
+from vbhmm.common.files import write_atomically
+from vbhmm.data.readers import read_file
+from vbhmm.data.readers.options import FORMATS, TOKENS, Options
+from vbhmm.data.sequences import Sequences
 from vbhmm.learning import model_file
 from vbhmm.learning.estimator import VBHMM, load
 from vbhmm.learning.priors import STARTS, TOPOLOGIES
-from vbhmm.readers import read_file
-from vbhmm.readers.options import FORMATS, TOKENS, Options
-from vbhmm.sequences import Sequences
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -119,7 +119,7 @@ def _add_file(parser: ArgumentParser) -> None:
 
 
 def fit(options: Namespace) -> int:
-    from vbhmm.analysis import fit_file
+    from vbhmm.analysis.fit_file import fit_file
 
     settings = vars(options).copy()
     file, folder, quiet, _ = (settings.pop(name) for name in ("file", "out", "quiet", "command"))
@@ -129,7 +129,7 @@ def fit(options: Namespace) -> int:
 
 
 def _write(options: Namespace, table: "DataFrame") -> int:
-    from vbhmm.exports import as_csv
+    from vbhmm.analysis.exports import as_csv
 
     if options.out is None:
         sys.stdout.write(as_csv(table))
@@ -163,7 +163,7 @@ def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "DataFrame
 
 
 def decode(options: Namespace) -> int:
-    from vbhmm.exports import steps_table
+    from vbhmm.analysis.exports import steps_table
 
     return _apply(options, lambda model, data: steps_table(data, model.decode(data)))
 
@@ -194,7 +194,7 @@ def forecast(options: Namespace) -> int:
 
 
 def sample(options: Namespace) -> int:
-    from vbhmm.exports import steps_table
+    from vbhmm.analysis.exports import steps_table
 
     hmm = load(options.model).hmm_
     return _write(

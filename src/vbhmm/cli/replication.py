@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from vbhmm.resources import PROJECT
+from vbhmm.study.resources import PROJECT
 
 _LISTED_PROBLEMS = 40
 
@@ -37,7 +37,7 @@ def add_commands(commands: Any) -> None:
 
 
 def replicate(options: Namespace) -> int:
-    from vbhmm.study.config import read_config
+    from vbhmm.study.plan.config import read_config
 
     file = options.config or Path("default")
     shipped = PROJECT / "config" / f"{file}.yaml"
@@ -69,11 +69,11 @@ def _profile(name: str) -> str:
 
 
 def verify(options: Namespace) -> int:
-    from vbhmm.pages.report import render_report
-    from vbhmm.study.manifest import read_manifest
-    from vbhmm.study.reference import count_fits
-    from vbhmm.study.tables import Run
-    from vbhmm.study.verify import check
+    from vbhmm.study.artifact.manifest import read_manifest
+    from vbhmm.study.artifact.reference import count_fits
+    from vbhmm.study.artifact.verify import check
+    from vbhmm.study.report.page import render_report
+    from vbhmm.study.stored.tables import Run
 
     folder = options.folder
     manifest = read_manifest(folder)

@@ -9,7 +9,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from vbhmm.arrays import SAFE_MINIMUM, Floats, Ints, finite_or_zero, log, log_matmul, log_normalise
+from vbhmm.common.arrays import (
+    SAFE_MINIMUM,
+    Floats,
+    Ints,
+    finite_or_zero,
+    log,
+    log_matmul,
+    log_normalise,
+)
 
 _TINY = 1e-300  # stands in for a zero divisor, whose dividend is zero as well
 _LOG_SAFE = np.log(SAFE_MINIMUM)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Flags, Floats, finite_or_zero, log_matmul, log_normalise
+from vbhmm.common.arrays import Flags, Floats, finite_or_zero, log_matmul, log_normalise
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
 from vbhmm.inference.passes import forward
 from vbhmm.inference.trellis import Block, Trellis

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.arrays import Floats, Ints, sum_by
+from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.inference.forward_backward import Filtered, Sweep, batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights

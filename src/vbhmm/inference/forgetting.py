@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from vbhmm.arrays import Flags, Floats, log_matmul, log_normalise
+from vbhmm.common.arrays import Flags, Floats, log_matmul, log_normalise
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
 from vbhmm.inference.chunks import Cuts, join_chunks
 from vbhmm.inference.passes import forward

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from vbhmm.arrays import Floats, log_matmul, log_normalise, sum_by, unbuffered
+from vbhmm.common.arrays import Floats, log_matmul, log_normalise, sum_by, unbuffered
+from vbhmm.data.sequences import Sequences
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
 from vbhmm.inference.chunks import Cuts, join_chunks
 from vbhmm.inference.forgetting import TOLERANCE, find_cuts
 from vbhmm.inference.passes import Smoothed, backward, forward
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Counts, Weights
-from vbhmm.sequences import Sequences
 
 _STORED_FLOATS = 2**22  # a batch is split so that its stored messages stay near 32 MB
 _FLOATS_IN_CACHE = 2**15  # and so that the arrays of one step stay in the cache

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats, sum_by
+from vbhmm.common.arrays import Floats, sum_by
 from vbhmm.inference.arithmetic import Arithmetic
 from vbhmm.inference.trellis import Block, Level
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vbhmm.arrays import Floats, Ints, log_matmul, log_normalise, log_sum
+from vbhmm.common.arrays import Floats, Ints, log_matmul, log_normalise, log_sum
 from vbhmm.inference.weights import Weights
 
 _STORED_FLOATS = 2**20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vbhmm.arrays import Floats, unbuffered
+from vbhmm.common.arrays import Floats, unbuffered
 from vbhmm.inference.forward_backward import Sweep
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Flags, Floats, Ints
-from vbhmm.sequences import Sequences
+from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.data.sequences import Sequences
 
 _BLOCK_LANES = 4096
 _BLOCK_STEPS = 2**21

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vbhmm.arrays import Floats, Ints, finite_or_zero, log, unbuffered
+from vbhmm.common.arrays import Floats, Ints, finite_or_zero, log, unbuffered
+from vbhmm.data.sequences import Sequences
 from vbhmm.inference.trellis import Pieces
 from vbhmm.inference.weights import Weights
-from vbhmm.sequences import Sequences
 
 _SCORES_IN_CACHE = 2**15
 _WARM_UP = 32

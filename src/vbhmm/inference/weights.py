@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats, Ints
+from vbhmm.common.arrays import Floats, Ints
 
 
 class Weights(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Flags, Floats
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import Step, extrapolated_step, newton_step

@@ -9,19 +9,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm import checks
-from vbhmm.arrays import Seed, normalise
+from vbhmm.common import checks
+from vbhmm.common.arrays import Seed, normalise
+from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts
-from vbhmm.learning import limits, model_file, moves
+from vbhmm.learning import limits, model_file
 from vbhmm.learning.descent import Fit, finish
 from vbhmm.learning.fitted import Fitted
-from vbhmm.learning.named_states import NamedSearch
 from vbhmm.learning.priors import Priors
-from vbhmm.learning.search import Leaderboard, Search
+from vbhmm.learning.search import moves
+from vbhmm.learning.search.named_states import NamedSearch
+from vbhmm.learning.search.sizes import Leaderboard, Search
 from vbhmm.learning.workers import workers
 from vbhmm.models.hmm import HMM
-from vbhmm.sequences import Sequences, as_sequences
 
 
 class VBHMM(Fitted):

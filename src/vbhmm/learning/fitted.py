@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from vbhmm.arrays import Floats, Ints, Seed, normalise
-from vbhmm.files import write_atomically
+from vbhmm.common.arrays import Floats, Ints, Seed, normalise
+from vbhmm.common.files import write_atomically
+from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
 from vbhmm.inference.weights import Counts
 from vbhmm.learning import model_file
 from vbhmm.models.hmm import HMM
-from vbhmm.sequences import Alphabet, Sequences, as_sequences
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vbhmm.sequences import Sequences
+from vbhmm.data.sequences import Sequences
 
 MAX_STATES = 64
 MAX_SYMBOLS = 100_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm import checks
+from vbhmm.common import checks
 from vbhmm.inference.weights import Counts
 
 FORMAT, FORMAT_VERSION = "vbhmm model", 1

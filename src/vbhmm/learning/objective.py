@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats
-from vbhmm.dirichlet import DirichletRows
+from vbhmm.common.arrays import Floats
+from vbhmm.common.dirichlet import DirichletRows
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import Mapper, distinct_log_weights, expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
-from vbhmm.learning.lockstep import batched
+from vbhmm.study.experiments.lockstep import batched
 
 # The rounding error of F̄ stays below this many times (|F̄| + the number of counted steps).
 RELATIVE_ROUNDING = 2e-15

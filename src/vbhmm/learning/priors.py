@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm import checks
-from vbhmm.arrays import Floats
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats
 from vbhmm.inference.weights import Counts
 
 TOPOLOGIES = ("full", "left-to-right")

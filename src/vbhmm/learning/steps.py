@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats
-from vbhmm.learning.lockstep import batched
+from vbhmm.common.arrays import Floats
 from vbhmm.learning.objective import Objective, Points
+from vbhmm.study.experiments.lockstep import batched
 
 
 class Stepped(NamedTuple):

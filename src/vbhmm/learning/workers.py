@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from vbhmm import checks
+from vbhmm.common import checks
 from vbhmm.inference.forward_backward import Mapper
 
 _MOST_JOBS = 1024

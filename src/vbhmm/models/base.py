@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm import checks
-from vbhmm.arrays import Floats, Ints, Seed, log_sum
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
+from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, split
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import log_weights, marginals
 from vbhmm.inference.viterbi import impossible, viterbi
 from vbhmm.inference.weights import Weights
-from vbhmm.sequences import Sequences, as_alphabet, as_sequences, split
 
 MAX_SAMPLED_STEPS = 10**8
 

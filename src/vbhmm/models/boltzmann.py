@@ -12,8 +12,8 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm import checks
-from vbhmm.arrays import Floats, log_normalise
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, log_normalise
 from vbhmm.models.base import PathModel, read_only
 from vbhmm.models.hmm import HMM
 from vbhmm.models.perron import is_irreducible, perron_vector, resolvent_column

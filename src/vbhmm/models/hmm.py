@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm import checks
-from vbhmm.arrays import Floats, Seed, log, normalise
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Seed, log, normalise
+from vbhmm.data.patterns import all_patterns, coupled_multinomial
+from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
 from vbhmm.models.base import PathModel, read_only
-from vbhmm.models.patterns import all_patterns, coupled_multinomial
-from vbhmm.sequences import Alphabet, Sequences, as_sequences
 
 MAX_COUNT = 10**10
 _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7

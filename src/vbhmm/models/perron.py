@@ -6,7 +6,7 @@ multiply positive numbers, so every entry keeps its own relative precision.
 
 import numpy as np
 
-from vbhmm.arrays import Floats, log, log_matmul, log_sum
+from vbhmm.common.arrays import Floats, log, log_matmul, log_sum
 
 # After 2⁶⁴ steps, any mode that is left has the top eigenvalue to within rounding.
 _SQUARINGS = 64

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from vbhmm import checks
-from vbhmm.arrays import Floats, Seed, log_sum
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Seed, log_sum
+from vbhmm.data.sequences import as_sequences
 from vbhmm.learning.estimator import VBHMM
 from vbhmm.learning.exact.target import Target
 from vbhmm.learning.exact.tempering import temper
 from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
-from vbhmm.sequences import as_sequences
 
 _MAX_FLOATS = 2 * 10**7  # particles × parameters²
 _DEFAULT = VBHMM()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.arrays import Flags, Floats
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.learning.exact.target import Particles, Target
 
 

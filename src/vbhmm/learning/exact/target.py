@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, zeta
 
-from vbhmm.arrays import Floats, normalise
+from vbhmm.common.arrays import Floats, normalise
+from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Counts, Weights
-from vbhmm.sequences import Sequences
 
 _FLOATS_IN_CACHE = 2**17
 

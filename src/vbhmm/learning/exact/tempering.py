@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.arrays import Floats, Ints, log_normalise, log_sum
+from vbhmm.common.arrays import Floats, Ints, log_normalise, log_sum
 from vbhmm.learning.exact.langevin import move
 from vbhmm.learning.exact.target import Particles, Target
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from vbhmm.study.claims import bayes, discussion, limits, mackay, priors, proof, theorems
 from vbhmm.study.claims.finding import Claim
-from vbhmm.study.tables import Run
+from vbhmm.study.stored.tables import Run
 
 PARTS = (theorems, proof, discussion, limits, mackay, bayes, priors)
 

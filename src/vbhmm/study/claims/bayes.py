@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from vbhmm.study.cells import CELL_NAME
 from vbhmm.study.claims.finding import (
     HOSINO,
     Claim,
@@ -16,7 +15,8 @@ from vbhmm.study.claims.finding import (
     estimates,
     named,
 )
-from vbhmm.study.tables import Run
+from vbhmm.study.plan.cells import CELL_NAME
+from vbhmm.study.stored.tables import Run
 
 _DOUBTED = "the sampler has doubts about these estimates"
 

@@ -18,7 +18,7 @@ from vbhmm.study.claims.finding import (
     slopes_against,
 )
 from vbhmm.study.claims.theorems import cells_in_scope, have_active_states
-from vbhmm.study.tables import Run
+from vbhmm.study.stored.tables import Run
 
 _SOURCE = f"{HOSINO}, Discussion"
 _CURVE = ["truth", "T", "phi0", "xi0", "counts_kind"]  # cells that differ only in K

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from vbhmm.study.causes import cause_of
-from vbhmm.study.verdicts import AGREES, DIFFERS, INCONCLUSIVE, Rule
+from vbhmm.study.estimates.causes import cause_of
+from vbhmm.study.plan.verdicts import AGREES, DIFFERS, INCONCLUSIVE, Rule
 
 NOT_TESTED = "not tested in this run"
 FORMULAS = "An identity of formulas, not a measurement: "

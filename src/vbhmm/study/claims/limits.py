@@ -14,9 +14,9 @@ from vbhmm.study.claims.finding import (
     slopes_against,
 )
 from vbhmm.study.claims.theorems import cells_in_scope
-from vbhmm.study.constructions import CONSTRUCTIONS, cheaper_cells
-from vbhmm.study.slopes import rows_of, slopes_of
-from vbhmm.study.tables import Run
+from vbhmm.study.estimates.constructions import CONSTRUCTIONS, cheaper_cells
+from vbhmm.study.estimates.slopes import rows_of, slopes_of
+from vbhmm.study.stored.tables import Run
 
 _DERIVED = "docs/corrections.md"
 

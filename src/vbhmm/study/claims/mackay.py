@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from vbhmm.study.claims.finding import MACKAY, Claim, always, claim, identity, named
-from vbhmm.study.tables import Run
+from vbhmm.study.stored.tables import Run
 
 _EQUAL = "equal log-probabilities"
 _BROKEN_ON_PURPOSE = {

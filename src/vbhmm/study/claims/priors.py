@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from vbhmm.study.claims.finding import HOSINO, Claim, Finding, bounded, claim, named
-from vbhmm.study.tables import Run
-from vbhmm.study.verdicts import AGREES, INCONCLUSIVE, Rule
+from vbhmm.study.plan.verdicts import AGREES, INCONCLUSIVE, Rule
+from vbhmm.study.stored.tables import Run
 
 _SMALL = 0.5  # the largest φ₀ that counts as small
 _MANY = 1000  # sequences

@@ -15,8 +15,8 @@ from vbhmm.study.claims.finding import (
     estimates,
     named,
 )
-from vbhmm.study.slopes import annotated, excess, slopes_of
-from vbhmm.study.tables import Run
+from vbhmm.study.estimates.slopes import annotated, excess, slopes_of
+from vbhmm.study.stored.tables import Run
 
 
 def claims(run: Run) -> Iterator[Claim]:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from vbhmm import theory
 from vbhmm.study.claims.finding import HOSINO, Claim, Finding, always, claim, slopes_against
-from vbhmm.study.slopes import annotated
-from vbhmm.study.tables import Run
+from vbhmm.study.estimates.slopes import annotated
+from vbhmm.study.stored.tables import Run
 
 
 def cells_in_scope(run: Run, topology: str, counts_kind: str = "sampled") -> pd.DataFrame:

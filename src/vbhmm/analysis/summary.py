@@ -1,0 +1,95 @@
+"""What `vbhmm fit` reports: a short account, and one page with the plots."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from vbhmm import plots
+from vbhmm.common.arrays import Ints
+from vbhmm.data.readers import Reading
+from vbhmm.display.html import png_url, render
+from vbhmm.display.style import as_bytes
+from vbhmm.learning.estimator import VBHMM
+
+_TOP_SYMBOLS = 6
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def describe_data(reading: Reading) -> str:
+    data = reading.data
+    gaps = int((data.codes == len(data.alphabet)).sum())
+    parts = [
+        counted(len(data), "sequence"),
+        counted(len(data.codes), "step"),
+        counted(len(data.alphabet), "symbol"),
+    ]
+    parts += [counted(gaps, "gap")] if gaps else []
+    parts += [f"a total weight of {data.counts.sum():,.6g}"] if (data.counts != 1).any() else []
+    return f"Read as {reading.description}: {', '.join(parts)}."
+
+
+def account(model: VBHMM, interrupted: bool) -> list[str]:
+    tried = model.free_energy_by_size_
+    how = "as asked" if model.n_states else f"the lowest free energy of sizes 1 to {max(tried)}"
+    lines = [
+        f"{counted(model.n_states_, 'state')} ({how}), {model.n_active_states_} of them active. "
+        f"Free energy {model.free_energy_:,.1f} nats."
+    ]
+    if interrupted:
+        lines.append("The search was interrupted: this is the best model found until then.")
+    elif not model.converged_:
+        lines.append("The last descent had not converged when it reached its limit of steps.")
+    if model.hit_max_states_:
+        lines.append("That is the bound on the size: a larger --max-states may fit better.")
+    return lines
+
+
+def states_table(model: VBHMM, segments: pd.DataFrame) -> list[dict[str, str]]:
+    rows = []
+    for state, emission in enumerate(model.hmm_.emission):
+        lengths = segments.length[segments.state == state]
+        top = [
+            m
+            for m in np.argsort(-emission, kind="stable")[:_TOP_SYMBOLS]
+            if emission[m] >= emission.max() / 100
+        ]
+        rows.append(
+            {
+                "state": str(state),
+                "share of steps": f"{lengths.sum() / segments.length.sum():.1%}",
+                "segments": f"{len(lengths):,}",
+                "mean length": f"{lengths.mean():,.1f}" if len(lengths) else "",
+                "emits most": ", ".join(
+                    f"{plots.symbol_label(model.alphabet_[m])} {emission[m]:.0%}" for m in top
+                ),
+            }
+        )
+    return rows
+
+
+def render_summary(
+    title: str, lines: list[str], model: VBHMM, paths: list[Ints], states: list[dict[str, str]]
+) -> str:
+    with warnings.catch_warnings():
+        # The plots' font lacks some scripts; the table on the page spells those symbols out.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figures = {
+            "emissions": plots.emission_heatmap(model),
+            "transitions": plots.transition_graph(model),
+            "paths": plots.draw_paths(paths, model.n_states_),
+            "sizes": plots.free_energy_by_size(model),
+        }
+        images = {name: png_url(as_bytes(figure)) for name, figure in figures.items()}
+    return render(
+        "vbhmm.analysis",
+        "summary.html",
+        title=f"Hidden Markov model of {title}",
+        lines=lines,
+        states=states,
+        images=images,
+        model=repr(model),
+    )

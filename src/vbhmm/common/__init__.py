@@ -1,0 +1,1 @@
+"""Arithmetic, checks and file writing that know nothing of hidden Markov models."""

@@ -1,0 +1,1 @@
+"""Sequences, and the readers that make them from files."""

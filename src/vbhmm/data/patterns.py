@@ -1,0 +1,41 @@
+"""n short sequences as a count for each of the Mᵀ possible patterns."""
+
+import numpy as np
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, normalise
+from vbhmm.data.sequences import Alphabet, Sequences
+
+MAX_PATTERNS = 2**20
+_MAX_LENGTH = 64
+
+
+def all_patterns(alphabet: Alphabet, length: int) -> Sequences:
+    """Every sequence of that length, in the order of a dictionary."""
+    length, size = checks.whole_number("length", length, 1, _MAX_LENGTH), len(alphabet)
+    if size**length > MAX_PATTERNS:
+        raise ValueError(
+            f"{size}^{length} patterns are more than the {MAX_PATTERNS:,} that can be listed; "
+            "sample sequences instead"
+        )
+    number = np.arange(size**length, dtype=np.int32)[:, None]
+    codes = number // size ** np.arange(length, dtype=np.int32)[::-1] % size
+    return Sequences._from_codes(codes, np.full(len(codes), length), None, alphabet)
+
+
+def coupled_multinomial(n: int, probabilities: Floats, rng: np.random.Generator) -> Floats:
+    """A multinomial draw that uses the same uniforms for every n.
+
+    The categories are halved again and again, and each count is divided between its two halves
+    by the binomial inverse CDF.
+    """
+    from scipy.stats import binom  # slow to import, and only samplers need it
+
+    depth = (len(probabilities) - 1).bit_length()
+    padded = np.pad(probabilities, (0, 2**depth - len(probabilities)))
+    counts = np.array([float(n)])
+    for _ in range(depth):
+        left_share = normalise(padded.reshape(len(counts), 2, -1).sum(axis=-1))[:, 0]
+        left = np.clip(binom.ppf(rng.random(len(counts)), counts, left_share), 0, counts)
+        counts = np.column_stack([left, counts - left]).ravel()
+    return counts[: len(probabilities)]

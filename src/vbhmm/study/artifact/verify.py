@@ -1,0 +1,208 @@
+"""The artifact check: is every file there, unedited, current, and what the computation gives?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbhmm.study.artifact import reference
+from vbhmm.study.artifact.manifest import Manifest
+from vbhmm.study.artifact.provenance import file_hash, locate
+from vbhmm.study.claims import claim_rows, exception_rows, judged
+from vbhmm.study.estimates.collect import fit_rows
+from vbhmm.study.estimates.exact_tables import evidence_rows, exact_slope_rows
+from vbhmm.study.estimates.slopes import slope_rows
+from vbhmm.study.experiments.equivalence import equivalence_rows
+from vbhmm.study.experiments.illustrations import crossing_rows, descent_rows
+from vbhmm.study.experiments.prior_study import trial_rows
+from vbhmm.study.experiments.quadrature import posterior_rows, singular_rows
+from vbhmm.study.plan.cells import spec_of
+from vbhmm.study.stored.tables import Rows, Run, as_table
+
+# Another BLAS rounds differently: by this much, plus this fraction of the number.
+_ABSOLUTE, _RELATIVE = 1e-10, 1e-13
+_LOOSER = {
+    "terms": (1e-8, 1e-10),
+    "slopes": (1e-9, 1e-9),
+    "descent": (1e-5, 1e-7),
+    "singular": (2e-3, 0),
+    "posterior": (1e-3, 0),
+    "exact_slopes": (1e-9, 1e-9),
+    "priors": (1e-14, 1e-9),
+}
+
+# What depends on the claims and the verdict rule of the version that made the run.
+_JUDGED_TABLES = ("claims", "exceptions")
+_JUDGED_COLUMNS = ("verdict_printed", "verdict_predicted", "cause")
+
+
+@dataclass
+class Outcome:
+    problems: list[tuple[str, str]] = field(default_factory=list)  # the artifact, and what is wrong
+    artifacts: int = 0
+    recomputed_rows: dict[str, int] = field(default_factory=dict)
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
+    outcome = Outcome(artifacts=len(manifest["artifacts"]))
+    outcome.problems += _file_problems(folder, manifest)
+    stale = list(_code_problems(manifest))
+    # Another version may search, and judge, otherwise. Its measurements must still add up.
+    is_other_version = any_code and bool(stale)
+    if is_other_version:
+        outcome.notes.append("made by another version, so its verdicts are checked by hash alone")
+    else:
+        outcome.problems += stale
+    run = Run(folder)
+
+    def attempt(artifact: str, find: Callable[[], list[tuple[str, str]]]) -> None:
+        try:
+            outcome.problems += find()
+        except Exception as error:  # a damaged file can break a reader in any way
+            outcome.problems.append(
+                (artifact, f"cannot be checked: {type(error).__name__}: {error}")
+            )
+
+    def recompute(name: str, rows: Callable[[], Rows]) -> list[tuple[str, str]]:
+        outcome.recomputed_rows[name] = len(run[name])
+        skipped = list(_JUDGED_COLUMNS) if is_other_version else []
+        stored = run[name].drop(columns=skipped, errors="ignore")
+        difference = _first_difference(name, stored, as_table(name, rows()))
+        return [(f"{name}.csv", difference)] if difference else []
+
+    def compare() -> list[tuple[str, str]]:
+        outcome.comparisons = reference.compare(run)
+        departures = list(reference.departures(run, outcome.comparisons))
+        if not is_other_version:
+            return departures
+        outcome.notes += [f"{table}: {departure}" for table, departure in departures]
+        return []
+
+    attempt("config.json", lambda: list(_config_problems(run, manifest)))
+    for name, rows in _recipes(run).items():
+        if not (is_other_version and name in _JUDGED_TABLES):
+            attempt(f"{name}.csv", partial(recompute, name, rows))
+    attempt("fits.csv", compare)
+    return outcome
+
+
+def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
+    """How to make each table again from what lies behind it."""
+
+    @cache
+    def fits() -> Rows:
+        cells = run.plan.cells.values()
+        return [row for cell in cells for row in fit_rows(run.folder, cell, recompute=True)]
+
+    claims = cache(partial(judged, run))
+    return {
+        "fits": fits,
+        "terms": fits,
+        "slopes": lambda: slope_rows(run.plan, run["fits"]),
+        "equivalence": lambda: equivalence_rows(
+            run.plan.settings["seed"], **run.plan.settings["equivalence"]
+        ),
+        "crossing": crossing_rows,
+        "descent": lambda: descent_rows(run.plan.settings["seed"]),
+        "singular": singular_rows,
+        "posterior": posterior_rows,
+        "evidence": lambda: evidence_rows(run),
+        "exact_slopes": lambda: exact_slope_rows(run),
+        "priors": lambda: [
+            row for trial in run.plan.trials.values() for row in trial_rows(run.folder, trial)
+        ],
+        "claims": lambda: claim_rows(claims()),
+        "exceptions": lambda: exception_rows(claims()),
+    }
+
+
+def _file_problems(folder: Path, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    artifacts = manifest["artifacts"]
+
+    @cache
+    def found(name: str) -> str | None:
+        return file_hash(folder / name) if (folder / name).is_file() else None
+
+    needed = {
+        name
+        for artifact in artifacts.values()
+        for name in (*artifact["inputs"], artifact["record"])
+    }
+    for name in sorted(needed - set(artifacts)):
+        if found(name) is None:
+            yield name, "missing"
+        elif not name.startswith("provenance/"):
+            yield name, "other results were made from it, but the manifest does not list it"
+    for name, artifact in artifacts.items():
+        if found(name) is None:
+            yield name, "missing"
+        elif found(name) != artifact["sha256"]:
+            yield name, "edited: its hash is not the one in the manifest"
+        elif found(artifact["record"]) and found(name) not in (
+            folder / artifact["record"]
+        ).read_text("utf-8"):
+            yield (
+                name,
+                f"edited: its hash is not the one that its job wrote to {artifact['record']}",
+            )
+        changed = [
+            source
+            for source, sha256 in artifact["inputs"].items()
+            if found(source) not in (sha256, None)
+        ]
+        if changed:
+            yield name, f"stale: made from another version of {_some(changed)}"
+
+
+def _code_problems(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    for digest, code in manifest["code"].items():
+        changed = [
+            name
+            for name, sha256 in code["files"].items()
+            if not locate(name).is_file() or file_hash(locate(name)) != sha256
+        ]
+        made = [
+            name for name, artifact in manifest["artifacts"].items() if artifact["code"] == digest
+        ]
+        if changed:
+            yield _some(made), f"stale: made with another version of {_some(changed)}"
+
+
+def _config_problems(run: Run, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    planned = {"config.json": run.plan.settings}
+    planned |= {f"data/{name}.npz": spec_of(sample) for name, sample in run.plan.samples.items()}
+    planned |= {f"cells/{name}.npz": spec_of(cell) for name, cell in run.plan.cells.items()}
+    planned |= {f"priors/{name}.npz": spec_of(trial) for name, trial in run.plan.trials.items()}
+    for name, cell in run.plan.exact_cells.items():
+        planned[f"exact/{name}.npz"] = {"cell": spec_of(cell)} | run.plan.settings["sampler"]
+    for name, spec in planned.items():
+        if manifest["artifacts"].get(name, {}).get("config") != spec:
+            yield name, "stale: not made with the settings in config.json"
+
+
+def _first_difference(name: str, stored: pd.DataFrame, expected: pd.DataFrame) -> str:
+    if len(stored) != len(expected):
+        return f"has {len(stored)} rows, but recomputing gives {len(expected)}"
+    absolute, relative = _LOOSER.get(name, (_ABSOLUTE, _RELATIVE))
+    for column in stored:
+        ours, theirs = stored[column].to_numpy(), expected[column].to_numpy()
+        is_float = ours.dtype.kind == "f"
+        same = (
+            np.isclose(ours, theirs, relative, absolute, equal_nan=True)
+            if is_float
+            else ours == theirs
+        )
+        if not same.all():
+            row = int(np.argmin(same))
+            return f"line {row + 2}, {column}: is {ours[row]}, but recomputing gives {theirs[row]}"
+    return ""
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

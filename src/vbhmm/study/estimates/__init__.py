@@ -1,0 +1,1 @@
+"""From stored fits to tables: slopes, their errors and their causes."""

@@ -1,0 +1,59 @@
+"""Turn stored counts and posteriors into the rows of fits.csv and terms.csv."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search.moves import active_states
+from vbhmm.study.experiments.sampling import data_sets
+from vbhmm.study.plan.cells import Cell
+from vbhmm.study.stored.npz import load_arrays
+
+
+def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict[str, Any]]:
+    """With `recompute`, F̄ and the active states are worked out anew from the posterior."""
+    data = load_arrays(folder / "data" / f"{cell.sample.name}.npz")
+    fits = load_arrays(folder / "cells" / f"{cell.name}.npz")
+    truth = cell.sample.truth.hmm()
+    prior = Priors.parse(cell.sample.truth.M, **cell.learner()).of_size(cell.K)
+    labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, data), strict=True)
+    for index, ((n, replicate), sequences) in enumerate(labelled):
+        # Listed patterns are the same in every data set; only their counts change.
+        if not (index and cell.sample.lists_patterns):
+            first, true_log_probs = Objective(Trellis(sequences), prior), truth.log_prob(sequences)
+        distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
+        objective = first.with_counts(distinct)
+        posterior = Counts(*(fits[name][index] for name in Counts._fields))
+        counts = Counts(*map(np.subtract, posterior, prior))
+        packed, active = objective.pack(counts), active_states(counts)
+        free_energy, n_active = fits["free_energy"][index], fits["active_states"][index]
+        if recompute:
+            free_energy, n_active = objective.evaluate(packed[None]).free_energy[0], len(active)
+        seen = sequences.counts > 0
+        yield cell.columns() | {
+            "n": n,
+            "replicate": replicate,
+            "free_energy": free_energy,
+            "true_log_prob": sequences.counts[seen] @ true_log_probs[seen],
+            "active_states": n_active,
+            "converged": fits["converged"][index],
+            "kl": float(objective.kl(packed)),
+            "kl_equation_11": _equation_11(prior, posterior),
+            "fewest_visits": counts.visits()[active].min(),
+            "unused_symbols": int((counts.emission[active] < n**0.25).sum()),
+        }
+
+
+def _equation_11(prior: Counts, posterior: Counts) -> float:
+    """The paper's asymptotic form of the KL term, over the entries that the structure allows."""
+    total = 0.0
+    for a, u in zip(prior[1:], posterior[1:], strict=True):
+        total += (a.sum(axis=1) - 0.5) @ np.log(u.sum(axis=1))
+        total -= (a[a > 0] - 0.5) @ np.log(u[a > 0])
+    return float(total)

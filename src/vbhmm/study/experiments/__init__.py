@@ -1,0 +1,1 @@
+"""The work of the jobs: draw data, fit, sample, enumerate and integrate."""

@@ -1,0 +1,76 @@
+"""Two small computations behind statements of Hosino et al.: their Fig. 1, and monotone descent."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from vbhmm.inference.trellis import Trellis
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search.moves import random_counts
+from vbhmm.models.hmm import HMM
+from vbhmm.study.plan.cells import seed_for
+from vbhmm.study.plan.scope import fisher_information
+
+TRUE_B, CROSSING_LENGTH = 0.4, 4
+_EM_STEPS = 100
+
+
+def crossing_model(b1: float, b2: float, a12: float) -> HMM:
+    """The learner of Fig. 1: two states, the second absorbing, and two symbols."""
+    return HMM([1, 0], [[1 - a12, a12], [0.0, 1.0]], [[b1, 1 - b1], [b2, 1 - b2]])
+
+
+def crossing_rows() -> Iterator[dict[str, Any]]:
+    """The KL divergence from the one-state truth, and the Fisher rank, on a grid of parameters."""
+    patterns = crossing_model(TRUE_B, TRUE_B, 0).expected_counts(1, CROSSING_LENGTH)
+    first_row, second_row, nothing = (
+        np.array([[1.0, -1], [0, 0]]),
+        np.array([[0.0, 0], [1, -1]]),
+        np.zeros((2, 2)),
+    )
+    directions = [(nothing, first_row), (nothing, second_row), (-first_row, nothing)]
+    for b1, b2, a12 in product((0.3, TRUE_B, 0.5), np.arange(1, 20) / 20, np.arange(21) / 20):
+        hmm = crossing_model(b1, b2, a12)
+        eigenvalues = np.linalg.eigvalsh(fisher_information(hmm, directions, CROSSING_LENGTH))
+        yield {
+            "b1": b1,
+            "b2": b2,
+            "a12": a12,
+            "on_unreached": b1 == TRUE_B and a12 == 0,
+            "on_twins": b1 == b2 == TRUE_B,
+            "kl": patterns.counts @ (np.log(patterns.counts) - hmm.log_prob(patterns)),
+            "fisher_rank": (eigenvalues > 1e-12 * eigenvalues[-1]).sum(),
+        }
+
+
+def descent_rows(seed: int) -> Iterator[dict[str, Any]]:
+    """F̄ + log p₀ after each step of plain VB-EM with four states, from random starts."""
+    truth = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+    for n, phi0 in product((10**2, 10**4, 10**8), (0.1, 4.0)):
+        rng = np.random.default_rng(seed_for(seed, "descent", n, phi0))
+        data = truth.sample_counts(n, 5, rng)
+        priors = Priors.parse(
+            3,
+            start_prior=1,
+            transition_prior=phi0,
+            emission_prior=1,
+            start="first",
+            topology="full",
+        )
+        objective = Objective(Trellis(data), priors.of_size(4))
+        counts = np.array([objective.pack(random_counts(np.full(3, n), 4, rng)) for _ in range(3)])
+        true_log_prob = data.counts @ truth.log_prob(data)
+        for step in range(_EM_STEPS + 1):
+            _, free_energy, counts = objective.evaluate(counts)
+            for start, value in enumerate(free_energy):
+                yield {
+                    "n": n,
+                    "phi0": phi0,
+                    "start": start,
+                    "step": step,
+                    "excess": value + true_log_prob,
+                    "rounding": objective.rounding(value),
+                }

@@ -1,0 +1,171 @@
+"""Which φ₀ is best: fit every size with every prior, and score the choices and the predictions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import rel_entr
+
+from vbhmm import theory
+from vbhmm.common.arrays import Floats, normalise
+from vbhmm.data.sequences import Sequences
+from vbhmm.inference.forward_backward import log_weights
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Counts
+from vbhmm.learning.descent import finish
+from vbhmm.learning.exact.target import Target
+from vbhmm.learning.exact.tempering import temper
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search import moves
+from vbhmm.learning.search.sizes import Search
+from vbhmm.models.hmm import HMM
+from vbhmm.study.experiments.lockstep import in_lockstep
+from vbhmm.study.experiments.predictive import averaged_probabilities, maximum_likelihood
+from vbhmm.study.experiments.sampling import data_sets, draw
+from vbhmm.study.plan.cells import Cell, Trial, search_root, seed_for
+from vbhmm.study.stored.npz import Arrays, load_arrays
+
+_PARTICLES, _RUNS = 96, 4
+
+
+def _priors(trial: Trial, phi0: float, xi0: float = 1.0) -> Priors:
+    return Priors.parse(trial.sample.truth.M, **Cell(trial.sample, trial.K, phi0, xi0).learner())
+
+
+def run_trial(trial: Trial) -> Arrays:
+    """The data, and by size k: `vb{k}` (data sets, φ₀, D) and `ml{k}` (data sets, D), as counts.
+
+    `bayes{i}` (data sets, patterns) is the exact predictive distribution for the i-th exact φ₀.
+    """
+    stored, sizes = draw(trial.sample), range(1, trial.K + 1)
+    data = list(data_sets(trial.sample, stored))
+
+    def rngs(root: int, *purpose: Any) -> list[np.random.Generator]:
+        labels = trial.sample.data_sets()
+        return [
+            np.random.default_rng(seed_for(root, "priors", trial.name, *label, *purpose))
+            for label in labels
+        ]
+
+    def fit_all(method: Callable[..., list[Counts]], priors: Priors, *purpose: Any) -> list[Floats]:
+        """For each size, the counts of every data set."""
+        pairs = zip(data, rngs(search_root(trial), *purpose), strict=True)
+        fits = in_lockstep(
+            [partial(method, Trellis(each), priors, trial.K, rng) for each, rng in pairs]
+        )
+        return [np.array([fit[size - 1].flat() for fit in fits]) for size in sizes]
+
+    vb = [fit_all(_fit_sizes, _priors(trial, phi0), "vb", phi0) for phi0 in trial.phi0]
+    ml = fit_all(maximum_likelihood, _priors(trial, 0.5, 0.5), "ml")
+    for size in sizes:
+        stored[f"vb{size}"] = np.stack([each[size - 1] for each in vb], axis=1)
+        stored[f"ml{size}"] = ml[size - 1]
+    for place, phi0 in enumerate(trial.exact_phi0):
+        prior = _priors(trial, phi0).of_size(trial.K)
+        streams = rngs(trial.sample.seed, "bayes", phi0)
+        exact = [_bayes(each, prior, rng) for each, rng in zip(data, streams, strict=True)]
+        stored[f"bayes{place}"], stored[f"reliable{place}"] = map(
+            np.array, zip(*exact, strict=True)
+        )
+    return stored
+
+
+def _fit_sizes(
+    trellis: Trellis, priors: Priors, largest: int, rng: np.random.Generator
+) -> list[Counts]:
+    search = Search(trellis, priors, rng, progress=lambda size, free_energy: None)
+    search.reach(largest)
+    return [
+        finish(search.objective(k), search.best[k].counts, 100, 1e-3).counts
+        for k in range(1, largest + 1)
+    ]
+
+
+def _bayes(patterns: Sequences, prior: Counts, rng: np.random.Generator) -> tuple[Floats, bool]:
+    target = Target(patterns, prior)
+    (stage,) = temper(target, [1.0], _PARTICLES, _RUNS, rng)
+    return np.exp(log_weights(patterns, target.weights(stage.position))).mean(
+        axis=0
+    ), not stage.doubts
+
+
+def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
+    """A row for each data set, method and prior, worked out from the stored fits."""
+    stored, sample = load_arrays(folder / "priors" / f"{trial.name}.npz"), trial.sample
+    truth, sizes = sample.truth, range(1, trial.K + 1)
+    true_probabilities = truth.hmm().expected_counts(1, sample.T).counts
+    labelled = zip(sample.data_sets(), data_sets(sample, stored), strict=True)
+    for index, ((n, replicate), data) in enumerate(labelled):
+        # (method, φ₀, the size it reports, its predictive distribution, whether that is reliable)
+        answers: list[tuple[str, float, int, Floats, bool]] = []
+        trellis = Trellis(data)
+        for place, phi0 in enumerate(trial.phi0):
+            objectives = {k: Objective(trellis, _priors(trial, phi0).of_size(k)) for k in sizes}
+            fits = {k: Counts.from_flat(stored[f"vb{k}"][index, place], k) for k in sizes}
+            free_energy = {
+                k: o.evaluate(o.pack(fits[k])[None]).free_energy[0] for k, o in objectives.items()
+            }
+            chosen = min(sizes, key=free_energy.__getitem__)
+            predictive = {
+                k: averaged_probabilities(
+                    Counts(*map(np.add, objectives[k].prior, fits[k])), sample.T
+                )
+                for k in {trial.K, chosen, truth.K0}
+            }
+            answers += [
+                ("vb", phi0, len(moves.active_states(fits[trial.K])), predictive[trial.K], True),
+                ("vb_chosen", phi0, chosen, predictive[chosen], True),
+                ("vb_true_size", phi0, truth.K0, predictive[truth.K0], True),
+            ]
+        fitted = {
+            k: _as_hmm(Counts.from_flat(stored[f"ml{k}"][index], k)).log_prob(data) for k in sizes
+        }
+        seen = data.counts > 0
+        bic = {
+            k: theory.bic(k, truth.M, truth.topology) * np.log(n)
+            - data.counts[seen] @ fitted[k][seen]
+            for k in sizes
+        }
+        chosen = min(sizes, key=bic.__getitem__)
+        answers += [
+            ("ml", np.nan, trial.K, np.exp(fitted[trial.K]), True),
+            ("ml_bic", np.nan, chosen, np.exp(fitted[chosen]), True),
+        ]
+        for place, phi0 in enumerate(trial.exact_phi0):
+            answers.append(
+                (
+                    "bayes",
+                    phi0,
+                    trial.K,
+                    stored[f"bayes{place}"][index],
+                    stored[f"reliable{place}"][index],
+                )
+            )
+        described = {
+            "truth": truth.name,
+            "K0": truth.K0,
+            "K": trial.K,
+            "T": sample.T,
+            "n": n,
+            "replicate": replicate,
+        }
+        for method, phi0, size, probabilities, reliable in answers:
+            error = rel_entr(true_probabilities, probabilities).sum()
+            yield described | {
+                "method": method,
+                "phi0": phi0,
+                "size": size,
+                "error": error,
+                "reliable": reliable,
+            }
+
+
+def _as_hmm(counts: Counts) -> HMM:
+    """A state that is never left or never used has no estimate; any row serves."""
+    start, transition, emission = (
+        normalise(part + ~part.any(axis=-1, keepdims=True)) for part in counts
+    )
+    return HMM(start, transition, emission)

@@ -1,0 +1,36 @@
+"""Figures of a run, drawn from its tables."""
+
+from matplotlib.figure import Figure
+
+from vbhmm.display.style import theme
+from vbhmm.study.figures import ladders, open_questions, proof, slopes
+from vbhmm.study.plan.figure_list import FigureSpec
+from vbhmm.study.stored.tables import Run
+
+_OF_EXPERIMENT = {
+    "slope_by_phi0": slopes.slope_by_phi0,
+    "slope_by_K": slopes.slope_by_size,
+    "growth_by_K": slopes.growth_by_size,
+    "active_states": ladders.active_states,
+    "free_energy": ladders.free_energy,
+    "selection": ladders.selection,
+}
+_OF_RUN = {
+    "overview": slopes.overview,
+    "limits": slopes.limits,
+    "crossing": proof.crossing,
+    "proof": proof.steps,
+    "equivalence": proof.equivalence,
+    "exact_slopes": open_questions.exact_slopes,
+    "gap": open_questions.gap,
+    "singular": open_questions.singular,
+    "prior_selection": open_questions.prior_selection,
+    "prior_error": open_questions.prior_error,
+}
+
+
+def draw(run: Run, spec: FigureSpec) -> Figure:
+    with theme():
+        if spec.experiment is None:
+            return _OF_RUN[spec.kind](run)
+        return _OF_EXPERIMENT[spec.kind](run, spec.experiment)

@@ -1,0 +1,212 @@
+"""Exact Bayes beside VB, and the study of priors."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from vbhmm.display.style import BLUE, GREY, ORANGE, notice, panels, series_styles, shared_legend
+from vbhmm.study.estimates.prior_summary import summarise
+from vbhmm.study.experiments.illustrations import TRUE_B
+from vbhmm.study.experiments.quadrature import DRAWN_N
+from vbhmm.study.figures.facets import describe
+from vbhmm.study.figures.ladders import power_of_ten
+from vbhmm.study.plan.cells import CELL_COLUMNS
+from vbhmm.study.stored.tables import Run
+
+
+def _cell_label(rows: pd.DataFrame) -> str:
+    return describe(rows).splitlines()[1] + (
+        ", left-to-right" if rows.topology.iloc[0] != "full" else ""
+    )
+
+
+def exact_slopes(run: Run) -> Figure:
+    cells = (
+        run["exact_slopes"]
+        .sort_values(["counts_kind", "topology", "K0", "M", "K", "phi0"])
+        .reset_index(drop=True)
+    )
+    figure = Figure(figsize=(8.5, 1.5 + 0.26 * len(cells)), layout="constrained")
+    axes, place = figure.add_subplot(), cells.index
+    labels = [
+        _cell_label(cells.loc[[row]]) + f", {cell.counts_kind}" + ("" if cell.reliable else " †")
+        for row, cell in cells.iterrows()
+    ]
+    axes.plot(cells.bic, place, "x", color=GREY, label="BIC")
+    axes.plot(cells.printed_bound, place, "D", ms=9, mfc="none", mec=GREY, label="eq. 2 or 3")
+    axes.plot(cells.tight_bound, place, "|", ms=14, color="black", label="tighter bound")
+    axes.plot(cells.derived, place, "o", ms=10, mfc="none", mec="black", label="derived λ")
+    axes.errorbar(
+        cells.vb_slope,
+        place,
+        xerr=cells.vb_slope_se,
+        fmt="s",
+        ms=4,
+        color=ORANGE,
+        label="VB, measured",
+    )
+    axes.errorbar(
+        cells.slope, place, xerr=cells.slope_se, fmt="o", ms=4, color=BLUE, label="exact, measured"
+    )
+    axes.set(
+        xlabel="coefficient of log n",
+        yticks=place,
+        yticklabels=labels,
+        ylim=(len(cells) - 0.4, -0.6),
+    )
+    axes.grid(axis="y", color="0.93")
+    return shared_legend(figure)
+
+
+def gap(run: Run) -> Figure:
+    rows = run["evidence"].query("counts_kind == 'sampled'")
+    if rows.empty:
+        return notice("This run has no exact-Bayes cell with sampled data.")
+    figure, (axes,) = panels(1, width=4.2)
+    for (_, cell), style in zip(rows.groupby(CELL_COLUMNS), series_styles(), strict=False):
+        gaps = cell.free_energy + cell.log_evidence
+        points = gaps.groupby(cell.n).agg(["mean", "sem"])
+        axes.plot(cell.n, gaps, ".", ms=2, color=style["color"])
+        axes.errorbar(
+            points.index,
+            points["mean"],
+            points["sem"],
+            ms=4,
+            lw=1,
+            capsize=2,
+            label=_cell_label(cell),
+            **style,
+        )
+    axes.axhline(0, color="black", lw=0.8)
+    axes.set(xscale="log", xlabel="sequences, n", ylabel=r"$\bar F - F$, nats")
+    axes.legend(fontsize="small")
+    return figure
+
+
+def singular(run: Run) -> Figure:
+    figure, (growth, *maps) = panels(3, height=3.1)
+    curve = run["singular"]
+    scaled, log_n = curve.n * np.exp(-curve.exact), np.log(curve.n)
+    growth.semilogx(curve.n, scaled, "o", color=BLUE, label="exact, by quadrature")
+    line = np.polyval(np.polyfit(log_n, scaled, 1), log_n)
+    growth.semilogx(curve.n, line, color="black", lw=1, label="a straight line in log n")
+    growth.set(
+        title="The log log n term", xlabel="sequences, n", ylabel="n · exp(−F + nS)", ylim=(0, None)
+    )
+    growth.legend(fontsize="small")
+    grid = run["posterior"]
+    for axes, column, title in zip(maps, ("exact", "vb"), ("Exact", "VB"), strict=True):
+        mass = grid.pivot(index="a12", columns="b2", values=column).clip(lower=1e-12)
+        image = axes.imshow(
+            mass,
+            "Blues",
+            norm=LogNorm(1e-5, 1e-1),
+            origin="lower",
+            extent=(0, 1, 0, 1),
+            aspect="auto",
+        )
+        axes.plot(
+            [0, 1, np.nan, TRUE_B, TRUE_B],
+            [0, 0, np.nan, 0, 1],
+            "--",
+            color=ORANGE,
+            lw=1,
+            clip_on=False,
+        )
+        axes.set(title=f"{title} posterior, n = {DRAWN_N:,}", xlabel="b₂", ylabel="a₁₂")
+    figure.colorbar(image, ax=maps, label="mass in a bin")
+    return figure
+
+
+def _by_prior(axes: Axes, rows: pd.DataFrame, method: str, column: str) -> None:
+    for (n, points), style in zip(
+        rows[rows.method == method].groupby("n"), series_styles(), strict=False
+    ):
+        axes.errorbar(
+            points.phi0,
+            points[column],
+            points[f"{column}_se"],
+            ms=3.5,
+            lw=1,
+            label=f"n = {power_of_ten(n)}",
+            **style,
+        )
+
+
+def _beside(axes: Axes, rows: pd.DataFrame, column: str, others: dict[str, str]) -> None:
+    """Methods that have no φ₀ go to the right of the last one."""
+    priors = sorted(rows.phi0.dropna().unique())
+    places = priors[-1] * 5.0 ** np.arange(1, len(others) + 1)
+    for place, method in zip(places, others, strict=True):
+        points = rows[rows.method == method].sort_values("n")
+        for shift, (point, style) in enumerate(
+            zip(points.to_dict("records"), series_styles(), strict=False)
+        ):
+            axes.errorbar(
+                place * 1.15 ** (shift - len(points) / 2),
+                point[column],
+                point[f"{column}_se"],
+                ms=3.5,
+                lw=1,
+                **style,
+            )
+    axes.set_xscale("log")
+    axes.set_xticks(
+        [*priors, *places], [*(f"{phi0:g}" for phi0 in priors), *others.values()], fontsize="small"
+    )
+    axes.tick_params(axis="x", which="minor", bottom=False)
+    axes.set_xlabel("transition prior φ₀")
+
+
+def prior_selection(run: Run) -> Figure:
+    truths = list(summarise(run["priors"], ["truth", "n"]).groupby("truth"))
+    figure = Figure(figsize=(max(3.6 * len(truths), 5.5), 5.8), layout="constrained")
+    for column, (truth, rows) in zip(
+        figure.subplots(2, len(truths), squeeze=False).T, truths, strict=True
+    ):
+        for axes, method, title in zip(
+            column,
+            ("vb_chosen", "vb"),
+            ("lowest free energy", "count of active states"),
+            strict=True,
+        ):
+            _by_prior(axes, rows, method, "found")
+            _beside(axes, rows, "found", {"ml_bic": "BIC"})
+            axes.set(title=f"{truth}: {title}", ylabel="share that gives K₀", ylim=(-0.05, 1.05))
+    return shared_legend(figure)
+
+
+def prior_error(run: Run) -> Figure:
+    truths = list(summarise(run["priors"], ["truth", "n"]).groupby("truth"))
+    figure = Figure(figsize=(max(3.9 * len(truths), 5.5), 6.2), layout="constrained")
+    for column, (truth, rows) in zip(
+        figure.subplots(2, len(truths), squeeze=False).T, truths, strict=True
+    ):
+        for axes, method, other, title in zip(
+            column,
+            ("vb", "vb_chosen"),
+            ("ml", "ml_bic"),
+            ("largest size", "chosen size"),
+            strict=True,
+        ):
+            _by_prior(axes, rows, method, "loss")
+            infinite = rows.infinite[rows.method == other].mean()
+            _beside(
+                axes, rows, "loss", {other: f"{'ML' if other == 'ml' else 'BIC'}\n{infinite:.0%} ∞"}
+            )
+            axes.set(title=f"{truth}: {title}", ylabel="n · KL", ylim=(0, None))
+        exact = rows[rows.method == "bayes"]
+        for (n, points), style in zip(exact.groupby("n"), series_styles(), strict=False):
+            column[0].errorbar(
+                points.phi0 * 1.15,
+                points.loss,
+                points.loss_se,
+                ls="",
+                ms=6,
+                mfc="none",
+                label=f"exact Bayes, n = {power_of_ten(n)}",
+                **style,
+            )
+    return shared_legend(figure)

@@ -1,0 +1,175 @@
+"""Measured slopes beside the theory."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vbhmm import theory
+from vbhmm.display.style import BLUE, GREY, ORANGE, notice, panels, series_styles, shared_legend
+from vbhmm.study.estimates.constructions import CONSTRUCTIONS, cheaper_cells
+from vbhmm.study.estimates.slopes import annotated
+from vbhmm.study.figures.facets import cells_of, describe, facets
+from vbhmm.study.plan.scope import predict
+from vbhmm.study.stored.tables import Run
+
+_SLOPE = r"slope of $\bar F$ in $\log n$"
+_MEASURED: dict[str, dict[str, Any]] = {
+    "expected": {"label": "expected counts", "fmt": "s", "ms": 8, "color": ORANGE, "mfc": "none"},
+    "sampled": {"label": "sampled data", "fmt": "o", "ms": 4.5, "color": BLUE},
+}
+_UNDERFIT = "With K < K₀ the free energy grows with n, not log n, so there is no slope to draw."
+
+
+def _against(run: Run, experiment: str, setting: str, label: str) -> Figure:
+    cells = cells_of(run, experiment).query("K >= K0")
+    if cells.empty:
+        return notice(_UNDERFIT)
+    figure, parts = facets(cells, within=[setting, "counts_kind"])
+    for axes, rows in parts:
+        low, high = rows[setting].min(), rows[setting].max()
+        grid = range(low, high + 1) if setting == "K" else np.linspace(0.01 * low, 1.05 * high, 300)
+        changes: list[dict[str, Any]] = [{setting: value} for value in grid]
+        curve = [replace(run.plan.cells[rows.cell.iloc[0]], **change) for change in changes]
+        printed, corrected, _ = zip(*map(predict, curve), strict=True)
+        topology, marker = rows.topology.iloc[0], "_" if len(curve) == 1 else ""
+        bic = [theory.bic(cell.K, cell.sample.truth.M, topology) for cell in curve]
+        axes.plot(grid, bic, ":", color=GREY, marker=marker, ms=30, label="BIC")
+        if topology == "full":
+            axes.plot(grid, printed, color="black", lw=1, marker=marker, ms=30, label="Theorem 1")
+        else:
+            axes.plot(
+                grid, printed, "--", color=ORANGE, marker=marker, ms=30, label="Theorem 2, printed"
+            )
+            axes.plot(
+                grid,
+                corrected,
+                color="black",
+                lw=1,
+                marker=marker,
+                ms=30,
+                label="Theorem 2, corrected",
+            )
+        for kind, points in rows.groupby("counts_kind"):
+            axes.errorbar(
+                points[setting], points.slope, points.slope_se, capsize=2, **_MEASURED[kind]
+            )
+        axes.set(xlabel=label, ylabel=_SLOPE)
+        if setting == "K":
+            axes.set_xticks(grid)
+    return shared_legend(figure)
+
+
+def slope_by_phi0(run: Run, experiment: str) -> Figure:
+    return _against(run, experiment, "phi0", "transition prior φ₀")
+
+
+def slope_by_size(run: Run, experiment: str) -> Figure:
+    return _against(run, experiment, "K", "states of the learner, K")
+
+
+def growth_by_size(run: Run, experiment: str) -> Figure:
+    cells = cells_of(run, experiment).query("K >= K0").sort_values(["M", "K"])
+    if cells.empty:
+        return notice(_UNDERFIT)
+    styles = dict(zip(cells.truth.unique(), series_styles(), strict=False))
+    figure, parts = facets(cells, within=["truth", "K", "M"])
+    for axes, rows in parts:
+        truths = list(rows.groupby("truth", sort=False))
+        for place, (truth, points) in enumerate(truths):
+            first, style = points.iloc[0], styles[truth]
+            base = theory.bic(first.K0, first.M, first.topology)
+            beside = points.K + 0.07 * (place - (len(truths) - 1) / 2)
+            axes.plot(points.K, points.bic - base, ":", color=style["color"])
+            axes.annotate(
+                f" BIC, M={first.M}",
+                (points.K.max(), points.bic.max() - base),
+                va="center",
+                size="small",
+            )
+            axes.plot(points.K, points.predicted - base, color="black", lw=1, label="theory")
+            axes.errorbar(
+                beside,
+                points.slope - base,
+                points.slope_se,
+                ls="",
+                ms=4.5,
+                label=f"{truth} (M={first.M})",
+                **style,
+            )
+        axes.set(xlabel="states of the learner, K", ylabel="slope − d₀/2", xticks=rows.K.unique())
+    return shared_legend(figure)
+
+
+def overview(run: Run) -> Figure:
+    cells = annotated(run).query("in_scope and counts_kind == 'sampled'")
+    if cells.empty:
+        return notice("This run has no sampled cell in the scope of the theorems.")
+    groups = list(cells.groupby("keeps_spares"))
+    figure, axes = panels(len(groups), width=4.4)
+    styles = dict(zip(("full", "left-to-right"), series_styles(), strict=False))
+    for each, (keeps_spares, rows) in zip(axes, groups, strict=True):
+        rows = rows.assign(gap=rows.slope - rows.predicted)
+        # The band reaches a little beyond the outermost cells, so that one cell has a band too.
+        along = np.linspace(rows.predicted.min() - 0.3, rows.predicted.max() + 0.3, 200)
+        band = np.array([run.rule.allowance(slope, keeps_spares) for slope in along])
+        each.fill_between(along, -band, band, color="0.92", lw=0)
+        each.axhline(0, color="black", lw=0.8)
+        for topology, points in rows.groupby("topology"):
+            each.errorbar(
+                points.predicted,
+                points.gap,
+                points.slope_se,
+                ls="",
+                ms=4,
+                capsize=2,
+                label=topology,
+                **styles[topology],
+            )
+        each.set(
+            title=f"Theory: {'' if keeps_spares else 'no '}spare states active ({len(rows)} cells)",
+            xlabel="predicted slope",
+            ylabel="measured − predicted",
+        )
+    return shared_legend(figure)
+
+
+def limits(run: Run) -> Figure:
+    cells = cheaper_cells(run)
+    if cells.empty:
+        return notice("This run has no cell that probes the limits of Theorem 1.")
+    figure = Figure(figsize=(7.5, 1.3 + 0.55 * len(cells)), layout="constrained")
+    _dot_plot(figure.add_subplot(), cells.reset_index(drop=True))
+    return shared_legend(figure)
+
+
+def _dot_plot(axes: Axes, cells: pd.DataFrame) -> None:
+    place = cells.index
+    labels = [
+        f"{CONSTRUCTIONS[name].condition}\n{describe(cells.loc[[row]]).splitlines()[1]}"
+        for row, name in cells.construction.items()
+    ]
+    axes.axvline(100, color=ORANGE, ls="--", label="Theorem 1, printed")
+    share = 100 / cells.printed
+    axes.plot(
+        cells.cost * share, place, "|", color="black", ms=16, label="cost of the construction"
+    )
+    axes.errorbar(
+        cells.slope * share, place, xerr=cells.slope_se * share, capsize=2, **_MEASURED["sampled"]
+    )
+    for row, cell in cells.iterrows():
+        axes.annotate(
+            f"{cell.slope:.2f}",
+            (cell.slope * share[row], row),
+            (10, 0),
+            textcoords="offset points",
+            va="center",
+        )
+        axes.annotate(
+            f"{cell.printed:g}", (100, row), (6, 0), textcoords="offset points", va="center"
+        )
+    axes.set(xlabel="slope, as % of the printed value", yticks=place, yticklabels=labels)
+    axes.set_ylim(len(cells) - 0.5, -0.5)

@@ -1,0 +1,49 @@
+"""Which figures a run has, and their captions. A caption says what is drawn, not the outcome."""
+
+from typing import NamedTuple
+
+from vbhmm.study.plan.config import Plan
+from vbhmm.study.resources import PROJECT
+
+_TITLES = {
+    "limits": "Where Theorem 1 needs more than it assumes",
+    "crossing": "The paper's Fig. 1: non-identifiability",
+    "proof": "Steps of the proof",
+    "equivalence": "Boltzmann chains against HMMs",
+}
+
+
+class FigureSpec(NamedTuple):
+    kind: str
+    title: str
+    experiment: str | None = None
+
+    @property
+    def caption_file(self) -> str:
+        return f"workflow/captions/figures/{self.kind}.rst"
+
+    @property
+    def caption(self) -> str:
+        return " ".join((PROJECT / self.caption_file).read_text(encoding="utf-8").split())
+
+
+def figures_of(plan: Plan) -> dict[str, FigureSpec]:
+    """By file name, in the order of the report."""
+    figures = {"overview": FigureSpec("overview", "Every cell against its prediction")}
+    for name in plan.settings["experiments"]:
+        experiment = plan.experiment(name)
+        for kind in experiment["figures"]:
+            figures[f"{name}.{kind}"] = FigureSpec(kind, experiment["title"], name)
+    titles = dict(_TITLES)
+    if plan.exact_cells:
+        titles |= {
+            "exact_slopes": "Exact Bayes beside VB",
+            "gap": "The gap of eq. 4",
+            "singular": "Exact Bayes at a singularity",
+        }
+    if plan.trials:
+        titles |= {
+            "prior_selection": "The prior and the choice of size",
+            "prior_error": "The prior and prediction",
+        }
+    return figures | {kind: FigureSpec(kind, title) for kind, title in titles.items()}

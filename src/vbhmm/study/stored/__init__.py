@@ -1,0 +1,1 @@
+"""The arrays and tables in a run's folder."""

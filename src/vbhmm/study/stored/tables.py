@@ -1,0 +1,59 @@
+"""The CSV tables of a run, read and written against their schema."""
+
+from collections.abc import Iterable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from vbhmm.study.plan.config import Plan
+from vbhmm.study.plan.verdicts import Rule
+from vbhmm.study.resources import PROJECT
+
+Rows = Iterable[dict[str, Any]]
+
+
+@cache
+def schemas() -> dict[str, dict[str, str]]:
+    """The columns of each table, in order, with their types."""
+    path = PROJECT / "workflow" / "schemas" / "tables.yaml"
+    return yaml.safe_load(path.read_text(encoding="utf-8"))["tables"]
+
+
+def as_table(name: str, rows: Rows) -> pd.DataFrame:
+    return pd.DataFrame(list(rows), columns=list(schemas()[name])).astype(schemas()[name])
+
+
+class Run:
+    """A folder of results. `run["slopes"]` is the table in slopes.csv."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.read(self.folder / "config.json")
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(**self.plan.settings["verdict"])
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            columns = schemas()[name]
+            table = pd.read_csv(
+                self.folder / f"{name}.csv",
+                dtype=columns,
+                keep_default_na=False,
+                na_values={column: [""] for column, kind in columns.items() if kind == "float"},
+            )
+            if list(table.columns) != list(columns):
+                raise ValueError(f"the columns must be {', '.join(columns)}")
+            self._tables[name] = table
+        return self._tables[name]
+
+    def write(self, name: str, rows: Rows) -> None:
+        as_table(name, rows).to_csv(self.folder / f"{name}.csv", index=False, lineterminator="\n")
