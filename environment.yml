@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pip:
       - -e .[jupyter]
+      - greenlet==3.5.6
       - ipykernel==7.4.0
       - jinja2==3.1.6
       - jsonschema==4.26.0
@@ -25,5 +26,6 @@ dependencies:
       - snakemake-executor-plugin-cluster-generic==1.0.9
       - snakemake-executor-plugin-slurm==2.8.0
       - hmmlearn==0.3.3
+      - hypothesis==6.177.3
       - mpmath==1.4.1
       - pytest==9.2.0

@@ -10,11 +10,10 @@ import sys
 import numpy as np
 from common import print_setup, table
 
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.descent import finish
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.priors import Priors
 from vbhmm.learning.search import moves
 from vbhmm.study.estimates.slopes import rows_by_cell
 from vbhmm.study.experiments.sampling import data_sets, draw
@@ -34,9 +33,8 @@ def informed(cell, data):
         states[:-1].sum(0)[:, None] * truth.transition,
         states.sum(0)[:, None] * truth.emission,
     )
-    objective = Objective(
-        Trellis(data), Priors.parse(len(data.alphabet), **cell.learner()).of_size(cell.K)
-    )
+    priors = cell.priors()
+    objective = Objective(Trellis(data), priors.family, priors.of_size(cell.K))
     padded = moves.pad(exact.times(n), cell.K)
     starts = [Counts(*(part + extra for part in padded)) for extra in (0, 1, 5)]
     return min(finish(objective, start, 500, 1e-4).free_energy for start in starts)

@@ -17,8 +17,9 @@ from numpy.testing import assert_allclose
 from real_data import race_hmmlearn
 
 from vbhmm import HMM, VBHMM, Sequences, read
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
 
 # sequences, shortest and longest length, symbols, states
@@ -48,7 +49,7 @@ def workload(n_sequences, shortest, longest, n_symbols, n_states, stay=0.5):
 
 
 def our_iteration(data, prior, counts, repeats):
-    setup, objective = timed(lambda: Objective(Trellis(data), prior))
+    setup, objective = timed(lambda: Objective(Trellis(data), Symbols(data.alphabet), prior))
     packed = objective.pack(counts)[None]
     objective.evaluate(packed)
     return setup, *timed(lambda: objective.evaluate(packed), repeats)
@@ -208,7 +209,9 @@ def peak_memory(length):
     """Runs in a process of its own: candidates that forget and one that does not, then decoding."""
     rng = np.random.default_rng(0)
     data = Sequences(rng.integers(4, size=10**7), lengths=[length] * (10**7 // length))
-    objective = Objective(Trellis(data), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4))))
+    objective = Objective(
+        Trellis(data), Symbols(data.alphabet), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4)))
+    )
     counts = rng.random((4, objective.size)) * 1e5
     counts[-1, 8:72] = 1e6 * np.eye(8).ravel()
     objective.evaluate(counts)

@@ -5,12 +5,32 @@ import subprocess
 import sys
 from pathlib import Path
 
+import hypothesis
 import pytest
+from threadpoolctl import threadpool_limits
 
 from vbhmm.study.resources import PROJECT
 
 # A folder's name that no shell or format string may be given as it stands.
 AWKWARD = "Ann's R&D (v2) {a}; é"
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"smoke", "fresh", "awkward"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """On a busy machine, BLAS threads that wait for each other make small fits crawl."""
+    with threadpool_limits(1):
+        yield
 
 
 class Checkout:

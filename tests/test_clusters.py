@@ -98,6 +98,7 @@ def test_the_shipped_profiles_give_the_results_of_a_local_run(awkward, slurm):
     assert {(job["account"], job["partition"]) for job in jobs} == {("lab", "short")}
 
 
+@pytest.mark.slow
 def test_the_local_cluster_refuses_a_job_script_that_it_cannot_find(tmp_path):
     checkout = Checkout.create(tmp_path / "a$b")
     arguments = ("results/smoke/crossing.csv", "--profile", "profiles/local-cluster")

@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, read
+from vbhmm.analysis import FIT_OUTPUTS
 from vbhmm.cli import main
-from vbhmm.study.resources import FIT_OUTPUTS
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", r"$\frac{$", "01"]
 TRUTH = HMM(
@@ -101,6 +101,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(fitted, tmp_path, capsys, ar
     assert cause in line and not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_best_model_so_far(tmp_path):
     file = write_text(tmp_path / "long.txt", TRUTH.sample(500, 200, random_state=0))
     command = [

@@ -43,6 +43,7 @@ def test_hitting_the_bound_is_said():
         assert VBHMM(max_states=2).fit(DATA).hit_max_states_
 
 
+@pytest.mark.slow
 def test_states_that_last_thousands_of_steps_are_found():
     slow = HMM(
         [1, 0],
@@ -105,11 +106,23 @@ def test_a_model_of_format_1_still_opens():
     assert_allclose(np.exp(model.log_prob("ab")), (4 / 6) * (2 / 6))
 
 
-def test_a_failed_save_leaves_the_old_file(tmp_path):
-    (tmp_path / "model.json").write_text("old")
-    with pytest.raises(ValueError, match="cannot be saved"):
-        VBHMM(1).fit([1j, 2j]).save(tmp_path / "model.json")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+def test_a_symbol_that_json_cannot_hold_is_named(tmp_path):
+    with pytest.raises(ValueError, match="symbol 1j cannot be saved"):
+        VBHMM(1).fit([1j]).save(tmp_path / "model.json")
+
+
+def test_a_save_that_fails_half_way_leaves_the_old_file(model, tmp_path):
+    resource = pytest.importorskip("resource")
+    path, limits = tmp_path / "model.json", resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.write_text("old")
+    # The system takes the first 100 bytes of any file and refuses the rest, as a full disk would.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large.*model\.json"):
+            model.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +199,7 @@ def test_tiny_priors_do_not_underflow():
     assert_allclose(model.free_energy_, oracles.free_energy(rows, [1] * 3, prior, posterior))
 
 
+@pytest.mark.slow
 def test_convergence_is_reported_honestly_on_a_long_sequence(recwarn):
     data = STICKY.sample(1, 20_000, random_state=1)
     assert VBHMM(2, tol=0).fit(data).converged_
@@ -246,6 +260,7 @@ def test_more_than_memory_holds_is_refused_at_once():
         VBHMM(60).fit(Sequences([0, 1], alphabet=range(50_000)))
 
 
+@pytest.mark.slow
 def test_more_processes_give_the_same_fit():
     data = STICKY.sample(3000, 20, random_state=2)
     serial, parallel = (VBHMM(2, n_jobs=jobs).fit(data) for jobs in (None, 2))

@@ -6,10 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, Sequences, log_evidence
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts, Weights
 from vbhmm.learning.exact import tempering
+from vbhmm.learning.objective import weights_of
 from vbhmm.learning.priors import Priors
 from vbhmm.study.experiments.predictive import averaged_probabilities, maximum_likelihood
 from vbhmm.study.experiments.quadrature import complexity
@@ -27,7 +29,7 @@ def prior_for(n_states, n_symbols, **arguments):
         "start": "learn",
         "topology": "full",
     }
-    return Priors.parse(n_symbols, **defaults | arguments).of_size(n_states)
+    return Priors.parse(Symbols(range(n_symbols)), **defaults | arguments).of_size(n_states)
 
 
 def assert_covers(result, exact):
@@ -39,7 +41,9 @@ def test_counts_by_sequence_match_enumeration():
     logs = Counts(
         *(np.random.default_rng(0).normal(size=(1, *shape)) for shape in ((2,), (2, 2), (2, 2)))
     )
-    weights, counts = counts_by_sequence(Trellis(Sequences(TINY), share=False), Weights.of(logs))
+    weights, counts = counts_by_sequence(
+        Trellis(Sequences(TINY), share=False), weights_of(Symbols(range(2)), logs)
+    )
     for lane, row in enumerate(TINY):
         weight, mean, _ = oracles.count_moments(row, *(part[0] for part in logs))
         assert_allclose([weights[0, lane], *counts[0, :, lane]], [weight, *mean], atol=1e-12)
@@ -48,6 +52,7 @@ def test_counts_by_sequence_match_enumeration():
 @pytest.mark.parametrize(
     "data", [Sequences([[0, 1, 1], [2]], counts=[1e6, 30]), Sequences([0, 1, 1, 2] * 200)]
 )
+@pytest.mark.slow
 def test_one_state_has_a_closed_form(data):
     totals = np.bincount(data.codes, np.repeat(data.counts, data.lengths))
     exact = oracles.log_beta(totals + 1) - oracles.log_beta(np.ones(3))
@@ -81,12 +86,14 @@ def test_a_singular_model_against_quadrature(n):
     assert_covers(*figure_1(n))
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_exact_value_in_34_of_40_seeds():
     exact = oracles.log_evidence(TINY, prior_for(2, 2))
     results = [log_evidence(TINY, 2, random_state=seed) for seed in range(40)]
     assert sum(abs(each.value - exact) <= 1.96 * each.standard_error for each in results) >= 34
 
 
+@pytest.mark.slow
 def test_a_regular_model_has_slope_d_over_2():
     excess, errors = [], []
     for n in (1e4, 1e8):
@@ -132,7 +139,12 @@ def test_the_averaged_prediction_is_the_evidence_of_one_more_sequence():
 
 def test_maximum_likelihood_recovers_the_truth_from_its_expected_counts():
     priors = Priors.parse(
-        2, start_prior=1, transition_prior=0.5, emission_prior=0.5, start="first", topology="full"
+        Symbols(range(2)),
+        start_prior=1,
+        transition_prior=0.5,
+        emission_prior=0.5,
+        start="first",
+        topology="full",
     )
     fit = maximum_likelihood(
         Trellis(TWO.expected_counts(1000, 5)), priors, 2, np.random.default_rng(0)

@@ -4,14 +4,30 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.inference import forgetting, forward_backward
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference import forgetting, forward_backward, memory, sweep
 from vbhmm.inference import trellis as trellis_module
 from vbhmm.inference.chunks import join_chunks
 from vbhmm.inference.covariance import count_covariance
-from vbhmm.inference.forward_backward import expected_counts, log_weights, marginals
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.viterbi import viterbi
-from vbhmm.inference.weights import Counts, Weights
+from vbhmm.inference.weights import Weights
+from vbhmm.learning.objective import weights_of
+
+
+def log_weights(data, weights):
+    trellis = Trellis(data)
+    return forward_backward.log_weights(trellis, weights)[:, trellis.distinct_of]
+
+
+def expected_counts(trellis, weights, seen=None):
+    seen, symbols = trellis.counts if seen is None else seen, Symbols(range(trellis.n_outcomes))
+    return forward_backward.expected_counts(trellis, weights, seen, symbols.tally)
+
+
+def marginals(data, weights):
+    return forward_backward.marginals(Trellis(data, share=False), weights)
 
 
 def random_weights(rng, n_models, n_states, n_symbols, spread, with_end=False):
@@ -49,7 +65,7 @@ def test_every_result_matches_enumeration(seed, spread):
     rows, data = ragged(rng, n_symbols, 40 if seed % 2 else 4)
     weights = random_weights(rng, 2, n_states, n_symbols, spread, with_end=seed % 3 == 0)
     total, counts = expected_counts(Trellis(data), weights)
-    covariance = count_covariance(Trellis(data), weights)
+    covariance = count_covariance(Trellis(data), weights, Trellis(data).counts)
     for model in range(2):
         moments = [oracles.count_moments(row, *one_model(weights, model)) for row in rows]
         each, means, covariances = map(np.array, zip(*moments, strict=True))
@@ -123,10 +139,26 @@ def test_small_blocks_and_batches_change_nothing(monkeypatch):
     data, weights = Sequences(rows), random_weights(rng, 5, 3, 3, 2, with_end=True)
     total, counts = expected_counts(Trellis(data), weights)
     monkeypatch.setattr(trellis_module, "_BLOCK_LANES", 7)
-    monkeypatch.setattr(forward_backward, "_STORED_FLOATS", 1)
+    monkeypatch.setattr(memory, "STORED_FLOATS", 1)
     split_total, split_counts = expected_counts(Trellis(data), weights)
     assert_allclose(split_total, total, rtol=1e-12)
     assert_allclose(split_counts.flat(), counts.flat(), rtol=1e-10)
+
+
+def test_each_model_of_a_batch_can_have_a_data_set_of_its_own(monkeypatch):
+    rng = np.random.default_rng(4)
+    trellis, weights = Trellis(ragged(rng, 2, 30)[1]), random_weights(rng, 3, 2, 2, 1)
+    seen = rng.random((3, len(trellis.counts)))
+    monkeypatch.setattr(memory, "STORED_FLOATS", 1)
+    counts, covariance = (
+        expected_counts(trellis, weights, seen)[1],
+        count_covariance(trellis, weights, seen),
+    )
+    for model, own in enumerate(seen):
+        assert_allclose(
+            counts.flat()[model], expected_counts(trellis, weights, own)[1].flat()[model]
+        )
+        assert_allclose(covariance[model], count_covariance(trellis, weights, own)[model])
 
 
 def test_one_long_sequence_among_short_ones_costs_no_padding():
@@ -138,7 +170,9 @@ def test_one_long_sequence_among_short_ones_costs_no_padding():
 def long_case(transition, n_steps=20_000):
     rng = np.random.default_rng(3)
     start, emission = np.log(np.full(4, 0.25)), np.log(rng.dirichlet(np.ones(3), 4))
-    weights = Weights.of(Counts(start[None], np.log(transition)[None], emission[None]))
+    weights = weights_of(
+        Symbols(range(3)), Counts(start[None], np.log(transition)[None], emission[None])
+    )
     return rng.integers(3, size=n_steps), weights, (start, np.log(transition), emission)
 
 
@@ -147,9 +181,7 @@ def test_a_guess_at_the_cuts_is_used_only_if_it_holds(monkeypatch, stay):
     sequence, weights, logs = long_case(stay * np.eye(4) + (1 - stay) / 4)
     data, exact_joins = Sequences(sequence), []
     monkeypatch.setattr(forgetting, "_probe", lambda *_: (48, np.array([True])))
-    monkeypatch.setattr(
-        forward_backward, "join_chunks", lambda *a: exact_joins.append(1) or join_chunks(*a)
-    )
+    monkeypatch.setattr(sweep, "join_chunks", lambda *a: exact_joins.append(1) or join_chunks(*a))
     total, states, moves = oracles.stepwise(sequence, *logs)
     assert_allclose(log_weights(data, weights)[0], total, rtol=1e-12)
     assert_allclose(marginals(data, weights)[0], states, atol=1e-7)
@@ -162,9 +194,8 @@ def test_guessed_and_exact_cuts_agree_in_a_mixed_batch():
     weights = Weights(*(np.concatenate([case[1][part] for case in cases]) for part in range(3)))
     trellis = Trellis(Sequences(cases[0][0]))
     assert forgetting._probe(trellis, weights)[1].tolist() == [True, False]
-    exact = forward_backward._count(
-        forward_backward.Sweep(trellis, weights, join_chunks(trellis, weights, True))
-    )
+    joined = sweep.Sweep(trellis, weights, join_chunks(trellis, weights, True))
+    exact = forward_backward._count(trellis.counts, Symbols(range(3)).tally, joined)
     total, counts = expected_counts(trellis, weights)
     for ours, theirs in zip((total, *counts), exact, strict=True):
         assert_allclose(ours, theirs, rtol=1e-9)

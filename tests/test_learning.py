@@ -1,5 +1,3 @@
-from functools import partial
-
 import mpmath
 import numpy as np
 import oracles
@@ -9,11 +7,11 @@ from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, theory
 from vbhmm.common.dirichlet import DirichletRows
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import em_step, extrapolated_step, newton_step
-from vbhmm.study.experiments.lockstep import in_lockstep
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 LEFT_TO_RIGHT = HMM([1, 0], [[0.6, 0.4], [0, 1]], TWO.emission)
@@ -42,10 +40,10 @@ def test_dirichlet_arithmetic_against_fifty_digits(scale):
             for p, x, m in zip(a, b, logs, strict=True)
         )
         fisher = np.diag([float(mpmath.psi(1, x)) for x in b]) - float(mpmath.psi(1, sum(b)))
-    mean_log, ours = rows.mean_log_and_kl(u)
+    mean_log, ours = rows.mean_natural_and_kl(u - prior)
     assert_allclose(mean_log, np.array(logs, dtype=float), rtol=1e-14, atol=2e-15)
     assert_allclose(ours, float(kl), atol=1e-12)
-    root = rows.fisher_root(u)
+    root = rows.fisher_root(u - prior)
     assert_allclose(root @ root.T, fisher, rtol=1e-9)
 
 
@@ -78,7 +76,7 @@ def test_one_state_has_a_closed_form():
 def test_bound_and_update_match_hmmlearn():
     rng = np.random.default_rng(0)
     data = Sequences([rng.integers(4, size=length) for length in (5, 40, 1500)])
-    objective = Objective(Trellis(data), flat_prior(3, 4, 0.4))
+    objective = Objective(Trellis(data), Symbols(range(4)), flat_prior(3, 4, 0.4))
     points = objective.evaluate(rng.uniform(0, 30, (1, objective.size)))
     peer = VariationalCategoricalHMM(3, n_features=4, n_iter=1, init_params="")
     names = ("startprob", "transmat", "emissionprob")
@@ -97,7 +95,9 @@ def test_bound_and_update_match_hmmlearn():
 @pytest.mark.parametrize("phi0", [0.1, 4.0])
 @pytest.mark.parametrize("n", [20, 10**5, 10**10])
 def test_no_step_raises_the_free_energy_beyond_rounding(step, phi0, n):
-    objective = Objective(Trellis(TWO.sample_counts(n, 4, random_state=0)), flat_prior(3, 3, phi0))
+    objective = Objective(
+        Trellis(TWO.sample_counts(n, 4, random_state=0)), Symbols(range(3)), flat_prior(3, 3, phi0)
+    )
     points = objective.evaluate(np.random.default_rng(1).uniform(0, n, (3, objective.size)))
     stride, history = np.full(3, 10.0), [points.free_energy]
     for _ in range(60):
@@ -141,14 +141,3 @@ def test_coefficients_against_values_worked_by_hand():
     assert theory.corrected_left_to_right(2, 9, 3, 4, T=3) == 4
     with pytest.raises(ValueError, match="K must be a whole number of at least 3"):
         theory.equation_8(3, 2, 3, 1)
-
-
-def test_fits_in_lockstep_are_the_fits_made_one_by_one():
-    work = [
-        partial(VBHMM(3, transition_prior=0.1, start="first").fit, TWO.sample_counts(n, 4, seed))
-        for seed, n in enumerate((100, 10**5, 10**9, 10**9))
-    ]
-    together = [model.free_energy_ for model in in_lockstep(work)]
-    assert_allclose(together, [each().free_energy_ for each in work], rtol=0, atol=0.01)
-    with pytest.raises(ValueError, match="n_states"):
-        in_lockstep([work[0], partial(VBHMM(0).fit, [1])])

@@ -183,3 +183,8 @@ def test_a_forbidden_sequence_has_probability_zero_and_a_named_position():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_chain_in_which_no_state_may_start_has_no_marginals():
+    with pytest.raises(ValueError, match="cannot produce sequence 0"):
+        BoltzmannChain([np.inf], [[0]], [[0, 0]]).marginals([0, 1])

@@ -1,8 +1,11 @@
 import tempfile
 
 import nbformat
+import pytest
 
 from vbhmm.study.report.notebooks import render_notebook
+
+pytestmark = pytest.mark.slow
 
 
 def page_of(code, folder):

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from tables import Edited
 
 from vbhmm.study.artifact import reference
-from vbhmm.study.claims import claim_rows, exception_rows, judged
-from vbhmm.study.estimates.slopes import slope_rows
 from vbhmm.study.resources import REFERENCE
-from vbhmm.study.stored.tables import Run, as_table
+
+pytestmark = pytest.mark.slow
 
 PRUNED = "two-3_T5_K3_phi0.1_xi1.0_sampled"
 TWINS = "two-3_T5_K3_phi4.0_xi1.0_sampled"
@@ -69,36 +69,44 @@ def test_other_data_are_not_compared():
     assert (cells[PRUNED]["status"], cells[TWINS]["status"]) == ("not compared", "matches")
 
 
-@pytest.mark.parametrize(
-    ("file", "right", "wrong", "complaint"),
-    [
-        # It never merges, prunes or pads, so spare states stay in use.
-        (
-            "search/sizes.py",
-            "[moves.pad(self._in_use(k), size) for k in smaller]",
-            "[self._split(self.best[size - 1].counts, 0, 'emission')]",
-            "their errors allow a gap",
-        ),
-        # Every slope is right, and every free energy a nat too low.
-        ("objective.py", "kl - log_weight,", "kl - log_weight - 1,", "are not the reference's"),
-    ],
-    ids=["keeps spare states", "drops a constant"],
-)
-def test_a_sabotaged_learner_fails_the_run(smoke, tmp_path, file, right, wrong, complaint):
+def test_a_free_energy_that_is_wrong_by_a_constant_departs_though_every_slope_is_right():
+    run = Edited()
+    run["fits"]["free_energy"] -= 1
+    cells, departures = compared(run)
+    assert {each["status"] for each in cells.values()} == {"matches"}
+    assert "are not the reference's" in dict(departures)["fits.csv"]
+
+
+def test_a_sabotaged_learner_fails_the_run(smoke, tmp_path):
+    """A floor under the counts keeps spare states from emptying. Its artifacts all add up."""
     checkout = smoke.copy(tmp_path / "copy")
-    source = checkout.folder / "src" / "vbhmm" / "learning" / file
+    source = checkout.folder / "src" / "vbhmm" / "learning" / "objective.py"
+    right, wrong = (
+        "feasible(counts, n_steps)",
+        "feasible(np.maximum(counts, 1e-4 * n_steps**0.75), n_steps)",
+    )
     assert right in source.read_text("utf-8")
     source.write_text(source.read_text("utf-8").replace(right, wrong), "utf-8")
-    assert complaint in checkout.snakemake("--cores", "2", succeeds=False)
+    assert f"{PRUNED} has slope" in checkout.snakemake("--cores", "2", succeeds=False)
 
 
 @pytest.mark.parametrize("folder", [REFERENCE, REFERENCE / "open-questions"])
-def test_the_reference_tables_follow_from_its_fits(folder):
-    run = Run(folder)
-    claims = judged(run)
-    for name, rows in (
-        ("slopes", slope_rows(run.plan, run["fits"])),
-        ("claims", claim_rows(claims)),
-        ("exceptions", exception_rows(claims)),
-    ):
-        pd.testing.assert_frame_equal(run[name], as_table(name, rows))
+def test_the_reference_slopes_are_scipy_regressions_of_its_fits(folder):
+    fits, slopes = (pd.read_csv(folder / f"{name}.csv") for name in ("fits", "slopes"))
+    cells = fits.groupby(list(fits.columns[:9]))
+    assert len(cells) == len(slopes) > 20
+    for row in slopes.itertuples(index=False):
+        own = cells.get_group(row[:9]).query(f"n >= {row.n_min}")
+        lines = [
+            stats.linregress(np.log(ladder.n), ladder.free_energy + ladder.true_log_prob)
+            for _, ladder in own.groupby("replicate")
+        ]
+        each = [line.slope for line in lines]
+        error = stats.sem(each) if len(lines) > 1 else lines[0].stderr
+        assert (row.slope, row.slope_se) == pytest.approx((np.mean(each), error), abs=1e-6)
+        # The verdicts, as the manual gives their limits.
+        gap = abs(row.slope - row.predicted)
+        assert row.verdict_predicted != "agrees" or (gap <= 0.25 and gap + 3 * error < 0.5)
+        assert row.verdict_predicted != "differs" or gap > 0.1 + 3 * error
+        assert row.verdict_predicted == "agrees" or not (gap < 0.1 and error < 0.05)
+        assert row.verdict_predicted == "differs" or not gap > 0.25 + 3 * error

@@ -10,7 +10,8 @@ from vbhmm.cli import main
 from vbhmm.study.estimates.slopes import estimate_slope
 from vbhmm.study.experiments.fitting import fit_cell
 from vbhmm.study.experiments.sampling import data_sets, draw
-from vbhmm.study.plan.config import ConfigError, Plan, resolve
+from vbhmm.study.plan.config import resolve
+from vbhmm.study.plan.jobs import ConfigError, Plan
 from vbhmm.study.plan.scope import fisher_information, reasons_out_of_scope
 from vbhmm.study.resources import REFERENCE
 

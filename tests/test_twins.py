@@ -1,21 +1,20 @@
 from functools import partial
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
-from vbhmm import HMM, VBHMM, Sequences
-from vbhmm.common.arrays import normalise
+from vbhmm import HMM, Sequences
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
-from vbhmm.learning.search import moves
 from vbhmm.learning.search.pattern_table import PatternTable
-from vbhmm.study.experiments.lockstep import in_lockstep
+from vbhmm.study.experiments.lockstep import PausingVBHMM, in_lockstep
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 
 
+@pytest.mark.slow
 def test_seeds_agree_on_the_best_twins():
-    learner = partial(VBHMM, 4, transition_prior=3, start="first")
+    learner = partial(PausingVBHMM, 4, transition_prior=3, start="first")
     data = [TWO.sample_counts(10**9, 5, seed) for seed in range(6)]
     models = in_lockstep(
         [partial(learner(random_state=seed).fit, each) for each in data for seed in range(3)]
@@ -24,14 +23,6 @@ def test_seeds_agree_on_the_best_twins():
     found = np.reshape([model.free_energy_ for model in models], (6, 3))
     # At the promised rate of 97%, more than three misses have a chance of 1 in 600.
     assert (found > found.min(axis=1, keepdims=True) + 0.05).sum() <= 3
-
-
-def test_equal_twins_leave_every_probability_alone():
-    rng = np.random.default_rng(0)
-    counts = Counts(rng.random(3), rng.random((3, 3)), rng.random((3, 2)))
-    twins, data = moves.duplicate(counts, (0, 2, 2)), [[0, 1, 1, 0], [1]]
-    assert_allclose(twins.visits(), counts.visits()[[0, 0, 1, 2, 2, 2]] / [2, 2, 1, 3, 3, 3])
-    assert_allclose(*(HMM(*map(normalise, each)).log_prob(data) for each in (twins, counts)))
 
 
 def test_a_miniature_keeps_the_noise_in_standard_errors():
@@ -51,5 +42,6 @@ def test_patterns_are_compared_among_those_with_the_same_gaps():
     table = PatternTable(Trellis(data))
     coin = HMM([1], [[1]], [[0.5, 0.5]])
     sticky = HMM([0.5, 0.5], [[0.8, 0.2], [0.2, 0.8]], np.eye(2))
-    assert table.is_explained_by(sticky.score(data)) and not table.is_explained_by(coin.score(data))
+    assert table.is_explained_by(data.counts @ sticky.log_prob(data))
+    assert not table.is_explained_by(data.counts @ coin.log_prob(data))
     assert_allclose(table.miniature(sticky.log_prob(data), 0.01), data.counts / 100)

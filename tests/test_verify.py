@@ -141,13 +141,16 @@ def test_results_of_other_code(run, capsys, monkeypatch):
     assert failures(run, capsys, "--any-code") == ""
 
 
+@pytest.mark.slow
 def test_a_run_of_the_first_release_verifies_though_its_search_and_claims_were_others(
     tmp_path, capsys
 ):
     shutil.unpack_archive(PROJECT / "tests/stored/run-format-1.tar.xz", tmp_path, filter="data")
     assert main(["verify", str(tmp_path), "--any-code"]) == 0
     output = capsys.readouterr().out
-    assert "fits.csv (12 rows)" in output and "verdicts are checked by hash alone" in output
+    for recomputed in ("fits.csv (20 rows)", "evidence.csv (4 rows)", "priors.csv (18 rows)"):
+        assert recomputed in output
+    assert "verdicts are checked by hash alone" in output
     assert "note: slopes.csv: two-3_T5_K5_phi4.0_xi1.0_sampled has slope" in output
     answer(Run(tmp_path), "theorem1.at_threshold")  # a claim that its table lacks
 

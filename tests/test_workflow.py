@@ -7,7 +7,8 @@ import time
 import pytest
 import yaml
 
-from vbhmm.study.stored.tables import Run, schemas
+from vbhmm.study.stored.schemas import schemas
+from vbhmm.study.stored.tables import Run
 
 UP_TO_TABLES = "results/smoke/claims.csv"
 
@@ -86,7 +87,7 @@ def test_the_full_config_plans_on_slurm(fresh):
     ("edited", "rerun", "kept"),
     [
         ("src/vbhmm/learning/steps.py", "fit", "sample"),
-        ("src/vbhmm/inference/passes.py", "sample", "nothing"),
+        ("src/vbhmm/study/experiments/sampling.py", "sample", "equivalence"),
         ("src/vbhmm/display/style.py", "figures", "slopes"),
         ("notebooks/1-tour.ipynb", "render_notebook", "figures"),
     ],
@@ -97,6 +98,7 @@ def test_editing_code_reruns_what_depends_on_it(smoke, tmp_path, edited, rerun, 
         file.write("\n")
     jobs = checkout.pending()
     assert rerun in jobs and kept not in jobs
+    assert kept in checkout.pending("--forceall")
 
 
 def test_adding_a_cell_runs_that_cell_and_the_summaries(smoke, tmp_path):

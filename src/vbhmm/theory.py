@@ -6,7 +6,7 @@ length of a sequence and phi0 the transition prior. Every sequence starts in the
 """
 
 from vbhmm.common import checks
-from vbhmm.learning.priors import TOPOLOGIES
+from vbhmm.learning.topology import TOPOLOGIES
 
 __all__ = [
     "bic",
@@ -30,7 +30,7 @@ def bic(K: int, M: int, topology: str = "full") -> float:
     """Half the number of free parameters."""
     _check(1, K, M)
     if topology not in TOPOLOGIES:
-        raise ValueError(f"topology must be one of {TOPOLOGIES}, not {topology!r}")
+        raise ValueError(f"topology must be one of {tuple(TOPOLOGIES)}, not {topology!r}")
     transitions = K * (K - 1) if topology == "full" else K - 1
     return (transitions + K * (M - 1)) / 2
 

@@ -5,8 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from vbhmm.study.plan.cells import spec_of
-from vbhmm.study.plan.config import ConfigError, resolve
+from vbhmm.study.plan.config import resolve
+from vbhmm.study.plan.jobs import ConfigError
+from vbhmm.study.stored.schemas import JUDGED_TABLES, SCHEMA_FILE, schemas
 from vbhmm.study.artifact.provenance import code_of
 
 # Snakemake puts this path into shell commands unquoted, and its folder too: quote each part.
@@ -21,7 +22,6 @@ try:
 except ConfigError as error:
     sys.exit(f"error: {error}")
 RUN = Path() if in_run_folder else Path("results", plan.settings["run"])
-TABLES = "workflow/schemas/tables.yaml"
 
 
 def at(name):
@@ -34,6 +34,11 @@ def record(job):
 
 def log_of(job):
     return at(f"logs/{job}.log")
+
+
+def spec(file):
+    """The settings of the job that makes this file, as a param."""
+    return lambda wildcards: json.dumps(plan.specs[file.format(**wildcards)])
 
 
 def code(script, *files):
@@ -83,7 +88,7 @@ rule config:
         log_of("config"),
     localrule: True
     params:
-        config=json.dumps(plan.settings),
+        config=spec("config.json"),
         code=code("config"),
     message:
         "Writing the resolved config"

@@ -8,7 +8,7 @@ rule equivalence:
         **needs(minutes=30),
     params:
         config=json.dumps({"seed": plan.settings["seed"]} | plan.settings["equivalence"]),
-        code=code("equivalence", TABLES),
+        code=code("equivalence", SCHEMA_FILE),
     message:
         "Comparing Boltzmann chains with HMMs"
     script:

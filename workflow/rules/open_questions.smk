@@ -11,9 +11,7 @@ rule exact:
     resources:
         **needs(mem_mb=2000, minutes=120),
     params:
-        config=lambda wildcards: json.dumps(
-            {"cell": spec_of(plan.exact_cells[wildcards.cell])} | plan.settings["sampler"]
-        ),
+        config=spec("exact/{cell}.npz"),
         code=code("exact"),
     message:
         "Estimating the exact evidence of {wildcards.cell}"
@@ -35,7 +33,7 @@ rule exact_tables:
     resources:
         **needs(),
     params:
-        code=code("exact_tables", TABLES),
+        code=code("exact_tables", SCHEMA_FILE),
     message:
         "Estimating the slopes of exact Bayes"
     script:
@@ -52,7 +50,7 @@ rule quadrature:
     resources:
         **needs(),
     params:
-        code=code("quadrature", TABLES),
+        code=code("quadrature", SCHEMA_FILE),
     message:
         "Integrating the model of Fig. 1"
     script:
@@ -68,7 +66,7 @@ rule trial:
     resources:
         **needs(mem_mb=2000, minutes=120),
     params:
-        config=lambda wildcards: json.dumps(spec_of(plan.trials[wildcards.name])),
+        config=spec("priors/{name}.npz"),
         code=code("trial"),
     message:
         "Trying every prior on {wildcards.name}"
@@ -88,7 +86,7 @@ rule prior_table:
     resources:
         **needs(),
     params:
-        code=code("prior_table", TABLES),
+        code=code("prior_table", SCHEMA_FILE),
     message:
         "Scoring the priors"
     script:

@@ -4,11 +4,7 @@ from vbhmm.study.plan.figure_list import figures_of
 FIGURES = figures_of(plan)
 CAPTIONS = sorted({spec.caption_file for spec in FIGURES.values()})
 STANDALONE = ("1-tour", "5-your-own-sequences")  # the notebooks that do not read the run
-MEASURED = [
-    at("config.json"),
-    *(at(f"{name}.csv") for name in ("fits", "terms", "slopes", "equivalence", "crossing", "descent")),
-    *(at(f"{name}.csv") for name in ("singular", "posterior", "evidence", "exact_slopes", "priors")),
-]
+MEASURED = [at("config.json"), *(at(f"{name}.csv") for name in schemas() if name not in JUDGED_TABLES)]
 
 
 rule claims:
@@ -23,7 +19,7 @@ rule claims:
     resources:
         **needs(),
     params:
-        code=code("claims", TABLES),
+        code=code("claims", SCHEMA_FILE),
     message:
         "Judging the claims"
     script:

@@ -14,7 +14,7 @@ rule sample:
     resources:
         **needs(minutes=5),
     params:
-        config=lambda wildcards: json.dumps(spec_of(plan.samples[wildcards.sample])),
+        config=spec("data/{sample}.npz"),
         code=code("sample"),
     message:
         "Sampling {wildcards.sample}"
@@ -34,7 +34,7 @@ rule fit:
     resources:
         **needs(mem_mb=2000, minutes=120),
     params:
-        config=lambda wildcards: json.dumps(spec_of(plan.cells[wildcards.cell])),
+        config=spec("cells/{cell}.npz"),
         code=code("fit"),
     message:
         "Fitting {wildcards.cell}"
@@ -57,7 +57,7 @@ rule collect:
     resources:
         **needs(mem_mb=2000, minutes=30),
     params:
-        code=code("collect", TABLES),
+        code=code("collect", SCHEMA_FILE),
     message:
         "Collecting the fits"
     script:
@@ -76,7 +76,7 @@ rule slopes:
     resources:
         **needs(),
     params:
-        code=code("slopes", TABLES),
+        code=code("slopes", SCHEMA_FILE),
     message:
         "Estimating the slopes"
     script:
@@ -94,7 +94,7 @@ rule illustrations:
         **needs(),
     params:
         config=json.dumps({"seed": plan.settings["seed"]}),
-        code=code("illustrations", TABLES),
+        code=code("illustrations", SCHEMA_FILE),
     message:
         "Computing Fig. 1 and traces of VB-EM"
     script:

@@ -13,9 +13,8 @@ from vbhmm.analysis import FIT_OUTPUTS, exports, summary
 from vbhmm.common.files import write_atomically
 from vbhmm.data.readers import read_file
 from vbhmm.data.readers.options import Options
-from vbhmm.learning import model_file
-from vbhmm.learning.estimator import VBHMM
-from vbhmm.learning.search.sizes import WORTHWHILE_GAIN
+from vbhmm.learning.estimator import VBHMM, as_json
+from vbhmm.learning.search.leaderboard import WORTHWHILE_GAIN
 
 # These decide what a symbol is, so a saved model remembers them for the next file.
 _REMEMBERED = ("tokens", "fold_case", "missing")
@@ -74,7 +73,7 @@ def fit_file(
     states = summary.states_table(model, segments)
     lines += summary.account(model, interrupted)
     contents = [
-        model_file.dumps(model, {name: getattr(reading.options, name) for name in _REMEMBERED}),
+        as_json(model, {name: getattr(reading.options, name) for name in _REMEMBERED}),
         exports.as_csv(steps),
         exports.as_csv(segments),
         summary.render_summary(path.name, lines, model, paths, states),

@@ -14,8 +14,9 @@ from vbhmm.data.readers import read_file
 from vbhmm.data.readers.options import FORMATS, TOKENS, Options
 from vbhmm.data.sequences import Sequences
 from vbhmm.learning import model_file
-from vbhmm.learning.estimator import VBHMM, load
-from vbhmm.learning.priors import STARTS, TOPOLOGIES
+from vbhmm.learning.estimator import VBHMM, load, load_with_reading
+from vbhmm.learning.priors import STARTS
+from vbhmm.learning.topology import TOPOLOGIES
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -144,10 +145,8 @@ def _write(options: Namespace, table: "DataFrame") -> int:
 
 
 def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "DataFrame"]) -> int:
-    model = load(options.model)
-    settings = model_file.parse(model_file.locate(options.model).read_bytes()).get(
-        "reading", {}
-    ) | vars(options)
+    model, remembered = load_with_reading(options.model)
+    settings = remembered | vars(options)
     reading = Options(**{f.name: settings[f.name] for f in fields(Options) if f.name in settings})
     data = read_file(options.file, reading).data
     # A model fitted in Python may have numbers for symbols; a file has only text.

@@ -1,7 +1,5 @@
 """Array types and the few reductions that every layer needs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -15,16 +13,8 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 # Sums above this are far enough from underflow to keep their full relative precision.
 SAFE_MINIMUM = 1e-250
-_LARGEST_ONE_HOT = 32
-
-
-@contextmanager
-def unbuffered() -> Iterator[None]:
-    """By default numpy copies a sliced or broadcast operand into a buffer to lengthen its inner
-    loop. Our rows are long enough without, and the copy would triple the cost of an addition."""
-    with np.errstate():  # restores the buffer size on leaving
-        np.setbufsize(128)
-        yield
+TINY = 1e-150  # stands in for a zero divisor; its square is still a float
+_LARGEST_ONE_HOT = 32  # groups; up to about here, a matrix product adds faster than bincount
 
 
 def log(values: Floats) -> Floats:
@@ -80,3 +70,9 @@ def normalise(weights: Floats) -> Floats:
     """Scale the last axis to sum to 1. A row of zeros stays zero."""
     total = weights.sum(axis=-1, keepdims=True)
     return weights / np.where(total > 0, total, 1.0)
+
+
+def cumulative(log_weights: Floats) -> Floats:
+    """Cumulative probabilities that end at exactly 1, so a forbidden last entry is never drawn."""
+    running = np.exp(log_normalise(log_weights)[0]).cumsum(axis=-1)
+    return running / np.where(running[..., -1:] > 0, running[..., -1:], 1.0)

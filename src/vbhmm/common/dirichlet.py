@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
 from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.conjugate import Conjugate
 
 # Above this the first omitted terms of the two series are below 1e-17.
 _SERIES_FROM = 200.0
@@ -29,19 +30,30 @@ def _log_gamma_remainder(u: Floats) -> Floats:
     return np.where(u < _SERIES_FROM, gammaln(u) - (u - 0.5) * np.log(u) + u, series)
 
 
-class DirichletRows:
+class DirichletRows(Conjugate):
     """Independent Dirichlet priors. Entry d has parameter `prior[d]` and lies in row `row[d]`.
 
-    Rows are numbered 0, 1, ... in order. Methods take posteriors `u` of shape (..., D).
+    Rows are numbered 0, 1, ... in order. The posterior is u = prior + counts, and η is log θ.
     """
 
     def __init__(self, prior: Floats, row: Ints) -> None:
-        self.row = row
+        self.prior, self.row, self.size = prior, row, len(prior)
         self._first = np.flatnonzero(np.diff(row, prepend=-1))
         # The KL divergence has a term for each entry, and the same term negated for each total.
-        self._prior = self._with_totals(prior)
+        self._prior_and_totals = both = self._with_totals(prior)
         self._sign = np.repeat([1.0, -1.0], [len(prior), len(self._first)])
-        self._offset = self._kl_terms(self._prior, _digamma_remainder(self._prior))
+        self._offset = self._kl_terms(both, _digamma_remainder(both))
+
+    def beside(self, other: Conjugate) -> Conjugate:
+        """More Dirichlet rows join these, which halves the numpy calls of a small model's step."""
+        if not isinstance(other, DirichletRows):
+            return super().beside(other)
+        rows = np.append(self.row, len(self._first) + other.row)
+        return DirichletRows(np.append(self.prior, other.prior), rows)
+
+    def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
+        # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
+        return np.clip(counts, 0.0, n_steps)
 
     def totals(self, u: Floats) -> Floats:
         return np.add.reduceat(u, self._first, axis=-1)
@@ -51,12 +63,12 @@ class DirichletRows:
 
     def _kl_terms(self, u: Floats, remainder: Floats) -> Floats:
         """(u − a) ψ(u) − log Γ(u) − u, where a is the prior."""
-        a = self._prior
+        a = self._prior_and_totals
         return (0.5 - a) * np.log(u) + (u - a) * remainder - _log_gamma_remainder(u)
 
-    def mean_log_and_kl(self, u: Floats) -> tuple[Floats, Floats]:
-        """⟨log θ⟩ under the posterior, and KL(posterior ‖ prior) summed over the rows."""
-        size = u.shape[-1]
+    def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
+        """⟨log θ⟩ = ψ(u) − ψ(Σu), and the KL divergence of Hosino et al.'s eq. 10."""
+        u, size = self.prior + counts, self.size
         both = self._with_totals(u)
         remainder = _digamma_remainder(both)
         total = size + self.row
@@ -64,12 +76,10 @@ class DirichletRows:
         kl = ((self._kl_terms(both, remainder) - self._offset) * self._sign).sum(axis=-1)
         return mean_log, kl
 
-    def fisher_root(self, u: Floats) -> Floats:
-        """L of shape (..., D, D) with L Lᵀ = ∂⟨log θ⟩/∂u, the Fisher matrix.
-
-        A row's block is diag ψ′(u) − ψ′(Σu) 11ᵀ: a rank-one change of a diagonal matrix, which
-        has a root in closed form.
-        """
+    def fisher_root(self, counts: Floats) -> Floats:
+        """A row's block is diag ψ′(u) − ψ′(Σu) 11ᵀ: a rank-one change of a diagonal matrix, which
+        has a root in closed form."""
+        u = self.prior + counts
         trigamma = zeta(2, u)
         scale = np.sqrt(trigamma)
         norm = self.totals(1 / trigamma)

@@ -21,7 +21,7 @@ from vbhmm.common.arrays import (
 
 _TINY = 1e-300  # stands in for a zero divisor, whose dividend is zero as well
 _LOG_SAFE = np.log(SAFE_MINIMUM)
-_MOST_UNSCALED_STEPS = 16
+_MOST_UNSCALED_STEPS = 16  # rescaling then takes a negligible share of the time
 Result = TypeVar("Result")
 
 
@@ -51,7 +51,9 @@ class Scaled:
     def from_log(self, log_message: Floats) -> Floats:
         if finite_or_zero(log_message).min() < self._log_floor:
             raise Underflow
-        return np.exp(log_message)
+        message = np.exp(log_message)
+        self._has_zeros |= not message.any(axis=-2).all()  # no state may start
+        return message
 
     def to_log(self, message: Floats) -> Floats:
         return log(message)
@@ -63,9 +65,9 @@ class Scaled:
         """Σᵢ α(i) a(i, j)."""
         return self._incoming @ filtered
 
-    def observe(self, predicted: Floats, symbols: Ints) -> Floats:
-        """α(j) b(j, symbol)."""
-        emitted = self._emission.take(symbols, axis=-1)
+    def observe(self, predicted: Floats, codes: Ints) -> Floats:
+        """α(j) b(j, outcome)."""
+        emitted = self._emission.take(codes, axis=-1)
         return np.multiply(
             predicted, emitted, out=emitted if emitted.shape == predicted.shape else None
         )
@@ -97,7 +99,7 @@ class Scaled:
         return moves
 
     def origins(self, filtered: Floats) -> Floats:
-        """P(state before = i | state now = j, symbols before), as (..., i, j, S)."""
+        """P(state before = i | state now = j, outcomes before), as (..., i, j, S)."""
         joint = filtered[..., :, None, :] * self._transition[..., None]
         return joint / self._divisor(filtered)[..., None, :, :]
 
@@ -121,8 +123,8 @@ class Logarithmic:
     def predict(self, filtered: Floats) -> Floats:
         return log_matmul(self._transition.swapaxes(-1, -2), filtered)
 
-    def observe(self, predicted: Floats, symbols: Ints) -> Floats:
-        return predicted + self._emission.take(symbols, axis=-1)
+    def observe(self, predicted: Floats, codes: Ints) -> Floats:
+        return predicted + self._emission.take(codes, axis=-1)
 
     def rescale(self, message: Floats) -> tuple[Floats, Floats]:
         return log_normalise(message, axis=-2)

@@ -20,8 +20,8 @@ from vbhmm.inference.weights import Weights
 class Cuts(NamedTuple):
     """Log-messages around each chunk, as (B, K, chunks)."""
 
-    before: Floats  # P(state just before the chunk | all earlier symbols)
-    after: Floats  # the weight of all later symbols given the chunk's last state, up to a factor
+    before: Floats  # P(state just before the chunk | all earlier outcomes)
+    after: Floats  # the weight of all later outcomes given the chunk's last state, up to a factor
 
 
 def join_chunks(trellis: Trellis, weights: Weights, both_ways: bool) -> Cuts:

@@ -1,4 +1,4 @@
-"""Guess the messages at the cuts from a few symbols on either side.
+"""Guess the messages at the cuts from a few outcomes on either side.
 
 Most chains forget their start within some tens of steps. For those, this costs K² a step where
 transfer matrices cost K³. A guess is never trusted: the pass that uses it also works out the
@@ -16,9 +16,11 @@ from vbhmm.inference.passes import forward
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Weights
 
-_WIDTHS = (24, 48, 96, 192, 384)
-TOLERANCE = 1e-11  # between a guessed and a computed log-message
-_PROBED_CHUNKS = 16
+_WIDTHS = (24, 48, 96, 192, 384)  # of a window; few, because the trellis keeps each one's block
+TOLERANCE = 1e-11  # between a guessed and a computed log-message; some 10⁴ roundings
+_PROBED_CHUNKS = 16  # a wrong answer costs only time, so a sample will do
+_WORST_OVER_PROBED = 1.5  # the steps that the worst of all chunks needs, over those of the sample
+_UNSCALED_STEPS = 4  # few enough for the probe's weights, all below 1, seldom to underflow
 
 
 def find_cuts(trellis: Trellis, weights: Weights, both_ways: bool) -> tuple[Cuts, bool]:
@@ -56,20 +58,20 @@ def _probe(trellis: Trellis, weights: Weights) -> tuple[int, Flags]:
     offsets = np.tile(
         trellis.offsets[: trellis.n_chunks : -(-trellis.n_chunks // _PROBED_CHUNKS)], 2
     )
-    symbols = trellis.codes[offsets + np.arange(widths[-1])[:, None]]
+    codes = trellis.codes[offsets + np.arange(widths[-1])[:, None]]
+    # Two starts that favour opposite states, and rule none out.
     ramp = np.arange(1.0, n_states + 1) ** 3
     message = np.repeat(np.column_stack([ramp, ramp[::-1]]), len(offsets) // 2, axis=1)
     with np.errstate(all="ignore"):  # a probe that underflows gives NaN, which counts as "no"
-        for step, now in enumerate(symbols, start=1):
+        for step, now in enumerate(codes, start=1):
             message = incoming @ message * emission.take(now, axis=-1)
-            if step % 4 == 0:
+            if step % _UNSCALED_STEPS == 0:
                 message /= message.sum(axis=1, keepdims=True)
-            # The worst of all chunks needs about half as many steps again as these few.
-            if 1.5 * step in widths:
+            if (width := _WORST_OVER_PROBED * step) in widths:
                 one, other = np.split(np.log(message), 2, axis=-1)
                 newly = (np.abs(one - other).max(axis=(1, 2)) < TOLERANCE) & ~forgets
-                forgets, needed = forgets | newly, int(1.5 * step) if newly.any() else needed
-                if forgets.all() or 1.5 * step == widths[-1]:
+                forgets, needed = forgets | newly, int(width) if newly.any() else needed
+                if forgets.all() or width == widths[-1]:
                     break
     return needed, forgets
 

@@ -1,4 +1,23 @@
-"""The forward and the backward pass over one block of lanes."""
+"""The forward and the backward pass over one block of lanes.
+
+With start weights π, transition weights a and emission weights b, and for outcomes x₁ … x_T:
+
+    α_t(j)    = b_j(x_t) Σ_i α_{t−1}(i) a_ij,  α_1(j) = π_j b_j(x_1)    all paths up to j at t
+    β_t(i)    = Σ_j a_ij b_j(x_{t+1}) β_{t+1}(j),  β_T = 1              all paths on from i at t
+    Z         = Σ_j α_T(j)                                              all paths
+    γ_t(i)    = α_t(i) β_t(i) / Z                                       P(y_t = i | x)
+    ξ_t(i, j) = α_t(i) a_ij b_j(x_{t+1}) β_{t+1}(j) / Z                 P(y_t = i, y_{t+1} = j | x)
+
+`forward` computes α, rescaled. `backward` is not the textbook recursion: it never forms β, and
+goes from γ_T = α_T / Z to the other γ by
+
+    ξ_t(i, j) = γ_{t+1}(j) · α_t(i) a_ij / Σ_k α_t(k) a_kj,    γ_t(i) = Σ_j ξ_t(i, j).
+
+That needs no emissions and no scale. It is also linear in γ, so sequences that share a prefix
+add up their γ, each times its count, and go back through the prefix once.
+
+In Hosino et al., γ and ξ are ⟨y_{t,i}⟩ and ⟨y_{t,i} y_{t+1,j}⟩ under the q(Y) of eq. 9.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,21 +30,21 @@ from vbhmm.inference.trellis import Block, Level
 
 
 class Forward(NamedTuple):
-    filtered: list[Floats]  # per level, (..., K, nodes): P(state | symbols so far), up to a factor
+    filtered: list[Floats]  # per level, (..., K, nodes): α, up to a factor for each node
     last: Floats  # (..., K, lanes): the same at the end of each lane, normalised
-    log_weight: Floats  # (..., lanes): log of the summed weight of all paths
+    log_weight: Floats  # (..., lanes): log Z
 
 
 class Smoothed(NamedTuple):
     step: int
-    states: Floats  # (B, K, nodes): expected visits, given the whole sequences
-    moves: Floats | float  # (B, K, K): expected transitions from this step to the next
+    states: Floats  # (B, K, nodes): γ, summed over the counted sequences at each node
+    moves: Floats | float  # (B, K, K): ξ from this step to the next, summed over all of them
 
 
 def from_parents(values: Floats, level: Level) -> Floats:
     """Hand each node of `level` its parent's value, along the last axis."""
     if level.parents is None:
-        return values[..., : len(level.symbols)]
+        return values[..., : len(level.codes)]
     return values.take(level.parents, axis=-1)
 
 
@@ -37,7 +56,7 @@ def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool 
     predicted = np.broadcast_to(arithmetic.from_log(log_entry), last.shape)
     log_weight = np.zeros((*batch, n_lanes))
     for step, level in enumerate(block.levels, start=1):
-        filtered = arithmetic.observe(from_parents(predicted, level), level.symbols)
+        filtered = arithmetic.observe(from_parents(predicted, level), level.codes)
         log_weight = from_parents(log_weight, level)
         if step % arithmetic.rescale_every == 0:
             filtered, log_scale = arithmetic.rescale(filtered)
@@ -56,13 +75,10 @@ def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool 
 def backward(
     block: Block, arithmetic: Arithmetic, filtered: list[Floats], final_states: Floats
 ) -> Iterator[Smoothed]:
-    """Smooth from the last level to the first, given the state counts at the end of each lane.
-
-    Carrying counts in place of the usual β lets the lanes of a shared prefix simply add up.
-    """
+    """Smooth from the last level to the first, given γ times its count at the end of each lane."""
     states, moves = final_states[..., :0], np.zeros(())
     for step, level in reversed(list(enumerate(block.levels))):
-        n_nodes = len(level.symbols)
+        n_nodes = len(level.codes)
         if step + 1 < len(block.levels):
             parents = block.levels[step + 1].parents
             later = states if parents is None else sum_by(states, parents, n_nodes)
@@ -73,7 +89,7 @@ def backward(
 
 
 def _add_endings(states: Floats, endings: Floats, level: Level) -> Floats:
-    n_nodes = len(level.symbols)
+    n_nodes = len(level.codes)
     if isinstance(level.ending_nodes, slice):
         return np.concatenate([states, endings], axis=-1)
     total = sum_by(endings, level.ending_nodes, n_nodes)

@@ -12,17 +12,19 @@ import numpy as np
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.sequences import Sequences
 
-_BLOCK_LANES = 4096
-_BLOCK_STEPS = 2**21
+_BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
+_BLOCK_STEPS = 2**21  # the messages that the backward pass needs take 16 MB for each state
 # A step with fewer lanes than this costs more in Python than cutting them up would in numpy.
 _FEWEST_LANES = 32
+# Joining chunks costs more than so few steps in Python do; and no more than so many are run.
 _NEVER_CUT, _ALWAYS_CUT = 512, 16384
+_SHORTEST_CHUNK = 48  # room for the windows from which the messages at its ends are guessed
 
 
 class Level(NamedTuple):
     """The nodes of one time step."""
 
-    symbols: Ints
+    codes: Ints
     parents: Ints | None  # each node's place one level up; None if it keeps its own place
     ending_lanes: slice
     ending_nodes: Ints | slice
@@ -37,7 +39,7 @@ class Block(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
-        return sum(len(level.symbols) for level in self.levels)
+        return sum(len(level.codes) for level in self.levels)
 
 
 class Pieces:
@@ -45,8 +47,10 @@ class Pieces:
 
     def __init__(self, offsets: Ints, lengths: Ints) -> None:
         is_long = lengths > _longest_uncut(lengths)
-        # Chunks are this long or up to twice as long.
-        self.chunk_length = int(np.clip(np.sqrt(lengths[is_long].sum()) / 2, 48, _NEVER_CUT))
+        # About as many lanes as levels. Chunks are this long or up to twice as long.
+        self.chunk_length = int(
+            np.clip(np.sqrt(lengths[is_long].sum()) / 2, _SHORTEST_CHUNK, _NEVER_CUT)
+        )
         n_pieces = np.where(is_long, lengths // self.chunk_length, 1)
         order = np.argsort(~is_long, kind="stable")
         self.owner: Ints = np.repeat(order, n_pieces[order])
@@ -69,7 +73,7 @@ class Trellis(Pieces):
     """
 
     def __init__(self, data: Sequences, share: bool = True) -> None:
-        self.codes, self.n_symbols, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
+        self.codes, self.n_outcomes, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
         # distinct_of[s] is the distinct sequence that sequence s equals.
         self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
@@ -84,9 +88,18 @@ class Trellis(Pieces):
         ]
         sizes = [block.n_nodes for block in self.blocks]
         self.n_nodes, self.largest_block = sum(sizes), max(sizes)
+        self.most_lanes = max(len(block.pieces) for block in self.blocks)
+
+    def by_lane(self, seen: Floats, block: Block) -> Floats:
+        """From a number for each distinct sequence, (S,) or (B, S), to (1 or B, lanes)."""
+        return np.atleast_2d(seen)[:, self.owner[block.pieces]]
+
+    def counted_steps(self, seen: Floats) -> Floats:
+        """The steps of the data, if each distinct sequence is seen so often."""
+        return np.vecdot(seen.take(self.owner, axis=-1), self.lengths)
 
     def window(self, width: int, at_end: bool) -> Block:
-        """The last symbols of every chunk, or else its first ones in reverse."""
+        """The last codes of every chunk, or else its first ones in reverse."""
         if (width, at_end) not in self._windows:
             chunks = np.arange(self.n_chunks)
             offsets = (self.offsets + at_end * (self.lengths - width))[chunks]
@@ -105,6 +118,13 @@ class Trellis(Pieces):
             levels = _levels(self.codes, self.offsets[lanes], self.lengths[lanes], share)
             blocks.append(Block(lanes, levels, is_chunked))
         return blocks
+
+
+def stored_floats(lengths: Ints, n_states: int) -> float:
+    """About how many floats one model's pass over such sequences holds, without arranging them."""
+    n_chunks = 2 * lengths[lengths > _NEVER_CUT].sum() / _NEVER_CUT  # chunks of half the longest
+    # Joining them keeps about six arrays of transfer matrices.
+    return float(n_states * min(lengths.sum(), _BLOCK_STEPS) + 6 * n_states**2 * n_chunks)
 
 
 def _number_distinct(data: Sequences) -> Ints:
@@ -126,17 +146,17 @@ def _levels(codes: Ints, offsets: Ints, lengths: Ints, share: bool) -> list[Leve
     levels = []
     for step in range(lengths[0]):
         n_lanes = running[step]
-        symbols = codes[offsets[:n_lanes] + step].astype(np.intp)
+        here = codes[offsets[:n_lanes] + step].astype(np.intp)
         ending = slice(running[step + 1], n_lanes)
         if node_of_lane is None:
-            levels.append(Level(symbols, None, ending, ending))
+            levels.append(Level(here, None, ending, ending))
             continue
         parents = node_of_lane[:n_lanes]
-        prefixes = parents * (symbols.max() + 1) + symbols
+        prefixes = parents * (here.max() + 1) + here
         _, first, node_of_lane = np.unique(prefixes, return_index=True, return_inverse=True)
         if 2 * len(first) <= n_lanes:
-            levels.append(Level(symbols[first], parents[first], ending, node_of_lane[ending]))
+            levels.append(Level(here[first], parents[first], ending, node_of_lane[ending]))
         else:  # too little is shared to pay for the indexing
-            levels.append(Level(symbols, parents, ending, ending))
+            levels.append(Level(here, parents, ending, ending))
             node_of_lane = None
     return levels

@@ -10,17 +10,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints, finite_or_zero, log, unbuffered
+from vbhmm.common.arrays import Floats, Ints, finite_or_zero, log
 from vbhmm.data.sequences import Sequences
+from vbhmm.inference.memory import FLOATS_IN_CACHE, tuned
 from vbhmm.inference.trellis import Pieces
 from vbhmm.inference.weights import Weights
 
-_SCORES_IN_CACHE = 2**15
-_WARM_UP = 32
-_TOLERANCE = 1e-10
+_WARM_UP = 32  # steps before a chunk that give its first guess; fewer than the shortest chunk
+_TOLERANCE = 1e-10  # between scores; above the rounding of a chunk's additions
+_FEWEST_ROUNDS = 4  # of guesses; with more states, K rounds, which cost as much as not guessing
 
 
-@unbuffered()
+class NoPath(ValueError):
+    """Every path of this sequence has weight zero."""
+
+    def __init__(self, sequence: int) -> None:
+        self.sequence = sequence
+
+
+@tuned()
 def viterbi(data: Sequences, weights: Weights) -> Ints:
     """The best state at every step of the data, under the first model."""
     pieces = Pieces(data.offsets, data.lengths)
@@ -29,7 +37,7 @@ def viterbi(data: Sequences, weights: Weights) -> Ints:
     if weights.end is not None:
         final[:, pieces.is_last] += weights.end[0, :, None]
     if len(dead := pieces.owner[np.isneginf(final).all(axis=0)]):
-        raise impossible(data, int(dead.min()), weights)
+        raise NoPath(int(dead.min()))
     return decoder.settle_path(final.argmax(axis=0))
 
 
@@ -46,13 +54,13 @@ class _Decoder:
         self.later = np.flatnonzero(~pieces.is_first)  # the chunks that have one before them
         self.came_from = np.empty((len(codes), self.n_states), np.min_scalar_type(self.n_states))
         self.path = np.empty(len(codes), dtype=np.intp)
-        self.most_rounds = max(4, self.n_states)
+        self.most_rounds = max(_FEWEST_ROUNDS, self.n_states)
 
     def _side_by_side(self, lengths: Ints) -> Iterator[tuple[Ints, list[int]]]:
         """Groups of lanes, longest first, each with the number still running at every step."""
         order, width = (
             np.argsort(-lengths, kind="stable"),
-            max(1, _SCORES_IN_CACHE // self.n_states),
+            max(1, FLOATS_IN_CACHE // self.n_states),
         )
         for first in range(0, len(order), width):
             lanes = order[first : first + width]
@@ -141,20 +149,3 @@ class _Decoder:
             last_states[chunk - 1] = origins[chunk * self.n_states + last_states[chunk]]
         self._trace(chunks, last_states[chunks])
         return self.path
-
-
-def impossible(data: Sequences, sequence: int, weights: Weights) -> ValueError:
-    """The error for a sequence of weight zero, naming the step where its last path dies."""
-    allowed, emits = np.isfinite(weights.transition[0]), np.isfinite(weights.emission[0])
-    reachable = np.isfinite(weights.start[0])
-    codes = data.codes[data.offsets[sequence] :][: data.lengths[sequence]]
-    for position, code in enumerate(codes):
-        reachable = reachable & emits[:, code]
-        if not reachable.any():
-            symbol = (*data.alphabet, None)[code]
-            return ValueError(
-                f"the model cannot produce {data._describe(sequence)}: no path explains symbol "
-                f"{symbol!r} at position {position} (counted from 0)"
-            )
-        reachable = reachable @ allowed
-    return ValueError(f"the model cannot produce {data._describe(sequence)} with that end state")

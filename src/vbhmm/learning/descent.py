@@ -5,17 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats
-from vbhmm.inference.weights import Counts
+from vbhmm.inference.layout import Counts
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.steps import Step, extrapolated_step, newton_step
+from vbhmm.learning.steps import FIRST_STRIDE, Step, extrapolated_step, newton_step
 
+# In `newton_work`. Below the first, a step costs less than Python's overhead; above the second,
+# it takes about a second for each candidate.
 _CHEAP_NEWTON, _AFFORDABLE_NEWTON = 2e5, 1e8
-_LARGEST_NEWTON_MATRIX = 400
-# EM slows down as each node stands for more observations.
-_HEAVY_NODE = 100
+_LARGEST_NEWTON_MATRIX = 400  # its eigenvectors cost the cube of this
+_HEAVY_NODE = 100  # observations; EM slows down as each node stands for more of them
 
-_ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 12, 4, 5
-_RACE_TOLERANCE = 0.01  # nats
+# A round is long enough to rank the starts, and the rounds enough to halve them to one and go on.
+_ROUNDS, _STEPS_PER_ROUND = 12, 4
+_ROUNDS_OF_HOPE = 5  # gains shrink, so a start that five more like the last would not save is lost
+_RACE_TOLERANCE = 0.01  # nats; a race only ranks optima, and the winner is finished later
+_PATIENCE = 3  # calm steps in a row that end the final descent
 
 
 class Fit(NamedTuple):
@@ -26,13 +30,14 @@ class Fit(NamedTuple):
 
 def newton_work(objective: Objective) -> int:
     """Of one step of one candidate."""
-    return objective.trellis.n_nodes * objective.n_states * objective.size
+    return objective.trellis.n_nodes * objective.n_states * objective.curvature_size
 
 
 def choose_step(objective: Objective, finishing: bool = False) -> Step:
     """Newton's method where it pays for itself, and extrapolated EM elsewhere."""
     trellis, work = objective.trellis, newton_work(objective)
-    if trellis.n_chunks or objective.size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON:
+    is_large = objective.curvature_size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON
+    if trellis.n_chunks or is_large:
         return extrapolated_step
     if objective.total_steps > _HEAVY_NODE * trellis.n_nodes or (
         finishing and work < _CHEAP_NEWTON
@@ -55,7 +60,7 @@ class Descent:
         self.objective, self.step = objective, step
         self.tolerance, self.patience = tolerance, patience
         self.points = objective.evaluate(starts)
-        self.stride = np.full(len(starts), 10.0)
+        self.stride = np.full(len(starts), FIRST_STRIDE)
         self.converged: Flags = np.zeros(len(starts), dtype=bool)
         self.running: Flags = np.isfinite(self.points.free_energy)
         self._calm_steps = np.zeros(len(starts), dtype=int)
@@ -65,7 +70,8 @@ class Descent:
             members = np.flatnonzero(self.running)
             if not len(members):
                 return
-            stepped = self.step(self.objective, self.points.take(members), self.stride[members])
+            points, stride = self.points.take(members), self.stride[members]
+            stepped = self.objective.take_step(self.step, points, stride)
             self.points.put(members, stepped.points)
             self.stride[members] = stepped.stride
             rounding = self.objective.rounding(stepped.points.free_energy)
@@ -120,7 +126,7 @@ def screen(objective: Objective, starts: list[Counts]) -> Floats:
 def finish(objective: Objective, start: Counts, max_steps: int, tolerance: float) -> Fit:
     """Descend from one start to the bottom of its basin."""
     step = choose_step(objective, finishing=True)
-    descent = Descent(objective, _packed(objective, [start]), step, tolerance, patience=3)
+    descent = Descent(objective, _packed(objective, [start]), step, tolerance, _PATIENCE)
     descent.advance(max_steps)
     return descent.best()
 

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,18 +12,22 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Seed, normalise
+from vbhmm.common.files import write_atomically
 from vbhmm.data.sequences import Sequences, as_sequences
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning import limits, model_file
 from vbhmm.learning.descent import Fit, finish
 from vbhmm.learning.fitted import Fitted
+from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
+from vbhmm.learning.result import Result
 from vbhmm.learning.search import moves
+from vbhmm.learning.search.leaderboard import Leaderboard
 from vbhmm.learning.search.named_states import NamedSearch
-from vbhmm.learning.search.sizes import Leaderboard, Search
+from vbhmm.learning.search.sizes import Search
 from vbhmm.learning.workers import workers
-from vbhmm.models.hmm import HMM
 
 
 class VBHMM(Fitted):
@@ -43,6 +48,8 @@ class VBHMM(Fitted):
 
     docs/library.md lists the fitted attributes.
     """
+
+    _objective_type: type[Objective] = Objective
 
     def __init__(
         self,
@@ -106,14 +113,15 @@ class VBHMM(Fitted):
         rng, trellis = checks.generator(self.random_state), Trellis(sequences)
         kind = NamedSearch if priors.names_states else Search
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
-            search = kind(trellis, priors, rng, progress or (lambda size, value: None), mapper)
+            make_objective = partial(self._objective_type, mapper=mapper)
+            search = kind(trellis, priors, rng, progress, make_objective)
             try:
                 fit = self._run(search, largest)
             except KeyboardInterrupt:
                 if search.best:
-                    self._keep(search, sequences, self._best_so_far(search, largest))
+                    self._keep(search, self._best_so_far(search, largest))
                 raise
-        self._keep(search, sequences, fit)
+        self._keep(search, fit)
         if self.hit_max_states_:
             warnings.warn(
                 f"the free energy is lowest at the bound of {largest} states, "
@@ -121,6 +129,10 @@ class VBHMM(Fitted):
                 stacklevel=2,
             )
         return self
+
+    def save(self, path: str | Path) -> None:
+        """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
+        write_atomically({Path(path): as_json(self)})
 
     def _run(self, search: Search | NamedSearch, largest: int) -> Fit:
         if isinstance(search, Search) and self.n_states is None:
@@ -132,13 +144,10 @@ class VBHMM(Fitted):
             search.objective(size), search.best[size].counts, int(self.max_iter), self.tol
         )
 
-    def _priors(self, n_symbols: int) -> Priors:
-        names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")
-        return Priors.parse(n_symbols, **{name: getattr(self, name) for name in names})
-
     def _checked(self, data: Sequences) -> tuple[Priors, int]:
         """The priors, and the largest size to be returned."""
-        priors = self._priors(len(data.alphabet))
+        names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")
+        priors = Priors.parse(Symbols(data.alphabet), **{key: getattr(self, key) for key in names})
         if priors.names_states and self.n_states is None:
             raise ValueError("a prior that is an array needs n_states")
         name = "max_states" if self.n_states is None else "n_states"
@@ -146,13 +155,7 @@ class VBHMM(Fitted):
         checks.whole_number("max_iter", self.max_iter)
         if checks.non_negative_array("tol", self.tol).ndim:
             raise ValueError("tol must be one number")
-        limits.check_size(data, largest)
-        if priors.names_states:
-            # Decoding names the first sequence that the zeros of the prior rule out.
-            start, transition, emission = map(normalise, priors.of_size(largest))
-            allowed = HMM(start, transition, emission, data.alphabet)
-            if np.isinf(allowed.log_prob(data)[data.counts > 0]).any():
-                allowed.decode(data)
+        limits.check(data, priors, largest)
         return priors, largest
 
     def _best_so_far(self, search: Leaderboard, largest: int) -> Fit:
@@ -167,20 +170,21 @@ class VBHMM(Fitted):
             counts, float(objective.evaluate(objective.pack(counts)[None]).free_energy[0]), False
         )
 
-    def _keep(self, search: Leaderboard, data: Sequences, fit: Fit) -> None:
+    def _keep(self, search: Leaderboard, fit: Fit) -> None:
         counts, size = fit.counts, len(fit.counts.start)
-        if not (search.priors.names_states or search.priors.left_to_right):
+        if search.topology.is_symmetric and not search.priors.names_states:
             counts = moves.select(counts, _stable_order(counts, search.priors.starts_in_first))
         by_size = {k: best.free_energy for k, best in sorted(search.best.items())}
-        self._set_fit(
+        result = Result(
+            search.family,
             Counts(*map(np.add, search.objective(size).prior, counts)),
-            data.alphabet,
             free_energy=fit.free_energy,
             free_energy_by_size=dict(sorted((by_size | {size: fit.free_energy}).items())),
             n_active_states=len(moves.active_states(counts)),
             converged=fit.converged,
             hit_max_states=self.n_states is None and size == self.max_states,
         )
+        self._set_result(result)
 
 
 def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
@@ -191,11 +195,17 @@ def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
     return np.lexsort([*-normalise(counts.emission).round(3).T[::-1], -share])
 
 
+def as_json(model: VBHMM, reading: dict[str, Any] | None = None) -> str:
+    return model_file.dumps(model_file.Saved(model.get_params(), model._result(), reading or {}))
+
+
+def load_with_reading(path: str | Path) -> tuple[VBHMM, dict[str, Any]]:
+    with model_file.opened(model_file.locate(path)) as saved:
+        model = VBHMM().set_params(**saved.params)
+        model._set_result(saved.result)
+    return model, saved.reading
+
+
 def load(path: str | Path) -> VBHMM:
     """The model that `VBHMM.save` wrote, or the one in a folder that `vbhmm fit` wrote."""
-    model, path = VBHMM(), model_file.locate(path)
-    try:
-        model_file.restore(model, model_file.parse(path.read_bytes()))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    return model
+    return load_with_reading(path)[0]

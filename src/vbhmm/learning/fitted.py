@@ -1,6 +1,5 @@
 """What a fitted model can answer. Predictions are those of the posterior mean, `hmm_`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
-from vbhmm.common.files import write_atomically
-from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
-from vbhmm.inference.weights import Counts
-from vbhmm.learning import model_file
+from vbhmm.data.sequences import Sequences, as_sequences
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
+from vbhmm.learning.result import Result
 from vbhmm.models.hmm import HMM
 
 if TYPE_CHECKING:
@@ -37,24 +36,28 @@ def _labels(values: Any, name: str) -> "Index":
 
 
 class Fitted:
-    def _set_fit(
-        self,
-        posterior: Counts,
-        alphabet: Alphabet,
-        *,
-        free_energy: float,
-        free_energy_by_size: dict[int, float],
-        n_active_states: int,
-        converged: bool,
-        hit_max_states: bool,
-    ) -> None:
-        self.start_posterior_, self.transition_posterior_, self.emission_posterior_ = posterior
-        start, transition, emission = map(normalise, posterior)
-        self.hmm_ = HMM(start, transition, emission, alphabet)
+    def _set_result(self, result: Result) -> None:
+        start, transition, emission = map(normalise, result.posterior)
+        self.hmm_ = HMM(start, transition, emission, result.family.outcomes)
+        self.start_posterior_, self.transition_posterior_, self.emission_posterior_ = (
+            result.posterior
+        )
         self.alphabet_, self.n_states_ = self.hmm_.alphabet, self.hmm_.n_states
-        self.free_energy_, self.free_energy_by_size_ = free_energy, free_energy_by_size
-        self.n_active_states_ = n_active_states
-        self.converged_, self.hit_max_states_ = converged, hit_max_states
+        self.free_energy_ = result.free_energy
+        self.free_energy_by_size_ = result.free_energy_by_size
+        self.n_active_states_ = result.n_active_states
+        self.converged_, self.hit_max_states_ = result.converged, result.hit_max_states
+
+    def _result(self) -> Result:
+        return Result(
+            Symbols(self.alphabet_),
+            Counts(self.start_posterior_, self.transition_posterior_, self.emission_posterior_),
+            self.free_energy_,
+            self.free_energy_by_size_,
+            self.n_active_states_,
+            self.converged_,
+            self.hit_max_states_,
+        )
 
     if not TYPE_CHECKING:
 
@@ -140,10 +143,6 @@ class Fitted:
                 rows.append((parameter, state, outcomes[j], mean[i, j], lower[i, j], upper[i, j]))
         table = _table(rows, columns=["parameter", "state", "outcome", "mean", "lower", "upper"])
         return table.astype({"state": "Int64"})
-
-    def save(self, path: str | Path) -> None:
-        """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
-        write_atomically({Path(path): model_file.dumps(self)})
 
 
 def sequence_names(data: Sequences) -> np.ndarray:

@@ -1,41 +1,56 @@
-"""Refuse a fit that is too large before any work is done."""
+"""Refuse a fit that is too large, or impossible, before any work is done."""
 
 import numpy as np
 
+from vbhmm.common.arrays import normalise
 from vbhmm.data.sequences import Sequences
+from vbhmm.inference.layout import Layout
+from vbhmm.inference.trellis import stored_floats
+from vbhmm.learning.priors import Priors
+from vbhmm.models.hmm import HMM
 
-MAX_STATES = 64
-MAX_SYMBOLS = 100_000
-MAX_STEPS = 50_000_000
+MAX_STATES = 64  # the search adds one state at a time, and tries every pair for a merge
+MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
+MAX_STEPS = 50_000_000  # a search makes thousands of passes, which then take seconds each
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
-MAX_BYTES = 4 * 2**30
+MAX_BYTES = 4 * 2**30  # what a laptop can spare
 # For exact Bayes, which evaluates the likelihood about 10⁵ times.
 MAX_PARAMETERS = 100
 MAX_DISTINCT_STEPS = 20_000
+# Arrays of a candidate's size that are alive at once: in a step of a race, and in a screening.
+_COPIES_IN_RACE, _COPIES_IN_SCREEN = 20, 6
 
 
-def estimated_bytes(data: Sequences, n_states: int) -> float:
+def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
     """The data, the stored messages, and the working copies of a round of candidates."""
-    size, n_steps = n_states + 1, len(data.codes)
-    parameters = size * (1 + size + len(data.alphabet))
-    candidates = max(20 * (5 * size + 3), 6 * size * (size + 1) // 2)
-    in_long_sequences = data.lengths[data.lengths > 512].sum()
-    messages = size * min(n_steps, 2**21) + 6 * size**2 * in_long_sequences / 256
-    return float(8 * (2 * n_steps + messages + candidates * parameters))
+    size = n_states + 1  # the search explores one state more
+    splits, reductions = 5 * size + 3, size * (size + 1) // 2
+    candidates = max(_COPIES_IN_RACE * splits, _COPIES_IN_SCREEN * reductions)
+    floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
+    return float(8 * (floats + candidates * Layout(size, width).size))
 
 
-def check_size(data: Sequences, n_states: int) -> None:
-    weighted = float(data.counts @ data.lengths)
+def check(data: Sequences, priors: Priors, n_states: int) -> None:
+    _check_size(data, n_states, priors.family.width)
+    if priors.names_states:
+        # Decoding names the first sequence that the zeros of the prior rule out.
+        start, transition, emission = map(normalise, priors.of_size(n_states))
+        allowed = HMM(start, transition, emission, data.alphabet)
+        if np.isinf(allowed.log_prob(data)[data.counts > 0]).any():
+            allowed.decode(data)
+
+
+def _check_size(data: Sequences, n_states: int, width: int) -> None:
     for amount, limit, what in (
         (len(data.alphabet), MAX_SYMBOLS, "distinct symbols"),
         (len(data.codes), MAX_STEPS, "time steps"),
-        (weighted, MAX_WEIGHTED_STEPS, "time steps after weighting"),
+        (float(data.counts @ data.lengths), MAX_WEIGHTED_STEPS, "time steps after weighting"),
     ):
         if amount > limit:
             raise ValueError(f"the data have {amount:,.0f} {what}; the limit is {limit:,.0f}")
     if not np.any((data.codes < len(data.alphabet)) & np.repeat(data.counts > 0, data.lengths)):
         raise ValueError("there is nothing to fit: every count is zero or every symbol is a gap")
-    needed = estimated_bytes(data, n_states)
+    needed = estimated_bytes(data, n_states, width)
     if needed > MAX_BYTES:
         raise ValueError(
             f"{n_states} states and {len(data.alphabet):,} symbols would need about "

@@ -1,85 +1,76 @@
 """The JSON form of a fitted model. docs/library.md describes the format."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.inference.weights import Counts
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
+from vbhmm.learning.result import Result
 
 FORMAT, FORMAT_VERSION = "vbhmm model", 1
 _SCALARS = {"free_energy": float, "n_active_states": int, "converged": bool, "hit_max_states": bool}
+
+
+class Saved(NamedTuple):
+    params: dict[str, Any]
+    result: Result
+    reading: dict[str, Any]  # how a file's text became symbols, for the commands that use the model
 
 
 def locate(path: str | Path) -> Path:
     return Path(path, "model.json") if Path(path).is_dir() else Path(path)
 
 
-def dumps(model: Any, reading: dict[str, Any] | None = None) -> str:
-    """`reading` records how a file's text became symbols, for the commands that use the model."""
-    params = model.get_params()
+def dumps(saved: Saved) -> str:
+    params, result = saved.params, saved.result
     if not isinstance(params["random_state"], Integral):
-        params["random_state"] = None
+        params = params | {"random_state": None}
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "params": {name: np.asarray(value).tolist() for name, value in params.items()},
-        "alphabet": [_saved_symbol(symbol) for symbol in model.alphabet_],
-        "posterior": {
-            name: getattr(model, f"{name}_posterior_").tolist() for name in Counts._fields
-        },
-        **{name: kind(getattr(model, f"{name}_")) for name, kind in _SCALARS.items()},
-        "free_energy_by_size": model.free_energy_by_size_,
-        "reading": reading or {},
+        **result.family.describe(),
+        "posterior": {name: part.tolist() for name, part in result.posterior._asdict().items()},
+        **{name: kind(getattr(result, name)) for name, kind in _SCALARS.items()},
+        "free_energy_by_size": result.free_energy_by_size,
+        "reading": saved.reading,
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
 
-def parse(content: bytes) -> dict[str, Any]:
+@contextmanager
+def opened(path: Path) -> Iterator[Saved]:
+    """The file's content. If the block cannot use it, the file is called damaged."""
     try:
-        document = json.loads(content)
+        document = json.loads(path.read_bytes())
     except ValueError as error:
-        raise ValueError(f"not a vbhmm model: it is not JSON ({error})") from None
+        raise ValueError(f"{path}: not a vbhmm model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError("not a vbhmm model")
+        raise ValueError(f"{path}: not a vbhmm model")
     if (version := document.get("format_version")) != FORMAT_VERSION:
         raise ValueError(
-            f"model format {version!r} needs a newer vbhmm; this one reads {FORMAT_VERSION}"
+            f"{path}: model format {version!r} needs a newer vbhmm; this one reads {FORMAT_VERSION}"
         )
-    return document
-
-
-def restore(model: Any, document: dict[str, Any]) -> None:
     try:
-        stored = document["posterior"]
-        model.set_params(**document["params"])._set_fit(
-            Counts(*(checks.non_negative_array(name, stored[name]) for name in Counts._fields)),
-            tuple(map(_loaded_symbol, document["alphabet"])),
-            free_energy_by_size={
-                int(k): float(v) for k, v in document["free_energy_by_size"].items()
-            },
-            **{name: kind(document[name]) for name, kind in _SCALARS.items()},
-        )
+        yield Saved(document["params"], _result(document), document.get("reading", {}))
     except KeyError as error:
-        raise ValueError(f"the model is damaged: {error} is missing") from None
+        raise ValueError(f"{path}: the model is damaged: {error} is missing") from None
     except (TypeError, AttributeError, ValueError) as error:
-        raise ValueError(f"the model is damaged: {error}") from None
+        raise ValueError(f"{path}: the model is damaged: {error}") from None
 
 
-def _saved_symbol(symbol: Any) -> Any:
-    if isinstance(symbol, np.generic):
-        symbol = symbol.item()
-    if type(symbol) is tuple:
-        return [_saved_symbol(part) for part in symbol]
-    if type(symbol) not in (str, int, float, bool):
-        raise ValueError(
-            f"symbol {symbol!r} cannot be saved: use strings, numbers, booleans or tuples of them"
-        )
-    return symbol
-
-
-def _loaded_symbol(saved: Any) -> Any:
-    return tuple(map(_loaded_symbol, saved)) if isinstance(saved, list) else saved
+def _result(document: dict[str, Any]) -> Result:
+    stored, by_size = document["posterior"], document["free_energy_by_size"]
+    return Result(
+        Symbols.from_description(document),
+        Counts(*(checks.non_negative_array(name, stored[name]) for name in Counts._fields)),
+        free_energy_by_size={int(size): float(value) for size, value in by_size.items()},
+        **{name: kind(document[name]) for name, kind in _SCALARS.items()},
+    )

@@ -1,44 +1,48 @@
-"""The variational free energy as a function of the Dirichlet posterior.
+"""The variational free energy, as a function of the posterior r(θ).
 
-For a posterior r(θ) with parameters u, the best q(Y) is a Boltzmann chain with weights
-exp⟨log θ⟩ (Hosino et al., eq. 9). Putting it in leaves
+The equations are those of Hosino, Watanabe and Watanabe, "Stochastic Complexity of Variational
+Bayesian Hidden Markov Models". Their eq. 7, before the data are averaged out and nS taken off, is
 
-    F̄(u) = −Σ count · log Z(sequence) + KL(r ‖ prior),
+    F̄ = −Σ ⟨log p(X, Y | θ) − log q(Y)⟩ + KL(r ‖ prior).
 
-and one step of VB-EM is u ← prior + N(u), where N are that chain's expected counts.
+Eq. 6 gives the best q(Y) for any r. For an HMM that is eq. 9: a Boltzmann chain with the weights
+exp⟨log θ⟩, which sum to Z over the paths of a sequence. Putting it in leaves
+
+    F̄ = −Σ count · log Z(sequence) + KL(r ‖ prior).
+
+Eq. 5 gives the best r for any q: the prior plus N, the expected counts under q. So r is kept as
+the counts that were added to the prior, and a step of VB-EM is counts ← N(counts).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from copy import copy
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.common.batch import Batch
 from vbhmm.common.dirichlet import DirichletRows
+from vbhmm.emissions.family import Family
 from vbhmm.inference.covariance import count_covariance
-from vbhmm.inference.forward_backward import Mapper, distinct_log_weights, expected_counts
+from vbhmm.inference.forward_backward import Mapper, expected_counts, log_weights
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts, Weights
-from vbhmm.study.experiments.lockstep import batched
+from vbhmm.inference.weights import Weights
 
-# The rounding error of F̄ stays below this many times (|F̄| + the number of counted steps).
-RELATIVE_ROUNDING = 2e-15
+# The rounding error of F̄ stays below the first times (|F̄| + the counted steps), plus the second.
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 2e-15, 1e-11
+Outcome = TypeVar("Outcome")
 
 
-class Points(NamedTuple):
+@dataclass
+class Points(Batch):
     """A batch of posteriors. Vectors hold the D entries that the prior allows."""
 
     counts: Floats  # (B, D): the posterior minus the prior
     free_energy: Floats  # (B,)
     expected: Floats  # (B, D): N, the counts after one more step of VB-EM
-
-    def take(self, chosen: np.ndarray) -> "Points":
-        return Points(*(part[chosen] for part in self))
-
-    def put(self, chosen: np.ndarray, other: "Points") -> None:
-        for part, values in zip(self, other, strict=True):
-            part[chosen] = values
 
     def or_lower(self, other: "Points") -> "Points":
         """For each member, whichever of the two has the lower free energy."""
@@ -48,79 +52,101 @@ class Points(NamedTuple):
         return result
 
 
+def weights_of(family: Family, natural: Counts) -> Weights:
+    """The chain of eq. 9 if `natural` is ⟨log θ⟩, and the HMM itself if it is log θ."""
+    return Weights(natural.start, natural.transition, family.log_weights(natural.emission))
+
+
 class Objective:
-    """F̄ for one data set and one prior. A prior of zero forbids its entry."""
+    """F̄ for one prior and one set of distinct sequences. A prior of zero forbids its entry."""
 
-    def __init__(self, trellis: Trellis, prior: Counts, mapper: Mapper = map) -> None:
-        self.trellis, self.prior, self._mapper = trellis, prior, mapper
-        self.n_states, n_symbols = prior.emission.shape
-        self._allowed = np.flatnonzero(prior.flat())
-        self._prior = prior.flat()[self._allowed]
-        row_sizes = [self.n_states] * (1 + self.n_states) + [n_symbols] * self.n_states
-        self._rows = DirichletRows(
-            self._prior, np.repeat(range(len(row_sizes)), row_sizes)[self._allowed]
-        )
+    def __init__(
+        self, trellis: Trellis, family: Family, prior: Counts, mapper: Mapper = map
+    ) -> None:
+        self.trellis, self.family, self.prior, self._mapper = trellis, family, prior, mapper
+        self.layout = layout = prior.layout
+        self.n_states = layout.n_states
+        in_chain = np.flatnonzero(prior.flat()[: layout.chain_size])
+        in_emission = layout.chain_size + np.flatnonzero(family.allowed(prior.emission))
+        self._allowed = np.append(in_chain, in_emission)
         self.size = len(self._allowed)
-        self.prior_key = prior.flat().tobytes()
-        self._data: Floats | None = None
-        self.total_steps: Any = float(trellis.counts[trellis.owner] @ trellis.lengths)
+        chain = DirichletRows(prior.flat()[in_chain], layout.rows()[in_chain])
+        self.conjugate = chain.beside(family.conjugate(prior.emission))
+        self._count(trellis.counts)
 
-    def with_counts(self, counts: Floats) -> "Objective":
-        """The objective for the same distinct sequences, each seen this often."""
-        trellis = copy(self.trellis)
-        trellis.counts = counts
-        return Objective(trellis, self.prior, self._mapper)
+    def _count(self, seen: Floats) -> None:
+        self.seen = seen
+        self.total_steps: Any = self.trellis.counted_steps(seen)
 
-    def pooled(self, objectives: Sequence["Objective"], sizes: list[int]) -> "Objective":
-        """One objective for a batch in which so many members belong to each of these."""
-        pool = copy(self)
-        pool._data = np.repeat([each.trellis.counts for each in objectives], sizes, axis=0)
-        pool.total_steps = np.repeat([each.total_steps for each in objectives], sizes)
-        return pool
+    def with_counts(self, seen: Floats) -> Self:
+        """The objective for other data: the same distinct sequences, each seen this often.
+
+        With a row for each of several data sets, a batch is divided evenly among them, in order.
+        """
+        other = copy(self)
+        other._count(seen)
+        return other
 
     def pack(self, counts: Counts) -> Floats:
         return counts.flat()[..., self._allowed]
 
     def unpack(self, vector: Floats, forbidden: float = 0.0) -> Counts:
-        flat = np.full((*vector.shape[:-1], sum(part.size for part in self.prior)), forbidden)
+        flat = np.full((*vector.shape[:-1], self.layout.size), forbidden)
         flat[..., self._allowed] = vector
-        return Counts.from_flat(flat, self.n_states)
+        return self.layout.split(flat)
 
     def rounding(self, free_energy: Floats) -> Floats:
         """A bound on the rounding error of these values, in nats."""
-        return RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + 1e-11
+        return _RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + _ABSOLUTE_ROUNDING
 
     def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
-        mean_log, kl = self._rows.mean_log_and_kl(self._prior + counts)
-        weights = Weights.of(self.unpack(mean_log, forbidden=-np.inf))
-        return weights if self._data is None else weights._replace(
-            data=_for_each(counts, self._data)
-        ), kl
+        """Eq. 9 and eq. 10."""
+        natural, kl = self.conjugate.mean_natural_and_kl(counts)
+        return weights_of(self.family, self.unpack(natural, forbidden=-np.inf)), kl
+
+    def _for_each(self, per_data_set: Floats, members: Floats) -> Floats:
+        if self.seen.ndim == 1:
+            return per_data_set
+        return np.repeat(per_data_set, len(members) // len(self.seen), axis=0)
 
     def kl(self, counts: Floats) -> Floats:
         """The second term of F̄."""
-        return self._rows.mean_log_and_kl(self._prior + counts)[1]
+        return self.conjugate.mean_natural_and_kl(counts)[1]
 
     def log_weights(self, counts: Counts) -> Floats:
         """log Z of each distinct sequence under this one posterior."""
-        weights = self._weights_and_kl(self.pack(counts)[None])[0]
-        return distinct_log_weights(self.trellis, weights)[0]
+        return log_weights(self.trellis, self._weights_and_kl(self.pack(counts)[None])[0])[0]
 
-    @batched
     def evaluate(self, counts: Floats) -> Points:
-        # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
-        counts = np.clip(counts, 0.0, _for_each(counts, np.reshape(self.total_steps, (-1, 1))))
+        """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
+        n_steps = self._for_each(self.total_steps, counts)[..., None]
+        counts, seen = self.conjugate.feasible(counts, n_steps), self._for_each(self.seen, counts)
         weights, kl = self._weights_and_kl(counts)
-        log_weight, expected = expected_counts(self.trellis, weights, self._mapper)
+        log_weight, expected = expected_counts(
+            self.trellis, weights, seen, self.family.tally, self._mapper
+        )
         return Points(counts, kl - log_weight, self.pack(expected))
+
+    def take_step(self, step: Callable[..., Outcome], points: Points, stride: Floats) -> Outcome:
+        """A descent does all its work here and in `evaluate`, for a subclass to schedule."""
+        return step(self, points, stride)
+
+    @property
+    def curvature_size(self) -> int:
+        """The side of the matrices behind `curvature`, which count each outcome apart."""
+        return self.size + self.n_states * max(self.trellis.n_outcomes - self.family.width, 0)
 
     def curvature(self, counts: Floats) -> tuple[Floats, Floats]:
         """C = ∂N/∂⟨log θ⟩, and a root L of the Fisher matrix ∂⟨log θ⟩/∂u. Both are (B, D, D)."""
-        covariance = count_covariance(self.trellis, self._weights_and_kl(counts)[0])
-        allowed = covariance[:, self._allowed[:, None], self._allowed]
-        return allowed, self._rows.fisher_root(self._prior + counts)
+        weights, seen = self._weights_and_kl(counts)[0], self._for_each(self.seen, counts)
+        by_outcome = count_covariance(self.trellis, weights, seen)
+        covariance = self._tallied(self._tallied(by_outcome).swapaxes(1, 2)).swapaxes(1, 2)
+        return covariance, self.conjugate.fisher_root(counts)
 
-
-def _for_each(counts: Floats, per_member: Floats) -> Floats:
-    """A step may evaluate several trials for each member, which then lie next to each other."""
-    return np.repeat(per_member, len(counts) // len(per_member), axis=0)
+    def _tallied(self, by_outcome: Floats) -> Floats:
+        """Along the last axis, from a count for each outcome to the allowed statistics."""
+        n_outcomes = self.trellis.n_outcomes
+        start, transition, visits = self.layout._replace(width=n_outcomes).split(by_outcome)
+        return self.pack(
+            Counts(start, transition, self.family.tally(visits, np.arange(n_outcomes)))
+        )

@@ -1,4 +1,4 @@
-"""Turn the prior and structure arguments into Dirichlet parameters for a given size."""
+"""Turn the prior and structure arguments into the prior for a given size."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +7,12 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
-from vbhmm.inference.weights import Counts
+from vbhmm.emissions.family import Family
+from vbhmm.inference.layout import Counts
+from vbhmm.learning.topology import TOPOLOGIES, Topology
 
-TOPOLOGIES = ("full", "left-to-right")
 STARTS = ("learn", "first")
-SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # further out, the rounding of ψ and log Γ shows in F̄
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,14 @@ class Priors:
     start: Floats  # each is one number, or has the shape of what it is a prior for
     transition: Floats
     emission: Floats
-    n_symbols: int
+    family: Family
     starts_in_first: bool
-    left_to_right: bool
+    topology: Topology
 
     @classmethod
     def parse(
         cls,
-        n_symbols: int,
+        family: Family,
         *,
         start_prior: Any,
         transition_prior: Any,
@@ -36,14 +37,14 @@ class Priors:
     ) -> "Priors":
         for name, value, options in (("start", start, STARTS), ("topology", topology, TOPOLOGIES)):
             if not isinstance(value, str) or value not in options:
-                raise ValueError(f"{name} must be {options[0]!r} or {options[1]!r}, not {value!r}")
+                raise ValueError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
         return cls(
             _concentration("start_prior", start_prior),
             _concentration("transition_prior", transition_prior),
             _concentration("emission_prior", emission_prior),
-            n_symbols,
+            family,
             starts_in_first=start == "first",
-            left_to_right=topology == "left-to-right",
+            topology=TOPOLOGIES[topology],
         )
 
     @property
@@ -56,17 +57,16 @@ class Priors:
         prior = Counts(
             _spread("start_prior", self.start, (n_states,)),
             _spread("transition_prior", self.transition, (n_states, n_states)),
-            _spread("emission_prior", self.emission, (n_states, self.n_symbols)),
+            _spread("emission_prior", self.emission, (n_states, self.family.width)),
         )
         if self.starts_in_first:
             prior.start[1:] = 0
-        if self.left_to_right:
-            prior.transition[np.eye(n_states) + np.eye(n_states, k=1) == 0] = 0
+        prior.transition[~self.topology.allows(n_states)] = 0
         for name, part in prior._asdict().items():
             if not part.any(axis=-1).all():
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
                 raise ValueError(f"{name}_prior forbids every entry{row} that the structure allows")
-        return prior
+        return prior._replace(emission=self.family.prior(prior.emission))
 
 
 def _concentration(name: str, value: Any) -> Floats:

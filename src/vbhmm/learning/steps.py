@@ -1,7 +1,8 @@
 """Steps that never raise the free energy: VB-EM, its extrapolation, and damped Newton.
 
 Each takes a batch of points with a `stride` for each, which says how bold to be, and returns
-the new points, the new strides and an estimate of how far F̄ can still fall nearby.
+the new points, the new strides and an estimate of how far F̄ can still fall nearby. A bold trial
+is kept only if it is lower, so the constants here affect only the speed of a descent.
 """
 
 from collections.abc import Callable
@@ -9,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import TINY, Floats
 from vbhmm.learning.objective import Objective, Points
-from vbhmm.study.experiments.lockstep import batched
+
+FIRST_STRIDE = 10.0  # a step that is worth about ten of EM seldom fails
 
 
 class Stepped(NamedTuple):
@@ -19,43 +21,56 @@ class Stepped(NamedTuple):
     stride: Floats
     remaining: Floats
 
+    def take(self, chosen: slice) -> "Stepped":
+        return Stepped(self.points.take(chosen), self.stride[chosen], self.remaining[chosen])
+
 
 Step = Callable[[Objective, Points, Floats], Stepped]
 
 
 def em_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
-    """Eqs. 5 and 6 of Hosino et al."""
+    """Eq. 5 of Hosino et al. makes the expected counts the posterior's; eq. 6 gives new ones."""
     moved = objective.evaluate(points.expected)
     return Stepped(moved, stride, points.free_energy - moved.free_energy)
 
 
-@batched
+_GROWTH = 4  # of the longest jump after one that was cut short; a failure shrinks it as much
+_SHORTEST_JUMP = 2.0  # a reach of 1 is plain EM, which could never show that more would pay
+
+
 def extrapolated_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Two EM steps, a jump along the parabola through them, and a third to settle.
 
-    This is Varadhan and Roland's SQUAREM on the square roots of the counts, in which a jump
-    cannot make a count negative.
+    This is Varadhan and Roland's SQUAREM, in coordinates in which a jump cannot make a count
+    negative.
     """
-    once = objective.evaluate(points.expected)
-    here, next_, after = np.sqrt(points.counts), np.sqrt(once.counts), np.sqrt(once.expected)
+    once, conjugate = objective.evaluate(points.expected), objective.conjugate
+    here, next_, after = map(conjugate.unconstrained, (points.counts, once.counts, once.expected))
     velocity, bend = next_ - here, after - 2 * next_ + here
-    natural = np.linalg.norm(velocity, axis=1) / np.maximum(np.linalg.norm(bend, axis=1), 1e-150)
+    natural = np.linalg.norm(velocity, axis=1) / np.maximum(np.linalg.norm(bend, axis=1), TINY)
     reach = np.clip(natural, 1.0, stride)[:, None]
-    jumped = objective.evaluate((here + 2 * reach * velocity + reach**2 * bend) ** 2)
+    jumped = objective.evaluate(
+        conjugate.constrained(here + 2 * reach * velocity + reach**2 * bend)
+    )
     moved = once.or_lower(objective.evaluate(jumped.expected))
     helped = moved.free_energy < once.free_energy
-    stride = np.where(helped, np.where(natural > stride, 4 * stride, stride), reach[:, 0] / 4)
+    grown = np.where(natural > stride, _GROWTH * stride, stride)
+    stride = np.maximum(np.where(helped, grown, reach[:, 0] / _GROWTH), _SHORTEST_JUMP)
     # EM closes about 1 / natural of the gap with each step.
     remaining = (points.free_energy - once.free_energy) * np.maximum(natural, 1.0)
     gained = points.free_energy - moved.free_energy
-    return Stepped(moved, np.maximum(stride, 2.0), np.maximum(remaining, gained))
+    return Stepped(moved, stride, np.maximum(remaining, gained))
 
 
-_STRIDE_FACTORS = np.array([0.2, 5.0])
-_CORRECTIONS = 2
+# A careful and a bold trial share one covariance, which costs far more than trying them does.
+_TRIALS = np.array([0.2, 5.0])
+_AFTER_SUCCESS = 1.5  # on top of the winning trial, so that a tie still makes headway
+_AFTER_FAILURE = 50  # both next trials are then more careful than either that failed
+_CORRECTIONS = 2  # each costs one E-step for each trial
+_SMALLEST_STRIDE = 1e-3  # with this much damping the step is plain EM, which cannot fail
+_FLATTEST = 0.01  # over the counted steps; a hundredth of the least curvature that data leave
 
 
-@batched
 def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Damped Newton on the fixed point u = prior + N(u), with damping 1 / stride.
 
@@ -72,9 +87,10 @@ def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped
     def advance(counts: Floats, expected: Floats, damping: Floats) -> Points:
         """From (B, trials, D) arrays to B · trials points."""
         change = ((expected - counts) @ to_modes / (curvature + damping[..., None])) @ from_modes
-        return objective.evaluate(_keep_positive(expected, change).reshape(-1, objective.size))
+        shifted = objective.conjugate.shifted(expected, change)
+        return objective.evaluate(shifted.reshape(-1, objective.size))
 
-    strides = stride[:, None] * _STRIDE_FACTORS
+    strides = stride[:, None] * _TRIALS
     shape = (*strides.shape, objective.size)
     trials = advance(points.counts[:, None], points.expected[:, None], 1 / strides)
     # The set of true parameters is curved, so a straight step leaves it. Step back onto it.
@@ -92,17 +108,9 @@ def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped
     bolder = (reached[:, 1] < reached[:, 0] + slack).astype(int)
     chosen = trials.take(2 * np.arange(len(stride)) + bolder)
     helped = chosen.free_energy < points.free_energy + slack
-    stride = np.where(helped, 1.5 * stride * _STRIDE_FACTORS[bolder], stride / 50)
+    stride = np.where(helped, _AFTER_SUCCESS * stride * _TRIALS[bolder], stride / _AFTER_FAILURE)
     chosen.put(~helped, points.take(~helped))
     gradient = (points.expected - points.counts)[:, None] @ to_modes
-    floor = 0.01 / objective.total_steps
-    remaining = 0.5 * (gradient**2 / (curvature + np.reshape(floor, (-1, 1, 1)))).sum(axis=(1, 2))
-    return Stepped(chosen, np.clip(stride, 1e-3, 1 / floor), remaining)
-
-
-def _keep_positive(counts: Floats, change: Floats) -> Floats:
-    """counts + change, except that a fall of more than half turns into an exponential decay."""
-    fall = -change / np.maximum(counts, 1e-150)
-    return np.where(
-        fall < 0.5, counts + change, counts / 2 * np.exp(1 - 2 * np.clip(fall, 0.5, 2.5))
-    )
+    floor = _FLATTEST / objective.total_steps
+    remaining = 0.5 * (gradient**2 / (curvature + floor[..., None, None])).sum(axis=(1, 2))
+    return Stepped(chosen, np.clip(stride, _SMALLEST_STRIDE, 1 / floor), remaining)

@@ -9,7 +9,7 @@ from typing import Any
 from vbhmm.common import checks
 from vbhmm.inference.forward_backward import Mapper
 
-_MOST_JOBS = 1024
+_MOST_JOBS = 1024  # more is a typing error
 _FEWEST_NODES = 20_000  # below this, sending the work takes as long as doing it
 _ONE_THREAD = {
     f"{name}_THREADS": "1" for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")

@@ -8,12 +8,14 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, split
+from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import log_weights, marginals
-from vbhmm.inference.viterbi import impossible, viterbi
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.viterbi import NoPath, viterbi
 from vbhmm.inference.weights import Weights
 
-MAX_SAMPLED_STEPS = 10**8
+MAX_SAMPLED_STEPS = 10**8  # 1.6 GB of states and symbols
 
 
 class PathModel:
@@ -52,20 +54,25 @@ class PathModel:
         sequences = as_sequences(data, self.alphabet)
         lengths, which = np.unique(sequences.lengths, return_inverse=True)
         normalisers = np.array([self._log_normaliser(length, end_state) for length in lengths])
-        return log_weights(sequences, self._weights(end_state))[0] - normalisers[which]
+        trellis = Trellis(sequences)
+        distinct = log_weights(trellis, self._weights(end_state))[0]
+        return distinct[trellis.distinct_of] - normalisers[which]
 
     def decode(self, data: Any, end_state: int | None = None) -> list[Ints]:
         """The most probable state path (Viterbi) of each sequence."""
-        sequences = as_sequences(data, self.alphabet)
-        return split(viterbi(sequences, self._weights(end_state)), sequences)
+        sequences, weights = as_sequences(data, self.alphabet), self._weights(end_state)
+        try:
+            return split(viterbi(sequences, weights), sequences)
+        except NoPath as error:
+            raise _impossible(sequences, error.sequence, weights) from None
 
     def marginals(self, data: Any, end_state: int | None = None) -> list[Floats]:
         """For each sequence, P(state at a step | the whole sequence), as (length, K)."""
         sequences, weights = as_sequences(data, self.alphabet), self._weights(end_state)
-        probabilities = marginals(sequences, weights)[0]
+        probabilities = marginals(Trellis(sequences, share=False), weights)[0]
         dead = ~probabilities[sequences.offsets].any(axis=1)
         if dead.any():
-            raise impossible(sequences, int(dead.argmax()), weights)
+            raise _impossible(sequences, int(dead.argmax()), weights)
         return split(probabilities, sequences)
 
     def sample_paths(
@@ -77,9 +84,13 @@ class PathModel:
         checks.whole_number("n_sequences × length", n_sequences * length, 1, MAX_SAMPLED_STEPS)
         self._log_normaliser(length, end_state)
         rng = checks.generator(random_state)
-        codes, states = sampling.sample(self._weights(end_state), n_sequences, length, rng)
+        states = sampling.sample_states(self._weights(end_state), n_sequences, length, rng)
+        codes, family = np.empty_like(states), Symbols(self.alphabet)
+        for state, emission in enumerate(self._free.emission[0, :, :-1]):
+            here = states == state
+            codes[here] = family.sample(emission, here.sum(), rng)
         lengths = np.full(n_sequences, length)
-        return Sequences._from_codes(codes, lengths, None, self.alphabet), states
+        return Sequences._from_codes(codes.T, lengths, None, self.alphabet), states.T
 
     def sample(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None
@@ -95,3 +106,20 @@ def read_only(array: Floats) -> Floats:
     """The model works from its own log-weights, so an edit in place would be ignored."""
     array.flags.writeable = False
     return array
+
+
+def _impossible(data: Sequences, sequence: int, weights: Weights) -> ValueError:
+    """The error for a sequence of weight zero, naming the step where its last path dies."""
+    allowed, emits = np.isfinite(weights.transition[0]), np.isfinite(weights.emission[0])
+    reachable = np.isfinite(weights.start[0])
+    codes = data.codes[data.offsets[sequence] :][: data.lengths[sequence]]
+    for position, code in enumerate(codes):
+        reachable = reachable & emits[:, code]
+        if not reachable.any():
+            symbol = (*data.alphabet, None)[code]
+            return ValueError(
+                f"the model cannot produce {data._describe(sequence)}: no path explains symbol "
+                f"{symbol!r} at position {position} (counted from 0)"
+            )
+        reachable = reachable @ allowed
+    return ValueError(f"the model cannot produce {data._describe(sequence)} with that end state")

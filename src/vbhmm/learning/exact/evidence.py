@@ -10,12 +10,15 @@ from scipy.special import ndtri, stdtrit
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_sum
 from vbhmm.data.sequences import as_sequences
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.learning import limits
 from vbhmm.learning.estimator import VBHMM
 from vbhmm.learning.exact.target import Target
 from vbhmm.learning.exact.tempering import temper
 from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
+from vbhmm.learning.priors import Priors
 
-_MAX_FLOATS = 2 * 10**7  # particles × parameters²
+_MAX_FLOATS = 2 * 10**7  # particles × parameters², or 160 MB for each of a move's matrices
 _DEFAULT = VBHMM()
 
 
@@ -59,15 +62,16 @@ def log_evidence(
     `n_particles` each give the error. If the result is not `reliable`, try more particles.
     """
     sequences, rng = as_sequences(data), checks.generator(random_state)
-    model = VBHMM(
-        checks.whole_number("n_states", n_states),
-        transition_prior=transition_prior,
-        emission_prior=emission_prior,
-        start_prior=start_prior,
-        start=start,
-        topology=topology,
-    )
-    priors, size = model._checked(sequences)
+    structure: dict[str, Any] = {
+        "transition_prior": transition_prior,
+        "emission_prior": emission_prior,
+        "start_prior": start_prior,
+        "start": start,
+        "topology": topology,
+    }
+    size = checks.whole_number("n_states", n_states, 1, limits.MAX_STATES)
+    priors = Priors.parse(Symbols(sequences.alphabet), **structure)
+    limits.check(sequences, priors, size)
     prior = priors.of_size(size)
     n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1
     if n_parameters > MAX_PARAMETERS:
@@ -88,7 +92,7 @@ def log_evidence(
     )
 
     value, error = pool_runs(stage.log_evidence)
-    bound = -model.fit(sequences).free_energy_
+    bound = -VBHMM(size, **structure).fit(sequences).free_energy_
     missed = value + 4 * error < bound - 1e-6
     doubt = (
         f"it is {bound - value:.1f} nats below the variational lower bound, so a mode was missed"

@@ -1,21 +1,26 @@
 """An HMM's posterior in free coordinates: each row's log-odds against its last entry."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import entr, zeta
 
 from vbhmm.common.arrays import Floats, normalise
+from vbhmm.common.batch import Batch
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts, Weights
+from vbhmm.inference.weights import Weights
+from vbhmm.learning.objective import weights_of
 
-_FLOATS_IN_CACHE = 2**17
+_FLOATS_IN_CACHE = 2**17  # the counts of a batch, sequence by sequence, take 1 MB
 
 
-class Particles(NamedTuple):
+@dataclass
+class Particles(Batch):
     """Positions with all that a move needs, none of which depends on the temperature."""
 
     position: Floats  # (B, d)
@@ -27,20 +32,11 @@ class Particles(NamedTuple):
     complete_fisher: Floats  # (B, d, d): the information if the hidden paths were seen
     rarest_share: Floats  # (B,): of all visits, to the least visited state
 
-    def take(self, chosen: np.ndarray) -> "Particles":
-        return Particles(*(part[chosen] for part in self))
-
-    def put(self, chosen: np.ndarray, other: "Particles") -> None:
-        for part, values in zip(self, other, strict=True):
-            part[chosen] = values
-
 
 class Target:
     def __init__(self, data: Sequences, prior: Counts) -> None:
-        self.n_states, n_symbols = prior.emission.shape
-        self._flat_prior = prior.flat()
-        row_sizes = [self.n_states] * (1 + self.n_states) + [n_symbols] * self.n_states
-        row = np.repeat(range(len(row_sizes)), row_sizes)
+        self._family, self._layout = Symbols(data.alphabet), prior.layout
+        self._flat_prior, row = prior.flat(), prior.layout.rows()
         self._first, self._row = np.flatnonzero(np.diff(row, prepend=-1)), row
         allowed = np.flatnonzero(self._flat_prior)
         is_last = np.diff(row[allowed], append=-1) != 0
@@ -55,12 +51,12 @@ class Target:
         self.prior_precision = np.linalg.inv(np.diag(own) + self._same_row * shared)
 
         self.trellis = Trellis(_distinct(data), share=False)
-        self.total_steps = float(data.counts @ data.lengths)
+        self.total_steps = float(self.trellis.counted_steps(self.trellis.counts))
         # Scores estimate the Fisher information only if the weight is spread over many sequences.
         n_effective = np.exp(entr(normalise(self.trellis.counts)).sum())
         self.has_scores = not self.trellis.n_chunks and n_effective > 1 + self.dimension / 2
         self._counts = np.concatenate(
-            [self.trellis.counts[self.trellis.owner[block.pieces]] for block in self.trellis.blocks]
+            [self.trellis.by_lane(self.trellis.counts, block)[0] for block in self.trellis.blocks]
         )
 
     def draw_prior(self, size: int, rng: np.random.Generator) -> Floats:
@@ -76,7 +72,7 @@ class Target:
         return logits - np.logaddexp.reduceat(logits, self._first, axis=1)[:, self._row]
 
     def weights(self, position: Floats) -> Weights:
-        return Weights.of(Counts.from_flat(self.log_parameters(position), self.n_states))
+        return weights_of(self._family, self._layout.split(self.log_parameters(position)))
 
     def evaluate(self, position: Floats) -> Particles:
         logs = self.log_parameters(position)
@@ -91,7 +87,7 @@ class Target:
         covariance = theta[:, :, None] * (
             np.eye(self.dimension) - self._same_row * theta[:, None, :]
         )
-        visits = Counts.from_flat(counts, self.n_states).visits()
+        visits = self._layout.split(counts).visits()
         return Particles(
             position,
             np.where(self._flat_prior > 0, logs, 0.0) @ self._flat_prior,
@@ -108,9 +104,10 @@ class Target:
         return np.add.reduceat(counts, self._first, axis=1)[:, self._row[self._free]]
 
     def _likelihood(self, logs: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        weights = Weights.of(Counts.from_flat(logs, self.n_states))
+        weights = weights_of(self._family, self._layout.split(logs))
         if not self.has_scores:
-            total, counts = expected_counts(self.trellis, weights)
+            seen, tally = self.trellis.counts, self._family.tally
+            total, counts = expected_counts(self.trellis, weights, seen, tally)
             return total, counts.flat(), np.zeros((len(logs), self.dimension, self.dimension))
         each, by_sequence = counts_by_sequence(self.trellis, weights)
         # The score of entry i is its count less θᵢ times its row's: one linear map of the counts.

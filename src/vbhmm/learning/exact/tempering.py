@@ -9,11 +9,13 @@ from vbhmm.common.arrays import Floats, Ints, log_normalise, log_sum
 from vbhmm.learning.exact.langevin import move
 from vbhmm.learning.exact.target import Particles, Target
 
-_EFFECTIVE_SHARE = 0.7  # of the particles, after each rise of the power
-_ACCEPTED_MOVES, _MOST_MOVES = 2.0, 15  # for each particle and rise
-_FEWEST_ACCEPTED = 0.5
-_LARGEST_SPREAD = 1.0  # nats, between the runs' log Z
-_LARGEST_DISAGREEMENT = 0.5  # of the variance of occupancy, between runs
+_EFFECTIVE_SHARE = 0.7  # of the particles after each rise of the power; less loses small branches
+_BISECTIONS = 14  # of 30 decades, which finds that rise to half a percent
+# Moves for each particle and rise: enough to part the copies that resampling made, or a bound.
+_ACCEPTED_MOVES, _MOST_MOVES = 2.0, 15
+_FEWEST_ACCEPTED = 0.5  # in a group; below this, most of its copies have not parted
+_LARGEST_SPREAD = 1.0  # nats, between the runs' log Z; beyond it, one run dominates their mean
+_LARGEST_DISAGREEMENT = 0.5  # of the variance of occupancy; runs that mix leave almost none
 
 
 class Stage(NamedTuple):
@@ -51,7 +53,7 @@ def _next_power(log_likelihood: Floats, power: float, goal: float) -> float:
     if is_gentle(goal - power):
         return goal
     low, high = 1e-30, goal - power
-    for _ in range(14):
+    for _ in range(_BISECTIONS):
         middle = np.sqrt(low * high)
         low, high = (middle, high) if is_gentle(middle) else (low, middle)
     return power + low

@@ -3,20 +3,31 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
-from vbhmm.common.arrays import Floats, Ints, normalise
-from vbhmm.inference.weights import Counts
+from vbhmm.common.arrays import TINY, Floats, Ints, normalise
+from vbhmm.common.shares import random_shares
+from vbhmm.emissions.family import Family
+from vbhmm.inference.layout import Counts
 
-# Each kind of split, and how far apart it sets the twins' emissions, in log-odds.
+# A contrast is a spread of log-odds. A slight one only breaks the twins' symmetry, so that the
+# kinds of split explore different things.
+_SLIGHT = 0.3
+# Each kind of split, and the contrast of its twins' emissions. At 5 they share no outcome.
 _EMISSION_CONTRAST = {
     "emission": 1.0,
-    "time": 0.3,
+    "time": _SLIGHT,
     "context": 0.1,
-    "symbols": 5.0,
-    "succession": 0.3,
+    "outcomes": 5.0,
+    "succession": _SLIGHT,
 }
 SPLITS = tuple(_EMISSION_CONTRAST)
+_NEIGHBOUR_CONTRAST, _WITHIN_CONTRAST = 2.0, 1.0  # of twins that differ in their context
+# Twins in time switch after length^0.4 to length steps, and after no fewer than ten.
+_SPELL_POWERS, _MOST_SWITCHING = (0.4, 1.0), 0.1
+# Twins in succession keep this share out of order, and neither is left never or at once, because
+# EM cannot revive a count of zero.
+_OUT_OF_ORDER, _ONWARD_RANGE = 0.02, (1e-6, 0.8)
+_STICKINESS = (0.0, 0.5, 0.95)  # of random starts, whose states then last about 1, 2 or 20 steps
 
 
 def active_states(counts: Counts) -> Ints:
@@ -67,28 +78,35 @@ def merge(counts: Counts, kept: int, absorbed: int) -> Counts:
 
 
 def split(
-    counts: Counts, state: int, kind: str, typical_length: float, rng: np.random.Generator
+    family: Family,
+    counts: Counts,
+    state: int,
+    kind: str,
+    typical_length: float,
+    rng: np.random.Generator,
 ) -> Counts:
     """Share a state's counts with a twin, which comes right after it.
 
     The twins differ in their "emission"s; stay apart for long stretches of "time"; have their
-    own neighbours ("context"); share out the "symbols"; or follow in "succession".
+    own neighbours ("context"); share out the "outcomes"; or follow in "succession".
     """
-    n_states, n_symbols = counts.emission.shape
-    stays = counts.transition[state, state]
-    emitted = _shares(n_symbols, _EMISSION_CONTRAST[kind], rng, counts.emission[state])
-    arriving, leaving = (
-        _shares(n_states, 2.0 if kind == "context" else 0.3, rng) for _ in range(2)
-    )
-    within = normalise(np.exp(rng.normal(size=(2, 2)) * (1.0 if kind == "context" else 0.3)))
+    n_states, stays = len(counts.start), counts.transition[state, state]
+    emitted = family.divide(counts.emission[state], _EMISSION_CONTRAST[kind], rng)
+    outside, inside = _SLIGHT, _SLIGHT
+    if kind == "context":
+        outside, inside = _NEIGHBOUR_CONTRAST, _WITHIN_CONTRAST
+    arriving, leaving = (random_shares(n_states, outside, rng) for _ in range(2))
+    within = normalise(np.exp(rng.normal(size=(2, 2)) * inside))
     first = np.array([0.5, 0.5])
     if kind == "time":
-        switch = min(0.1, typical_length ** -rng.uniform(0.4, 1.0))
+        switch = min(_MOST_SWITCHING, typical_length ** -rng.uniform(*_SPELL_POWERS))
         within = np.array([[1 - switch, switch], [switch, 1 - switch]])
     if kind == "succession":
-        onward = np.clip(2 * (counts.visits()[state] - stays) / max(stays, 1.0), 1e-6, 0.8)
-        within = np.array([[1 - onward, onward], [0.02 * onward, 1 - 0.02 * onward]])
-        first = np.array([0.98, 0.02])
+        # Each twin lasts half as long as the state did.
+        onward = np.clip(2 * (counts.visits()[state] - stays) / max(stays, 1.0), *_ONWARD_RANGE)
+        back = _OUT_OF_ORDER * onward
+        within = np.array([[1 - onward, onward], [back, 1 - back]])
+        first = np.array([1 - _OUT_OF_ORDER, _OUT_OF_ORDER])
         arriving = np.repeat(first[:, None], n_states, axis=1)
         leaving = np.full((2, n_states), 0.5) if rng.random() < 0.5 else arriving[::-1]
 
@@ -99,7 +117,7 @@ def split(
     transition[:, twins] *= arriving.T[order]
     transition[twins] *= leaving[:, order]
     transition[twins, twins] = stays * within / 2
-    emission[twins] *= emitted
+    emission[twins] = emitted
     return Counts(start, transition, emission)
 
 
@@ -111,37 +129,27 @@ def duplicate(counts: Counts, parents: Sequence[int]) -> Counts:
     return Counts(start * share, transition * np.outer(share, share), emission * share[:, None])
 
 
-def hand_over(counts: Counts, state: int, symbols: Floats) -> Counts:
-    """Give a twin this fraction of the state's count of each symbol.
+def hand_over(counts: Counts, state: int, fractions: Floats) -> Counts:
+    """Give a twin these fractions of the state's count of each outcome.
 
     The twin takes the same part of every transition, so the model's probabilities do not change.
     """
     emitted = counts.emission[state]
-    given = (symbols @ emitted) / max(emitted.sum(), 1e-150)
+    given = (fractions @ emitted) / max(emitted.sum(), TINY)
     start, transition, emission = select(
         counts, np.insert(np.arange(len(counts.start)), state, state)
     )
     share = np.ones(len(start))
     share[state : state + 2] = 1 - given, given
-    emission[state : state + 2] *= [1 - symbols, symbols]
+    emission[state : state + 2] *= [1 - fractions, fractions]
     return Counts(start * share, transition * np.outer(share, share), emission)
 
 
-def _shares(
-    size: int, strength: float, rng: np.random.Generator, weight: Floats | None = None
-) -> Floats:
-    """(2, size): a random division of each entry, even on average."""
-    noise = rng.normal(size=size)
-    weight = np.full(size, 1 / size) if weight is None else normalise(weight + 1e-9)
-    noise -= noise @ weight
-    share = expit(strength * noise / np.maximum(np.sqrt(noise**2 @ weight), 0.1))
-    return np.array([share, 1 - share])
-
-
-def random_counts(frequencies: Floats, n_states: int, rng: np.random.Generator) -> Counts:
-    """A start from nothing but the count of each symbol, with any stickiness."""
-    visits = frequencies.sum() / n_states
-    stay = rng.choice([0.0, 0.5, 0.95])
+def random_counts(
+    family: Family, pooled: Floats, n_states: int, rng: np.random.Generator
+) -> Counts:
+    """A start from nothing but the statistics of all the data, with any stickiness."""
+    visits = family.n_observed(pooled) / n_states
+    stay = rng.choice(_STICKINESS)
     moves = (1 - stay) * rng.dirichlet(np.ones(n_states), n_states) + stay * np.eye(n_states)
-    emits = normalise(frequencies * rng.exponential(size=(n_states, len(frequencies))) ** 2)
-    return Counts(np.ones(n_states), visits * moves, visits * emits)
+    return Counts(np.ones(n_states), visits * moves, visits * family.scatter(pooled, n_states, rng))

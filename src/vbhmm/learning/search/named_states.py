@@ -6,15 +6,16 @@ from itertools import combinations
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.descent import screen
 from vbhmm.learning.search import moves
-from vbhmm.learning.search.sizes import Leaderboard, Search
+from vbhmm.learning.search.leaderboard import Leaderboard
+from vbhmm.learning.search.sizes import Search
 
-_RANDOM_STARTS = 16
-_ASSIGNMENTS = 4
-_MOST_RESEEDS = 24
+_RANDOM_STARTS = 16  # many, because the zeros of a prior can rule out the unconstrained fit
+_ASSIGNMENTS = 4  # swaps are greedy, so they get a few orders to start from
+_MOST_RESEEDS = 24  # every pair of states up to five, and a random choice beyond
 
 
 class NamedSearch(Leaderboard):
@@ -25,16 +26,13 @@ class NamedSearch(Leaderboard):
         if n_states == 1:
             return
         free = self._unconstrained(objective.trellis, n_states)
-        frequencies = free.emission.sum(axis=0)
         shuffles = [
             np.arange(n_states),
             *(self.rng.permutation(n_states) for _ in range(_ASSIGNMENTS)),
         ]
         self._offer(n_states, [self._assign(moves.select(free, order)) for order in shuffles])
-        self._offer(
-            n_states,
-            [moves.random_counts(frequencies, n_states, self.rng) for _ in range(_RANDOM_STARTS)],
-        )
+        pooled = free.emission.sum(axis=0)
+        self._offer(n_states, self._random_starts(pooled, n_states, _RANDOM_STARTS))
         while self._offer(n_states, self._neighbours(self.best[n_states].counts)):
             pass
 
@@ -49,7 +47,7 @@ class NamedSearch(Leaderboard):
             transition=typical(given.transition),
             emission=typical(given.emission),
         )
-        search = Search(trellis, priors, self.rng, lambda size, free_energy: None, self.mapper)
+        search = Search(trellis, priors, self.rng, make_objective=self.make_objective)
         search.reach(n_states)
         return search.best[n_states].counts
 
@@ -74,9 +72,7 @@ class NamedSearch(Leaderboard):
         for pair in self.rng.permutation(size * (size - 1))[:_MOST_RESEEDS]:
             freed, state = divmod(int(pair), size - 1)
             kind = self.rng.choice(moves.SPLITS)
-            twins = moves.split(
-                moves.prune(counts, freed), state, kind, self._typical_length, self.rng
-            )
+            twins = self._split(moves.prune(counts, freed), state, kind)
             starts.append(
                 moves.select(
                     twins, np.insert(np.delete(np.arange(size), state + 1), freed, state + 1)

@@ -39,7 +39,7 @@ class PatternTable:
 
 def _groups(trellis: Trellis) -> Ints:
     lengths = np.bincount(trellis.owner, trellis.lengths).astype(int)
-    is_gap = trellis.codes == trellis.n_symbols
+    is_gap = trellis.codes == trellis.n_outcomes
     if not is_gap.any():
         return np.unique(lengths, return_inverse=True)[1]
     offsets = np.empty_like(lengths)

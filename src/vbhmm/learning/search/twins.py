@@ -17,11 +17,12 @@ from math import comb
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.inference.weights import Counts
+from vbhmm.inference.layout import Counts
 from vbhmm.learning.descent import Descent, choose_step, newton_work
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.pattern_table import PatternTable
+from vbhmm.learning.topology import Topology
 
 # Sizes of a rung, in counted steps. A new start needs about 10 steps of descent on the lowest,
 # 20 on a wide one, 35 on a narrow one and 50 above that, where it has hardly ever won.
@@ -32,8 +33,11 @@ _RUNG = 100.0  # an optimum follows a step of this factor in about 15 steps of d
 _STARTS_PER_ARRANGEMENT, _FEWEST_STARTS, _MOST_STARTS = 6, 8, 32
 _AFFORDABLE_WORK = 2e7  # in one step of all the starts; larger problems get fewer of them
 _CARRIED, _WINDOW = 6, 2.5  # so many optima go up a rung, if within so many nats of the best
+# As in a race, but with steps enough for a narrow rung, and with no halving: twins start level.
 _ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 14, 3, 6
-_TOLERANCE, _SAME_OPTIMUM, _SLACK = 0.003, 0.02, 0.2  # nats
+# In nats. Optima are converged well below the gap that tells them apart, and a start is given up
+# only if it misses the window by more than the hope is usually wrong.
+_TOLERANCE, _SAME_OPTIMUM, _SLACK = 0.003, 0.02, 0.2
 
 Split = Callable[[Counts, int, str], Counts]
 Arrangement = tuple[int, ...]  # for each spare state, the needed one whose twin it is
@@ -42,7 +46,7 @@ Arrangement = tuple[int, ...]  # for each spare state, the needed one whose twin
 class TwinSearch:
     """`base` is a smaller fit that explains the data. `split` gives one of its states a twin.
 
-    States that are `in_order` cannot have equal twins, only successors.
+    Unless the topology is symmetric, a state cannot have equal twins, only successors.
     """
 
     def __init__(
@@ -51,10 +55,10 @@ class TwinSearch:
         base: Counts,
         split: Split,
         rng: np.random.Generator,
-        in_order: bool,
+        topology: Topology,
     ) -> None:
         self.objective, self.base, self.split = objective, base, split
-        self.rng, self.in_order = rng, in_order
+        self.rng, self.in_order = rng, not topology.is_symmetric
         self._n_spare = objective.n_states - len(base.start)
         self._n_arrangements = comb(objective.n_states - 1, self._n_spare)
 

@@ -16,7 +16,7 @@ import pandas as pd
 from vbhmm.study.claims import judged
 from vbhmm.study.estimates.slopes import excess, rows_by_cell, slope_row
 from vbhmm.study.plan.cells import Cell
-from vbhmm.study.plan.config import Plan
+from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.plan.verdicts import AGREES, DIFFERS, Rule
 from vbhmm.study.resources import REFERENCE
 from vbhmm.study.stored.tables import Run

@@ -20,7 +20,7 @@ from vbhmm.study.experiments.equivalence import equivalence_rows
 from vbhmm.study.experiments.illustrations import crossing_rows, descent_rows
 from vbhmm.study.experiments.prior_study import trial_rows
 from vbhmm.study.experiments.quadrature import posterior_rows, singular_rows
-from vbhmm.study.plan.cells import spec_of
+from vbhmm.study.stored.schemas import JUDGED_TABLES, schemas
 from vbhmm.study.stored.tables import Rows, Run, as_table
 
 # Another BLAS rounds differently: by this much, plus this fraction of the number.
@@ -35,9 +35,11 @@ _LOOSER = {
     "priors": (1e-14, 1e-9),
 }
 
-# What depends on the claims and the verdict rule of the version that made the run.
-_JUDGED_TABLES = ("claims", "exceptions")
+# These depend on the verdict rule of the version that made the run.
 _JUDGED_COLUMNS = ("verdict_printed", "verdict_predicted", "cause")
+# Another version may have stopped this fit 10⁻³ nats short. By Pinsker's inequality, a posterior
+# that far from ours differs by up to √(10⁻³/2) in a bin.
+_OF_ANOTHER_SEARCH = {("posterior", "vb"): (0.023, 0)}
 
 
 @dataclass
@@ -73,7 +75,7 @@ def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
         outcome.recomputed_rows[name] = len(run[name])
         skipped = list(_JUDGED_COLUMNS) if is_other_version else []
         stored = run[name].drop(columns=skipped, errors="ignore")
-        difference = _first_difference(name, stored, as_table(name, rows()))
+        difference = _first_difference(name, stored, as_table(name, rows()), is_other_version)
         return [(f"{name}.csv", difference)] if difference else []
 
     def compare() -> list[tuple[str, str]]:
@@ -85,9 +87,10 @@ def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
         return []
 
     attempt("config.json", lambda: list(_config_problems(run, manifest)))
-    for name, rows in _recipes(run).items():
-        if not (is_other_version and name in _JUDGED_TABLES):
-            attempt(f"{name}.csv", partial(recompute, name, rows))
+    recipes = _recipes(run)
+    for name in schemas():
+        if not (is_other_version and name in JUDGED_TABLES):
+            attempt(f"{name}.csv", partial(recompute, name, recipes[name]))
     attempt("fits.csv", compare)
     return outcome
 
@@ -175,22 +178,20 @@ def _code_problems(manifest: Manifest) -> Iterator[tuple[str, str]]:
 
 
 def _config_problems(run: Run, manifest: Manifest) -> Iterator[tuple[str, str]]:
-    planned = {"config.json": run.plan.settings}
-    planned |= {f"data/{name}.npz": spec_of(sample) for name, sample in run.plan.samples.items()}
-    planned |= {f"cells/{name}.npz": spec_of(cell) for name, cell in run.plan.cells.items()}
-    planned |= {f"priors/{name}.npz": spec_of(trial) for name, trial in run.plan.trials.items()}
-    for name, cell in run.plan.exact_cells.items():
-        planned[f"exact/{name}.npz"] = {"cell": spec_of(cell)} | run.plan.settings["sampler"]
-    for name, spec in planned.items():
+    for name, spec in run.plan.specs.items():
         if manifest["artifacts"].get(name, {}).get("config") != spec:
             yield name, "stale: not made with the settings in config.json"
 
 
-def _first_difference(name: str, stored: pd.DataFrame, expected: pd.DataFrame) -> str:
+def _first_difference(
+    name: str, stored: pd.DataFrame, expected: pd.DataFrame, is_other_version: bool
+) -> str:
     if len(stored) != len(expected):
         return f"has {len(stored)} rows, but recomputing gives {len(expected)}"
-    absolute, relative = _LOOSER.get(name, (_ABSOLUTE, _RELATIVE))
+    usual = _LOOSER.get(name, (_ABSOLUTE, _RELATIVE))
+    special = _OF_ANOTHER_SEARCH if is_other_version else {}
     for column in stored:
+        absolute, relative = special.get((name, column), usual)
         ours, theirs = stored[column].to_numpy(), expected[column].to_numpy()
         is_float = ours.dtype.kind == "f"
         same = (

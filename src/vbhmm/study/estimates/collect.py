@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.priors import Priors
 from vbhmm.learning.search.moves import active_states
 from vbhmm.study.experiments.sampling import data_sets
 from vbhmm.study.plan.cells import Cell
@@ -21,12 +20,14 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
     data = load_arrays(folder / "data" / f"{cell.sample.name}.npz")
     fits = load_arrays(folder / "cells" / f"{cell.name}.npz")
     truth = cell.sample.truth.hmm()
-    prior = Priors.parse(cell.sample.truth.M, **cell.learner()).of_size(cell.K)
+    priors = cell.priors()
+    prior = priors.of_size(cell.K)
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, data), strict=True)
     for index, ((n, replicate), sequences) in enumerate(labelled):
         # Listed patterns are the same in every data set; only their counts change.
         if not (index and cell.sample.lists_patterns):
-            first, true_log_probs = Objective(Trellis(sequences), prior), truth.log_prob(sequences)
+            first = Objective(Trellis(sequences), priors.family, prior)
+            true_log_probs = truth.log_prob(sequences)
         distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
         objective = first.with_counts(distinct)
         posterior = Counts(*(fits[name][index] for name in Counts._fields))
@@ -51,7 +52,10 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
 
 
 def _equation_11(prior: Counts, posterior: Counts) -> float:
-    """The paper's asymptotic form of the KL term, over the entries that the structure allows."""
+    """Eq. 11 of Hosino et al.: the asymptotic form of the KL term, over the allowed entries.
+
+    For each row, (Σ prior − ½) log Σ posterior − Σ (prior − ½) log posterior.
+    """
     total = 0.0
     for a, u in zip(prior[1:], posterior[1:], strict=True):
         total += (a.sum(axis=1) - 0.5) @ np.log(u.sum(axis=1))

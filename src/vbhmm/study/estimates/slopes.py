@@ -9,7 +9,7 @@ import pandas as pd
 from vbhmm import theory
 from vbhmm.study.estimates import causes
 from vbhmm.study.plan.cells import CELL_COLUMNS, Cell
-from vbhmm.study.plan.config import Plan
+from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.plan.scope import predict, reasons_out_of_scope
 from vbhmm.study.plan.verdicts import AGREES, Rule
 from vbhmm.study.stored.tables import Run

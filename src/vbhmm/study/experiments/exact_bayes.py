@@ -4,7 +4,6 @@ import numpy as np
 
 from vbhmm.learning.exact.target import Target
 from vbhmm.learning.exact.tempering import temper
-from vbhmm.learning.priors import Priors
 from vbhmm.study.experiments.sampling import data_sets, draw
 from vbhmm.study.plan.cells import Cell, seed_for
 from vbhmm.study.stored.npz import Arrays
@@ -13,7 +12,7 @@ from vbhmm.study.stored.npz import Arrays
 def estimate_cell(cell: Cell, particles: int, runs: int) -> Arrays:
     """`log_evidence` as (data sets, runs), and the `doubts` about each data set."""
     sample = cell.sample
-    prior = Priors.parse(sample.truth.M, **cell.learner()).of_size(cell.K)
+    prior = cell.priors().of_size(cell.K)
     data = list(data_sets(sample, draw(sample)))
     # Expected counts at one n are those at another to a power, so one ascent passes every n.
     ascents = [(data[-1], [n / sample.n[-1] for n in sample.n], "expected")]

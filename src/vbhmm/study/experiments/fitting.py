@@ -6,7 +6,7 @@ import numpy as np
 
 from vbhmm.data.sequences import Sequences
 from vbhmm.learning.estimator import VBHMM
-from vbhmm.study.experiments.lockstep import in_lockstep
+from vbhmm.study.experiments.lockstep import PausingVBHMM, in_lockstep
 from vbhmm.study.experiments.sampling import data_sets
 from vbhmm.study.plan.cells import Cell, search_root, seed_for
 from vbhmm.study.stored.npz import Arrays
@@ -26,7 +26,7 @@ def fit_cell(cell: Cell, stored: Arrays) -> Arrays:
 
     def fit(label: tuple[int, int], data: Sequences) -> VBHMM:
         seed = seed_for(search_root(cell), "search", cell.name, *label)
-        return VBHMM(cell.K, random_state=seed, **cell.learner()).fit(data)
+        return PausingVBHMM(cell.K, random_state=seed, **cell.learner()).fit(data)
 
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
     work = [partial(fit, label, data) for label, data in labelled]

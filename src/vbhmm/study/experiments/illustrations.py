@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.priors import Priors
 from vbhmm.learning.search.moves import random_counts
+from vbhmm.learning.steps import em_step
 from vbhmm.models.hmm import HMM
 from vbhmm.study.plan.cells import seed_for
 from vbhmm.study.plan.scope import fisher_information
@@ -49,23 +51,17 @@ def crossing_rows() -> Iterator[dict[str, Any]]:
 def descent_rows(seed: int) -> Iterator[dict[str, Any]]:
     """F̄ + log p₀ after each step of plain VB-EM with four states, from random starts."""
     truth = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+    family = Symbols(truth.alphabet)
     for n, phi0 in product((10**2, 10**4, 10**8), (0.1, 4.0)):
         rng = np.random.default_rng(seed_for(seed, "descent", n, phi0))
         data = truth.sample_counts(n, 5, rng)
-        priors = Priors.parse(
-            3,
-            start_prior=1,
-            transition_prior=phi0,
-            emission_prior=1,
-            start="first",
-            topology="full",
-        )
-        objective = Objective(Trellis(data), priors.of_size(4))
-        counts = np.array([objective.pack(random_counts(np.full(3, n), 4, rng)) for _ in range(3)])
+        prior = Counts(np.eye(4)[0], np.full((4, 4), phi0), np.ones((4, 3)))
+        objective, pooled = Objective(Trellis(data), family, prior), np.full(3, n)
+        starts = [objective.pack(random_counts(family, pooled, 4, rng)) for _ in range(3)]
+        points = objective.evaluate(np.array(starts))
         true_log_prob = data.counts @ truth.log_prob(data)
         for step in range(_EM_STEPS + 1):
-            _, free_energy, counts = objective.evaluate(counts)
-            for start, value in enumerate(free_energy):
+            for start, value in enumerate(points.free_energy):
                 yield {
                     "n": n,
                     "phi0": phi0,
@@ -74,3 +70,4 @@ def descent_rows(seed: int) -> Iterator[dict[str, Any]]:
                     "excess": value + true_log_prob,
                     "rounding": objective.rounding(value),
                 }
+            points = em_step(objective, points, stride=np.ones(len(starts))).points

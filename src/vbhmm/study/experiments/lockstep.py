@@ -1,109 +1,97 @@
-"""Run many fits of the same patterns side by side, so that their steps share one batch.
+"""Run many fits side by side, so that their steps share one batch of data sets.
 
-A step on a few hundred patterns costs mostly Python overhead, whatever the size of the batch.
-Each fit runs as an ordinary function in a thread that serves as a coroutine: only one runs at a
-time, and it pauses at each `@batched` call. When all have paused, like calls are made as one.
-The order is fixed, so the results are reproducible.
+A step on a few hundred patterns costs mostly Python overhead, whatever the size of the batch. So
+each fit runs as a coroutine, with an objective that pauses it whenever there is work to do. When
+all have paused, those with the same work, prior and patterns have it done in one call. The order
+is fixed, so the results are reproducible.
 """
 
-import threading
+import hashlib
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, TypeVar, cast
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from greenlet import getcurrent, greenlet
+
+from vbhmm.common.arrays import Floats
+from vbhmm.common.batch import Batch
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.objective import Objective, Points
 
 Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
-_MOST_TASKS = 48
+_MOST_FITS = 48  # at once; the overhead is negligible by then, and memory grows on
 
 
-class _Task(threading.Thread):
-    def __init__(self, work: Callable[[], Any]) -> None:
-        super().__init__(daemon=True)
-        self.work, self.value, self.error = work, None, cast(BaseException | None, None)
-        self.request: tuple[Callable[..., Any], Any, tuple[Any, ...]] | None = None
-        self._may_run, self._has_paused = threading.Lock(), threading.Lock()
-        self._may_run.acquire()
-        self._has_paused.acquire()
-        self.start()
-
-    def run(self) -> None:
-        self._may_run.acquire()
-        try:
-            self.value = self.work()
-        except BaseException as error:
-            self.error = error
-        self.request = None
-        self._has_paused.release()
-
-    def ask(self, function: Callable[..., Any], objective: Any, arguments: tuple[Any, ...]) -> Any:
-        self.request = function, objective, arguments
-        self._has_paused.release()
-        self._may_run.acquire()
-        return self.value
-
-    def resume(self, answer: Any = None) -> None:
-        self.value = answer
-        self._may_run.release()
-        self._has_paused.acquire()
-        if self.error:
-            raise self.error
+class _Fit(greenlet):
+    """The coroutine of one fit."""
 
 
-def batched(function: Function) -> Function:
-    """Mark `function(objective, ...)`, whose other arguments and results have a row per member."""
+class PausingObjective(Objective):
+    """Outside `in_lockstep`, it is a plain objective."""
 
-    @wraps(function)
-    def call(objective: Any, *arguments: Any) -> Any:
-        task = threading.current_thread()
-        if isinstance(task, _Task):
-            return task.ask(function, objective, arguments)
-        return function(objective, *arguments)
+    def evaluate(self, counts: Floats) -> Points:
+        return self._in_turn(Objective.evaluate, counts)
 
-    return cast(Function, call)
+    def take_step(self, step: Callable[..., Result], points: Points, stride: Floats) -> Result:
+        return self._in_turn(step, points, stride)
+
+    def _in_turn(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        fit: Any = getcurrent()
+        if not isinstance(fit, _Fit):
+            return work(self, *arguments)
+        scheduler: Any = fit.parent
+        return scheduler.switch(_Request(work, self, arguments))
+
+    @cached_property
+    def problem(self) -> tuple[bytes, bytes]:
+        """Equal for objectives that differ only in how often each pattern was seen."""
+        trellis, digest = self.trellis, hashlib.sha256(repr(self.family.describe()).encode())
+        for part in (trellis.codes, trellis.offsets, trellis.lengths, trellis.owner):
+            digest.update(part.tobytes())
+        return self.prior.flat().tobytes(), digest.digest()
+
+
+class PausingVBHMM(VBHMM):
+    _objective_type = PausingObjective
+
+
+class _Request(NamedTuple):
+    work: Callable[..., Any]
+    objective: PausingObjective
+    arguments: tuple[Any, ...]  # these and the answer have a row for each member of a batch
+
+    @property
+    def kind(self) -> tuple[Any, ...]:
+        """Small models sort first, so that fits that have fallen behind catch up."""
+        return self.objective.n_states, self.work.__name__, self.objective.problem
 
 
 def in_lockstep(work: Sequence[Callable[[], Result]]) -> list[Result]:
-    """The results of these functions, which all fit the same distinct sequences in one order."""
+    """The results of these functions. They gain if they fit with a `PausingObjective`."""
     results: list[Any] = []
-    for first in range(0, len(work), _MOST_TASKS):
-        tasks = [_Task(each) for each in work[first : first + _MOST_TASKS]]
-        for task in tasks:
-            task.resume()
-        while waiting := [(task, task.request) for task in tasks if task.request]:
-            # Small models go first, so that fits that have fallen behind catch up.
-            keys = [
-                (asker.n_states, function.__name__, asker.prior_key)
-                for _, (function, asker, _) in waiting
-            ]
-            lowest = min(keys)
-            chosen, requests = zip(
-                *(each for each, key in zip(waiting, keys, strict=True) if key == lowest),
-                strict=True,
-            )
-            functions, objectives, arguments = zip(*requests, strict=True)
-            sizes = [len(each[-1]) for each in arguments]
-            answer = functions[0](objectives[0].pooled(objectives, sizes), *_joined(arguments))
-            for task, end, size in zip(chosen, np.cumsum(sizes), sizes, strict=True):
-                task.resume(_rows(answer, slice(end - size, end)))
-        results += [task.value for task in tasks]
+    for first in range(0, len(work), _MOST_FITS):
+        # What each fit last handed over: a request while it lives, and then its result.
+        latest = {(fit := _Fit(each)): fit.switch() for each in work[first : first + _MOST_FITS]}
+        while kinds := {fit: latest[fit].kind for fit in latest if not fit.dead}:
+            lowest = min(kinds.values())
+            chosen = [fit for fit, kind in kinds.items() if kind == lowest]
+            for fit, answer in zip(chosen, _answers([latest[fit] for fit in chosen]), strict=True):
+                latest[fit] = fit.switch(answer)
+        results += latest.values()
     return results
 
 
-def _rebuilt(like: tuple[Any, ...], parts: Any) -> tuple[Any, ...]:
-    return getattr(like, "_make", tuple)(parts)
+def _answers(requests: list[_Request]) -> list[Any]:
+    sizes = [len(each.arguments[-1]) for each in requests]
+    seen = np.repeat([each.objective.seen for each in requests], sizes, axis=0)
+    arguments = map(_joined, zip(*(each.arguments for each in requests), strict=True))
+    answer = requests[0].work(requests[0].objective.with_counts(seen), *arguments)
+    ends = np.cumsum(sizes)
+    return [answer.take(slice(end - size, end)) for end, size in zip(ends, sizes, strict=True)]
 
 
 def _joined(values: Sequence[Any]) -> Any:
-    if isinstance(values[0], tuple):
-        return _rebuilt(values[0], map(_joined, zip(*values, strict=True)))
+    if isinstance(values[0], Batch):
+        return type(values[0])(*map(np.concatenate, zip(*values, strict=True)))
     return np.concatenate(values)
-
-
-def _rows(value: Any, rows: slice) -> Any:
-    return (
-        _rebuilt(value, (_rows(part, rows) for part in value))
-        if isinstance(value, tuple)
-        else value[rows]
-    )

@@ -5,17 +5,17 @@ from itertools import product
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.descent import Descent
-from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
 from vbhmm.learning.search import moves
 from vbhmm.learning.steps import extrapolated_step
+from vbhmm.study.experiments.lockstep import PausingObjective
 
-_WEIGHT = 1e4
-_ML_TOLERANCE = 1e-3  # nats
-_ZERO_COUNT = 1e-3
+_WEIGHT = 1e4  # the priors then weigh a ten-thousandth of one observation
+_ML_TOLERANCE = 1e-3  # nats, as for a VB fit
+_ZERO_COUNT = 1e-3  # ten times what the priors leave in an entry that EM would empty
 
 
 def averaged_probabilities(posterior: Counts, length: int) -> Floats:
@@ -56,18 +56,19 @@ def maximum_likelihood(
     is on its way to zero is set to zero.
     """
     fits: list[Counts] = []
+    family, kinds = priors.family, [*map(priors.topology.split_kind, ("emission", "context"))]
     for size in range(1, largest + 1):
-        objective = Objective(trellis, priors.of_size(size)).with_counts(trellis.counts * _WEIGHT)
+        objective = PausingObjective(trellis, family, priors.of_size(size))
+        objective = objective.with_counts(trellis.counts * _WEIGHT)
         starts = [objective.prior]
         if fits:
             smaller, frequencies = fits[-1].times(_WEIGHT), fits[0].emission[0] * _WEIGHT
-            kinds = ("succession",) * 2 if priors.left_to_right else ("emission", "context")
             starts = [
-                moves.split(smaller, state, kind, 1.0, rng)
+                moves.split(family, smaller, state, kind, 1.0, rng)
                 for state in range(size - 1)
                 for kind in kinds
             ]
-            starts += [moves.random_counts(frequencies, size, rng) for _ in range(4)]
+            starts += [moves.random_counts(family, frequencies, size, rng) for _ in range(4)]
         packed = np.array([objective.pack(start) for start in starts])
         descent = Descent(objective, packed, extrapolated_step, _ML_TOLERANCE * _WEIGHT, patience=2)
         descent.advance(20)

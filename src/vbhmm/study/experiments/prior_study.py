@@ -12,8 +12,8 @@ from vbhmm import theory
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import log_weights
+from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Counts
 from vbhmm.learning.descent import finish
 from vbhmm.learning.exact.target import Target
 from vbhmm.learning.exact.tempering import temper
@@ -22,7 +22,7 @@ from vbhmm.learning.priors import Priors
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.sizes import Search
 from vbhmm.models.hmm import HMM
-from vbhmm.study.experiments.lockstep import in_lockstep
+from vbhmm.study.experiments.lockstep import PausingObjective, in_lockstep
 from vbhmm.study.experiments.predictive import averaged_probabilities, maximum_likelihood
 from vbhmm.study.experiments.sampling import data_sets, draw
 from vbhmm.study.plan.cells import Cell, Trial, search_root, seed_for
@@ -32,7 +32,7 @@ _PARTICLES, _RUNS = 96, 4
 
 
 def _priors(trial: Trial, phi0: float, xi0: float = 1.0) -> Priors:
-    return Priors.parse(trial.sample.truth.M, **Cell(trial.sample, trial.K, phi0, xi0).learner())
+    return Cell(trial.sample, trial.K, phi0, xi0).priors()
 
 
 def run_trial(trial: Trial) -> Arrays:
@@ -76,7 +76,7 @@ def run_trial(trial: Trial) -> Arrays:
 def _fit_sizes(
     trellis: Trellis, priors: Priors, largest: int, rng: np.random.Generator
 ) -> list[Counts]:
-    search = Search(trellis, priors, rng, progress=lambda size, free_energy: None)
+    search = Search(trellis, priors, rng, make_objective=PausingObjective)
     search.reach(largest)
     return [
         finish(search.objective(k), search.best[k].counts, 100, 1e-3).counts
@@ -87,15 +87,15 @@ def _fit_sizes(
 def _bayes(patterns: Sequences, prior: Counts, rng: np.random.Generator) -> tuple[Floats, bool]:
     target = Target(patterns, prior)
     (stage,) = temper(target, [1.0], _PARTICLES, _RUNS, rng)
-    return np.exp(log_weights(patterns, target.weights(stage.position))).mean(
-        axis=0
-    ), not stage.doubts
+    each = np.exp(log_weights(Trellis(patterns), target.weights(stage.position)))
+    return each.mean(axis=0), not stage.doubts
 
 
 def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
     """A row for each data set, method and prior, worked out from the stored fits."""
     stored, sample = load_arrays(folder / "priors" / f"{trial.name}.npz"), trial.sample
     truth, sizes = sample.truth, range(1, trial.K + 1)
+    layouts = {k: Layout(k, truth.M) for k in sizes}
     true_probabilities = truth.hmm().expected_counts(1, sample.T).counts
     labelled = zip(sample.data_sets(), data_sets(sample, stored), strict=True)
     for index, ((n, replicate), data) in enumerate(labelled):
@@ -103,8 +103,9 @@ def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
         answers: list[tuple[str, float, int, Floats, bool]] = []
         trellis = Trellis(data)
         for place, phi0 in enumerate(trial.phi0):
-            objectives = {k: Objective(trellis, _priors(trial, phi0).of_size(k)) for k in sizes}
-            fits = {k: Counts.from_flat(stored[f"vb{k}"][index, place], k) for k in sizes}
+            priors = _priors(trial, phi0)
+            objectives = {k: Objective(trellis, priors.family, priors.of_size(k)) for k in sizes}
+            fits = {k: layouts[k].split(stored[f"vb{k}"][index, place]) for k in sizes}
             free_energy = {
                 k: o.evaluate(o.pack(fits[k])[None]).free_energy[0] for k, o in objectives.items()
             }
@@ -121,7 +122,7 @@ def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
                 ("vb_true_size", phi0, truth.K0, predictive[truth.K0], True),
             ]
         fitted = {
-            k: _as_hmm(Counts.from_flat(stored[f"ml{k}"][index], k)).log_prob(data) for k in sizes
+            k: _as_hmm(layouts[k].split(stored[f"ml{k}"][index])).log_prob(data) for k in sizes
         }
         seen = data.counts > 0
         bic = {

@@ -57,9 +57,8 @@ def complexity(n: float) -> float:
 def _vb(n: float) -> tuple[VBHMM, float]:
     truth = crossing_model(TRUE_B, TRUE_B, 0)
     data = truth.expected_counts(n, CROSSING_LENGTH)
-    model = VBHMM(
-        2, transition_prior=1, emission_prior=1, start="first", topology="left-to-right"
-    ).fit(data)
+    # Down to rounding, so that the posterior does not depend on where a descent happens to stop.
+    model = VBHMM(2, start="first", topology="left-to-right", tol=0).fit(data)
     return model, model.free_energy_ + float(data.counts @ truth.log_prob(data))
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.learning.priors import Priors
 from vbhmm.models.hmm import HMM
 
 CELL_COLUMNS = ["truth", "topology", "K0", "K", "M", "T", "phi0", "xi0", "counts_kind"]
@@ -112,6 +114,9 @@ class Cell:
             "start": "first",
             "topology": self.sample.truth.topology,
         }
+
+    def priors(self) -> Priors:
+        return Priors.parse(Symbols(range(self.sample.truth.M)), **self.learner())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vbhmm.study.plan.config import Plan
+from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.resources import PROJECT
 
 _TITLES = {

@@ -8,6 +8,7 @@ import numpy as np
 from vbhmm import theory
 from vbhmm.common.arrays import Floats
 from vbhmm.data.patterns import all_patterns
+from vbhmm.learning.topology import TOPOLOGIES
 from vbhmm.models.hmm import HMM
 from vbhmm.study.plan.cells import Cell, Truth
 
@@ -40,8 +41,7 @@ def predict(cell: Cell) -> Prediction:
 def reasons_out_of_scope(cell: Cell, n_min: int) -> list[str]:
     truth, T = cell.sample.truth, cell.sample.T
     is_full = truth.topology == "full"
-    transition = np.array(truth.transition)
-    free = transition if is_full else np.append(np.diag(transition), np.diag(transition, 1))
+    free = np.array(truth.transition)[TOPOLOGIES[truth.topology].allows(truth.K0)]
     shortest = truth.K0 + (2 if is_full else 1)
     conditions = {
         "K < K0: the learner cannot reach the truth": cell.K >= truth.K0,

@@ -1,25 +1,17 @@
 """The CSV tables of a run, read and written against their schema."""
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
-from vbhmm.study.plan.config import Plan
+from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.plan.verdicts import Rule
-from vbhmm.study.resources import PROJECT
+from vbhmm.study.stored.schemas import schemas
 
 Rows = Iterable[dict[str, Any]]
-
-
-@cache
-def schemas() -> dict[str, dict[str, str]]:
-    """The columns of each table, in order, with their types."""
-    path = PROJECT / "workflow" / "schemas" / "tables.yaml"
-    return yaml.safe_load(path.read_text(encoding="utf-8"))["tables"]
 
 
 def as_table(name: str, rows: Rows) -> pd.DataFrame:

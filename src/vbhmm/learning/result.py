@@ -1,0 +1,16 @@
+"""What a fit finds."""
+
+from typing import NamedTuple
+
+from vbhmm.emissions.family import Family
+from vbhmm.inference.layout import Counts
+
+
+class Result(NamedTuple):
+    family: Family
+    posterior: Counts
+    free_energy: float
+    free_energy_by_size: dict[int, float]
+    n_active_states: int
+    converged: bool
+    hit_max_states: bool

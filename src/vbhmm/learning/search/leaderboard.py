@@ -1,0 +1,60 @@
+"""The best fit of each size, which every search challenges with its proposals."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from vbhmm.emissions.family import Family
+from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.learning.descent import Fit, race
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search import moves
+from vbhmm.learning.search.pattern_table import PatternTable
+
+WORTHWHILE_GAIN = 0.5  # nats; less than this is the same optimum, better converged
+
+Progress = Callable[[int, float], None]  # a size, and its lowest free energy so far
+MakeObjective = Callable[[Trellis, Family, Counts], Objective]
+
+
+class Leaderboard:
+    """`best[k]` is the lowest fit found for a model of k states, some of which may be empty."""
+
+    def __init__(
+        self,
+        trellis: Trellis,
+        priors: Priors,
+        rng: np.random.Generator,
+        progress: Progress | None = None,
+        make_objective: MakeObjective = Objective,
+    ) -> None:
+        self.priors, self.family, self.topology = priors, priors.family, priors.topology
+        self.rng, self.progress, self.make_objective = rng, progress, make_objective
+        self.objective = cache(
+            lambda size: make_objective(trellis, priors.family, priors.of_size(size))
+        )
+        self.best: dict[int, Fit] = {}
+        self._patterns = PatternTable(trellis)
+        self._typical_length = float(trellis.counted_steps(trellis.counts) / trellis.counts.sum())
+
+    def lowest_size(self) -> int:
+        return min(self.best, key=lambda size: self.best[size].free_energy)
+
+    def _offer(self, size: int, starts: list[Counts]) -> bool:
+        """Race these starts against the best fit of that size. True if one is clearly better."""
+        held = self.best[size].free_energy if size in self.best else np.inf
+        fit = race(self.objective(size), starts, to_beat=held)
+        if fit.free_energy < held:
+            self.best[size] = fit
+        if self.progress:
+            self.progress(size, self.best[size].free_energy)
+        return fit.free_energy < held - WORTHWHILE_GAIN
+
+    def _split(self, counts: Counts, state: int, kind: str) -> Counts:
+        return moves.split(self.family, counts, state, kind, self._typical_length, self.rng)
+
+    def _random_starts(self, pooled: np.ndarray, size: int, number: int) -> list[Counts]:
+        return [moves.random_counts(self.family, pooled, size, self.rng) for _ in range(number)]

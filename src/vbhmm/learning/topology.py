@@ -1,0 +1,76 @@
+"""Which transitions a model may have, and what that means for the moves of the search."""
+
+from abc import ABC, abstractmethod
+from itertools import combinations
+
+import numpy as np
+
+from vbhmm.common.arrays import Flags, Floats, Ints
+
+
+class Topology(ABC):
+    # Any order of the states is the same model, so they may be swapped, and have equal twins.
+    is_symmetric: bool
+
+    @abstractmethod
+    def allows(self, n_states: int) -> Flags:
+        """(K, K), from row to column."""
+
+    @abstractmethod
+    def needed(self, active: Ints) -> Ints:
+        """The states that a model with these active ones cannot do without."""
+
+    @abstractmethod
+    def mergeable(self, n_states: int) -> list[tuple[int, int]]:
+        """The pairs of states that can become one."""
+
+    @abstractmethod
+    def split_kind(self, wanted: str) -> str:
+        """The nearest of `moves.SPLITS` whose twins this topology can join."""
+
+    @abstractmethod
+    def next_to_split(self, visits: Floats) -> int:
+        """The state that gets a twin, when a proposal needs one more."""
+
+
+class Full(Topology):
+    is_symmetric = True
+
+    def allows(self, n_states: int) -> Flags:
+        return np.ones((n_states, n_states), dtype=bool)
+
+    def needed(self, active: Ints) -> Ints:
+        return active
+
+    def mergeable(self, n_states: int) -> list[tuple[int, int]]:
+        return list(combinations(range(n_states), 2))
+
+    def split_kind(self, wanted: str) -> str:
+        return wanted
+
+    def next_to_split(self, visits: Floats) -> int:
+        return int(visits.argmax())
+
+
+class LeftToRight(Topology):
+    """A state stays, or moves to the next."""
+
+    is_symmetric = False
+
+    def allows(self, n_states: int) -> Flags:
+        return np.eye(n_states, dtype=bool) | np.eye(n_states, k=1, dtype=bool)
+
+    def needed(self, active: Ints) -> Ints:
+        return np.arange(active[-1] + 1)
+
+    def mergeable(self, n_states: int) -> list[tuple[int, int]]:
+        return [(state, state + 1) for state in range(n_states - 1)]
+
+    def split_kind(self, wanted: str) -> str:
+        return "succession"
+
+    def next_to_split(self, visits: Floats) -> int:
+        return len(visits) - 1
+
+
+TOPOLOGIES: dict[str, Topology] = {"full": Full(), "left-to-right": LeftToRight()}

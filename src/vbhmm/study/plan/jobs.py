@@ -1,0 +1,137 @@
+"""Valid settings, and the jobs that they stand for."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from vbhmm.study.plan.cells import Cell, Sample, Trial, Truth, spec_of
+
+# A config that has any of these keys runs its own and none of the default ones.
+WORK = ("experiments", "prior_study", "datasets")
+GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")  # an experiment runs every combination
+
+
+class ConfigError(ValueError):
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(f"config key '{key}': {problem}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Plan":
+        return cls(json.loads(Path(path).read_text(encoding="utf-8"))["settings"])
+
+    def write(self, path: str | Path) -> None:
+        text = json.dumps({"format_version": 1, "settings": self.settings}, indent=1)
+        Path(path).write_text(text + "\n", encoding="utf-8")
+
+    @property
+    def replicates_papers(self) -> bool:
+        """False for a config that only lists data sets: it needs no claims and no report."""
+        return any(self.settings[key] for key in WORK if key != "datasets")
+
+    @property
+    def search_seed(self) -> int | None:
+        return self.settings.get("search_seed")
+
+    def truth(self, name: str, used_at: str = "truths") -> Truth:
+        if name not in self.settings["truths"]:
+            raise ConfigError(used_at, f"'{name}' is not among {sorted(self.settings['truths'])}")
+        return Truth.from_spec({"name": name, "topology": "full"} | self.settings["truths"][name])
+
+    def experiment(self, name: str) -> dict[str, Any]:
+        inherited = {key: self.settings[key] for key in ("n", "slope_from", "replicates")}
+        own = self.settings["experiments"][name]
+        figure = "slope_by_phi0" if len(own["phi0"]) > 1 else "slope_by_K"
+        fallback = {
+            "xi0": [1],
+            "counts_kind": ["sampled"],
+            "exact_bayes": False,
+            "title": name,
+            "figures": [figure],
+        }
+        return inherited | fallback | own
+
+    def cells_of(self, name: str) -> list[Cell]:
+        """The cells of one experiment, each with that experiment's own ladder."""
+        experiment, cells = self.experiment(name), []
+        for truth, T, K, phi0, xi0, kind in product(*(experiment[key] for key in GRID)):
+            replicates = experiment["replicates"] if kind == "sampled" else 1
+            truth = self.truth(truth, f"experiments.{name}.truth")
+            ladder = tuple(sorted(experiment["n"]))
+            sample = Sample(truth, T, kind, ladder, replicates, self.settings["seed"])
+            cells.append(Cell(sample, K, float(phi0), float(xi0), self.search_seed))
+        return cells
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        return self._joined(list(self.settings["experiments"]))
+
+    @cached_property
+    def exact_cells(self) -> dict[str, Cell]:
+        """The cells that also get exact Bayes, over the n that ask for it. It has no search."""
+        cells = self._joined(
+            [name for name in self.settings["experiments"] if self.experiment(name)["exact_bayes"]]
+        )
+        return {name: replace(cell, search_seed=None) for name, cell in cells.items()}
+
+    @cached_property
+    def trials(self) -> dict[str, Trial]:
+        study, trials = {"exact_phi0": [], "exact_up_to": 100} | self.settings["prior_study"], []
+        for name, n in product(study.get("truth", []), sorted(study.get("n", []))):
+            truth = self.truth(name, "prior_study.truth")
+            sample = Sample(
+                truth, study["T"][0], "sampled", (n,), study["replicates"], self.settings["seed"]
+            )
+            exact = study["exact_phi0"] if n <= study["exact_up_to"] else []
+            phi0, exact = (tuple(map(float, sorted(values))) for values in (study["phi0"], exact))
+            size = truth.K0 + study["spare_states"]
+            trials.append(Trial(sample, size, phi0, exact, self.search_seed))
+        return {trial.name: trial for trial in trials}
+
+    def _joined(self, experiments: list[str]) -> dict[str, Cell]:
+        """Every cell once. One that several experiments ask for gets all that any of them needs."""
+        cells: dict[str, Cell] = {}
+        for name in experiments:
+            for cell in self.cells_of(name):
+                other = cells.get(cell.name, cell).sample
+                ladder = tuple(sorted({*cell.sample.n, *other.n}))
+                replicates = max(cell.sample.replicates, other.replicates)
+                cells[cell.name] = replace(
+                    cell, sample=replace(other, n=ladder, replicates=replicates)
+                )
+        return cells
+
+    @cached_property
+    def slope_from(self) -> dict[str, int]:
+        """The smallest n in each cell's slope: the lowest that any of its experiments names."""
+        bounds: dict[str, int] = {}
+        for name in self.settings["experiments"]:
+            bound = self.experiment(name)["slope_from"]
+            bounds |= {
+                cell.name: min(bound, bounds.get(cell.name, bound)) for cell in self.cells_of(name)
+            }
+        return bounds
+
+    @property
+    def samples(self) -> dict[str, Sample]:
+        return {cell.sample.name: cell.sample for cell in self.cells.values()}
+
+    @cached_property
+    def specs(self) -> dict[str, dict[str, Any]]:
+        """For each file that a job makes from the settings, the part of them that the job sees."""
+        folders: dict[str, Any] = {"data": self.samples, "cells": self.cells, "priors": self.trials}
+        specs = {
+            f"{folder}/{name}.npz": spec_of(job)
+            for folder, jobs in folders.items()
+            for name, job in jobs.items()
+        }
+        for name, cell in self.exact_cells.items():
+            specs[f"exact/{name}.npz"] = {"cell": spec_of(cell)} | self.settings["sampler"]
+        return {"config.json": self.settings} | specs
