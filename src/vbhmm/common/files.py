@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 def write_atomically(texts: dict[Path, str]) -> None:
-    """Write every text beside its target, and only then move them all into place."""
+    """Write every text beside its target, and only then move them into place.
+
+    Each move is one step, but they follow each other: a crash can leave old files beside new ones.
+    """
     drafts = {path: path.with_name(f".{uuid.uuid4().hex}.partial") for path in texts}
     try:
         for path, text in texts.items():

@@ -6,8 +6,8 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.data.sequences import Alphabet, Sequences
 
-MAX_PATTERNS = 2**20
-_MAX_LENGTH = 64
+MAX_PATTERNS = 2**20  # listing them takes about 100 MB
+_MAX_LENGTH = 64  # it binds only with one symbol, where any length has one pattern
 
 
 def all_patterns(alphabet: Alphabet, length: int) -> Sequences:

@@ -17,7 +17,7 @@ from vbhmm.inference.weights import Weights
 
 # Counts at a cut carry the error of the guesses on both sides of it.
 _COUNT_TOLERANCE = 10 * TOLERANCE
-_NEGLIGIBLE_COUNT = 1e-100
+_NEGLIGIBLE_COUNT = 1e-100  # near underflow, a count loses its relative precision
 Result = TypeVar("Result")
 
 

@@ -9,8 +9,8 @@ from vbhmm.inference.layout import Counts
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import FIRST_STRIDE, Step, extrapolated_step, newton_step
 
-# In `newton_work`. Below the first, a step costs less than Python's overhead; above the second,
-# it takes about a second for each candidate.
+# In `newton_work`. Below the first, a step's time is mostly Python's overhead. Above the second,
+# it costs more than the steps of EM that it could save.
 _CHEAP_NEWTON, _AFFORDABLE_NEWTON = 2e5, 1e8
 _LARGEST_NEWTON_MATRIX = 400  # its eigenvectors cost the cube of this
 _HEAVY_NODE = 100  # observations; EM slows down as each node stands for more of them
@@ -19,7 +19,7 @@ _HEAVY_NODE = 100  # observations; EM slows down as each node stands for more of
 _ROUNDS, _STEPS_PER_ROUND = 12, 4
 _ROUNDS_OF_HOPE = 5  # gains shrink, so a start that five more like the last would not save is lost
 _RACE_TOLERANCE = 0.01  # nats; a race only ranks optima, and the winner is finished later
-_PATIENCE = 3  # calm steps in a row that end the final descent
+_PATIENCE = 3  # for the final descent; `Descent` says why one calm step is not enough
 
 
 class Fit(NamedTuple):

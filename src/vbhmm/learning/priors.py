@@ -12,7 +12,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.learning.topology import TOPOLOGIES, Topology
 
 STARTS = ("learn", "first")
-SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # further out, the rounding of ψ and log Γ shows in F̄
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # wider than any use, and far from overflowing ψ′
 
 
 @dataclass(frozen=True)

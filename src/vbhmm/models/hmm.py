@@ -12,9 +12,9 @@ from vbhmm.data.patterns import all_patterns, coupled_multinomial
 from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
 from vbhmm.models.base import PathModel, read_only
 
-MAX_COUNT = 10**10
-_MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7
-_ROW_SUM_TOLERANCE = 1e-6
+MAX_COUNT = 10**10  # the largest n at which the draws have been tested
+_MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of floats
+_ROW_SUM_TOLERANCE = 1e-6  # takes rows that were stored as 32-bit floats
 
 
 class HMM(PathModel):

@@ -12,7 +12,7 @@ from vbhmm.inference.layout import Counts
 # A contrast is a spread of log-odds. A slight one only breaks the twins' symmetry, so that the
 # kinds of split explore different things.
 _SLIGHT = 0.3
-# Each kind of split, and the contrast of its twins' emissions. At 5 they share no outcome.
+# Each kind of split, and the contrast of its twins' emissions. At 5 they share few outcomes.
 _EMISSION_CONTRAST = {
     "emission": 1.0,
     "time": _SLIGHT,

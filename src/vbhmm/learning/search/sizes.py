@@ -16,11 +16,11 @@ from vbhmm.learning.search.twins import TwinSearch
 # states, and beyond that every state at least once.
 _FEWEST_SPLITS, _MOST_SPLITS = 6, 30
 _TOKEN_SPLITS = 2  # for a state, or in all, where more states are unlikely to fit better
-_RANDOM_STARTS = 3  # they win seldom, but can reach what no split of the smaller fit does
+_RANDOM_STARTS = 3  # a few, for optima that no split of the smaller fit leads to
 _MOST_SHARINGS = 12  # for each spare state; every pair of a state and an outcome in small models
 _FAINT_VISITS = 3  # times √N; a state with about so few costs only O(1) in likelihood
-_RACED_REDUCTIONS = 3  # one EM step ranks merges well, as they start near their optima
-_SIZES_WITHOUT_GAIN = 2  # one is too few: a cycle of states can pay only when it is whole
+_RACED_REDUCTIONS = 3  # merges start near their optima, so one EM step can rank them
+_SIZES_WITHOUT_GAIN = 2  # a cycle of states may pay only when it is whole
 
 
 class Search(Leaderboard):

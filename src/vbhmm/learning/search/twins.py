@@ -35,8 +35,8 @@ _AFFORDABLE_WORK = 2e7  # in one step of all the starts; larger problems get few
 _CARRIED, _WINDOW = 6, 2.5  # so many optima go up a rung, if within so many nats of the best
 # As in a race, but with steps enough for a narrow rung, and with no halving: twins start level.
 _ROUNDS, _STEPS_PER_ROUND, _ROUNDS_OF_HOPE = 14, 3, 6
-# In nats. Optima are converged well below the gap that tells them apart, and a start is given up
-# only if it misses the window by more than the hope is usually wrong.
+# In nats. Optima are converged well below the gap that tells them apart, and the slack allows
+# for a hope that is only an extrapolation.
 _TOLERANCE, _SAME_OPTIMUM, _SLACK = 0.003, 0.02, 0.2
 
 Split = Callable[[Counts, int, str], Counts]

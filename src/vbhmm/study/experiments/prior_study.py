@@ -28,7 +28,7 @@ from vbhmm.study.experiments.sampling import data_sets, draw
 from vbhmm.study.plan.cells import Cell, Trial, search_root, seed_for
 from vbhmm.study.stored.npz import Arrays, load_arrays
 
-_PARTICLES, _RUNS = 96, 4
+_PARTICLES, _RUNS = 96, 4  # few, as only the mean prediction over all particles is used
 
 
 def _priors(trial: Trial, phi0: float, xi0: float = 1.0) -> Priors:

@@ -7,7 +7,7 @@ from vbhmm.learning.topology import TOPOLOGIES
 from vbhmm.study.plan.cells import MAX_LISTED_PATTERNS
 from vbhmm.study.plan.jobs import GRID, ConfigError, Plan
 
-MAX_CELLS = 5000  # Snakemake takes minutes to plan more
+MAX_CELLS = 5000  # each is a job, and Snakemake plans them all before it starts one
 MAX_PATHS_AND_PATTERNS = 5 * 10**6  # the exact error enumerates them, in arrays of 40 MB
 MAX_SAMPLED_SEQUENCES = 10**5  # unlike listed patterns, they make a fit slower as n grows
 MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure

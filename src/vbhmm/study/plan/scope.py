@@ -14,7 +14,7 @@ from vbhmm.study.plan.cells import Cell, Truth
 
 # The data must pin down every true parameter to about ±0.1 before the asymptotics can start.
 _LEAST_INFORMATION = 100
-_MOST_PATTERNS = 10**5
+_MOST_PATTERNS = 10**5  # for the Fisher matrix, which every plan works out
 
 
 class Prediction(NamedTuple):
