@@ -19,6 +19,7 @@ dependencies:
       - nbconvert==7.18.0
       - numpy==2.4.6
       - pandas==3.1.2
+      - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - scipy==1.17.1
       - seaborn==0.13.2

@@ -1,3 +1,4 @@
+import gzip
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import hypothesis
 import pytest
 from threadpoolctl import threadpool_limits
 
+from vbhmm import read
 from vbhmm.study.resources import PROJECT
 
 # A folder's name that no shell or format string may be given as it stands.
@@ -94,3 +96,13 @@ def fresh(tmp_path):
 @pytest.fixture
 def awkward(tmp_path):
     return Checkout.create(tmp_path / AWKWARD)
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def write_and_read(name, content, **options):
+        data = content if isinstance(content, bytes) else content.encode()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        return read(tmp_path / name, **options)
+
+    return write_and_read

@@ -8,7 +8,7 @@ import mock_slurm
 import pytest
 from conftest import Checkout
 
-from vbhmm.learning.limits import MAX_BYTES
+from vbhmm.common.checks import MAX_BYTES
 
 CONFIG = """
 n: [1e2, 1e3, 1e4]

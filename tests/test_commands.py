@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, read
-from vbhmm.analysis import FIT_OUTPUTS
+from vbhmm.analysis import FIT_OUTPUTS, exports
 from vbhmm.cli import main
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", r"$\frac{$", "01"]
@@ -90,6 +90,7 @@ def test_a_model_with_numbers_for_symbols_reads_text(tmp_path, capsys):
         ("decode {file} {file}", "not a vbhmm model"),
         ("score {out} {file} --out {file}", "is an input"),
         ("forecast {out} {file} --horizon 0", "horizon"),
+        ("sample {out} --sequences 1 --length 100000000", "the limit is 4 GB"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(fitted, tmp_path, capsys, arguments, cause):
@@ -138,3 +139,58 @@ def test_data_sets_in_the_config_get_the_same_fit(fitted, fresh):
     folder = fresh.folder / "results" / "mine" / "datasets" / "songs"
     assert sorted(path.name for path in folder.iterdir()) == sorted(FIT_OUTPUTS)
     assert (folder / "paths.csv").read_bytes() == (fitted[1] / "paths.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("x.txt", "The cat, the hat\nA cat\n", "--tokens letters --fold-case"),
+        ("x.txt", "@x =y '=y\n@x -z\n", ""),
+        ("x.txt", "EM-EM-JL\nJL--EM\n", "--separator -"),
+        ("x.fa", ">p\nacNt\n>p\nGGA\n", "--fold-case"),
+        ("x.faa", ">p\nMKNNLLVNA\n>q\nNNA\n", ""),
+    ],
+)
+def test_our_paths_score_as_the_file_that_they_came_from(tmp_path, capsys, name, content, options):
+    (file := tmp_path / name).write_text(content)
+    out = tmp_path / "out"
+    assert main(["fit", str(file), "--out", str(out), "--states", "1", *options.split()]) == 0
+    capsys.readouterr()
+    theirs, ours = (table_from(capsys, "score", out, each) for each in (file, out / "paths.csv"))
+    pd.testing.assert_frame_equal(ours, theirs)
+
+
+def test_a_model_decides_whether_n_is_a_gap(tmp_path, capsys):
+    (tmp_path / "x.fa").write_text(">p\nLNL\n")
+    for symbols, expected in (("LN", 3), ("LK", 2)):
+        VBHMM(1).fit(symbols).save(tmp_path / "model.json")
+        table = table_from(capsys, "score", tmp_path, tmp_path / "x.fa")
+        assert_allclose(table.log_prob, expected * np.log(0.5))
+
+
+def test_a_held_out_symbol_is_declared_or_read_as_a_gap(tmp_path, capsys):
+    seen, new = (write_text(tmp_path / f"{text}.txt", [text]) for text in ("aab", "ac"))
+    assert (
+        main(["fit", str(seen), "--out", str(tmp_path), "--states", "1", "--alphabet", "a,b,c"])
+        == 0
+    )
+    capsys.readouterr()
+    assert_allclose(table_from(capsys, "score", tmp_path, new).log_prob, np.log(3 / 6 * 1 / 6))
+    VBHMM(1).fit("aab").save(tmp_path / "model.json")
+    assert main(["score", str(tmp_path), str(new)]) == 2
+    assert "--alphabet at the fit, or pass --missing" in capsys.readouterr().err
+    assert_allclose(
+        table_from(capsys, "score", tmp_path, new, "--missing", "c").log_prob, np.log(0.6)
+    )
+
+
+@pytest.mark.parametrize("command", ["decode", "score", "forecast --horizon 3", "sample"])
+def test_output_comes_in_pieces_that_add_up_to_the_whole(fitted, capsys, monkeypatch, command):
+    name, *options = command.split()
+    arguments = [name, fitted[1], *([] if name == "sample" else [fitted[0]]), *options]
+    whole, sizes, real = table_from(capsys, *arguments), [], pd.DataFrame.to_csv
+    monkeypatch.setattr(exports, "ROWS", 7)
+    monkeypatch.setattr(exports, "_STEPS", 70)
+    monkeypatch.setattr(pd.DataFrame, "to_csv", lambda t, **o: sizes.append(len(t)) or real(t, **o))
+    pd.testing.assert_frame_equal(table_from(capsys, *arguments), whole)
+    assert max(sizes) <= 7

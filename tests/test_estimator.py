@@ -7,7 +7,7 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import beta
+from scipy.stats import beta, gamma
 from sklearn.base import clone
 
 from vbhmm import HMM, VBHMM, Sequences, load
@@ -265,3 +265,30 @@ def test_more_processes_give_the_same_fit():
     data = STICKY.sample(3000, 20, random_state=2)
     serial, parallel = (VBHMM(2, n_jobs=jobs).fit(data) for jobs in (None, 2))
     assert_array_equal(parallel.emission_posterior_, serial.emission_posterior_)
+
+
+def test_intervals_of_huge_counts_against_the_gamma_limit():
+    model = VBHMM(1).fit(Sequences([["a"], ["b"]], counts=[999, 1e9]))
+    rare, common = model.credible_intervals().iloc[2:][["lower", "upper"]].to_numpy()
+    expected = gamma(1000).ppf([0.025, 0.975]) / 1e9
+    assert_allclose([rare, 1 - common[::-1]], [expected] * 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("tol", ["0.1", None, [0.1], np.nan])
+def test_a_tolerance_that_is_no_number(tol):
+    with pytest.raises(ValueError, match="tol must be one number"):
+        VBHMM(1, tol=tol).fit("ab")
+
+
+def test_too_much_is_refused_before_any_work():
+    with pytest.raises(ValueError, match="60,000,000 time steps"):
+        VBHMM().fit(np.broadcast_to(0, 6 * 10**7))
+    wide = HMM([1], [[1]], np.full((1, 50_000), 1 / 50_000))
+    with pytest.raises(ValueError, match="the forecast would need about"):
+        wide.forecast([[0]] * 50_000)
+
+
+def test_a_forecast_after_a_long_sequence_starts_from_its_last_marginal():
+    data = [*STICKY.sample(2, 3000, random_state=1), ["a"]]
+    last = np.array([each[-1] for each in STICKY.marginals(data)])
+    assert_allclose(STICKY.forecast(data)[:, 0], last @ STICKY.transition @ STICKY.emission)

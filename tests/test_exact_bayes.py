@@ -152,3 +152,9 @@ def test_maximum_likelihood_recovers_the_truth_from_its_expected_counts():
     assert_allclose(
         fit.emission / fit.emission.sum(axis=1, keepdims=True), TWO.emission, atol=0.005
     )
+
+
+@pytest.mark.slow
+def test_a_sampler_that_is_stuck_gives_up():
+    with pytest.raises(ValueError, match="A prior as small as 1e-08"):
+        log_evidence([0, 0, 1, 1], 1, emission_prior=1e-8)

@@ -1,8 +1,6 @@
-import gzip
-
 import pytest
 
-from vbhmm import read
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 EXPECTED = [["01", "1", "b"], ["b", None, "01"], ["1", "b"]]
 FILES = {
@@ -23,18 +21,14 @@ SAVED_AS = {
     "title": lambda text: "Survey of 2024, first wave\n\n" + text,
     "padded title": lambda text: "Survey,,,\n" + text,
     "capital header": lambda text: text.split("\n", 1)[0].upper() + "\n" + text.split("\n", 1)[1],
+    "notes": lambda text: "Exported by a tool, on 2 March, for us; really\n" * 300 + text,
+    "settings": lambda text: "wave,2\nsource,panel,x,y,z\n\n" + text,
+    "comments": lambda text: "# id, time, symbol\n# t1, t2, t3\n" + text,
+    "Excel's hint": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "spaces at line ends": lambda text: text.replace("\n", " \n"),
+    "no last line end": str.rstrip,
     "header repeated": lambda text: text + text.split("\n", 1)[0],
 }
-
-
-@pytest.fixture
-def parse(tmp_path):
-    def write_and_read(name, content, **options):
-        data = content if isinstance(content, bytes) else content.encode()
-        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-        return read(tmp_path / name, **options)
-
-    return write_and_read
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
@@ -105,7 +99,7 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.csv", "1,2,1\n2,1,1\n", {}, "line 1 looks like data"),
         ("x.csv", "V1,V2,V3\n1,a,b\n2,b,a\n3,a,a\n", {}, "'V1'.*id or a covariate"),
         ("x.csv", "t1,t10,t2\na,a,b\nb,b,a\n", {}, "not in rising order"),
-        ("x.csv", FILES["long.csv"] + "Total,36,\n", {}, "line 10: id 'Total' has no symbol"),
+        ("x.csv", FILES["long.csv"] + "Total,36,\n", {}, "line 10 has no symbol"),
         ("x.csv", "sex,t1,t2\na,a,b\nb,b,a\n", {}, "--columns t1:t2"),
         ("x.csv", "t1,t2\na,b\nb,a\na,b,c\n", {}, "line 4 has 3 cells"),
         ("x.csv", 't1,t2\na,"b\nb,a\n', {}, "line 2: a quotation mark"),
@@ -116,8 +110,6 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.csv", "w,t1\nmany,a\n", {"columns": "t1", "weight": "w"}, "line 2, column 'w': 'many'"),
         ("x.csv", "w,t1\n-1,a\n", {"columns": "t1", "weight": "w"}, "line 2.*negative"),
         ("x.csv", "w;t1\n1,000;a\n", {"columns": "t1", "weight": "w"}, "ambiguous"),
-        ("x.csv", FILES["long.csv"] + "r,7,1\n", {}, "lines 9 and 10 have the same time"),
-        ("x.csv", "id,date,state\np,01/02/2024,a\n", {}, "line 2, column 'date'.*ISO date"),
         ("x.txt", FILES["wide.csv"], {}, "divided by commas"),
         ("x.txt", "My songs\nabab\nbba\n", {}, "remove any title"),
         ("x.txt", "é".encode("cp1252") + b"a", {}, "--encoding"),
@@ -126,9 +118,80 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.fa", ">a\n>b\nAC\n", {}, "line 1: the record 'a' has no sequence"),
         ("x.fa", ">a\nA1C\n", {}, "line 2: '1'"),
         ("x.fa", ">a\nAC\n", {"columns": "1:2"}, "--columns is for tables"),
+        ("x.csv", 't1,t2\na,b\nb,"a', {}, "line 3: a quotation mark"),
+        ("x.csv", 't1,t2\na,"b\nb,a\na,"b\n', {}, "line 2: a quotation mark"),
+        ("x.csv", FILES["wide.csv"], {"separator": "::"}, "one character"),
+        ("x.csv", FILES["wide.csv"], {"alphabet": "01,1"}, "'b' is not in --alphabet"),
+        ("x.fq", "@r1\nACGT\n+\nIIII\n", {}, "this is FASTQ"),
+        ("x.txt.gz", "@r1 x\r\nACGT\r\n+r1\r\n>III\r\n", {"tokens": "characters"}, "FASTQ"),
+        ("x.gb", "LOCUS       AB1     48502 bp    DNA\n", {}, "this is GenBank"),
+        ("x.xes", '<?xml version="1.0"?>\n<log/>', {}, "this is XML"),
+        ("x.json", '[["a", "b"], ["b"]]', {}, "this is JSON"),
         ("x.xlsx", "PK", {}, "save the sheet as CSV"),
     ],
 )
 def test_bad_or_ambiguous_files_name_the_file_and_cause(parse, name, content, options, cause):
     with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
         parse(name, content, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected", "note"),
+    [
+        ("x.txt", "EM-JL\nJL-EM\n", [list("EM-JL"), list("JL-EM")], "--separator='-'"),
+        ("x.fa", ">p\nMKNNLLVNA\n", [list("MKNNLLVNA")], "looks like protein"),
+        ("x.faa", ">p\nMN-X\n", [list("MN-X")], "--missing=-,X makes"),
+        ("x.fa", ">d\nAN-R\n", [["A", None, "-", "R"]], "--missing=N,-,R makes"),
+        (
+            "x.csv",
+            "t1,t2\nWork,work\nwork,Work",
+            [["Work", "work"], ["work", "Work"]],
+            "--fold-case",
+        ),
+        ("x.csv", "state\n1\n1.0\n", [["1", "1.0"]], "two symbols"),
+        ("x.csv", "state\na\n\nb\n\n", [["a", None, "b"]], "read as gaps: line 3"),
+        ("x.csv", "state\n\na\n\nb\n\na\n\n", [["a", "b", "a"]], "every other line"),
+        ("x.csv", "t1,t2\na,a \na,a\n", [["a", "a"]] * 2, "differ only in spaces"),
+        ("x.csv", "id,t1,t2\np, a, a\n", [["a", "a"]], "space after each separator"),
+        ("x.csv", "t1,t2\na,a\n,\na,a\n", [["a", "a"]] * 2, "empty cells are skipped: line 3"),
+        ("x.csv", "id,t1,t2\np,a,a\nq,,\n", [["a", "a"], [None]], "no symbol.*line 3"),
+        ("x.csv", "t1,t2\na,a\nt1,t2\n", [["a", "a"]], r"header \(line 3\) are skipped"),
+        ("x.csv", "A note\n" * 50 + "t1,t2\na,a\n", [["a", "a"]], "line 1 and 49 more"),
+        ("x.csv", "0,1\n1,0\n0,1\n", [["1", "0"], ["0", "1"]], "line 1 is read as the header"),
+    ],
+)
+def test_a_guess_is_said(parse, name, content, expected, note):
+    with pytest.warns(UserWarning, match=note) as notes:
+        assert list(parse(name, content)) == expected
+    assert notes[0].filename.endswith("conftest.py")  # the caller's line, not ours
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_clean_file_gets_no_note(parse, name, recwarn):
+    parse(name, FILES[name])
+    assert not recwarn.list
+
+
+def test_verbatim_keeps_what_a_guess_would_drop(parse):
+    data = parse("x.csv", "t1,t2\na,a \n,\nt1,t2\n", columns="t1:t2", verbatim=True)
+    assert list(data) == [["a", "a "], [None], ["t1", "t2"]]
+
+
+def test_a_separator_divides_text(parse):
+    data = parse("x.txt", "EM-EM-JL\nJL - - higher ed-\n", separator="-")
+    assert list(data) == [["EM", "EM", "JL"], ["JL", None, "higher ed"]]
+
+
+def test_a_protein_file_keeps_its_asparagine(parse):
+    assert list(parse("x.faa", ">p\nMKNN\n")) == [list("MKNN")]
+
+
+def test_a_long_quoted_cell_with_commas_and_line_ends(parse):
+    text = 'id,time,symbol,remark\np,1,a,"' + "x, y\n" * 50_000 + '"\np,2,b,\n'
+    assert list(parse("x.csv", text)) == [["a", "b"]]
+
+
+def test_numbers_are_listed_by_value_and_an_alphabet_can_be_declared(parse):
+    assert parse("x.txt", "10 9 1 01").alphabet == ("01", "1", "9", "10")
+    assert parse("x.txt", "b a", alphabet='c, b,a,"x,y"').alphabet == ("c", "b", "a", "x,y")
+    assert parse("x.fa", ">d\nAC", alphabet="tgca").alphabet == tuple("TGCA")

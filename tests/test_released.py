@@ -36,7 +36,7 @@ def assert_keeps(new, old, tolerance, where=""):
         assert new == old, where
 
 
-@pytest.mark.filterwarnings("ignore:some symbols differ only in case")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("part", released_program.PARTS, ids=lambda part: part.__name__)
 def test_a_program_gets_the_same_answers(part):
     tolerance = 1e-4 if part is released_program.fits else 1e-10

@@ -22,6 +22,7 @@ from vbhmm.data.sequences import as_sequences
         ((row for row in [[1], [2, 1]]), [[1], [2, 1]]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*rows end in gaps")
 def test_forms_of_data(data, expected):
     assert list(Sequences(data)) == expected
 

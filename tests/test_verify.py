@@ -122,7 +122,7 @@ def test_a_table_with_other_columns(run, capsys):
     forge(
         run, "slopes.csv", lambda path: path.write_text(path.read_text().replace("slope_se", "se"))
     )
-    assert "slopes.csv: cannot be checked: ValueError: the columns must be" in failures(run, capsys)
+    assert "slopes.csv: cannot be checked: the columns must be" in failures(run, capsys)
 
 
 def test_results_of_another_config(run, capsys):

@@ -148,14 +148,17 @@ def emission_heatmap(model: VBHMM) -> Figure:
 
 def decoded_paths(model: VBHMM, data: Any) -> Figure:
     """The Viterbi paths, one row each, sorted so that like paths lie together."""
-    return draw_paths(model.decode(data), model.n_states_)
+    paths = model.decode(data)
+    return draw_paths(np.concatenate(paths), np.array(list(map(len, paths))), model.n_states_)
 
 
 @theme()
-def draw_paths(paths: list[Ints], n_states: int) -> Figure:
-    """Large data are thinned evenly, to 1,000 rows and 4,000 columns."""
+def draw_paths(states: Ints, lengths: Ints, n_states: int) -> Figure:
+    """Of paths laid end to end. Large data are thinned evenly, to 1,000 rows and 4,000 columns."""
+    chosen = np.unique(np.linspace(0, len(lengths) - 1, _MOST_PATHS).round().astype(int))
     shown = [
-        paths[i] for i in np.unique(np.linspace(0, len(paths) - 1, _MOST_PATHS).round().astype(int))
+        states[end - n : end]
+        for end, n in zip(lengths.cumsum()[chosen], lengths[chosen], strict=True)
     ]
     longest = max(map(len, shown))
     thinned = sorted(path[:: -(-longest // _MOST_COLUMNS)].tolist() for path in shown)
@@ -173,8 +176,8 @@ def draw_paths(paths: list[Ints], n_states: int) -> Figure:
         interpolation="nearest",
         extent=(-0.5, longest - 0.5, len(shown), 0),
     )
-    count = f"{len(shown):,}" + (f" of {len(paths):,}" if len(shown) < len(paths) else "")
-    axes.set(xlabel="position", ylabel=f"{count} sequences" if len(paths) > 1 else "", yticks=[])
+    count = f"{len(shown):,}" + (f" of {len(lengths):,}" if len(shown) < len(lengths) else "")
+    axes.set(xlabel="position", ylabel=f"{count} sequences" if len(lengths) > 1 else "", yticks=[])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     handles = [Patch(color=colour, label=f"state {state}") for state, colour in enumerate(colours)]
     place: Any = "outside lower center"

@@ -6,6 +6,7 @@ length of a sequence and phi0 the transition prior. Every sequence starts in the
 """
 
 from vbhmm.common import checks
+from vbhmm.common.errors import InputError
 from vbhmm.learning.topology import TOPOLOGIES
 
 __all__ = [
@@ -23,14 +24,14 @@ def _check(K0: int, K: int, M: int, phi0: float = 1.0) -> None:
     checks.whole_number("K", K, low=checks.whole_number("K0", K0))
     checks.whole_number("M", M)
     if not phi0 > 0:
-        raise ValueError(f"phi0 must be positive, not {phi0!r}")
+        raise InputError(f"phi0 must be positive, not {phi0!r}")
 
 
 def bic(K: int, M: int, topology: str = "full") -> float:
     """Half the number of free parameters."""
     _check(1, K, M)
     if topology not in TOPOLOGIES:
-        raise ValueError(f"topology must be one of {tuple(TOPOLOGIES)}, not {topology!r}")
+        raise InputError(f"topology must be one of {tuple(TOPOLOGIES)}, not {topology!r}")
     transitions = K * (K - 1) if topology == "full" else K - 1
     return (transitions + K * (M - 1)) / 2
 

@@ -5,8 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.plan.config import resolve
-from vbhmm.study.plan.jobs import ConfigError
+from vbhmm.study.plan.typed import read_yaml
 from vbhmm.study.stored.schemas import JUDGED_TABLES, SCHEMA_FILE, schemas
 from vbhmm.study.artifact.provenance import code_of
 
@@ -18,8 +19,11 @@ settings = dict(config)
 in_run_folder = settings.pop("in_run_folder", False)
 CONFIG_FILE = Path(workflow.configfiles[-1]) if workflow.configfiles else None
 try:
+    # Snakemake has read them already, but without a word on what YAML changed or dropped.
+    for file in workflow.configfiles:
+        read_yaml(Path(file))
     plan = resolve(settings, CONFIG_FILE)
-except ConfigError as error:
+except InputError as error:
     sys.exit(f"error: {error}")
 RUN = Path() if in_run_folder else Path("results", plan.settings["run"])
 

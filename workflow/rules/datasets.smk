@@ -1,4 +1,4 @@
-from vbhmm.learning.limits import MAX_BYTES
+from vbhmm.common.checks import MAX_BYTES
 from vbhmm.analysis import FIT_OUTPUTS
 from vbhmm.study.plan.config import dataset_path
 from vbhmm.study.artifact.provenance import file_hash

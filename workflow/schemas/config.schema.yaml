@@ -91,6 +91,10 @@ properties:
         tokens: {enum: [words, characters, letters]}
         columns: {type: [string, array], items: {type: string}}
         missing: {type: [string, array], items: {type: string}}
+        alphabet: {type: [string, array], items: {type: string}}
+        separator: {type: string}
+        date_order: {enum: [dmy, mdy, ymd]}
+        verbatim: {type: boolean}
         id: {type: string}
         time: {type: string}
         symbol: {type: string}

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 from vbhmm.analysis.fit_file import fit_file
@@ -6,7 +7,13 @@ from vbhmm.study.artifact.provenance import recorded
 with recorded(snakemake) as config:
     settings = {key: value for key, value in config.items() if key not in ("path", "sha256")}
     folder = Path(snakemake.output[0]).parent
-    account, interrupted = fit_file(Path(snakemake.params.path), folder, settings, quiet=True)
-    if interrupted:
-        raise KeyboardInterrupt
+    try:
+        account, code = fit_file(Path(snakemake.params.path), folder, settings, quiet=True)
+        if code:
+            raise KeyboardInterrupt
+    except BaseException:
+        # Snakemake deletes the outputs of a job that fails, but not what lies beside its log.
+        if (folder / "model.json").is_file():
+            shutil.copy(folder / "model.json", Path(snakemake.log[0]).with_suffix(".model.json"))
+        raise
     print(account)

@@ -3,11 +3,12 @@
 import warnings
 
 import numpy as np
-import pandas as pd
 
 from vbhmm import plots
+from vbhmm.analysis.exports import segment_edges
 from vbhmm.common.arrays import Ints
 from vbhmm.data.readers import Reading
+from vbhmm.data.sequences import Sequences
 from vbhmm.display.html import png_url, render
 from vbhmm.display.style import as_bytes
 from vbhmm.learning.estimator import VBHMM
@@ -48,10 +49,12 @@ def account(model: VBHMM, interrupted: bool) -> list[str]:
     return lines
 
 
-def states_table(model: VBHMM, segments: pd.DataFrame) -> list[dict[str, str]]:
+def states_table(model: VBHMM, data: Sequences, states: Ints) -> list[dict[str, str]]:
+    n_steps = np.bincount(states, minlength=model.n_states_)
+    n_segments = np.bincount(states[segment_edges(data, states)[:-1]], minlength=model.n_states_)
     rows = []
     for state, emission in enumerate(model.hmm_.emission):
-        lengths = segments.length[segments.state == state]
+        steps, segments = n_steps[state], n_segments[state]
         top = [
             m
             for m in np.argsort(-emission, kind="stable")[:_TOP_SYMBOLS]
@@ -60,9 +63,9 @@ def states_table(model: VBHMM, segments: pd.DataFrame) -> list[dict[str, str]]:
         rows.append(
             {
                 "state": str(state),
-                "share of steps": f"{lengths.sum() / segments.length.sum():.1%}",
-                "segments": f"{len(lengths):,}",
-                "mean length": f"{lengths.mean():,.1f}" if len(lengths) else "",
+                "share of steps": f"{steps / len(states):.1%}",
+                "segments": f"{segments:,}",
+                "mean length": f"{steps / segments:,.1f}" if segments else "",
                 "emits most": ", ".join(
                     f"{plots.symbol_label(model.alphabet_[m])} {emission[m]:.0%}" for m in top
                 ),
@@ -72,7 +75,12 @@ def states_table(model: VBHMM, segments: pd.DataFrame) -> list[dict[str, str]]:
 
 
 def render_summary(
-    title: str, lines: list[str], model: VBHMM, paths: list[Ints], states: list[dict[str, str]]
+    title: str,
+    lines: list[str],
+    model: VBHMM,
+    data: Sequences,
+    states: Ints,
+    rows: list[dict[str, str]],
 ) -> str:
     with warnings.catch_warnings():
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
@@ -80,7 +88,7 @@ def render_summary(
         figures = {
             "emissions": plots.emission_heatmap(model),
             "transitions": plots.transition_graph(model),
-            "paths": plots.draw_paths(paths, model.n_states_),
+            "paths": plots.draw_paths(states, data.lengths, model.n_states_),
             "sizes": plots.free_energy_by_size(model),
         }
         images = {name: png_url(as_bytes(figure)) for name, figure in figures.items()}
@@ -89,7 +97,7 @@ def render_summary(
         "summary.html",
         title=f"Hidden Markov model of {title}",
         lines=lines,
-        states=states,
+        states=rows,
         images=images,
         model=repr(model),
     )

@@ -2,13 +2,18 @@
 
 import argparse
 import io
-import os
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 from importlib.metadata import version
 
+from vbhmm.analysis.console import say, silence
 from vbhmm.cli import modelling, replication
+from vbhmm.common.errors import InputError
+
+BAD_INPUT, OUR_FAULT, NO_MEMORY = 2, 70, 71  # the last two as in sysexits.h
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,22 +25,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
     modelling.add_commands(commands)
     replication.add_commands(commands)
     options = parser.parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # as in the files that we write
+    _prepare_output()
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(
-                "note:", message, file=sys.stderr
-            )
-            return options.command(options)
+            warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
+            code = options.command(options)
+        print(end="", flush=True)
+        return code
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence(sys.stdout)
         return 141
     except OSError as error:
-        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except ValueError as error:
-        problem = str(error)
-    print("vbhmm: error:", " ".join(problem.splitlines()), file=sys.stderr)
-    return 2
+        if not error.filename:
+            silence(sys.stdout)
+        return _failed(f"{error.filename or 'writing the output'}: {error.strerror or error}")
+    except InputError as error:
+        return _failed(str(error))
+    except (MemoryError, BrokenExecutor):
+        return _failed("the memory ran out, or a worker was killed", NO_MEMORY)
+    except Exception:
+        say(traceback.format_exc())
+        return _failed("this is a bug in vbhmm, not in your input; please report it", OUR_FAULT)
+
+
+def _failed(problem: str, code: int = BAD_INPUT) -> int:
+    say(f"vbhmm: error: {' '.join(problem.splitlines())}")
+    return code
+
+
+def _prepare_output() -> None:
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        return
+    # With no buffer, as under PYTHONUNBUFFERED, a write that a full disk cuts short passes unseen.
+    if isinstance(sys.stdout.buffer, io.FileIO):
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")

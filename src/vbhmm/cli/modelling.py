@@ -2,24 +2,26 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vbhmm.common.files import write_atomically
+from vbhmm.analysis.console import Signals, silence
+from vbhmm.common.errors import InputError
+from vbhmm.common.files import write_safely
 from vbhmm.data.readers import read_file
-from vbhmm.data.readers.options import FORMATS, TOKENS, Options
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.readers.options import DATE_ORDERS, FORMATS, REMEMBERED, TOKENS, Options
+from vbhmm.data.sequences import Sequences, UnknownSymbol, as_sequences
 from vbhmm.learning import model_file
 from vbhmm.learning.estimator import VBHMM, load, load_with_reading
 from vbhmm.learning.priors import STARTS
 from vbhmm.learning.topology import TOPOLOGIES
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from vbhmm.analysis.exports import Tables
 
 
 def add_commands(commands: Any) -> None:
@@ -48,6 +50,9 @@ def add_commands(commands: Any) -> None:
             metavar="X",
             help=f"default: {getattr(defaults, f'{name}_prior')}",
         )
+    model.add_argument(
+        "--alphabet", metavar="A,B", help="all symbols, with any that come only later"
+    )
     model.add_argument("--start", choices=STARTS, help="'first' starts every sequence in state 0")
     model.add_argument("--topology", choices=TOPOLOGIES)
     model.add_argument("--seed", type=int, help="of the search; default: 0")
@@ -93,9 +98,12 @@ def _add_file(parser: ArgumentParser) -> None:
     group.add_argument(
         "--tokens", choices=TOKENS, help="the symbols of a text; 'letters' makes all else one space"
     )
+    group.add_argument(
+        "--separator", metavar="S", help="between the symbols of a text, or the cells of a table"
+    )
     group.add_argument("--fold-case", action="store_true", help="read symbols in lower case")
     group.add_argument(
-        "--missing", metavar="A,B", help="symbols that are gaps; default: N in FASTA"
+        "--missing", metavar="A,B", help="symbols that are gaps; default: N among nucleotides"
     )
     group.add_argument(
         "--columns",
@@ -116,6 +124,10 @@ def _add_file(parser: ArgumentParser) -> None:
         action="store_false",
         help="the columns are then called 1, 2, ...",
     )
+    group.add_argument("--date-order", choices=DATE_ORDERS, help="of dates such as 01/02/2024")
+    group.add_argument(
+        "--verbatim", action="store_true", help="take every row and cell of a table as it stands"
+    )
     group.add_argument("--encoding", help="default: UTF-8")
 
 
@@ -124,78 +136,83 @@ def fit(options: Namespace) -> int:
 
     settings = vars(options).copy()
     file, folder, quiet, _ = (settings.pop(name) for name in ("file", "out", "quiet", "command"))
-    account, interrupted = fit_file(file, folder, settings, quiet)
-    print(account)
-    return 130 if interrupted else 0
+    account, code = fit_file(file, folder, settings, quiet)
+    try:
+        print(account, flush=True)
+    except BrokenPipeError:  # the results are in the folder
+        silence(sys.stdout)
+    return code
 
 
-def _write(options: Namespace, table: "DataFrame") -> int:
+def _check_out(options: Namespace) -> None:
+    inputs = (model_file.locate(options.model), getattr(options, "file", None))
+    is_file = options.out is not None and options.out.is_file()
+    if is_file and any(each and each.exists() and options.out.samefile(each) for each in inputs):
+        raise InputError(f"--out: {options.out} is an input, and cannot be replaced")
+
+
+def _write(options: Namespace, tables: "Tables") -> int:
     from vbhmm.analysis.exports import as_csv
 
-    if options.out is None:
-        sys.stdout.write(as_csv(table))
-    elif options.out.resolve() in (
-        model_file.locate(options.model).resolve(),
-        getattr(options, "file", Path()).resolve(),
-    ):
-        raise ValueError(f"--out: {options.out} is an input, and cannot be replaced")
-    else:
-        write_atomically({options.out: as_csv(table)})
+    if options.out in (None, Path("/dev/stdout")):
+        sys.stdout.writelines(as_csv(tables))
+        return 0
+    signals = Signals()
+    with signals.caught():  # so that no draft is left behind
+        try:
+            write_safely(options.out, as_csv(tables))
+        except KeyboardInterrupt:
+            return signals.exit_code
     return 0
 
 
-def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "DataFrame"]) -> int:
-    model, remembered = load_with_reading(options.model)
-    settings = remembered | vars(options)
-    reading = Options(**{f.name: settings[f.name] for f in fields(Options) if f.name in settings})
-    data = read_file(options.file, reading).data
-    # A model fitted in Python may have numbers for symbols; a file has only text.
-    by_text = {str(symbol): symbol for symbol in model.alphabet_}
-    data.alphabet = tuple(
-        text if text in model.alphabet_ else by_text.get(text, text) for text in data.alphabet
-    )
-    try:
-        table = tabulate(model, data)
-    except ValueError as error:
-        raise ValueError(f"{options.file}: {error}") from None
-    return _write(options, table)
+def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "Tables"]) -> int:
+    _check_out(options)
+    model, reading = load_with_reading(options.model)
+    remembered = {key: value for key, value in reading.items() if key in REMEMBERED}
+    # It divided a text, and says nothing of a table. Tokens that are asked for come before it.
+    separator = remembered.pop("separator", None)
+    separator = None if "tokens" in options else separator
+    given = {f.name: getattr(options, f.name) for f in fields(Options) if f.name in options}
+    data = read_file(options.file, Options(**remembered | given), model.alphabet_, separator).data
+
+    def tables() -> Iterator[Any]:
+        try:
+            yield from tabulate(model, as_sequences(data, model.alphabet_))
+        except UnknownSymbol as error:
+            raise InputError(
+                f"{options.file}: {error.fact}; declare it with --alphabet at the fit, or pass "
+                "--missing to read it as a gap"
+            ) from None
+        except InputError as error:
+            raise InputError(f"{options.file}: {error}") from None
+
+    return _write(options, tables())
 
 
 def decode(options: Namespace) -> int:
-    from vbhmm.analysis.exports import steps_table
+    from vbhmm.analysis.exports import decoded, step_tables
 
-    return _apply(options, lambda model, data: steps_table(data, model.decode(data)))
+    return _apply(options, lambda model, data: step_tables(data, decoded(model, data)))
 
 
 def score(options: Namespace) -> int:
-    import pandas as pd
+    from vbhmm.analysis.exports import score_tables
 
-    def scores(model: VBHMM, data: Sequences) -> "DataFrame":
-        return pd.DataFrame(
-            {
-                "sequence": data.names,
-                "length": data.lengths,
-                "weight": data.counts,
-                "log_prob": model.log_prob(data),
-            }
-        )
-
-    return _apply(options, scores)
+    return _apply(options, score_tables)
 
 
 def forecast(options: Namespace) -> int:
-    def forecasts(model: VBHMM, data: Sequences) -> "DataFrame":
-        table = model.forecast(data, options.horizon).stack().rename("probability").reset_index()
-        table["sequence"] = np.repeat(np.array(data.names, dtype=object), len(table) // len(data))
-        return table[["sequence", "step", "symbol", "probability"]]
+    from vbhmm.analysis.exports import forecast_tables
 
-    return _apply(options, forecasts)
+    return _apply(options, lambda model, data: forecast_tables(model, data, options.horizon))
 
 
 def sample(options: Namespace) -> int:
-    from vbhmm.analysis.exports import steps_table
+    from vbhmm.analysis.exports import step_tables
 
+    _check_out(options)
     hmm = load(options.model).hmm_
-    return _write(
-        options, steps_table(*hmm.sample_paths(options.sequences, options.length, options.seed))
-    )
+    data, states = hmm.sample_paths(options.sequences, options.length, options.seed)
+    states = states.astype(np.min_scalar_type(hmm.n_states)).ravel()
+    return _write(options, step_tables(data, states))

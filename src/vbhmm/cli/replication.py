@@ -1,11 +1,14 @@
 """`vbhmm replicate` and `vbhmm verify`."""
 
+import json
 import subprocess
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.resources import PROJECT
 
 _LISTED_PROBLEMS = 40
@@ -45,10 +48,9 @@ def replicate(options: Namespace) -> int:
     plan = read_config(file)
     folder = (options.out or Path("results", plan.settings["run"])).resolve()
     if folder.name.lower() == "reference":
-        raise ValueError("--out: 'reference' is the name of the committed results; choose another")
-    is_run = any((folder / name).exists() for name in (".snakemake", "provenance"))
-    if folder.exists() and any(folder.iterdir()) and not is_run:
-        raise ValueError(f"--out: {folder} holds other files; give a new folder or an earlier run")
+        raise InputError("--out: 'reference' is the name of the committed results; choose another")
+    if folder.exists() and not _is_ours(folder):
+        raise InputError(f"--out: {folder} holds other files; give a new folder or an earlier run")
     # Python and Snakemake would both look in the working folder first.
     command = [sys.executable, "-P", "-m", "snakemake"]
     command += ["--workflow-profile", str(PROJECT / "profiles" / "default")]
@@ -59,6 +61,19 @@ def replicate(options: Namespace) -> int:
     # A file, because a --config of ours would replace the user's.
     in_run_folder = PROJECT / "workflow" / "in_run_folder.yaml"
     return subprocess.call([*command, "--configfile", str(in_run_folder), str(file)])
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether it is empty but for Snakemake's own notes, or a run of ours has begun in it."""
+    if not {path.name for path in folder.iterdir()} - {".snakemake"}:
+        return True
+    for record in folder.glob("provenance/*.json"):
+        with suppress(ValueError, OSError, TypeError):
+            if {"rule", "code", "outputs"} <= set(json.loads(record.read_bytes())):
+                return True
+    # A run that was killed before any job ended has left its lock, and an empty folder for records.
+    records = folder / "provenance"
+    return (folder / ".lock").is_file() and records.is_dir() and not any(records.iterdir())
 
 
 def _profile(name: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
+from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import Alphabet, Sequences
 
 MAX_PATTERNS = 2**20  # listing them takes about 100 MB
@@ -14,7 +15,7 @@ def all_patterns(alphabet: Alphabet, length: int) -> Sequences:
     """Every sequence of that length, in the order of a dictionary."""
     length, size = checks.whole_number("length", length, 1, _MAX_LENGTH), len(alphabet)
     if size**length > MAX_PATTERNS:
-        raise ValueError(
+        raise InputError(
             f"{size}^{length} patterns are more than the {MAX_PATTERNS:,} that can be listed; "
             "sample sequences instead"
         )

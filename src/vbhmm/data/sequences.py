@@ -1,5 +1,6 @@
 """Ragged sequences of symbols, stored as one flat array of codes."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from itertools import chain
 from typing import Any
@@ -9,8 +10,19 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.errors import InputError, warn
+from vbhmm.common.labels import by_label, listed, positions
 
 Alphabet = tuple[Any, ...]
+
+
+class UnknownSymbol(InputError):
+    def __init__(self, symbol: Any, alphabet: Alphabet, where: str = "") -> None:
+        super().__init__(symbol, alphabet, where)
+        self.fact = f"{where}symbol {symbol!r} is not in the alphabet ({listed(alphabet)})"
+
+    def __str__(self) -> str:
+        return f"{self.fact}; declare it in `alphabet` before the fit, or make it a gap"
 
 
 class Sequences:
@@ -22,7 +34,8 @@ class Sequences:
 
     `counts` are non-negative reals that weigh the sequences in a fit. `alphabet` declares the
     symbols and their order; by default it is the symbols that occur, sorted. `names` label the
-    sequences in tables and messages.
+    sequences in tables and messages. With `padded=True`, gaps at the end of a sequence are
+    dropped; with False they are kept, as by default, but with no warning.
     """
 
     alphabet: Alphabet
@@ -30,6 +43,7 @@ class Sequences:
     lengths: Ints
     counts: Floats
     names: tuple[Hashable, ...] | None = None
+    _is_numbered = True  # tables number the sequences, unless names were asked for
 
     def __init__(
         self,
@@ -39,22 +53,30 @@ class Sequences:
         *,
         lengths: ArrayLike | None = None,
         names: Iterable[Hashable] | None = None,
+        padded: bool | None = None,
     ) -> None:
         symbols, found_lengths = _flatten(data, lengths)
+        index = list(data.index) if lengths is None and _has_labelled_rows(data) else None
         try:
             seen = list(dict.fromkeys(symbols))
         except TypeError as error:
-            raise ValueError(f"a symbol must be a label such as a string or int: {error}") from None
+            raise InputError(f"a symbol must be a label such as a string or int: {error}") from None
         if alphabet is None:
             alphabet = _in_order([symbol for symbol in seen if not _is_gap(symbol)])
         labels = as_alphabet(alphabet)
         code_of = dict(zip(seen, _encode(seen, labels), strict=True))
         codes = np.fromiter(map(code_of.__getitem__, symbols), np.int32, len(symbols))
+        if index is not None and len(set(index)) == len(index):
+            counts = by_label("counts", counts, index)
         self._store(codes, found_lengths, counts, labels)
         if names is not None:
-            self.names = tuple(names)
-            if len(self.names) != len(self):
-                raise ValueError(f"there are {len(self)} sequences but {len(self.names)} names")
+            self._name(names)
+        elif index is not None and index != list(range(len(self))):
+            self.names = tuple(index)
+        if padded:
+            self._drop_padding()
+        elif padded is None and lengths is None and len(getattr(data, "shape", ())) == 2:
+            self._mention_padding()
 
     @classmethod
     def _from_codes(
@@ -68,16 +90,48 @@ class Sequences:
         self, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Alphabet
     ) -> None:
         if not len(lengths):
-            raise ValueError("the data hold no sequence")
+            raise InputError("the data hold no sequence")
         if not lengths.all():
-            raise ValueError(f"sequence {np.argmin(lengths)} is empty")
+            raise InputError(f"sequence {np.argmin(lengths)} is empty")
         weights = np.ones(len(lengths)) if counts is None else counts
         self.counts = checks.non_negative_array("counts", weights)
         if self.counts.shape != lengths.shape:
-            raise ValueError(f"there are {len(lengths)} sequences but {self.counts.size} counts")
+            raise InputError(f"there are {len(lengths)} sequences but {self.counts.size} counts")
         self.codes = codes.astype(np.min_scalar_type(len(alphabet)))
         self.lengths = lengths
         self.alphabet = alphabet
+
+    def _name(self, names: Iterable[Hashable]) -> None:
+        self.names, self._is_numbered = tuple(names), False
+        if len(self.names) != len(self):
+            raise InputError(f"there are {len(self)} sequences but {len(self.names)} names")
+
+    def _mention_padding(self) -> None:
+        if n_padded := int((self.codes[self.lengths.cumsum() - 1] == len(self.alphabet)).sum()):
+            warn(
+                f"{n_padded:,} of {len(self):,} rows end in gaps, which count as time steps. If "
+                "they are padding, pass Sequences(data, padded=True); padded=False keeps them"
+            )
+
+    def _drop_padding(self) -> None:
+        """A sequence of nothing but gaps keeps one, and so its place."""
+        position = np.arange(len(self.codes)) - np.repeat(self.offsets, self.lengths)
+        last = np.maximum.reduceat(position * (self.codes < len(self.alphabet)), self.offsets)
+        self.codes, self.lengths = self.codes[position <= np.repeat(last, self.lengths)], last + 1
+
+    def _batches(self, most_steps: int, most_sequences: int) -> Iterator["Sequences"]:
+        """Runs of whole sequences, within both bounds unless one sequence is longer."""
+        ends, first = self.lengths.cumsum(), 0
+        while first < len(self):
+            begin = ends[first] - self.lengths[first]
+            stop = min(int(ends.searchsorted(begin + most_steps, "right")), first + most_sequences)
+            chosen = slice(first, first := max(stop, first + 1))
+            codes = self.codes[begin : ends[first - 1]]
+            part = Sequences._from_codes(
+                codes, self.lengths[chosen], self.counts[chosen], self.alphabet
+            )
+            part._name(range(len(self))[chosen] if self.names is None else self.names[chosen])
+            yield part
 
     @property
     def offsets(self) -> Ints:
@@ -114,18 +168,18 @@ def as_sequences(
     if not isinstance(data, Sequences):
         return Sequences(data, alphabet=alphabet, lengths=lengths)
     if lengths is not None:
-        raise ValueError("a Sequences object has its lengths already")
+        raise InputError("a Sequences object has its lengths already")
     if alphabet is None or alphabet == data.alphabet:
         return data
-    position = {symbol: code for code, symbol in enumerate(alphabet)}
-    codes = np.array([*(position.get(s, -1) for s in data.alphabet), len(alphabet)])[data.codes]
+    places = [*positions(data.alphabet, alphabet), len(alphabet)]
+    codes = np.array(places, np.int32)[data.codes]
     if codes.min() < 0:
         step = int(codes.argmin())
         sequence = int(np.searchsorted(data.offsets, step, "right")) - 1
         where = f"{data._describe(sequence)}, position {step - data.offsets[sequence]}"
-        raise ValueError(f"{where}: {_unknown(data.alphabet[data.codes[step]], alphabet)}")
+        raise UnknownSymbol(data.alphabet[data.codes[step]], alphabet, f"{where}: ")
     recoded = Sequences._from_codes(codes, data.lengths, data.counts, alphabet)
-    recoded.names = data.names
+    recoded.names, recoded._is_numbered = data.names, data._is_numbered
     return recoded
 
 
@@ -133,26 +187,27 @@ def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
     labels = _in_order(list(symbols)) if isinstance(symbols, Set) else symbols
     alphabet = tuple(item.item() if isinstance(item, np.generic) else item for item in labels)
     if not alphabet:
-        raise ValueError("the alphabet is empty: there is no symbol to model")
+        raise InputError("the alphabet is empty: there is no symbol to model")
     if any(map(_is_gap, alphabet)):
-        raise ValueError("None and NaN mark gaps and cannot be in the alphabet")
+        raise InputError("None and NaN mark gaps and cannot be in the alphabet")
     if len(set(alphabet)) < len(alphabet):
-        repeated = next(symbol for symbol in alphabet if alphabet.count(symbol) > 1)
-        raise ValueError(f"the alphabet lists {repeated!r} twice")
+        repeated = Counter(alphabet).most_common(1)[0][0]
+        raise InputError(f"the alphabet lists {repeated!r} twice")
     return alphabet
 
 
 def _encode(symbols: list[Any], alphabet: Alphabet) -> list[int]:
-    position = {symbol: code for code, symbol in enumerate(alphabet)}
-    for symbol in symbols:
-        if not _is_gap(symbol) and symbol not in position:
-            raise ValueError(_unknown(symbol, alphabet))
-    return [position.get(symbol, len(alphabet)) for symbol in symbols]
+    seen = [symbol for symbol in symbols if not _is_gap(symbol)]
+    place = dict(zip(seen, positions(seen, alphabet), strict=True))
+    for symbol, position in place.items():
+        if position < 0:
+            raise UnknownSymbol(symbol, alphabet)
+    return [len(alphabet) if _is_gap(symbol) else place[symbol] for symbol in symbols]
 
 
-def _unknown(symbol: Any, alphabet: Alphabet) -> str:
-    shown = ", ".join(map(repr, alphabet[:10])) + (", ..." if len(alphabet) > 10 else "")
-    return f"symbol {symbol!r} is not in the alphabet ({shown})"
+def _has_labelled_rows(data: Any) -> bool:
+    """A DataFrame, or a Series of sequences."""
+    return hasattr(data, "iloc") and (data.ndim == 2 or _is_sequence(data.iloc[0]))
 
 
 def _is_gap(symbol: Any) -> bool:
@@ -174,11 +229,11 @@ def _is_sequence(item: Any) -> bool:
 
 def _as_list(items: Any) -> list[Any]:
     if isinstance(items, Mapping | Set) or not isinstance(items, Iterable):
-        raise ValueError(f"expected symbols or sequences in order, not {type(items).__name__}")
+        raise InputError(f"expected symbols or sequences in order, not {type(items).__name__}")
     if not hasattr(items, "shape"):
         return list(items)
     if len(items.shape) > 2:
-        raise ValueError(f"an array of sequences has 1 or 2 dimensions, not {len(items.shape)}")
+        raise InputError(f"an array of sequences has 1 or 2 dimensions, not {len(items.shape)}")
     # Series.tolist keeps the integers of a column that also has gaps; asarray would not.
     return items.tolist() if hasattr(items, "tolist") else np.asarray(items, object).tolist()
 
@@ -187,23 +242,23 @@ def _flatten(data: Any, lengths: ArrayLike | None) -> tuple[list[Any], Ints]:
     """All the symbols end to end, and the length of each sequence."""
     if tuple(getattr(data, "shape", ()))[1:] == (1,):
         if lengths is None:
-            raise ValueError(
+            raise InputError(
                 "an (N, 1) array may be one sequence or N: pass lengths=[N] or flatten it"
             )
         data = np.asarray(data)[:, 0]
     items = _as_list(data)
     nested = {_is_sequence(item) for item in {type(item): item for item in items}.values()}
     if len(nested) > 1:
-        raise ValueError("the data mix sequences with single symbols")
+        raise InputError("the data mix sequences with single symbols")
     rows = [_as_list(item) for item in items] if True in nested else [items]
     symbols = list(chain.from_iterable(rows))
     if not symbols:
-        raise ValueError("the data hold no symbol")
+        raise InputError("the data hold no symbol")
     if lengths is None:
         return symbols, np.array([len(row) for row in rows])
     if len(symbols) != len(items):
-        raise ValueError("lengths goes with one flat sequence, not with a list of sequences")
+        raise InputError("lengths goes with one flat sequence, not with a list of sequences")
     sizes = np.array([checks.whole_number("each length", size) for size in np.ravel(lengths)])
     if sizes.sum() != len(symbols):
-        raise ValueError(f"lengths add up to {sizes.sum()}, but there are {len(symbols)} symbols")
+        raise InputError(f"lengths add up to {sizes.sum()}, but there are {len(symbols)} symbols")
     return symbols, sizes

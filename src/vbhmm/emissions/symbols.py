@@ -7,6 +7,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, cumulative, normalise, sum_by
 from vbhmm.common.dirichlet import DirichletRows
+from vbhmm.common.errors import InputError
 from vbhmm.common.shares import random_shares
 from vbhmm.emissions.family import Family
 
@@ -67,7 +68,7 @@ def _as_json(symbol: Any) -> Any:
     if type(symbol) is tuple:
         return [_as_json(part) for part in symbol]
     if type(symbol) not in (str, int, float, bool):
-        raise ValueError(
+        raise InputError(
             f"symbol {symbol!r} cannot be saved: use strings, numbers, booleans or tuples of them"
         )
     return symbol

@@ -78,6 +78,21 @@ def _count(seen: Floats, tally: Tally, sweep: Sweep) -> tuple[Floats, ...]:
     return total, start, transition, emission
 
 
+def last_states(trellis: Trellis, weights: Weights) -> Floats:
+    """(B, distinct sequences, K): P(last state | the sequence), or zeros if it has no path."""
+    return swept(_last_states, trellis, weights, both_ways=False)
+
+
+def _last_states(sweep: Sweep) -> Floats:
+    trellis, (n_models, n_states) = sweep.trellis, sweep.weights.start.shape
+    result = np.empty((n_models, len(trellis.counts), n_states))
+    for filtered in sweep.filtered(keep=False):
+        pieces = filtered.block.pieces
+        ends = trellis.is_last[pieces]
+        result[:, trellis.owner[pieces[ends]]] = filtered.final_states[..., ends].swapaxes(1, 2)
+    return result
+
+
 def marginals(trellis: Trellis, weights: Weights) -> Floats:
     """(B, steps, K): P(state at a step | its whole sequence). The trellis must share nothing."""
     return swept(_marginals, trellis, weights)

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Seed, normalise
-from vbhmm.common.files import write_atomically
+from vbhmm.common.errors import InputError
+from vbhmm.common.files import write_safely
 from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
@@ -21,7 +23,7 @@ from vbhmm.learning import limits, model_file
 from vbhmm.learning.descent import Fit, finish
 from vbhmm.learning.fitted import Fitted
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.priors import Priors
+from vbhmm.learning.priors import Priors, aligned
 from vbhmm.learning.result import Result
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import Leaderboard
@@ -83,7 +85,7 @@ class VBHMM(Fitted):
 
     def set_params(self, **params: Any) -> Self:
         if unknown := set(params) - set(self.get_params()):
-            raise ValueError(f"VBHMM has no parameter {min(unknown)!r}")
+            raise InputError(f"VBHMM has no parameter {min(unknown)!r}")
         vars(self).update(params)
         return self
 
@@ -108,20 +110,25 @@ class VBHMM(Fitted):
         `progress(size, free_energy)` is called as the search goes. After a KeyboardInterrupt,
         which is raised again, the model holds the best fit so far, with `converged_` false.
         """
+        largest = self._checked_size()
+        limits.check_steps(_known_steps(data))  # before they are coded, which takes a while
         sequences = as_sequences(data, lengths=lengths)
-        priors, largest = self._checked(sequences)
+        priors = self._checked_priors(sequences, largest)
         rng, trellis = checks.generator(self.random_state), Trellis(sequences)
         kind = NamedSearch if priors.names_states else Search
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
             make_objective = partial(self._objective_type, mapper=mapper)
             search = kind(trellis, priors, rng, progress, make_objective)
             try:
-                fit = self._run(search, largest)
-            except KeyboardInterrupt:
+                self._keep(search, self._run(search, largest))
+            except (
+                KeyboardInterrupt,
+                MemoryError,
+                BrokenExecutor,
+            ):  # the last: a worker was killed
                 if search.best:
                     self._keep(search, self._best_so_far(search, largest))
                 raise
-        self._keep(search, fit)
         if self.hit_max_states_:
             warnings.warn(
                 f"the free energy is lowest at the bound of {largest} states, "
@@ -132,7 +139,7 @@ class VBHMM(Fitted):
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
-        write_atomically({Path(path): as_json(self)})
+        write_safely(Path(path), [as_json(self)])
 
     def _run(self, search: Search | NamedSearch, largest: int) -> Fit:
         if isinstance(search, Search) and self.n_states is None:
@@ -141,22 +148,24 @@ class VBHMM(Fitted):
             search.reach(largest)
         size = search.lowest_size() if self.n_states is None else largest
         return finish(
-            search.objective(size), search.best[size].counts, int(self.max_iter), self.tol
+            search.objective(size), search.best[size].counts, int(self.max_iter), float(self.tol)
         )
 
-    def _checked(self, data: Sequences) -> tuple[Priors, int]:
-        """The priors, and the largest size to be returned."""
+    def _checked_size(self) -> int:
+        """The largest size to be returned. It checks all that can be checked without data."""
+        checks.whole_number("max_iter", self.max_iter)
+        checks.number("tol", self.tol)
+        checks.generator(self.random_state)
+        name = "max_states" if self.n_states is None else "n_states"
+        return checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
+
+    def _checked_priors(self, data: Sequences, largest: int) -> Priors:
         names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")
         priors = Priors.parse(Symbols(data.alphabet), **{key: getattr(self, key) for key in names})
         if priors.names_states and self.n_states is None:
-            raise ValueError("a prior that is an array needs n_states")
-        name = "max_states" if self.n_states is None else "n_states"
-        largest = checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
-        checks.whole_number("max_iter", self.max_iter)
-        if checks.non_negative_array("tol", self.tol).ndim:
-            raise ValueError("tol must be one number")
+            raise InputError("a prior that is an array needs n_states")
         limits.check(data, priors, largest)
-        return priors, largest
+        return priors
 
     def _best_so_far(self, search: Leaderboard, largest: int) -> Fit:
         size = min(
@@ -187,6 +196,10 @@ class VBHMM(Fitted):
         self._set_result(result)
 
 
+def _known_steps(data: Any) -> int:
+    return len(data) if isinstance(data, str | list) else int(getattr(data, "size", 0))
+
+
 def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
     """Most visited first. States visited equally, to 0.1%, are ordered by their emissions."""
     share = normalise(counts.visits()).round(3)
@@ -196,7 +209,9 @@ def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
 
 
 def as_json(model: VBHMM, reading: dict[str, Any] | None = None) -> str:
-    return model_file.dumps(model_file.Saved(model.get_params(), model._result(), reading or {}))
+    result = model._result()
+    params = aligned(model.get_params(), result.family)
+    return model_file.dumps(model_file.Saved(params, result, reading or {}))
 
 
 def load_with_reading(path: str | Path) -> tuple[VBHMM, dict[str, Any]]:

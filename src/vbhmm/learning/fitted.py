@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
+from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
+from vbhmm.common.errors import InputError, warn
+from vbhmm.common.intervals import beta_quantile
 from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
@@ -90,16 +92,23 @@ class Fitted:
             np.concatenate(self.hmm_.marginals(sequences)), columns=self._states("state")
         )
         return table.set_index(
-            [_labels(part, name) for name, part in step_labels(sequences).items()]
+            [
+                _labels(np.repeat(_names(sequences), sequences.lengths), "sequence"),
+                _labels(
+                    np.arange(len(table)) - np.repeat(sequences.offsets, sequences.lengths),
+                    "position",
+                ),
+            ]
         )
 
     def forecast(self, prefix: Any, horizon: int = 1) -> "DataFrame":
         """P(symbol) at each of the next steps. Several prefixes add a level to the index."""
         sequences = self._coded(prefix, None)
         ahead = self.hmm_.forecast(sequences, horizon)
-        table = _table(np.concatenate(ahead), columns=_labels(self.alphabet_, "symbol"))
+        rows, symbols = ahead.reshape(-1, ahead.shape[2]), _labels(self.alphabet_, "symbol")
+        table = _table(rows, columns=symbols, copy=False)
         steps = _labels(np.tile(np.arange(ahead.shape[1]) + 1, len(ahead)), "step")
-        names = _labels(np.repeat(sequence_names(sequences), ahead.shape[1]), "sequence")
+        names = _labels(np.repeat(_names(sequences), ahead.shape[1]), "sequence")
         return table.set_index([names, steps] if len(ahead) > 1 else steps)
 
     def sample(self, n_sequences: int, length: int, random_state: Seed = None) -> Sequences:
@@ -124,19 +133,21 @@ class Fitted:
         These are too narrow. VB's posterior acts as if the hidden paths had been observed, so
         the more the states overlap, the more it understates the uncertainty.
         """
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+        if not 0 < checks.number("level", level, -np.inf) < 1:
+            raise InputError(f"level must lie between 0 and 1, not {level!r}")
         states, rows = range(self.n_states_), []
         for parameter, posterior, outcomes in (
             ("start", self.start_posterior_[None], states),
             ("transition", self.transition_posterior_, states),
             ("emission", self.emission_posterior_, self.alphabet_),
         ):
-            rest = posterior.sum(axis=1, keepdims=True) - posterior
-            lower, upper = (
-                np.where(rest > 0, betaincinv(posterior, rest, (1 + side * level) / 2), 1.0)
-                for side in (-1, 1)
-            )
+            # Summed from both sides, because the total less a huge entry would lose the small ones.
+            sides = [np.pad(posterior[:, ::step], ((0, 0), (1, 0))).cumsum(1) for step in (1, -1)]
+            rest = sides[0][:, :-1] + sides[1][:, -2::-1]
+            is_free = (posterior > 0) & (rest > 0)
+            lower, upper = np.ones((2, *posterior.shape))
+            for bound, share in ((lower, (1 - level) / 2), (upper, (1 + level) / 2)):
+                bound[is_free] = beta_quantile(posterior[is_free], rest[is_free], share)
             mean = normalise(posterior)
             for i, j in np.argwhere(posterior).tolist():
                 state = None if parameter == "start" else i
@@ -145,13 +156,12 @@ class Fitted:
         return table.astype({"state": "Int64"})
 
 
-def sequence_names(data: Sequences) -> np.ndarray:
-    return np.arange(len(data)) if data.names is None else np.array(data.names, dtype=object)
-
-
-def step_labels(data: Sequences) -> dict[str, np.ndarray]:
-    """The sequence and the position, from 0, of every time step."""
-    return {
-        "sequence": np.repeat(sequence_names(data), data.lengths),
-        "position": np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths),
-    }
+def _names(data: Sequences) -> np.ndarray:
+    if data.names is not None and data._is_numbered:
+        warn(
+            "the sequences are numbered from 0 in this table; to name them by the index of the "
+            "data, pass Sequences(data, names=data.index)"
+        )
+    if data.names is None or data._is_numbered:
+        return np.arange(len(data))
+    return np.fromiter(data.names, object, len(data))

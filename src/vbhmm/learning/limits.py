@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from vbhmm.common import checks
 from vbhmm.common.arrays import normalise
+from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.trellis import stored_floats
@@ -13,12 +15,12 @@ MAX_STATES = 64  # the search adds one state at a time, and tries every pair for
 MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
 MAX_STEPS = 50_000_000  # a search makes thousands of passes, which then take seconds each
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
-MAX_BYTES = 4 * 2**30  # what a laptop can spare
 # For exact Bayes, which evaluates the likelihood about 10⁵ times.
 MAX_PARAMETERS = 100
 MAX_DISTINCT_STEPS = 20_000
 # Arrays of a candidate's size that are alive at once: in a step of a race, and in a screening.
 _COPIES_IN_RACE, _COPIES_IN_SCREEN = 20, 6
+_FLOATS_PER_SEQUENCE = 36  # its name, and what finding its equals and arranging it take
 
 
 def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
@@ -27,7 +29,8 @@ def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
     splits, reductions = 5 * size + 3, size * (size + 1) // 2
     candidates = max(_COPIES_IN_RACE * splits, _COPIES_IN_SCREEN * reductions)
     floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
-    return float(8 * (floats + candidates * Layout(size, width).size))
+    floats += _FLOATS_PER_SEQUENCE * len(data) + candidates * Layout(size, width).size
+    return float(8 * floats)
 
 
 def check(data: Sequences, priors: Priors, n_states: int) -> None:
@@ -41,19 +44,22 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
 
 
 def _check_size(data: Sequences, n_states: int, width: int) -> None:
-    for amount, limit, what in (
-        (len(data.alphabet), MAX_SYMBOLS, "distinct symbols"),
-        (len(data.codes), MAX_STEPS, "time steps"),
-        (float(data.counts @ data.lengths), MAX_WEIGHTED_STEPS, "time steps after weighting"),
-    ):
-        if amount > limit:
-            raise ValueError(f"the data have {amount:,.0f} {what}; the limit is {limit:,.0f}")
+    _at_most(len(data.alphabet), MAX_SYMBOLS, "distinct symbols")
+    check_steps(len(data.codes))
+    _at_most(float(data.counts @ data.lengths), MAX_WEIGHTED_STEPS, "time steps after weighting")
     if not np.any((data.codes < len(data.alphabet)) & np.repeat(data.counts > 0, data.lengths)):
-        raise ValueError("there is nothing to fit: every count is zero or every symbol is a gap")
-    needed = estimated_bytes(data, n_states, width)
-    if needed > MAX_BYTES:
-        raise ValueError(
-            f"{n_states} states and {len(data.alphabet):,} symbols would need about "
-            f"{needed / 2**30:.1f} GB; the limit is {MAX_BYTES / 2**30:.0f} GB. "
-            "Use fewer states, or merge rare symbols"
-        )
+        raise InputError("there is nothing to fit: every count is zero or every symbol is a gap")
+    checks.memory(
+        estimated_bytes(data, n_states, width),
+        f"{n_states} states, {len(data.alphabet):,} symbols and {len(data):,} sequences",
+        "Use fewer states, merge rare symbols, or give equal sequences once with a count",
+    )
+
+
+def check_steps(n_steps: int) -> None:
+    _at_most(n_steps, MAX_STEPS, "time steps")
+
+
+def _at_most(amount: float, limit: float, what: str) -> None:
+    if amount > limit:
+        raise InputError(f"the data have {amount:,.0f} {what}; the limit is {limit:,.0f}")

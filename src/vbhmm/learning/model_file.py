@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common import checks
+from vbhmm.common.errors import InputError
+from vbhmm.data.readers.options import REMEMBERED, Options
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.result import Result
@@ -50,20 +52,25 @@ def opened(path: Path) -> Iterator[Saved]:
     """The file's content. If the block cannot use it, the file is called damaged."""
     try:
         document = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path}: not a vbhmm model: it is not JSON ({error})") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a vbhmm model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{path}: not a vbhmm model")
+        raise InputError(f"{path}: not a vbhmm model")
     if (version := document.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path}: model format {version!r} needs a newer vbhmm; this one reads {FORMAT_VERSION}"
         )
     try:
-        yield Saved(document["params"], _result(document), document.get("reading", {}))
+        params, reading = document["params"], document.get("reading", {})
+        for name, value in (("params", params), ("reading", reading)):
+            if not isinstance(value, dict):
+                raise InputError(f"{name!r} must hold keys and values, not {json.dumps(value)}")
+        Options(**{key: value for key, value in reading.items() if key in REMEMBERED})
+        yield Saved(params, _result(document), reading)
     except KeyError as error:
-        raise ValueError(f"{path}: the model is damaged: {error} is missing") from None
-    except (TypeError, AttributeError, ValueError) as error:
-        raise ValueError(f"{path}: the model is damaged: {error}") from None
+        raise InputError(f"{path}: the model is damaged: {error} is missing") from None
+    except (TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise InputError(f"{path}: the model is damaged: {error}") from None
 
 
 def _result(document: dict[str, Any]) -> Result:

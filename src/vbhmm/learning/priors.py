@@ -7,6 +7,8 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import by_label
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.topology import TOPOLOGIES, Topology
@@ -37,11 +39,17 @@ class Priors:
     ) -> "Priors":
         for name, value, options in (("start", start, STARTS), ("topology", topology, TOPOLOGIES)):
             if not isinstance(value, str) or value not in options:
-                raise ValueError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
+                raise InputError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
+        given = {
+            "start_prior": start_prior,
+            "transition_prior": transition_prior,
+            "emission_prior": emission_prior,
+        }
+        arrays = [_concentration(name, value) for name, value in aligned(given, family).items()]
         return cls(
-            _concentration("start_prior", start_prior),
-            _concentration("transition_prior", transition_prior),
-            _concentration("emission_prior", emission_prior),
+            arrays[0],
+            arrays[1],
+            arrays[2],
             family,
             starts_in_first=start == "first",
             topology=TOPOLOGIES[topology],
@@ -65,15 +73,28 @@ class Priors:
         for name, part in prior._asdict().items():
             if not part.any(axis=-1).all():
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
-                raise ValueError(f"{name}_prior forbids every entry{row} that the structure allows")
+                raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
         return prior._replace(emission=self.family.prior(prior.emission))
+
+
+def aligned(params: dict[str, Any], family: Family) -> dict[str, Any]:
+    """These arguments, with each prior that pandas labelled in the order of states and outcomes."""
+    axes: dict[str, Any] = {
+        "start": [None],
+        "transition": [None, None],
+        "emission": [None, family.outcomes],
+    }
+    return params | {
+        f"{part}_prior": by_label(f"{part}_prior", params[f"{part}_prior"], *labels)
+        for part, labels in axes.items()
+    }
 
 
 def _concentration(name: str, value: Any) -> Floats:
     prior = checks.non_negative_array(name, value)
     used = prior[prior > 0]
     if not used.size or used.min() < SMALLEST_PRIOR or used.max() > LARGEST_PRIOR:
-        raise ValueError(
+        raise InputError(
             f"{name} must lie between {SMALLEST_PRIOR:g} and {LARGEST_PRIOR:g}; "
             "an array may also hold zeros, which forbid their entries"
         )
@@ -82,5 +103,5 @@ def _concentration(name: str, value: Any) -> Floats:
 
 def _spread(name: str, prior: Floats, shape: tuple[int, ...]) -> Floats:
     if prior.ndim and prior.shape != shape:
-        raise ValueError(f"{name} must be one number or have shape {shape}, not {prior.shape}")
+        raise InputError(f"{name} must be one number or have shape {shape}, not {prior.shape}")
     return np.full(shape, prior)

@@ -1,7 +1,10 @@
 """Spread batches of candidates over processes. Threads gain nothing: our numpy calls are too
 short to be worth handing over the interpreter lock."""
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +19,20 @@ _ONE_THREAD = {
 }
 
 
+def _serve(parent: int) -> None:
+    """Leave signals to the parent, which saves its fit first, and end when it does."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def workers(n_jobs: int | None, n_nodes: int) -> Iterator[Mapper]:
     """A `map` that uses `n_jobs` processes; −1 means one for each core that we may use."""
@@ -27,9 +44,7 @@ def workers(n_jobs: int | None, n_nodes: int) -> Iterator[Mapper]:
     if count == 1 or n_nodes < _FEWEST_NODES:
         yield map
         return
-    pool = ProcessPoolExecutor(
-        count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN), env=_ONE_THREAD
-    )
+    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
 
     def spread(function: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
         tasks = list(items)

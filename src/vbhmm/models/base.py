@@ -7,15 +7,17 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
-from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, split
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import by_label
+from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet, as_sequences, split
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference import sampling
-from vbhmm.inference.forward_backward import log_weights, marginals
+from vbhmm.inference.forward_backward import last_states, log_weights, marginals
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.viterbi import NoPath, viterbi
 from vbhmm.inference.weights import Weights
 
-MAX_SAMPLED_STEPS = 10**8  # 1.6 GB of states and symbols
+MAX_SAMPLED_STEPS = 10**8  # their states alone take 800 MB
 
 
 class PathModel:
@@ -31,7 +33,7 @@ class PathModel:
         self.n_states, n_symbols = emission.shape
         self.alphabet = as_alphabet(range(n_symbols) if alphabet is None else alphabet)
         if len(self.alphabet) != n_symbols:
-            raise ValueError(f"{n_symbols} emission columns, but {len(self.alphabet)} symbols")
+            raise InputError(f"{n_symbols} emission columns, but {len(self.alphabet)} symbols")
         with_gap = np.column_stack([emission, log_sum(emission)])
         self._free = Weights(start[None], transition[None], with_gap[None])
 
@@ -46,7 +48,7 @@ class PathModel:
         total = sampling.log_partition(self._weights(end_state), length)
         if total == -np.inf:
             ending = "" if end_state is None else f" that ends in state {end_state}"
-            raise ValueError(f"the model has no path of length {length}{ending}")
+            raise InputError(f"the model has no path of length {length}{ending}")
         return total
 
     def log_prob(self, data: Any, end_state: int | None = None) -> Floats:
@@ -75,6 +77,13 @@ class PathModel:
             raise _impossible(sequences, int(dead.argmax()), weights)
         return split(probabilities, sequences)
 
+    def _last_states(self, sequences: Sequences) -> Floats:
+        trellis = Trellis(sequences)
+        states = last_states(trellis, self._free)[0, trellis.distinct_of]
+        if (dead := ~states.any(axis=1)).any():
+            raise _impossible(sequences, int(dead.argmax()), self._free)
+        return states
+
     def sample_paths(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None
     ) -> tuple[Sequences, Ints]:
@@ -82,10 +91,14 @@ class PathModel:
         n_sequences = checks.whole_number("n_sequences", n_sequences)
         length = checks.whole_number("length", length)
         checks.whole_number("n_sequences × length", n_sequences * length, 1, MAX_SAMPLED_STEPS)
+        # The states, the draws for one state's symbols, and a table for each position or sequence.
+        floats = 3.5 * n_sequences * length + self.n_states * (length + 1.2 * n_sequences)
+        checks.memory(8 * floats, "the sample", "Draw it in parts")
         self._log_normaliser(length, end_state)
         rng = checks.generator(random_state)
         states = sampling.sample_states(self._weights(end_state), n_sequences, length, rng)
-        codes, family = np.empty_like(states), Symbols(self.alphabet)
+        family = Symbols(self.alphabet)
+        codes = np.empty(states.shape, np.min_scalar_type(family.width))
         for state, emission in enumerate(self._free.emission[0, :, :-1]):
             here = states == state
             codes[here] = family.sample(emission, here.sum(), rng)
@@ -102,13 +115,20 @@ class PathModel:
         return f"<{type(self).__name__}: {self.n_states} states, {len(self.alphabet)} symbols>"
 
 
+def aligned(given: dict[str, Any], alphabet: Alphabet | None) -> dict[str, Any]:
+    """A start, a transition and an emission, by their labels if pandas gave them any."""
+    axes = (None,), (None, None), (None, alphabet)
+    pairs = zip(given.items(), axes, strict=True)
+    return {name: by_label(name, value, *labels) for (name, value), labels in pairs}
+
+
 def read_only(array: Floats) -> Floats:
     """The model works from its own log-weights, so an edit in place would be ignored."""
     array.flags.writeable = False
     return array
 
 
-def _impossible(data: Sequences, sequence: int, weights: Weights) -> ValueError:
+def _impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
     """The error for a sequence of weight zero, naming the step where its last path dies."""
     allowed, emits = np.isfinite(weights.transition[0]), np.isfinite(weights.emission[0])
     reachable = np.isfinite(weights.start[0])
@@ -117,9 +137,9 @@ def _impossible(data: Sequences, sequence: int, weights: Weights) -> ValueError:
         reachable = reachable & emits[:, code]
         if not reachable.any():
             symbol = (*data.alphabet, None)[code]
-            return ValueError(
+            return InputError(
                 f"the model cannot produce {data._describe(sequence)}: no path explains symbol "
                 f"{symbol!r} at position {position} (counted from 0)"
             )
         reachable = reachable @ allowed
-    return ValueError(f"the model cannot produce {data._describe(sequence)} with that end state")
+    return InputError(f"the model cannot produce {data._describe(sequence)} with that end state")

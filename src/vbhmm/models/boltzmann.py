@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, log_normalise
-from vbhmm.models.base import PathModel, read_only
+from vbhmm.common.errors import InputError
+from vbhmm.data.sequences import as_alphabet
+from vbhmm.models.base import PathModel, aligned, read_only
 from vbhmm.models.hmm import HMM
 from vbhmm.models.perron import is_irreducible, perron_vector, resolvent_column
 
@@ -40,11 +42,13 @@ class BoltzmannChain(PathModel):
             "transition_energy": transition_energy,
             "emission_energy": emission_energy,
         }
+        alphabet = None if alphabet is None else as_alphabet(alphabet)
+        given = aligned(given, alphabet)
         self._parts = [read_only(checks.real_array(name, value)) for name, value in given.items()]
         checks.model_shapes(list(given), *self._parts)
         for name, part in zip(given, self._parts, strict=True):
             if (np.abs(part[part != np.inf]) > MAX_ENERGY).any():
-                raise ValueError(f"{name} must lie within ±{MAX_ENERGY:g}, or be +inf to forbid")
+                raise InputError(f"{name} must lie within ±{MAX_ENERGY:g}, or be +inf to forbid")
         start, transition, emission = self._parts
         self._set_weights(-start, -transition, -emission, alphabet)
         self._log_emission, self._beta = log_normalise(-emission)
@@ -93,7 +97,7 @@ class BoltzmannChain(PathModel):
 
     def _perron_vector(self) -> Floats:
         if not is_irreducible(self._log_steps):
-            raise ValueError(
+            raise InputError(
                 "the chain is reducible (some state never leads to another), so it may have no "
                 "positive Perron vector: convert it with to_hmm(end_state=...)"
             )
@@ -107,13 +111,13 @@ class BoltzmannChain(PathModel):
     def _start_in_gauge(self, log_h: Floats) -> Floats:
         start, total = log_normalise(log_h - self.start_energy)
         if total == -np.inf:
-            raise ValueError("the chain has no path from an allowed start to its end")
+            raise InputError("the chain has no path from an allowed start to its end")
         return start
 
     def _with_stop_state(self, end_state: int) -> HMM:
         """Here h = W h / r + e_end, so only the end state's row falls short of 1."""
         if self._beta[end_state] == -np.inf:
-            raise ValueError(f"state {end_state} can emit no symbol, so no path ends in it")
+            raise InputError(f"state {end_state} can emit no symbol, so no path ends in it")
         log_h, log_rate = resolvent_column(self._log_steps, end_state)
         stop = self.n_states
         transition = np.full((stop + 1, stop + 1), -np.inf)

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log, normalise
+from vbhmm.common.errors import InputError
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
-from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
-from vbhmm.models.base import PathModel, read_only
+from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet, as_sequences
+from vbhmm.models.base import PathModel, aligned, read_only
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
 _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of floats
@@ -32,14 +33,15 @@ class HMM(PathModel):
         emission: ArrayLike,
         alphabet: Iterable[Hashable] | None = None,
     ) -> None:
-        given = {"start": start, "transition": transition, "emission": emission}
+        alphabet = None if alphabet is None else as_alphabet(alphabet)
+        given = aligned({"start": start, "transition": transition, "emission": emission}, alphabet)
         parts = [checks.non_negative_array(name, value) for name, value in given.items()]
         checks.model_shapes(list(given), *parts)
         for name, part in zip(given, parts, strict=True):
             for row, total in enumerate(np.atleast_1d(part.sum(axis=-1))):
                 if abs(total - 1) > _ROW_SUM_TOLERANCE:
                     where = name if part.ndim == 1 else f"row {row} of {name}"
-                    raise ValueError(f"{where} sums to {total:.8g}, not 1")
+                    raise InputError(f"{where} sums to {total:.8g}, not 1")
         self._parts = [read_only(normalise(part)) for part in parts]
         self._set_weights(log(self.start), log(self.transition), log(self.emission), alphabet)
 
@@ -71,12 +73,16 @@ class HMM(PathModel):
         """(sequences, horizon, M): P(symbol) at each of the steps that follow each sequence."""
         sequences = as_sequences(data, self.alphabet)
         longest = max(1, _MAX_FORECAST // (len(sequences) * len(self.alphabet)))
-        state = np.array([steps[-1] for steps in self.marginals(sequences)])
-        ahead = []
-        for _ in range(checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))):
+        horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
+        shape = (len(sequences), horizon, len(self.alphabet))
+        # The result, and one step of it.
+        n_bytes = 8 * len(sequences) * (horizon + 1) * len(self.alphabet)
+        checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
+        state, ahead = self._last_states(sequences), np.empty(shape)
+        for step in range(horizon):
             state = state @ self.transition
-            ahead.append(state @ self.emission)
-        return np.stack(ahead, axis=1)
+            ahead[:, step] = state @ self.emission
+        return ahead
 
     def expected_counts(self, n: float, length: int) -> Sequences:
         """Every pattern of that length, with count n · p(pattern)."""

@@ -1,122 +1,131 @@
 """Long tables: a row for each time step, with an id, a time and a symbol."""
 
-import warnings
-from collections import defaultdict
-from datetime import UTC, datetime
-from itertools import pairwise
+import numpy as np
 
-from vbhmm.data.readers.options import Options, Records
+from vbhmm.common.arrays import Ints
+from vbhmm.common.errors import InputError, warn
+from vbhmm.data.readers import times
+from vbhmm.data.readers.header import Header
+from vbhmm.data.readers.options import Options
+from vbhmm.data.readers.records import Records, check_sequences
 from vbhmm.data.readers.table import Table
 
-_TITLES = {
-    "time": ("time", "t", "step", "position", "timestamp", "date", "datetime"),
-    "symbol": ("symbol", "state", "event", "observation", "activity", "value"),
-}
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def _column(table: Table, options: Options, role: str) -> int | None:
+def _column(header: Header, options: Options, role: str) -> int | None:
     """The column that was named for this role, or else the one with the most usual title."""
     if (name := getattr(options, role)) is not None:
-        return table.column(name, role)
-    if role != "id":
-        found = next((found for title in _TITLES[role] if (found := table.find(title))), [])
-    else:
-        found = table.find("id") or [place for place in table.id_columns() if table.header[place]]
-    if len(found) > 1:
-        raise ValueError(f"several columns could be the {role}; name one with --{role}")
+        return header.column(name, role)
+    if len(found := header.usual_for(role)) > 1:
+        raise InputError(f"several columns could be the {role}; name one with --{role}")
     return found[0] if found else None
 
 
-def looks_long(table: Table, options: Options) -> bool:
-    if options.columns is not None:
-        return False
-    return bool(options.given("time", "symbol")) or all(
-        _column(table, options, role) is not None for role in _TITLES
-    )
+def looks_long(header: Header, options: Options) -> bool:
+    if options.columns is not None or options.given("time", "symbol"):
+        return options.columns is None
+    has_no_more = len(header) == len(header.id_columns()) + 1
+    return bool(header.usual_for("symbol") and (header.usual_for("time") or has_no_more))
 
 
 def records(table: Table, options: Options) -> Records:
+    roles = _roles(table.header, options)
+    names, member = _members(table, roles)
+    order = _in_order(table, roles.get("time"), member, options)
+    spellings, codes = table.labels(table.column(roles["symbol"]), "symbols")
+    lengths = np.bincount(member)
+    firsts = order[lengths.cumsum() - lengths]
+    n_symbols = np.bincount(member, np.array(list(map(bool, spellings)))[codes])
+    table.mention_no_symbols(firsts[n_symbols == 0])
+
+    weights = None
+    if options.weight:
+        by_row = table.weights(options.weight)
+        weights = by_row[firsts]
+        if (differs := by_row != weights[member]).any():
+            row = differs.argmax()
+            one, other = sorted(table.lines[[firsts[member[row]], row]])
+            raise InputError(
+                f"lines {one} and {other} give id {names[member[row]]!r} two different weights"
+            )
+    described = ", ".join(f"{role} {table.header[place]!r}" for role, place in roles.items())
+    return Records(spellings, codes[order], lengths, names, f"a long table, {described}", weights)
+
+
+def _roles(header: Header, options: Options) -> dict[str, int]:
     if options.columns is not None:
-        raise ValueError("--columns is for wide tables; a long one takes --id, --time and --symbol")
-    id, time, symbol = (_column(table, options, role) for role in ("id", "time", "symbol"))
-    if symbol is None:
-        raise ValueError(
-            f"name the column of symbols with --symbol; the header is {table.listing()}"
+        raise InputError("--columns is for wide tables; a long one takes --id, --time and --symbol")
+    found = {role: _column(header, options, role) for role in ("id", "time", "symbol")}
+    roles = {role: place for role, place in found.items() if place is not None}
+    if "symbol" not in roles:
+        raise InputError(
+            f"name the column of symbols with --symbol; the header is {header.listing()}"
         )
-    roles = {
-        role: place
-        for role, place in (("id", id), ("time", time), ("symbol", symbol))
-        if place is not None
-    }
     if len(set(roles.values())) < len(roles):
-        raise ValueError("--id, --time and --symbol must name different columns")
-    spare = [
-        title for place, title in enumerate(table.header) if title and place not in roles.values()
-    ]
+        raise InputError("--id, --time and --symbol must name different columns")
+    spare = [title for place, title in enumerate(header) if title and place not in roles.values()]
     for role in ("id", "time"):
         if role not in roles and spare:
-            warnings.warn(
-                f"no column is read as the {role}; if {spare[0]!r} is, pass --{role}", stacklevel=5
-            )
+            warn(f"no column is read as the {role}; if {spare[0]!r} is, pass --{role}")
+    return roles
 
-    lines = [line for line, _ in table.rows]
-    times = lines if time is None else _times(table, time)
-    symbols, weights = (
-        table.values(symbol),
-        table.weights(options.weight) if options.weight else None,
-    )
-    members: dict[str, list[int]] = defaultdict(list)
-    for row, name in enumerate(["1"] * len(lines) if id is None else table.values(id)):
-        if not name:
-            raise ValueError(f"line {lines[row]} has no id")
-        members[name].append(row)
-    steps = []
-    for name, rows in members.items():
-        if not any(symbols[row] for row in rows):
-            raise ValueError(f"line {lines[rows[0]]}: id {name!r} has no symbol")
-        rows.sort(key=times.__getitem__)
-        for one, other in pairwise(rows):
-            where = f"lines {lines[one]} and {lines[other]}"
-            if times[one] == times[other]:
-                raise ValueError(
-                    f"{where} have the same time"
-                    + (f" for id {name!r}" if id is not None else "; name the sequences with --id")
-                )
-            if weights and weights[one] != weights[other]:
-                raise ValueError(f"{where} give id {name!r} two different weights")
-            steps.append(times[other] - times[one])
-    if time is not None and len(steps) / 2 <= steps.count(1) < len(steps):
-        warnings.warn(
-            "some times are skipped; time only orders the rows, so add a row with an empty symbol "
-            "for each gap",
-            stacklevel=5,
+
+def _members(table: Table, roles: dict[str, int]) -> tuple[list[str], Ints]:
+    """The sequences' names in order of appearance, and the sequence of each row."""
+    if "id" not in roles:
+        return ["1"], np.zeros(len(table.widths), np.intp)
+    ids, codes = table.labels(table.column(roles["id"]), "ids")
+    keys = codes.astype(np.int64)
+    if table.header.is_ours and "time" in roles:
+        # Two sequences may have one name. Each of ours begins at position 0.
+        steps, _, step_codes = table.distinct(roles["time"])
+        begins = np.array([step == "0" for step in steps])[step_codes]
+        if np.bincount(codes[begins]).max(initial=0) > 1:
+            keys += len(ids) * begins.cumsum()
+    elif (is_unnamed := np.array([not id.strip() for id in ids])[codes]).any():
+        raise InputError(f"line {table.lines[is_unnamed.argmax()]} has no id")
+    _, firsts, member = np.unique(keys, return_index=True, return_inverse=True)
+    check_sequences(len(firsts), "ids")
+    order = np.argsort(firsts)
+    return [ids[code] for code in codes[firsts[order]].tolist()], np.argsort(order)[member]
+
+
+def _in_order(table: Table, place: int | None, member: Ints, options: Options) -> Ints:
+    """The rows by sequence and time. The sort is stable, so ties keep the file's order."""
+    if place is None:
+        return np.argsort(member, kind="stable")
+    texts, lines, codes = table.distinct(place)
+    try:
+        readings = times.readings(texts, options.date_order)
+    except times.NoTime as error:
+        raise InputError(f"{table.where(lines[error.index], place)}: {error}") from None
+    orders = {how: np.lexsort((each.ranks[codes], member)) for how, each in readings.items()}
+    (how, order), *others = orders.items()
+    for other, differently in others:
+        if (differs := order != differently).any():
+            rows = order[differs.argmax()], differently[differs.argmax()]
+            raise InputError(
+                f"{table.where(table.lines[rows[0]], place)}: whether {texts[codes[rows[0]]]!r} "
+                f"comes before {texts[codes[rows[1]]]!r} depends on which number is the day; "
+                f"pass --date-order {how} or {other}"
+            )
+    if how and not others and not options.date_order:
+        warn(f"dates are read {_ORDER_NAMES[how]}, as no other order fits them all")
+
+    ranks, numbers = readings[how]
+    follows = np.diff(member[order]) == 0
+    if len(ties := np.flatnonzero(follows & (np.diff(ranks[codes[order]]) == 0))):
+        one, other_line = table.lines[order[ties[0] : ties[0] + 2]]
+        warn(
+            f"rows with the same id and time keep the file's order: {len(ties):,}, such as lines "
+            f"{one} and {other_line}"
         )
-
-    described = ", ".join(f"{role} {table.header[place]!r}" for role, place in roles.items())
-    return Records(
-        [[symbols[row] for row in rows] for rows in members.values()],
-        list(members),
-        f"a long table, {described}",
-        [weights[rows[0]] for rows in members.values()] if weights else None,
-    )
-
-
-def _times(table: Table, column: int) -> list:
-    """All numbers, or all ISO dates, as the first one is. 01/02/2024 would be ambiguous."""
-    times, texts = [], table.values(column)
-    are_dates = any(mark in texts[0][1:] for mark in "-/:") or texts[0].count(".") > 1
-    for (line, _), text in zip(table.rows, texts, strict=True):
-        if not are_dates:
-            times.append(int(text) if text.isdecimal() else table.number(line, column, text))
-            continue
-        try:
-            moment = datetime.fromisoformat(
-                (text + "-01" if len(text) == 7 else text).replace("/", "-")
+    if numbers is not None:
+        steps = np.diff(numbers[codes[order]])[follows]
+        if (steps > 1).any() and (steps == 1).sum() >= len(steps) / 2:
+            warn(
+                "some times are skipped; time only orders the rows, so add a row with an empty "
+                "symbol for each gap"
             )
-        except ValueError:
-            raise ValueError(
-                f"line {line}, column {table.header[column]!r}: {text!r} is neither a number nor "
-                "an ISO date such as 2024-01-31 or 2024-01-31 09:30"
-            ) from None
-        times.append(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-    return times
+    return order

@@ -1,130 +1,149 @@
 """Wide tables: a row for each sequence and a column for each time step."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
 from itertools import groupby
 
-from vbhmm.data.readers.options import Options, Records
+import numpy as np
+
+from vbhmm.common.arrays import Ints
+from vbhmm.common.errors import InputError, warn
+from vbhmm.common.labels import spelling
+from vbhmm.data.readers.header import are_numbered, pattern_of
+from vbhmm.data.readers.options import Options
+from vbhmm.data.readers.records import MAX_CHARACTERS, Records, check_sequences
 from vbhmm.data.readers.table import Table
 
-_COUNTER = re.compile(r"\d+|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
+_FEWEST_TO_COUNT_FROM_ONE = 4  # titles; a first row of data may well be 1, 2, 3
+_FEWEST_TO_STAND_OUT = 5  # rows; in fewer, any column may have values of its own by chance
 
 
 def records(table: Table, options: Options) -> Records:
-    if unused := options.given("time", "symbol"):
-        raise ValueError(f"--{unused[0]} is for long tables, but this one is read as wide")
+    if unused := options.given("time", "symbol", "date_order"):
+        flag = unused[0].replace("_", "-")
+        raise InputError(f"--{flag} is for long tables, but this one is read as wide")
+    header, n_rows = table.header, len(table.widths)
+    check_sequences(n_rows, "rows")
     named = {
-        option: table.column(getattr(options, option), option)
-        for option in options.given("id", "weight")
+        role: header.column(getattr(options, role), role) for role in options.given("id", "weight")
     }
-    ids = [named["id"]] if "id" in named else table.id_columns()
     if options.columns is None:
-        others = {*named.values(), *table.id_columns()}
-        steps = [place for place in range(len(table.header)) if place not in others]
-        _require_no_doubt(table, steps)
+        others = {*named.values(), *header.id_columns()}
+        steps = [place for place in range(len(header)) if place not in others]
+        _require_two_steps(table, steps)
     else:
-        steps = _chosen(table, options.columns)
-        for option, column in named.items():
+        steps = header.chosen(options.columns)
+        for role, column in named.items():
             if column in steps:
-                raise ValueError(f"--columns includes the {option} column {table.header[column]!r}")
+                raise InputError(f"--columns includes the {role} column {header[column]!r}")
 
-    rows = []
-    for line, cells in table.rows:
-        row = [cells[place] if place < len(cells) else "" for place in steps]
-        while row and not row[-1]:
-            row.pop()
-        if not row:
-            raise ValueError(f"line {line} has no symbol in the columns of the time steps")
-        rows.append(row)
-    ids = [column for column in ids if column not in steps]
-    names = table.values(ids[0]) if ids else [str(place + 1) for place in range(len(rows))]
-    description = f"a wide table, columns {table.header[steps[0]]} to {table.header[steps[-1]]}"
-    return Records(
-        rows, names, description, table.weights(options.weight) if options.weight else None
-    )
+    spellings, codes, rows, times = _filled_cells(table, steps)
+    # Each symbol that a step has, once.
+    pairs = np.divmod(np.unique(times * np.int64(len(spellings)) + codes), len(spellings))
+    if not table.is_verbatim:
+        spellings = _without_floats(spellings, *pairs)
+    if options.columns is None:
+        _require_steps_in_titles(table, steps, set(spellings))
+        _require_shared_symbols(
+            table, steps, spellings, *pairs, np.bincount(times, minlength=len(steps))
+        )
 
+    lengths = np.zeros(n_rows, np.intp)
+    np.maximum.at(lengths, rows, times + np.intp(1))
+    table.mention_no_symbols(np.flatnonzero(lengths == 0))
+    lengths = np.maximum(lengths, 1)
+    if lengths.sum() > MAX_CHARACTERS:  # gaps that the file does not spell out, in that order
+        raise InputError(f"these columns make more than the limit of {MAX_CHARACTERS:,} steps")
+    sequences = np.full(lengths.sum(), len(spellings), np.int32)
+    sequences[(lengths.cumsum() - lengths)[rows] + times] = codes
 
-def _chosen(table: Table, columns: str | Sequence[str]) -> list[int]:
-    """Names and FIRST:LAST ranges. A title may itself hold colons or commas."""
-    if isinstance(columns, str):
-        columns = [columns] if table.find(columns) or _span(table, columns) else columns.split(",")
-    steps = []
-    for part in map(str, columns):
-        if ":" in part and not table.find(part) and not _span(table, part):
-            for end in part.split(":", 1):
-                table.column(end, "columns")
-        steps += _span(table, part) or [table.column(part, "columns")]
-    if not steps or len(set(steps)) < len(steps):
-        raise ValueError("--columns must name one column or more, each only once")
-    return steps
+    ids = [c for c in ([named["id"]] if "id" in named else header.id_columns()) if c not in steps]
+    names = [str(row + 1) for row in range(n_rows)]
+    if ids:
+        names = [table.texts[code].strip() for code in table.column(ids[0]).tolist()]
+    description = f"a wide table, columns {header[steps[0]]} to {header[steps[-1]]}"
+    weights = table.weights(options.weight) if options.weight else None
+    return Records([*spellings, ""], sequences, lengths, names, description, weights)
 
 
-def _span(table: Table, text: str) -> list[int]:
-    for colon in re.finditer(":", "" if table.find(text) else text):
-        ends = text[: colon.start()], text[colon.end() :]
-        if all(ends) and all(map(table.find, ends)):
-            first, last = (table.column(end, "columns") for end in ends)
-            if first > last:
-                raise ValueError(f"--columns: {ends[0]!r} comes after {ends[1]!r} in the file")
-            return list(range(first, last + 1))
-    return []
+def _filled_cells(table: Table, steps: list[int]) -> tuple[list[str], Ints, Ints, Ints]:
+    """The symbols; and for each cell that holds one, its code, its row and its time."""
+    time_of = np.full(max(table.widths.max(), len(table.header)), -1, np.int32)
+    time_of[steps] = np.arange(len(steps))
+    times = time_of[table.cell_columns()]
+    is_step = times >= 0
+    spellings, codes = table.labels(table.codes[is_step], "symbols")
+    filled = np.array(list(map(bool, spellings)), dtype=bool)[codes]
+    return spellings, codes[filled], table.cell_rows()[is_step][filled], times[is_step][filled]
 
 
-def _require_no_doubt(table: Table, steps: list[int]) -> None:
-    """Time steps have titles of one numbered pattern, and share their symbols."""
+def _without_floats(spellings: list[str], times: Ints, codes: Ints) -> list[str]:
+    """pandas writes 1.0 for 1 in each column that has a gap, and only in those."""
+    is_float = np.array([spelling(text) != text for text in spellings], dtype=bool)[codes]
+    is_integer = np.array([bool(re.fullmatch(r"-?\d+", t)) for t in spellings], dtype=bool)[codes]
+    floats, integers = set(times[is_float].tolist()), set(times[is_integer].tolist())
+    if floats and integers and floats.isdisjoint(times[~is_float].tolist()):
+        example = spellings[codes[is_float][0]]
+        warn(
+            f"some columns hold whole numbers as floats, so {example} is read as "
+            f"{spelling(example)}; --verbatim keeps them apart"
+        )
+        return list(map(spelling, spellings))
+    return spellings
+
+
+def _require_two_steps(table: Table, steps: list[int]) -> None:
     if len(steps) < 2:
-        raise ValueError(
-            f"the header {table.listing()} has too few columns for a wide table; pass --symbol "
-            "COLUMN for one symbol in each row, or --format text for one sequence on each line"
+        raise InputError(
+            f"the header {table.header.listing()} has too few columns for a wide table; pass "
+            "--symbol COLUMN for one symbol in each row, or --format text for one sequence on "
+            "each line"
         )
-    values = {place: set(table.values(place)) for place in steps}
-    in_columns = Counter(value for column in values.values() for value in column - {""})
-    titles = [table.header[place] for place in steps]
-    patterns = [_COUNTER.sub("#", title.lower()) for title in titles]
-    is_numbered = len(set(patterns)) == 1 and "#" in patterns[0] and len(set(titles)) == len(titles)
-    like_symbols = sum(title in in_columns for title in titles) > len(titles) / 2
-    if table.header_line and like_symbols and not (is_numbered and _counts_up(titles)):
-        raise ValueError(
-            f"line {table.header_line} looks like data, not a header; pass --no-header, or name "
-            "the time steps with --columns"
-        )
-    if not is_numbered:
-        runs = [
-            list(run)
-            for _, run in groupby(zip(patterns, titles, strict=True), key=lambda pair: pair[0])
-        ]
-        longest = max(runs, key=len)
-        example = f"{longest[0][1]}:{longest[-1][1]}" if len(longest) > 1 else "FIRST:LAST"
-        raise ValueError(
-            f"the columns {table.listing()} may include ids or covariates; name the time steps, "
+
+
+def _require_steps_in_titles(table: Table, steps: list[int], symbols: set[str]) -> None:
+    """Time steps have titles of one numbered pattern, in rising order."""
+    titles, listing = [table.header[place] for place in steps], table.header.listing()
+    if table.header_line and sum(title in symbols for title in titles) > len(titles) / 2:
+        counting = [str(number) for number in range(len(titles) + 1)]
+        from_one = titles == counting[1:] and len(titles) >= _FEWEST_TO_COUNT_FROM_ONE
+        has_id = len(steps) < len(table.header) and are_numbered(titles)
+        if not (has_id or from_one or titles == counting[:-1]):  # the last are pandas's own
+            raise InputError(
+                f"line {table.header_line} looks like data, not a header; pass --no-header, or "
+                "name the time steps with --columns"
+            )
+        if not has_id:
+            warn(f"line {table.header_line} is read as the header; if it is data, pass --no-header")
+    if not are_numbered(titles):
+        longest = max((list(run) for _, run in groupby(titles, key=pattern_of)), key=len)
+        example = f"{longest[0]}:{longest[-1]}" if len(longest) > 1 else "FIRST:LAST"
+        raise InputError(
+            f"the columns {listing} may include ids or covariates; name the time steps, "
             f"as in --columns {example}, or for a long table name --id, --time and --symbol"
         )
-    numbers = [re.findall(r"\d+", title) for title in titles]
-    counters = [int(found[0]) for found in numbers if len(found) == 1]
-    if patterns[0].count("#") == 1 and counters != sorted(counters):
-        raise ValueError(
-            f"the columns {table.listing()} are not in rising order; list them in order of time "
+    counters = [
+        int(found[0][:18]) for title in titles if len(found := re.findall(r"\d+", title)) == 1
+    ]
+    if pattern_of(titles[0]).count("#") == 1 and counters != sorted(counters):
+        raise InputError(
+            f"the columns {listing} are not in rising order; list them in order of time "
             "with --columns"
         )
-    n_rows = len(table.rows)
-    for place, column in values.items():
-        own = sum(in_columns[value] == 1 for value in column)
-        looks_like_id = len(column) == n_rows > 2 and own >= n_rows / 2
-        if (
-            "" not in column
-            and n_rows > 1
-            and (own == len(column) or looks_like_id)
-            and (n_rows > 4 or place == steps[0])
-        ):
-            raise ValueError(
-                f"column {table.header[place]!r} has values that the others lack, so it may be an "
-                "id or a covariate; name the time steps with --columns FIRST:LAST"
-            )
 
 
-def _counts_up(titles: list[str]) -> bool:
-    return (
-        titles in ([str(first + place) for place in range(len(titles))] for first in (0, 1))
-        and len(titles) > 3
-    )
+def _require_shared_symbols(
+    table: Table, steps: list[int], spellings: list[str], times: Ints, codes: Ints, filled: Ints
+) -> None:
+    """A column without gaps whose values no other has is likelier an id or a covariate."""
+    n_rows = len(table.widths)
+    codes = np.unique(np.array(spellings, dtype=object), return_inverse=True)[1][codes]
+    distinct = np.bincount(times, minlength=len(steps))
+    own = np.bincount(times, np.bincount(codes)[codes] == 1, len(steps))
+    looks_like_id = (distinct == n_rows) & (n_rows > 2) & (own >= n_rows / 2)
+    stands_out = (filled == n_rows) & (n_rows > 1) & ((own == distinct) | looks_like_id)
+    stands_out[1:] &= n_rows >= _FEWEST_TO_STAND_OUT
+    if stands_out.any():
+        raise InputError(
+            f"column {table.header[steps[stands_out.argmax()]]!r} has values that the others lack, "
+            "so it may be an id or a covariate; name the time steps with --columns FIRST:LAST"
+        )

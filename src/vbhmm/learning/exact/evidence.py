@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_sum
+from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.learning import limits
@@ -75,13 +76,13 @@ def log_evidence(
     prior = priors.of_size(size)
     n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1
     if n_parameters > MAX_PARAMETERS:
-        raise ValueError(
+        raise InputError(
             f"the model has {n_parameters:,} parameters; the limit for exact Bayes is "
             f"{MAX_PARAMETERS}"
         )
     target = Target(sequences, prior)
     if target.trellis.n_steps > MAX_DISTINCT_STEPS:
-        raise ValueError(
+        raise InputError(
             f"the distinct sequences have {target.trellis.n_steps:,} steps; "
             f"the limit for exact Bayes is {MAX_DISTINCT_STEPS:,}"
         )
@@ -91,6 +92,11 @@ def log_evidence(
         target, [1.0], checks.whole_number("n_particles", n_particles, 4, most), n_runs, rng
     )
 
+    if stage.gave_up:
+        raise InputError(
+            "the sampler's particles are stuck, and it ran out of stages. A prior as small as "
+            f"{target.smallest_prior:g} can do that; try a larger one, or more particles"
+        )
     value, error = pool_runs(stage.log_evidence)
     bound = -VBHMM(size, **structure).fit(sequences).free_energy_
     missed = value + 4 * error < bound - 1e-6

@@ -43,7 +43,7 @@ class Target:
         self._free, last = allowed[~is_last], allowed[is_last]
         self._reference = last[row[self._free]]
         self._same_row = row[self._free, None] == row[self._free]
-        self.dimension = len(self._free)
+        self.dimension, self.smallest_prior = len(self._free), self._flat_prior[allowed].min()
         # The log of a gamma variate has variance ψ′(shape).
         own, shared = (
             zeta(2, self._flat_prior[entries]) for entries in (self._free, self._reference)

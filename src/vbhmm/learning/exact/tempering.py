@@ -16,12 +16,14 @@ _ACCEPTED_MOVES, _MOST_MOVES = 2.0, 15
 _FEWEST_ACCEPTED = 0.5  # in a group; below this, most of its copies have not parted
 _LARGEST_SPREAD = 1.0  # nats, between the runs' log Z; beyond it, one run dominates their mean
 _LARGEST_DISAGREEMENT = 0.5  # of the variance of occupancy; runs that mix leave almost none
+_PATIENCE = 4  # times the stages that particles need if they mix
 
 
 class Stage(NamedTuple):
     log_evidence: Floats  # of each run
     position: Floats  # equally weighted particles of all runs
     doubts: tuple[str, ...]
+    gave_up: bool  # it ran out of stages, and took the rest of the way in one
 
 
 def temper(
@@ -30,19 +32,30 @@ def temper(
     """A stage for each of these rising powers of the likelihood."""
     particles = target.evaluate(target.draw_prior(n_runs * n_particles, rng))
     log_evidence, power, mobility = np.zeros(n_runs), 0.0, np.inf
+    stages_left = _PATIENCE * _stages_needed(target) + len(powers)
     for goal in powers:
         while power < goal:
             log_likelihood = particles.log_likelihood.reshape(n_runs, n_particles)
             peak = log_likelihood.max()
             risen = _next_power(log_likelihood.ravel() - peak, power, goal)
+            if (stages_left := stages_left - 1) < 0:
+                risen = goal
             log_weights, total = log_normalise((risen - power) * (log_likelihood - peak))
             log_evidence = log_evidence + total + (risen - power) * peak - np.log(n_particles)
             particles, power = particles.take(_resample(np.exp(log_weights), rng)), risen
             if target.dimension:
                 mobility = min(mobility, _rejuvenate(target, particles, power, rng))
-        yield Stage(
-            log_evidence, particles.position.copy(), _doubts(log_evidence, particles, mobility)
-        )
+        doubts = _doubts(log_evidence, particles, mobility)
+        doubts += ("the stages ran out",) if stages_left < 0 else ()
+        yield Stage(log_evidence, particles.position.copy(), doubts, gave_up=stages_left < 0)
+
+
+def _stages_needed(target: Target) -> int:
+    """At power β the log-likelihood spreads by √(d/2) / β at most, so each stage multiplies β by
+    a fixed factor. The first β is about the smallest prior over the number of steps."""
+    rise = np.log1p(np.sqrt(-np.log(_EFFECTIVE_SHARE) / max(target.dimension / 2, 0.5)))
+    first = min(target.smallest_prior, 1.0) / max(target.total_steps, 1.0)
+    return int((1 - np.log(first)) / rise) + 1
 
 
 def _next_power(log_likelihood: Floats, power: float, goal: float) -> float:

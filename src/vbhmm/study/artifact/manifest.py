@@ -10,6 +10,7 @@ from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.artifact.provenance import read_json
 from vbhmm.study.resources import PROJECT
 
@@ -44,20 +45,20 @@ def build_manifest(records: Iterable[str | Path]) -> Manifest:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / "manifest.json"
     if not path.is_file():
-        raise ValueError(f"{path}: missing, so this is not the folder of a finished run")
+        raise InputError(f"{path}: missing, so this is not the folder of a finished run")
     try:
         manifest = read_json(path)
         if manifest["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"format {manifest['format_version']} needs a newer vbhmm")
+            raise InputError(f"format {manifest['format_version']} needs a newer vbhmm")
         for name, artifact in manifest["artifacts"].items():
             named = [name, artifact["record"], *artifact["inputs"].keys()]
             named += manifest["code"][artifact["code"]]["files"].keys()
             if not artifact["sha256"] or any(
                 Path(n).is_absolute() or ".." in Path(n).parts for n in named
             ):
-                raise ValueError(f"the entry for {name} has no hash or points outside the run")
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path}: cannot be read: {type(error).__name__}: {error}") from None
+                raise InputError(f"the entry for {name} has no hash or points outside the run")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: cannot be read: {type(error).__name__}: {error}") from None
     return manifest
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.artifact import reference
 from vbhmm.study.artifact.manifest import Manifest
 from vbhmm.study.artifact.provenance import file_hash, locate
@@ -67,9 +68,8 @@ def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
         try:
             outcome.problems += find()
         except Exception as error:  # a damaged file can break a reader in any way
-            outcome.problems.append(
-                (artifact, f"cannot be checked: {type(error).__name__}: {error}")
-            )
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            outcome.problems.append((artifact, f"cannot be checked: {kind}{error}"))
 
     def recompute(name: str, rows: Callable[[], Rows]) -> list[tuple[str, str]]:
         outcome.recomputed_rows[name] = len(run[name])

@@ -9,22 +9,20 @@ import yaml
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.plan import limits
 from vbhmm.study.plan.jobs import GRID, WORK, ConfigError, Plan
+from vbhmm.study.plan.typed import TEXTS, read_yaml
 from vbhmm.study.resources import PROJECT
 
 _LISTS = {*GRID, "n", "figures", "exact_phi0"}
-_TEXTS = {"run", "truth", "title", "path", "columns", "id", "time", "symbol", "weight", "missing"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def read_config(file: Path) -> Plan:
-    try:
-        given = yaml.safe_load(file.read_bytes())
-    except yaml.YAMLError as error:
-        raise ValueError(f"{file} is not valid YAML: {error}") from None
+    given = read_yaml(file)
     if not isinstance(given, dict):
-        raise ValueError(f"{file} must hold keys and values, such as 'seed: 1'")
+        raise InputError(f"{file} must hold keys and values, such as 'seed: 1'")
     return resolve(given, file)
 
 
@@ -76,7 +74,7 @@ def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
         return {str(k): _as_typed(v, str(k), depth + 1) for k, v in listed.items()}
     if isinstance(value, list):
         return [_as_typed(item, key, depth) for item in value]
-    if key in _TEXTS:
+    if key in TEXTS:
         return str(value) if isinstance(value, int | float) else value
     if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
         value = float(value)

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.plan.cells import Cell, Sample, Trial, Truth, spec_of
 
 # A config that has any of these keys runs its own and none of the default ones.
@@ -14,7 +15,7 @@ WORK = ("experiments", "prior_study", "datasets")
 GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")  # an experiment runs every combination
 
 
-class ConfigError(ValueError):
+class ConfigError(InputError):
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f"config key '{key}': {problem}")
 

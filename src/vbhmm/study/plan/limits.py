@@ -2,6 +2,7 @@
 
 from math import prod
 
+from vbhmm.common.errors import InputError
 from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
 from vbhmm.learning.topology import TOPOLOGIES
 from vbhmm.study.plan.cells import MAX_LISTED_PATTERNS
@@ -35,7 +36,7 @@ def _check_truth(plan: Plan, name: str) -> None:
     truth = plan.truth(name)
     try:
         transition = truth.hmm().transition
-    except ValueError as error:
+    except InputError as error:
         raise ConfigError(f"truths.{name}", str(error)) from None
     if transition[~TOPOLOGIES[truth.topology].allows(truth.K0)].any():
         raise ConfigError(

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from vbhmm.common.errors import InputError
+
 FORMAT_VERSION = 1
 Arrays = dict[str, Any]
 
@@ -18,5 +20,5 @@ def load_arrays(path: str | Path) -> Arrays:
         arrays = dict(stored)
     version = arrays.pop("format_version", None)
     if version != FORMAT_VERSION:
-        raise ValueError(f"{path} has format {version}; this vbhmm reads format {FORMAT_VERSION}")
+        raise InputError(f"{path} has format {version}; this vbhmm reads format {FORMAT_VERSION}")
     return arrays

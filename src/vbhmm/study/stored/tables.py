@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from vbhmm.common.errors import InputError
 from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.plan.verdicts import Rule
 from vbhmm.study.stored.schemas import schemas
@@ -43,7 +44,7 @@ class Run:
                 na_values={column: [""] for column, kind in columns.items() if kind == "float"},
             )
             if list(table.columns) != list(columns):
-                raise ValueError(f"the columns must be {', '.join(columns)}")
+                raise InputError(f"the columns must be {', '.join(columns)}")
             self._tables[name] = table
         return self._tables[name]
 

@@ -1,0 +1,106 @@
+"""The titles of a table's columns, and what they say that each column is for."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from vbhmm.common.errors import InputError
+
+# Those with a colon are the XES standard's for event logs.
+ROLE_TITLES = {
+    "time": ("time", "t", "step", "position", "timestamp", "date", "datetime", "time:timestamp"),
+    "symbol": ("symbol", "state", "event", "observation", "activity", "value", "concept:name"),
+}
+OUR_TITLES = ["sequence", "position", "symbol", "state"]  # of paths.csv
+_ID = re.compile(
+    r"|id|name|seq|sequence|subject|person|user|session|case|individual|.*[_. ]id"
+    r"|caseid|case:concept:name"
+)
+_COUNTER = re.compile(r"\d+|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
+
+
+def pattern_of(title: str) -> str:
+    """With # for each number or month."""
+    return _COUNTER.sub("#", title.lower())
+
+
+def are_numbered(titles: list[str]) -> bool:
+    """Such as t1, t2 or Jul.93, Aug.93."""
+    if len(titles) < 2 or len(set(titles)) < len(titles):
+        return False
+    first = pattern_of(titles[0])
+    return "#" in first and all(pattern_of(title) == first for title in titles)
+
+
+class Header(list[str]):
+    @classmethod
+    def of(cls, cells: list[str]) -> "Header":
+        titles = cls(map(str.strip, cells))
+        while titles and not titles[-1]:
+            titles.pop()
+        return titles
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, title in enumerate(self):
+            places.setdefault(title.lower(), []).append(place)
+        return places
+
+    @property
+    def is_ours(self) -> bool:
+        return set(OUR_TITLES) <= set(self)
+
+    def find(self, name: str) -> list[int]:
+        """The columns of that name. Letter case counts only where it tells columns apart."""
+        found = self._places.get(name.strip().lower(), [])
+        return [place for place in found if self[place] == name.strip()] or found
+
+    def column(self, name: str, option: str) -> int:
+        found = self.find(str(name))
+        if len(found) != 1:
+            problem = f"{len(found)} columns are" if found else "no column is"
+            raise InputError(
+                f"--{option}: {problem} named {name!r}; the header is {self.listing()}"
+            )
+        return found[0]
+
+    def listing(self) -> str:
+        shown = self if len(self) <= 9 else [*self[:6], None, *self[-2:]]
+        return ", ".join("..." if title is None else repr(title[:30]) for title in shown)
+
+    def id_columns(self) -> list[int]:
+        """Columns whose titles mark them as ids. R and pandas leave their row names untitled."""
+        found = [place for place, title in enumerate(self) if _ID.fullmatch(title.lower())]
+        return sorted((p for p in found if self[p] or p == 0), key=lambda p: not self[p])
+
+    def usual_for(self, role: str) -> list[int]:
+        """The columns with the most usual title for the id, the time or the symbol."""
+        if role == "id":
+            return self.find("id") or [place for place in self.id_columns() if self[place]]
+        return next((found for title in ROLE_TITLES[role] if (found := self.find(title))), [])
+
+    def chosen(self, columns: str | Sequence[str]) -> list[int]:
+        """Names and FIRST:LAST ranges. A title may itself hold colons or commas."""
+        if isinstance(columns, str):
+            is_one = self.find(columns) or self._span(columns)
+            columns = [columns] if is_one else columns.split(",")
+        steps = []
+        for part in map(str, columns):
+            if ":" in part and not self.find(part) and not self._span(part):
+                for end in part.split(":", 1):
+                    self.column(end, "columns")
+            steps += self._span(part) or [self.column(part, "columns")]
+        if not steps or len(set(steps)) < len(steps):
+            raise InputError("--columns must name one column or more, each only once")
+        return steps
+
+    def _span(self, text: str) -> list[int]:
+        for colon in re.finditer(":", "" if self.find(text) else text):
+            ends = text[: colon.start()], text[colon.end() :]
+            if all(ends) and all(map(self.find, ends)):
+                first, last = (self.column(end, "columns") for end in ends)
+                if first > last:
+                    raise InputError(f"--columns: {ends[0]!r} comes after {ends[1]!r} in the file")
+                return list(range(first, last + 1))
+        return []

@@ -1,0 +1,125 @@
+"""Find a table's separator and header, from the top of the file as the CSV parser reads it."""
+
+import csv
+import io
+from contextlib import suppress
+from itertools import accumulate
+from statistics import median_low
+from typing import NamedTuple
+
+from vbhmm.common.errors import InputError, warn
+from vbhmm.data.readers.header import Header, are_numbered
+from vbhmm.data.readers.options import Options
+
+_SAMPLED_CHARACTERS = 2**20  # any notes above the header must end within these
+_CERTAIN, _LIKELY = 2, 1
+Rows = list[list[str]]
+
+
+class Layout(NamedTuple):
+    separator: str
+    n_skipped: int  # records above the header
+    is_padded: bool  # spaces stand around the separators, and mean nothing
+
+
+def find_layout(text: str, suffix: str, options: Options) -> Layout:
+    """The separator is the one under which a header is found that all rows fit. Failing that, it
+    is the one that divides the most rows."""
+    if options.separator and (len(options.separator) > 1 or options.separator in '"\r\n'):
+        raise InputError(f"a table's separator is one character, not {options.separator!r}")
+    top = text[:_SAMPLED_CHARACTERS]
+    merits: dict[tuple[str, int], tuple[bool, bool, int, int]] = {}
+    for separator in options.separator or ("\t,;| " if suffix in (".tsv", ".tab") else ",;\t| "):
+        # R's write.table divides by spaces. So does prose, and so they are the last resort.
+        is_last_resort = separator == " " and not options.separator
+        if is_last_resort and (not options.header or any(merit[0] for merit in merits.values())):
+            break
+        rows = [Header.of(row) for row in _rows(top, separator)]
+        place, is_known, fits = (
+            _header_among(rows, options) if options.header else (0, False, False)
+        )
+        widths = [len(row) for row in rows[place:]]
+        if is_known or not is_last_resort:
+            merits[separator, place] = is_known, fits, sum(w > 1 for w in widths), sum(widths)
+    separator, place = max(merits, key=merits.__getitem__)
+    return Layout(separator, place, _is_padded(_rows(top, separator)[place:], separator, options))
+
+
+def _rows(top: str, separator: str) -> Rows:
+    return list(csv.reader(io.StringIO(top, newline=""), delimiter=separator))
+
+
+def _is_padded(rows: Rows, separator: str, options: Options) -> bool:
+    """If the header is, or else a space follows every separator."""
+    if options.verbatim or not rows:
+        return False
+    if separator == " " or (options.header and any(title != title.strip() for title in rows[0])):
+        return True
+    later = [cell for row in rows[options.header :] for cell in row[1:] if cell]
+    if (
+        Header.of(rows[0]).is_ours
+        or not any(map(str.strip, later))
+        or any(c[0] != " " for c in later)
+    ):
+        return False
+    warn("the space after each separator is dropped; --verbatim keeps it")
+    return True
+
+
+def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool]:
+    """Its place; whether its titles show it to be one; and whether all rows below it fit it."""
+    widest_from = [*accumulate(map(len, reversed(rows)), max)][::-1]
+    best = None
+    for place, row in enumerate(rows):
+        # A note may name columns too. It gives way to a wider row, and a comment to any.
+        if not row or not (best is None or len(row) > len(rows[best]) or _is_comment(rows[best])):
+            continue
+        sureness = _sureness(row, options)
+        if sureness == _LIKELY and not _are_notes(rows, place):
+            break  # what lies above may be data, and then so is all that follows
+        if sureness:
+            best = place
+            if widest_from[place] == len(row) and not _is_comment(row):
+                break
+    if best is not None:
+        return best, True, widest_from[best] == len(rows[best])
+    widths = [len(row) for row in rows if row] or [0]
+    # No titles are known, so an error will follow. It should name the likeliest header.
+    usual = max(median_low(widths), min(2, max(widths)))
+    return next((place for place, row in enumerate(rows) if len(row) >= usual), 0), False, False
+
+
+def _sureness(row: Header, options: Options) -> int:
+    """Titles that are words leave no doubt. Numbered ones could be symbols too."""
+    named = options.given("id", "time", "symbol", "weight")
+    with suppress(InputError):
+        places = [row.column(getattr(options, role), role) for role in named]
+        steps = [] if options.columns is None else row.chosen(options.columns)
+        if places or steps:
+            is_worded = any(not row[place].isdecimal() for place in places + steps)
+            return _CERTAIN if is_worded else _LIKELY
+    if row.usual_for("symbol"):
+        return _CERTAIN if row.usual_for("time") or row.usual_for("id") else _LIKELY
+    ids = row.id_columns()
+    return _LIKELY * are_numbered([title for place, title in enumerate(row) if place not in ids])
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#")
+
+
+def _are_notes(rows: list[Header], place: int) -> bool:
+    """Whether all above this row is narrower, worded, or set off by an empty line, and is not
+    made of the values below."""
+    above = rows[:place]
+    if not any(above):
+        return True
+    values = {cell for row in rows[place:] for cell in row}
+    last_empty = max((index for index, row in enumerate(above) if not row), default=-1)
+    for index, row in enumerate(above):
+        cells = [cell for cell in row if cell]
+        is_worded = any(" " in cell or cell.startswith("#") or cell.endswith(":") for cell in cells)
+        is_apart = is_worded or index < last_empty or len(cells) < sum(map(bool, rows[place]))
+        if cells and (not is_apart or (len(cells) > 1 and values.issuperset(cells))):
+            return False
+    return True
