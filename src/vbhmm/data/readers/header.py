@@ -32,6 +32,12 @@ def are_numbered(titles: list[str]) -> bool:
     return "#" in first and all(pattern_of(title) == first for title in titles)
 
 
+def counts_up(titles: list[str]) -> bool:
+    """From 0, as pandas titles columns, or from 1."""
+    counting = [str(number) for number in range(len(titles) + 1)]
+    return titles in (counting[:-1], counting[1:])
+
+
 class Header(list[str]):
     @classmethod
     def of(cls, cells: list[str]) -> "Header":

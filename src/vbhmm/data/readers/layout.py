@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from contextlib import suppress
 from itertools import accumulate
 from statistics import median_low
@@ -34,19 +35,20 @@ def find_layout(text: str, suffix: str, options: Options) -> Layout:
         is_last_resort = separator == " " and not options.separator
         if is_last_resort and (not options.header or any(merit[0] for merit in merits.values())):
             break
-        rows = [Header.of(row) for row in _rows(top, separator)]
+        rows = [Header.of(row) for row in _rows(top, separator, skip_spaces=True)]
         place, is_known, fits = (
             _header_among(rows, options) if options.header else (0, False, False)
         )
         widths = [len(row) for row in rows[place:]]
-        if is_known or not is_last_resort:
+        if not is_last_resort or (is_known and not re.search("[,;|]", "".join(rows[place]))):
             merits[separator, place] = is_known, fits, sum(w > 1 for w in widths), sum(widths)
     separator, place = max(merits, key=merits.__getitem__)
     return Layout(separator, place, _is_padded(_rows(top, separator)[place:], separator, options))
 
 
-def _rows(top: str, separator: str) -> Rows:
-    return list(csv.reader(io.StringIO(top, newline=""), delimiter=separator))
+def _rows(top: str, separator: str, skip_spaces: bool = False) -> Rows:
+    lines = io.StringIO(top, newline="")
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces))
 
 
 def _is_padded(rows: Rows, separator: str, options: Options) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags
 from vbhmm.common.errors import InputError, warn
-from vbhmm.data.readers.header import Header
+from vbhmm.data.readers.header import Header, counts_up
 from vbhmm.data.readers.options import Options
 from vbhmm.data.readers.table import Table, counted, is_number
 
@@ -89,13 +89,18 @@ def _repeated_headers(table: Table, options: Options) -> Flags:
             return is_equal
     is_equal[rows] = True
     values = {table.texts[code] for code in np.unique(table.without(is_equal).codes)} - {""}
-    has_roles = (
+    # An id, a time or a column that is not read hardly ever holds its own title.
+    has_others = (
         header.id_columns() or header.usual_for("time") or options.given("id", "time", "weight")
     )
-    are_numbers = all(map(is_number, [*header, *values]))
-    is_foreign = len(header) > 1 and values.isdisjoint(header) and not are_numbers
+    has_others = has_others or (
+        options.columns and len(header.chosen(options.columns)) < len(header)
+    )
+    is_foreign = values.isdisjoint(header) and not (
+        counts_up(header) and all(map(is_number, values))
+    )
     found = f"rows that equal the header ({counted(table.lines[rows])})"
-    if values and len(header) > 1 and (has_roles or is_foreign):
+    if values and len(header) > 1 and (has_others or is_foreign):
         warn(f"{found} are skipped; --verbatim reads them as data")
         return is_equal
     if not values.issuperset(header):

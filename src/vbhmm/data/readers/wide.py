@@ -8,7 +8,7 @@ import numpy as np
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import spelling
-from vbhmm.data.readers.header import are_numbered, pattern_of
+from vbhmm.data.readers.header import are_numbered, counts_up, pattern_of
 from vbhmm.data.readers.options import Options
 from vbhmm.data.readers.records import MAX_CHARACTERS, Records, check_sequences
 from vbhmm.data.readers.table import Table
@@ -104,10 +104,11 @@ def _require_steps_in_titles(table: Table, steps: list[int], symbols: set[str]) 
     """Time steps have titles of one numbered pattern, in rising order."""
     titles, listing = [table.header[place] for place in steps], table.header.listing()
     if table.header_line and sum(title in symbols for title in titles) > len(titles) / 2:
-        counting = [str(number) for number in range(len(titles) + 1)]
-        from_one = titles == counting[1:] and len(titles) >= _FEWEST_TO_COUNT_FROM_ONE
+        is_counted = counts_up(titles) and (
+            titles[0] == "0" or len(titles) >= _FEWEST_TO_COUNT_FROM_ONE
+        )
         has_id = len(steps) < len(table.header) and are_numbered(titles)
-        if not (has_id or from_one or titles == counting[:-1]):  # the last are pandas's own
+        if not (has_id or is_counted):
             raise InputError(
                 f"line {table.header_line} looks like data, not a header; pass --no-header, or "
                 "name the time steps with --columns"
