@@ -3,7 +3,7 @@
 uv run python benchmarks/memory.py [NAME...]
 
 A whole search of these sizes takes hours. So the files are fitted with one state, which reads,
-decodes and writes them in full, and the large models make one step of a race.
+decodes and writes them in full, and the largest models make one E-step, or one step of a race.
 """
 
 import os
@@ -58,6 +58,7 @@ COMMANDS = {
         lambda: grid(10**6, 50, b","),
         f"{FIT} --no-header --columns 1:50",
     ),
+    "column": ("one column, 4.9·10⁷ rows", "x.csv", lambda: b"state\n" + grid(49 * 10**6, 1), FIT),
     "log": ("an event log, 3.5·10⁶ dates", "x.csv", lambda: log(3_500_000), FIT),
     "sample": (
         "`sample`, 10⁸ steps",
@@ -75,7 +76,7 @@ COMMANDS = {
     "too-large": ("a file of 2·10⁸ characters", "x.txt", lambda: grid(2 * 10**6, 99), FIT),
 }
 # Sequences, their length, and symbols.
-SHAPES = {"long": (1, 2 * 10**6, 4), "short": (10**5, 25, 4), "symbols": (100, 1000, 10**5)}
+SHAPES = {"long": (1, 5 * 10**7, 4), "short": (10**5, 25, 4), "symbols": (100, 1000, 10**5)}
 STREAMED_BYTES = 2 * 10**8  # of standard output, after which its reader goes away
 
 
@@ -108,7 +109,7 @@ def run_command(name):
 
 def largest_model(name):
     n, length, width = SHAPES[name]
-    codes = RNG.integers(width, size=n * length)
+    codes = RNG.integers(width, size=n * length, dtype=np.int32)
     data = Sequences._from_codes(codes, np.full(n, length), None, tuple(range(width)))
     sizes = range(1, limits.MAX_STATES + 1)
     return data, max(k for k in sizes if limits.estimated_bytes(data, k, width) <= MAX_BYTES)
@@ -125,11 +126,14 @@ def step_of_a_race(name):
         emissions = RNG.random((number, size, width))
         return [prior._replace(transition=1e6 * np.eye(size), emission=each) for each in emissions]
 
-    # Long data go through the kernel a model at a time, so more would only take longer.
-    n_splits, n_merges = (33, size * (size + 1) // 2) if name == "symbols" else (1, 1)
-    screen(objective, starts(n_merges))
-    packed = np.array([objective.pack(start) for start in starts(n_splits)])
-    Descent(objective, packed, choose_step(objective), 0.01, 1).advance(name == "symbols")
+    def packed(number):
+        return np.array([objective.pack(start) for start in starts(number)])
+
+    if name != "symbols":  # long data go through the kernel one model at a time
+        objective.evaluate(packed(1))
+        return
+    screen(objective, starts(size * (size + 1) // 2))
+    Descent(objective, packed(33), choose_step(objective), 0.01, 1).advance(1)
 
 
 def run_model(name):

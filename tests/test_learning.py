@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from vbhmm import HMM, VBHMM, Sequences, theory
 from vbhmm.common.dirichlet import DirichletRows
 from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference import memory
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.learning.objective import Objective
@@ -141,3 +142,11 @@ def test_coefficients_against_values_worked_by_hand():
     assert theory.corrected_left_to_right(2, 9, 3, 4, T=3) == 4
     with pytest.raises(ValueError, match="K must be a whole number of at least 3"):
         theory.equation_8(3, 2, 3, 1)
+
+
+def test_large_models_go_in_groups_to_the_same_result(monkeypatch):
+    data = TWO.sample(30, 12, random_state=0)
+    whole = VBHMM(2).fit(data).free_energy_
+    monkeypatch.setattr(memory, "STORED_FLOATS", 100)
+    assert len(Objective(Trellis(data), Symbols(range(3)), flat_prior(2, 3, 1)).groups(6)) == 3
+    assert_allclose(VBHMM(2).fit(data).free_energy_, whole, rtol=1e-9)

@@ -153,7 +153,7 @@ def test_bad_or_ambiguous_files_name_the_file_and_cause(parse, name, content, op
         ("x.csv", "state\na\n\nb\n\n", [["a", None, "b"]], "read as gaps: line 3"),
         ("x.csv", "state\n\na\n\nb\n\na\n\n", [["a", "b", "a"]], "every other line"),
         ("x.csv", "t1,t2\na,a \na,a\n", [["a", "a"]] * 2, "differ only in spaces"),
-        ("x.csv", "id,t1,t2\np, a, a\n", [["a", "a"]], "space after each separator"),
+        ("x.csv", "id,t1,t2\np, a, a\n", [["a", "a"]], "spaces around the cells"),
         ("x.csv", "t1,t2\na,a\n,\na,a\n", [["a", "a"]] * 2, "empty cells are skipped: line 3"),
         ("x.csv", "id,t1,t2\np,a,a\nq,,\n", [["a", "a"], [None]], "no symbol.*line 3"),
         ("x.csv", "t1,t2\na,a\nt1,t2\n", [["a", "a"]], r"header \(line 3\) are skipped"),

@@ -15,6 +15,6 @@ class Batch:
     def take(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(part[chosen] for part in self))
 
-    def put(self, chosen: np.ndarray, other: Self) -> None:
+    def put(self, chosen: np.ndarray | slice, other: Self) -> None:
         for part, values in zip(self, other, strict=True):
             part[chosen] = values

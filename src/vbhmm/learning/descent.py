@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.steps import FIRST_STRIDE, Step, extrapolated_step, newton_step
@@ -70,15 +70,20 @@ class Descent:
             members = np.flatnonzero(self.running)
             if not len(members):
                 return
-            points, stride = self.points.take(members), self.stride[members]
-            stepped = self.objective.take_step(self.step, points, stride)
-            self.points.put(members, stepped.points)
-            self.stride[members] = stepped.stride
-            rounding = self.objective.rounding(stepped.points.free_energy)
-            is_calm = stepped.remaining < np.maximum(self.tolerance, rounding)
-            self._calm_steps[members] = (self._calm_steps[members] + 1) * is_calm
+            for group in self.objective.groups(len(members)):
+                self._step(members[group])
             self.converged = self._calm_steps >= self.patience
             self.running &= ~self.converged
+
+    def _step(self, members: Ints) -> None:
+        stepped = self.objective.take_step(
+            self.step, self.points.take(members), self.stride[members]
+        )
+        self.points.put(members, stepped.points)
+        self.stride[members] = stepped.stride
+        rounding = self.objective.rounding(stepped.points.free_energy)
+        is_calm = stepped.remaining < np.maximum(self.tolerance, rounding)
+        self._calm_steps[members] = (self._calm_steps[members] + 1) * is_calm
 
     def advance_and_hope(self, n_steps: int, n_rounds: int) -> Floats:
         """Advance, and return where `n_rounds` more gains of the same size would lead."""

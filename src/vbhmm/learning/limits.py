@@ -18,7 +18,7 @@ MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.
 # For exact Bayes, which evaluates the likelihood about 10⁵ times.
 MAX_PARAMETERS = 100
 MAX_DISTINCT_STEPS = 20_000
-# Arrays of a candidate's size that are alive at once: in a step of a race, and in a screening.
+# Arrays of a candidate's size that may be alive at once: in a race, and in a screening.
 _COPIES_IN_RACE, _COPIES_IN_SCREEN = 20, 6
 _FLOATS_PER_SEQUENCE = 36  # its name, and what finding its equals and arranging it take
 

@@ -28,11 +28,13 @@ from vbhmm.emissions.family import Family
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import Mapper, expected_counts, log_weights
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.memory import batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
 # The rounding error of F̄ stays below the first times (|F̄| + the counted steps), plus the second.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 2e-15, 1e-11
+_GROUPS_IN_STORE = 4  # an array of a group then takes 8 MB
 Outcome = TypeVar("Outcome")
 
 
@@ -119,6 +121,20 @@ class Objective:
 
     def evaluate(self, counts: Floats) -> Points:
         """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
+        groups = self.groups(len(counts))
+        if len(groups) == 1 or self.seen.ndim > 1:
+            return self._evaluate(counts)
+        points = Points(np.empty(counts.shape), np.empty(len(counts)), np.empty(counts.shape))
+        for group in groups:
+            points.put(group, self._evaluate(counts[group]))
+        return points
+
+    def groups(self, n_members: int) -> list[slice]:
+        """Large models go a few at a time, because a step takes some 30 arrays of their size."""
+        width = max(self.family.width, self.trellis.n_outcomes)
+        return batches(n_members, _GROUPS_IN_STORE * self.layout._replace(width=width).size)
+
+    def _evaluate(self, counts: Floats) -> Points:
         n_steps = self._for_each(self.total_steps, counts)[..., None]
         counts, seen = self.conjugate.feasible(counts, n_steps), self._for_each(self.seen, counts)
         weights, kl = self._weights_and_kl(counts)

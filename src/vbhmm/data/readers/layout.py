@@ -53,19 +53,13 @@ def _rows(top: str, separator: str, skip_spaces: bool = False) -> Rows:
 
 def _is_padded(rows: Rows, separator: str, options: Options) -> bool:
     """If the header is, or else a space follows every separator."""
-    if options.verbatim or not rows:
+    if options.verbatim or not rows or Header.of(rows[0]).is_ours:
         return False
-    if separator == " " or (options.header and any(title != title.strip() for title in rows[0])):
-        return True
     later = [cell for row in rows[options.header :] for cell in row[1:] if cell]
-    if (
-        Header.of(rows[0]).is_ours
-        or not any(map(str.strip, later))
-        or any(c[0] != " " for c in later)
-    ):
-        return False
-    warn("the space after each separator is dropped; --verbatim keeps it")
-    return True
+    is_padded = any(map(str.strip, later)) and all(cell[0] == " " for cell in later)
+    if is_padded := is_padded or (options.header and any(t != t.strip() for t in rows[0])):
+        warn("spaces around the cells are dropped; --verbatim keeps them")
+    return is_padded or separator == " "
 
 
 def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool]:

@@ -89,20 +89,22 @@ def _repeated_headers(table: Table, options: Options) -> Flags:
             return is_equal
     is_equal[rows] = True
     values = {table.texts[code] for code in np.unique(table.without(is_equal).codes)} - {""}
-    # An id, a time or a column that is not read hardly ever holds its own title.
-    has_others = (
-        header.id_columns() or header.usual_for("time") or options.given("id", "time", "weight")
-    )
-    has_others = has_others or (
-        options.columns and len(header.chosen(options.columns)) < len(header)
-    )
     is_foreign = values.isdisjoint(header) and not (
         counts_up(header) and all(map(is_number, values))
     )
     found = f"rows that equal the header ({counted(table.lines[rows])})"
-    if values and len(header) > 1 and (has_others or is_foreign):
+    if values and len(header) > 1 and (is_foreign or _has_other_columns(header, options)):
         warn(f"{found} are skipped; --verbatim reads them as data")
         return is_equal
     if not values.issuperset(header):
         warn(f"{found} are read as data")
     return np.zeros_like(is_equal)
+
+
+def _has_other_columns(header: Header, options: Options) -> bool:
+    """Than symbols. An id, a time or a column that is not read hardly ever holds its own title."""
+    if options.columns and len(header.chosen(options.columns)) < len(header):
+        return True
+    return any(
+        [header.id_columns(), header.usual_for("time"), options.given("id", "time", "weight")]
+    )
