@@ -66,7 +66,8 @@ class Sequences:
         labels = as_alphabet(alphabet)
         code_of = dict(zip(seen, _encode(seen, labels), strict=True))
         codes = np.fromiter(map(code_of.__getitem__, symbols), np.int32, len(symbols))
-        if index is not None and len(set(index)) == len(index):
+        counted: Any = getattr(counts, "axes", [()])[0]
+        if index and len(set(index)) == len(counted) and set(index) == set(counted):
             counts = by_label("counts", counts, index)
         self._store(codes, found_lengths, counts, labels)
         if names is not None:
