@@ -150,3 +150,16 @@ def test_large_models_go_in_groups_to_the_same_result(monkeypatch):
     monkeypatch.setattr(memory, "STORED_FLOATS", 100)
     assert len(Objective(Trellis(data), Symbols(range(3)), flat_prior(2, 3, 1)).groups(6)) == 3
     assert_allclose(VBHMM(2).fit(data).free_energy_, whole, rtol=1e-9)
+
+
+def test_a_fit_survives_an_eigensolver_that_does_not_converge(monkeypatch):
+    data, failures = TWO.expected_counts(1e8, 4), []
+    expected = VBHMM(2).fit(data).free_energy_
+
+    def fail(_):
+        failures.append(1)
+        raise np.linalg.LinAlgError("Eigenvalues did not converge")
+
+    monkeypatch.setattr(np.linalg, "eigh", fail)
+    assert_allclose(VBHMM(2).fit(data).free_energy_, expected, rtol=0, atol=0.01)
+    assert failures

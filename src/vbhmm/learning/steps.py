@@ -80,7 +80,7 @@ def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped
     """
     covariance, root = objective.curvature(points.counts)
     response = covariance @ root
-    eigenvalues, vectors = np.linalg.eigh(root.swapaxes(1, 2) @ response)
+    eigenvalues, vectors = _modes(root.swapaxes(1, 2) @ response)
     curvature = np.abs(1 - eigenvalues)[:, None, :]
     to_modes, from_modes = root @ vectors, (response @ vectors).swapaxes(1, 2)
 
@@ -114,3 +114,15 @@ def newton_step(objective: Objective, points: Points, stride: Floats) -> Stepped
     floor = _FLATTEST / objective.total_steps
     remaining = 0.5 * (gradient**2 / (curvature + floor[..., None, None])).sum(axis=(1, 2))
     return Stepped(chosen, np.clip(stride, _SMALLEST_STRIDE, 1 / floor), remaining)
+
+
+def _modes(matrices: Floats) -> tuple[Floats, Floats]:
+    """numpy's divide and conquer can fail to converge on clustered eigenvalues, and ours cluster
+    at 0 and 1. That is rare, and the slower QR iteration then serves."""
+    try:
+        return np.linalg.eigh(matrices)
+    except np.linalg.LinAlgError:
+        from scipy.linalg import eigh  # slow to import
+
+        values, vectors = zip(*(eigh(each, driver="ev") for each in matrices), strict=True)
+        return np.array(values), np.array(vectors)
