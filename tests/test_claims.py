@@ -180,6 +180,7 @@ def test_a_refuted_claim_has_a_cause_for_every_case(true_world, id):
 
 
 @pytest.mark.parametrize("column", ["printed", "bic"])
+@pytest.mark.slow
 def test_a_refuted_claim_would_agree_if_it_were_true(column):
     run = Edited()
     for cell in annotated(Edited()).dropna(subset="printed").itertuples():

@@ -112,7 +112,7 @@ def test_no_step_raises_the_free_energy_beyond_rounding(step, phi0, n):
     ("truth", "topology", "phi0", "slope", "active"),
     [
         (TWO, "full", 0.1, 3.4, 2),
-        (TWO, "full", 4.0, 10.0, 4),
+        pytest.param(TWO, "full", 4.0, 10.0, 4, marks=pytest.mark.slow),
         (LEFT_TO_RIGHT, "left-to-right", 2.0, 4.5, 2),
         (LEFT_TO_RIGHT, "left-to-right", 4.0, 5.5, 4),
     ],

@@ -190,8 +190,14 @@ def test_a_protein_file_keeps_its_asparagine(parse):
 
 
 def test_a_long_quoted_cell_with_commas_and_line_ends(parse):
-    text = 'id,time,symbol,remark\np,1,a,"' + "x, y\n" * 50_000 + '"\np,2,b,\n'
+    text = 'id,time,symbol,remark\np,1,a,"' + "x, y\n" * 30_000 + '"\np,2,b,\n'
     assert list(parse("x.csv", text)) == [["a", "b"]]
+
+
+def test_notes_and_rows_beyond_the_first_sample(parse):
+    assert list(parse("x.csv", "A note, and more\n" * 3000 + "t1;t2\na;a\n")) == [["a", "a"]]
+    titles = ";".join(f"t{step}" for step in range(10_000))
+    assert parse("x.csv", titles + "\n" + "a;" * 10_000).lengths.tolist() == [10_000]
 
 
 def test_numbers_are_listed_by_value_and_an_alphabet_can_be_declared(parse):

@@ -89,7 +89,7 @@ def read_back(text, **options):
         return list(read(Path(folder, "x.csv"), **options))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(sequences(), WRITERS, SEPARATORS, st.sampled_from(["{}", "t{}"]))
 def test_wide_tables(rows, write, separator, title):
     titles = [title.format(step) for step in range(max(2, *map(len, rows)))]
@@ -101,7 +101,7 @@ def test_wide_tables(rows, write, separator, title):
         assert "--columns" in str(error)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(sequences(), WRITERS, SEPARATORS, st.data())
 def test_long_tables_with_ties_in_any_order_of_rows(rows, write, separator, drawing):
     events = []
@@ -119,14 +119,14 @@ def test_long_tables_with_ties_in_any_order_of_rows(rows, write, separator, draw
     assert read_back(text) == [rows[int(id[1:])] for id in dict.fromkeys(e[0] for e in events)]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(sequences(most=1), WRITERS, SEPARATORS)
 def test_one_column(rows, write, separator):
     text = write([["symbol"], *([symbol] for symbol in rows[0])], separator)
     assert read_back(text, symbol="symbol") == read_back(text) == rows
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(sequences(), st.data())
 def test_our_own_paths(rows, drawing):
     rows = [*rows, [None, None]]

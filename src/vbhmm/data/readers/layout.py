@@ -9,11 +9,13 @@ from statistics import median_low
 from typing import NamedTuple
 
 from vbhmm.common.errors import InputError, warn
-from vbhmm.data.readers.header import Header, are_numbered
+from vbhmm.data.readers.header import ROLE_TITLES, Header, are_numbered
 from vbhmm.data.readers.options import Options
 
-_SAMPLED_CHARACTERS = 2**20  # any notes above the header must end within these
+# Of the top of the file, where the header is looked for. The longer is for long blocks of notes.
+_SAMPLED_CHARACTERS = (2**15, 2**20)
 _CERTAIN, _LIKELY = 2, 1
+_SYMBOL_TITLES = set(ROLE_TITLES["symbol"])
 Rows = list[list[str]]
 
 
@@ -28,13 +30,25 @@ def find_layout(text: str, suffix: str, options: Options) -> Layout:
     is the one that divides the most rows."""
     if options.separator and (len(options.separator) > 1 or options.separator in '"\r\n'):
         raise InputError(f"a table's separator is one character, not {options.separator!r}")
-    top = text[:_SAMPLED_CHARACTERS]
+    for size in _SAMPLED_CHARACTERS:
+        top = text[:size]
+        separator, place, is_settled = _best_in(top, suffix, options)
+        if is_settled or size >= len(text):
+            break
+    rows = _rows(top, separator)[place:]
+    return Layout(separator, place, _is_padded(rows, separator, options))
+
+
+def _best_in(top: str, suffix: str, options: Options) -> tuple[str, int, bool]:
+    """A separator, the place of the header, and whether more of the file could not improve them."""
     merits: dict[tuple[str, int], tuple[bool, bool, int, int]] = {}
     for separator in options.separator or ("\t,;| " if suffix in (".tsv", ".tab") else ",;\t| "):
         # R's write.table divides by spaces. So does prose, and so they are the last resort.
         is_last_resort = separator == " " and not options.separator
         if is_last_resort and (not options.header or any(merit[0] for merit in merits.values())):
             break
+        if separator not in top and any(other not in top for other, _ in merits):
+            continue  # it would give the same one column
         rows = [Header.of(row) for row in _rows(top, separator, skip_spaces=True)]
         place, is_known, fits = (
             _header_among(rows, options) if options.header else (0, False, False)
@@ -43,7 +57,9 @@ def find_layout(text: str, suffix: str, options: Options) -> Layout:
         if not is_last_resort or (is_known and not re.search("[,;|]", "".join(rows[place]))):
             merits[separator, place] = is_known, fits, sum(w > 1 for w in widths), sum(widths)
     separator, place = max(merits, key=merits.__getitem__)
-    return Layout(separator, place, _is_padded(_rows(top, separator)[place:], separator, options))
+    fits = merits[separator, place][1]
+    has_rows = len(_rows(top, separator)) > place + 2  # or the header itself may be cut off
+    return separator, place, has_rows and (fits or not options.header)
 
 
 def _rows(top: str, separator: str, skip_spaces: bool = False) -> Rows:
@@ -65,12 +81,12 @@ def _is_padded(rows: Rows, separator: str, options: Options) -> bool:
 def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool]:
     """Its place; whether its titles show it to be one; and whether all rows below it fit it."""
     widest_from = [*accumulate(map(len, reversed(rows)), max)][::-1]
-    best = None
+    named, best = options.given("id", "time", "symbol", "weight"), None
     for place, row in enumerate(rows):
         # A note may name columns too. It gives way to a wider row, and a comment to any.
         if not row or not (best is None or len(row) > len(rows[best]) or _is_comment(rows[best])):
             continue
-        sureness = _sureness(row, options)
+        sureness = _sureness(row, options, named)
         if sureness == _LIKELY and not _are_notes(rows, place):
             break  # what lies above may be data, and then so is all that follows
         if sureness:
@@ -85,17 +101,17 @@ def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool
     return next((place for place, row in enumerate(rows) if len(row) >= usual), 0), False, False
 
 
-def _sureness(row: Header, options: Options) -> int:
+def _sureness(row: Header, options: Options, named: list[str]) -> int:
     """Titles that are words leave no doubt. Numbered ones could be symbols too."""
-    named = options.given("id", "time", "symbol", "weight")
-    with suppress(InputError):
-        places = [row.column(getattr(options, role), role) for role in named]
-        steps = [] if options.columns is None else row.chosen(options.columns)
-        if places or steps:
-            is_worded = any(not row[place].isdecimal() for place in places + steps)
-            return _CERTAIN if is_worded else _LIKELY
-    if row.usual_for("symbol"):
+    if named or options.columns is not None:
+        with suppress(InputError):
+            places = [row.column(getattr(options, role), role) for role in named]
+            places += [] if options.columns is None else row.chosen(options.columns)
+            return _CERTAIN if any(not row[place].isdecimal() for place in places) else _LIKELY
+    if not _SYMBOL_TITLES.isdisjoint(map(str.lower, row)):
         return _CERTAIN if row.usual_for("time") or row.usual_for("id") else _LIKELY
+    if not (are_numbered(row[-2:]) or are_numbered(row[-3:-1])):
+        return 0  # most rows of data end here, and cheaply
     ids = row.id_columns()
     return _LIKELY * are_numbered([title for place, title in enumerate(row) if place not in ids])
 
