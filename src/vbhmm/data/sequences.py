@@ -1,8 +1,7 @@
 """Ragged sequences of symbols, stored as one flat array of codes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
-from itertools import chain
+from collections.abc import Hashable, Iterable, Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import by_label, listed, positions
+from vbhmm.data.forms import flatten, has_labelled_rows
 
 Alphabet = tuple[Any, ...]
 
@@ -43,7 +43,7 @@ class Sequences:
     lengths: Ints
     counts: Floats
     names: tuple[Hashable, ...] | None = None
-    _is_numbered = True  # tables number the sequences, unless names were asked for
+    _is_numbered = False  # in tables, because its names are an index that nobody asked for
 
     def __init__(
         self,
@@ -55,8 +55,8 @@ class Sequences:
         names: Iterable[Hashable] | None = None,
         padded: bool | None = None,
     ) -> None:
-        symbols, found_lengths = _flatten(data, lengths)
-        index = list(data.index) if lengths is None and _has_labelled_rows(data) else None
+        symbols, found_lengths = flatten(data, lengths)
+        index = list(data.index) if lengths is None and has_labelled_rows(data) else None
         try:
             seen = list(dict.fromkeys(symbols))
         except TypeError as error:
@@ -73,7 +73,7 @@ class Sequences:
         if names is not None:
             self._name(names)
         elif index is not None and index != list(range(len(self))):
-            self.names = tuple(index)
+            self.names, self._is_numbered = tuple(index), True
         if padded:
             self._drop_padding()
         elif padded is None and lengths is None and len(getattr(data, "shape", ())) == 2:
@@ -103,7 +103,7 @@ class Sequences:
         self.alphabet = alphabet
 
     def _name(self, names: Iterable[Hashable]) -> None:
-        self.names, self._is_numbered = tuple(names), False
+        self.names = tuple(names)
         if len(self.names) != len(self):
             raise InputError(f"there are {len(self)} sequences but {len(self.names)} names")
 
@@ -206,11 +206,6 @@ def _encode(symbols: list[Any], alphabet: Alphabet) -> list[int]:
     return [len(alphabet) if _is_gap(symbol) else place[symbol] for symbol in symbols]
 
 
-def _has_labelled_rows(data: Any) -> bool:
-    """A DataFrame, or a Series of sequences."""
-    return hasattr(data, "iloc") and (data.ndim == 2 or _is_sequence(data.iloc[0]))
-
-
 def _is_gap(symbol: Any) -> bool:
     # NaN differs from itself; comparing pandas' NA gives NA, which is not a bool.
     differs = symbol != symbol
@@ -222,44 +217,3 @@ def _in_order(symbols: list[Any]) -> list[Any]:
         return sorted(symbols)
     except TypeError:
         return sorted(symbols, key=lambda symbol: (type(symbol).__name__, repr(symbol)))
-
-
-def _is_sequence(item: Any) -> bool:
-    return isinstance(item, Iterable) and not isinstance(item, str | bytes)
-
-
-def _as_list(items: Any) -> list[Any]:
-    if isinstance(items, Mapping | Set) or not isinstance(items, Iterable):
-        raise InputError(f"expected symbols or sequences in order, not {type(items).__name__}")
-    if not hasattr(items, "shape"):
-        return list(items)
-    if len(items.shape) > 2:
-        raise InputError(f"an array of sequences has 1 or 2 dimensions, not {len(items.shape)}")
-    # Series.tolist keeps the integers of a column that also has gaps; asarray would not.
-    return items.tolist() if hasattr(items, "tolist") else np.asarray(items, object).tolist()
-
-
-def _flatten(data: Any, lengths: ArrayLike | None) -> tuple[list[Any], Ints]:
-    """All the symbols end to end, and the length of each sequence."""
-    if tuple(getattr(data, "shape", ()))[1:] == (1,):
-        if lengths is None:
-            raise InputError(
-                "an (N, 1) array may be one sequence or N: pass lengths=[N] or flatten it"
-            )
-        data = np.asarray(data)[:, 0]
-    items = _as_list(data)
-    nested = {_is_sequence(item) for item in {type(item): item for item in items}.values()}
-    if len(nested) > 1:
-        raise InputError("the data mix sequences with single symbols")
-    rows = [_as_list(item) for item in items] if True in nested else [items]
-    symbols = list(chain.from_iterable(rows))
-    if not symbols:
-        raise InputError("the data hold no symbol")
-    if lengths is None:
-        return symbols, np.array([len(row) for row in rows])
-    if len(symbols) != len(items):
-        raise InputError("lengths goes with one flat sequence, not with a list of sequences")
-    sizes = np.array([checks.whole_number("each length", size) for size in np.ravel(lengths)])
-    if sizes.sum() != len(symbols):
-        raise InputError(f"lengths add up to {sizes.sum()}, but there are {len(symbols)} symbols")
-    return symbols, sizes
