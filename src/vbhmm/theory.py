@@ -1,13 +1,20 @@
-"""Coefficients of log n from Hosino, Watanabe and Watanabe, "Stochastic Complexity of
-Variational Bayesian Hidden Markov Models".
+"""The free energy, and its coefficients of log n from Hosino, Watanabe and Watanabe, "Stochastic
+Complexity of Variational Bayesian Hidden Markov Models".
 
 As in the paper, K0 is the true number of states, K the learner's, M the number of symbols, T the
 length of a sequence and phi0 the transition prior. Every sequence starts in the first state.
 """
 
+import numpy as np
+
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
+from vbhmm.learning.priors import LARGEST_PRIOR, SMALLEST_PRIOR, Priors
 from vbhmm.learning.topology import TOPOLOGIES
+from vbhmm.models.hmm import HMM
+from vbhmm.prediction.lines import lines
 
 __all__ = [
     "bic",
@@ -16,8 +23,11 @@ __all__ = [
     "equation_3",
     "equation_8",
     "equation_14",
+    "free_energy",
     "threshold",
 ]
+
+_MOST_STATES, _LONGEST = 12, 10**6  # the search over twins grows fast with both
 
 
 def _check(K0: int, K: int, M: int, phi0: float = 1.0) -> None:
@@ -74,3 +84,41 @@ def corrected_left_to_right(K0: int, K: int, M: int, phi0: float, T: int) -> flo
     _check(K0, K, M, phi0)
     checks.whole_number("T", T, low=K0 + 1)
     return bic(K0, M, "left-to-right") + min(phi0, M * (min(K, T) - K0) / 2)
+
+
+def free_energy(
+    truth: HMM,
+    n: float,
+    length: int,
+    n_states: int,
+    transition_prior: float,
+    emission_prior: float = 1.0,
+    *,
+    start: str | None = None,
+    topology: str | None = None,
+) -> float:
+    """F̄ + log p₀ for the expected counts of n sequences, predicted with no fit.
+
+    `start` and `topology` are the learner's. By default they are the narrowest that allow the
+    truth, and "full" for one state. docs/prediction.md says what is derived and what is a bound.
+    """
+    if not isinstance(truth, HMM):
+        raise InputError(f"truth must be an HMM, not {type(truth).__name__}")
+    size = truth.n_states
+    is_onward = size > 1 and not truth.transition[~TOPOLOGIES["left-to-right"].allows(size)].any()
+    given = {"transition_prior": transition_prior, "emission_prior": emission_prior}
+    priors = Priors.parse(
+        Symbols(truth.alphabet),
+        start_prior=1.0,
+        start=start or ("first" if truth.start[0] == 1 else "learn"),
+        topology=topology or ("left-to-right" if is_onward else "full"),
+        **{
+            name: checks.number(name, a, SMALLEST_PRIOR, LARGEST_PRIOR) for name, a in given.items()
+        },
+    )
+    n_states = checks.whole_number("n_states", n_states, size, _MOST_STATES)
+    probabilities = Counts(truth.start, truth.transition, truth.emission)
+    if np.any(probabilities.flat()[priors.of_size(size).flat() == 0]):
+        raise InputError("that start or topology forbids something that the truth does")
+    n, length = checks.number("n", n, 1, 1e15), checks.whole_number("length", length, 1, _LONGEST)
+    return min(lines(probabilities, priors, n_states, n, length))

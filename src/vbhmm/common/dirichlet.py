@@ -22,7 +22,7 @@ def _digamma_remainder(u: Floats) -> Floats:
     return np.where(u < _SERIES_FROM, digamma(u) - np.log(u), series)
 
 
-def _log_gamma_remainder(u: Floats) -> Floats:
+def log_gamma_remainder(u: Floats) -> Floats:
     """log Γ(u) − (u − ½) log u + u."""
     inverse = 1 / np.maximum(u, _SERIES_FROM)
     square = inverse * inverse
@@ -64,7 +64,7 @@ class DirichletRows(Conjugate):
     def _kl_terms(self, u: Floats, remainder: Floats) -> Floats:
         """(u − a) ψ(u) − log Γ(u) − u, where a is the prior."""
         a = self._prior_and_totals
-        return (0.5 - a) * np.log(u) + (u - a) * remainder - _log_gamma_remainder(u)
+        return (0.5 - a) * np.log(u) + (u - a) * remainder - log_gamma_remainder(u)
 
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
         """⟨log θ⟩ = ψ(u) − ψ(Σu), and the KL divergence of Hosino et al.'s eq. 10."""

@@ -1,0 +1,65 @@
+"""The predicted free energy, against blind fits and closed forms."""
+
+import numpy as np
+import oracles
+import pytest
+from numpy.testing import assert_allclose
+
+from vbhmm import HMM, VBHMM, theory
+
+TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+ONWARD = HMM([1, 0], [[0.6, 0.4], [0, 1]], TWO.emission)
+ANYWHERE = HMM([0.3, 0.7], TWO.transition, TWO.emission)
+ONE = HMM([1], [[1]], [[0.2, 0.8]])
+
+
+@pytest.mark.parametrize("n", [3, 1e4])
+def test_one_state_has_a_closed_form(n):
+    counts = 5 * n * ONE.emission[0]
+    expected = counts @ np.log(ONE.emission[0]) - oracles.log_beta(counts + 0.5) + np.log(np.pi)
+    assert_allclose(theory.free_energy(ONE, n, 5, 1, 2, emission_prior=0.5), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("truth", "structure", "size", "phi0", "xi0", "active"),
+    [
+        (TWO, {"start": "first"}, 2, 3, 1, 2),
+        (TWO, {"start": "first"}, 3, 0.5, 2, 2),
+        (TWO, {"start": "first"}, 4, 1, 0.5, 2),
+        (TWO, {"start": "first"}, 3, 1.4, 1, 2),
+        (TWO, {"start": "first"}, 4, 4, 1, 4),
+        (ONE, {"start": "first"}, 3, 1, 1, 1),
+        (ONWARD, {"start": "first", "topology": "left-to-right"}, 4, 2, 1, 2),
+        (ONWARD, {"start": "first", "topology": "left-to-right"}, 4, 4, 1, 4),
+        (ANYWHERE, {}, 3, 0.5, 1, 2),
+        (ANYWHERE, {}, 3, 4, 1, 3),
+    ],
+)
+def test_a_blind_fit_has_the_predicted_value(truth, structure, size, phi0, xi0, active):
+    data = truth.expected_counts(1e7, 5)
+    model = VBHMM(size, transition_prior=phi0, emission_prior=xi0, **structure).fit(data)
+    assert model.n_active_states_ == active
+    measured = model.free_energy_ + data.counts @ truth.log_prob(data)
+    assert_allclose(theory.free_energy(truth, 1e7, 5, size, phi0, xi0), measured, atol=0.005)
+
+
+@pytest.mark.parametrize("phi0", [0.1, 4])
+def test_it_grows_as_theorem_1_says(phi0):
+    low, high = (theory.free_energy(TWO, n, 5, 3, phi0) for n in (1e10, 1e12))
+    assert_allclose((high - low) / np.log(100), theory.equation_8(2, 3, 3, phi0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named", "message"),
+    [
+        ((TWO, 100, 5, 1, 1), {}, "n_states must be a whole number from 2"),
+        ((TWO, 0, 5, 2, 1), {}, "n must be"),
+        ((TWO, 100, 5, 2, np.ones((2, 2))), {}, "transition_prior must be one number"),
+        ((TWO, 100, 5, 2, 1), {"topology": "left-to-right"}, "forbids"),
+        ((ANYWHERE, 100, 5, 2, 1), {"start": "first"}, "forbids"),
+    ],
+)
+def test_what_cannot_be_predicted_is_named(arguments, named, message):
+    with pytest.raises(ValueError, match=message):
+        theory.free_energy(*arguments, **named)
