@@ -13,6 +13,8 @@ from vbhmm.study.plan.config import resolve
 from vbhmm.study.plan.verdicts import Rule
 from vbhmm.study.resources import REFERENCE
 
+
+pytestmark = pytest.mark.slow
 STUDIES = REFERENCE / "open-questions"
 RULE = Rule(**resolve({}).settings["verdict"])
 
@@ -180,7 +182,6 @@ def test_a_refuted_claim_has_a_cause_for_every_case(true_world, id):
 
 
 @pytest.mark.parametrize("column", ["printed", "bic"])
-@pytest.mark.slow
 def test_a_refuted_claim_would_agree_if_it_were_true(column):
     run = Edited()
     for cell in annotated(Edited()).dropna(subset="printed").itertuples():

@@ -82,6 +82,7 @@ def figure_1(n, **options):
 
 
 @pytest.mark.parametrize("n", [1e2, 1e5, 1e8])
+@pytest.mark.slow
 def test_a_singular_model_against_quadrature(n):
     assert_covers(*figure_1(n))
 

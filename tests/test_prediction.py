@@ -44,6 +44,7 @@ def test_a_blind_fit_has_the_predicted_value(truth, structure, size, phi0, xi0, 
     assert_allclose(theory.free_energy(truth, 1e7, 5, size, phi0, xi0), measured, atol=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phi0", [0.1, 4])
 def test_it_grows_as_theorem_1_says(phi0):
     low, high = (theory.free_energy(TWO, n, 5, 3, phi0) for n in (1e10, 1e12))
