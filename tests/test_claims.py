@@ -13,7 +13,6 @@ from vbhmm.study.plan.config import resolve
 from vbhmm.study.plan.verdicts import Rule
 from vbhmm.study.resources import REFERENCE
 
-
 pytestmark = pytest.mark.slow
 STUDIES = REFERENCE / "open-questions"
 RULE = Rule(**resolve({}).settings["verdict"])
