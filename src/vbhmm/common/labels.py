@@ -51,5 +51,12 @@ def by_label(name: str, value: Any, *axes: Sequence[Hashable] | None) -> Any:
     return value
 
 
+def aligned(given: dict[str, Any], symbols: Sequence[Hashable] | None) -> dict[str, Any]:
+    """A start, a transition and an emission, in that order, by their labels if they have any."""
+    axes = (None,), (None, None), (None, symbols)
+    pairs = zip(given.items(), axes, strict=True)
+    return {name: by_label(name, value, *labels) for (name, value), labels in pairs}
+
+
 def listed(labels: Any) -> str:
     return ", ".join(map(repr, list(labels[:10]))) + (", ..." if len(labels) > 10 else "")

@@ -15,6 +15,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Seed, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.common.labels import aligned
 from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
@@ -23,7 +24,7 @@ from vbhmm.learning import limits, model_file
 from vbhmm.learning.descent import Fit, finish
 from vbhmm.learning.fitted import Fitted
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.priors import Priors, aligned
+from vbhmm.learning.priors import PRIOR_NAMES, Priors
 from vbhmm.learning.result import Result
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import Leaderboard
@@ -160,7 +161,7 @@ class VBHMM(Fitted):
         return checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
 
     def _checked_priors(self, data: Sequences, largest: int) -> Priors:
-        names = ("start_prior", "transition_prior", "emission_prior", "start", "topology")
+        names = (*PRIOR_NAMES, "start", "topology")
         priors = Priors.parse(Symbols(data.alphabet), **{key: getattr(self, key) for key in names})
         if priors.names_states and self.n_states is None:
             raise InputError("a prior that is an array needs n_states")
@@ -209,8 +210,8 @@ def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
 
 
 def as_json(model: VBHMM, reading: dict[str, Any] | None = None) -> str:
-    result = model._result()
-    params = aligned(model.get_params(), result.family)
+    result, params = model._result(), model.get_params()
+    params |= aligned({name: params[name] for name in PRIOR_NAMES}, result.family.outcomes)
     return model_file.dumps(model_file.Saved(params, result, reading or {}))
 
 

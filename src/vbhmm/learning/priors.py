@@ -8,12 +8,13 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import by_label
+from vbhmm.common.labels import aligned
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.topology import TOPOLOGIES, Topology
 
 STARTS = ("learn", "first")
+PRIOR_NAMES = ("start_prior", "transition_prior", "emission_prior")
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # wider than any use, and far from overflowing ψ′
 
 
@@ -40,12 +41,8 @@ class Priors:
         for name, value, options in (("start", start, STARTS), ("topology", topology, TOPOLOGIES)):
             if not isinstance(value, str) or value not in options:
                 raise InputError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
-        given = {
-            "start_prior": start_prior,
-            "transition_prior": transition_prior,
-            "emission_prior": emission_prior,
-        }
-        arrays = [_concentration(name, value) for name, value in aligned(given, family).items()]
+        given = dict(zip(PRIOR_NAMES, (start_prior, transition_prior, emission_prior), strict=True))
+        arrays = [_concentration(*each) for each in aligned(given, family.outcomes).items()]
         return cls(
             arrays[0],
             arrays[1],
@@ -75,19 +72,6 @@ class Priors:
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
                 raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
         return prior._replace(emission=self.family.prior(prior.emission))
-
-
-def aligned(params: dict[str, Any], family: Family) -> dict[str, Any]:
-    """These arguments, with each prior that pandas labelled in the order of states and outcomes."""
-    axes: dict[str, Any] = {
-        "start": [None],
-        "transition": [None, None],
-        "emission": [None, family.outcomes],
-    }
-    return params | {
-        f"{part}_prior": by_label(f"{part}_prior", params[f"{part}_prior"], *labels)
-        for part, labels in axes.items()
-    }
 
 
 def _concentration(name: str, value: Any) -> Floats:

@@ -8,8 +8,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import by_label
-from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet, as_sequences, split
+from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, split
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import last_states, log_weights, marginals
@@ -113,13 +112,6 @@ class PathModel:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.n_states} states, {len(self.alphabet)} symbols>"
-
-
-def aligned(given: dict[str, Any], alphabet: Alphabet | None) -> dict[str, Any]:
-    """A start, a transition and an emission, by their labels if pandas gave them any."""
-    axes = (None,), (None, None), (None, alphabet)
-    pairs = zip(given.items(), axes, strict=True)
-    return {name: by_label(name, value, *labels) for (name, value), labels in pairs}
 
 
 def read_only(array: Floats) -> Floats:

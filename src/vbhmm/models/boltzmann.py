@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, log_normalise
 from vbhmm.common.errors import InputError
+from vbhmm.common.labels import aligned
 from vbhmm.data.sequences import as_alphabet
-from vbhmm.models.base import PathModel, aligned, read_only
+from vbhmm.models.base import PathModel, read_only
 from vbhmm.models.hmm import HMM
 from vbhmm.models.perron import is_irreducible, perron_vector, resolvent_column
 

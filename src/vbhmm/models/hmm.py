@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log, normalise
 from vbhmm.common.errors import InputError
+from vbhmm.common.labels import aligned
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
 from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet, as_sequences
-from vbhmm.models.base import PathModel, aligned, read_only
+from vbhmm.models.base import PathModel, read_only
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
 _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of floats

@@ -5,6 +5,7 @@ import numpy as np
 from vbhmm.common.arrays import TINY, Floats
 from vbhmm.common.dirichlet import log_gamma_remainder
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.search.moves import pad
 
 
 def occupancy(model: Counts, length: int) -> Floats:
@@ -47,7 +48,4 @@ def _entry(added: Floats, before: Floats) -> Floats:
 
 def padded_price(model: Counts, prior: Counts, n: float, length: int) -> float:
     """Of a model whose states are the prior's first."""
-    start, transition, emission = expected_counts(model, n, length)
-    extra = (0, len(prior.start) - len(start))
-    padded = np.pad(start, extra), np.pad(transition, extra), np.pad(emission, (extra, (0, 0)))
-    return price(Counts(*padded), prior)
+    return price(pad(expected_counts(model, n, length), len(prior.start)), prior)

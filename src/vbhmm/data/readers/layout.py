@@ -32,15 +32,16 @@ def find_layout(text: str, suffix: str, options: Options) -> Layout:
         raise InputError(f"a table's separator is one character, not {options.separator!r}")
     for size in _SAMPLED_CHARACTERS:
         top = text[:size]
-        separator, place, is_settled = _best_in(top, suffix, options)
-        if is_settled or size >= len(text):
+        separator, place, fits = _best_in(top, suffix, options)
+        rows = _rows(top, separator)[place:]
+        has_rows = len(rows) > 2  # or the header itself may be cut off
+        if size >= len(text) or (has_rows and (fits or not options.header)):
             break
-    rows = _rows(top, separator)[place:]
     return Layout(separator, place, _is_padded(rows, separator, options))
 
 
 def _best_in(top: str, suffix: str, options: Options) -> tuple[str, int, bool]:
-    """A separator, the place of the header, and whether more of the file could not improve them."""
+    """A separator, the place of the header, and whether all rows below it fit it."""
     merits: dict[tuple[str, int], tuple[bool, bool, int, int]] = {}
     for separator in options.separator or ("\t,;| " if suffix in (".tsv", ".tab") else ",;\t| "):
         # R's write.table divides by spaces. So does prose, and so they are the last resort.
@@ -57,9 +58,7 @@ def _best_in(top: str, suffix: str, options: Options) -> tuple[str, int, bool]:
         if not is_last_resort or (is_known and not re.search("[,;|]", "".join(rows[place]))):
             merits[separator, place] = is_known, fits, sum(w > 1 for w in widths), sum(widths)
     separator, place = max(merits, key=merits.__getitem__)
-    fits = merits[separator, place][1]
-    has_rows = len(_rows(top, separator)) > place + 2  # or the header itself may be cut off
-    return separator, place, has_rows and (fits or not options.header)
+    return separator, place, merits[separator, place][1]
 
 
 def _rows(top: str, separator: str, skip_spaces: bool = False) -> Rows:

@@ -22,7 +22,9 @@ def coded(
     gaps = {"", *(fold(form) for text in named for form in (text, text.strip()))}
     symbols = list(map(fold, records.spellings))
     found = _in_order(set(symbols) - gaps)
-    alphabet = as_alphabet(found if options.alphabet is None else _declared(options, fold, found))
+    alphabet = as_alphabet(
+        found if options.alphabet is None else _declared(options, fold, set(found))
+    )
     code_of = dict(zip(found, positions(found, alphabet), strict=True))
     if undeclared := [symbol for symbol, code in code_of.items() if code < 0]:
         raise InputError(f"the symbol {undeclared[0]!r} is not in --alphabet")
@@ -52,7 +54,7 @@ def _in_order(symbols: set[str]) -> list[str]:
     return sorted(symbols)
 
 
-def _declared(options: Options, fold: Callable[[str], str], found: list[str]) -> list[str]:
+def _declared(options: Options, fold: Callable[[str], str], found: set[str]) -> list[str]:
     """Single characters need no commas: ACGT."""
     given = options.alphabet or ""
     if isinstance(given, str) and "," not in given and all(len(symbol) == 1 for symbol in found):

@@ -57,9 +57,10 @@ def records(table: Table, options: Options) -> Records:
     sequences[(lengths.cumsum() - lengths)[rows] + times] = codes
 
     ids = [c for c in ([named["id"]] if "id" in named else header.id_columns()) if c not in steps]
-    names = [str(row + 1) for row in range(n_rows)]
     if ids:
         names = [table.texts[code].strip() for code in table.column(ids[0]).tolist()]
+    else:
+        names = [str(row + 1) for row in range(n_rows)]
     description = f"a wide table, columns {header[steps[0]]} to {header[steps[-1]]}"
     weights = table.weights(options.weight) if options.weight else None
     return Records([*spellings, ""], sequences, lengths, names, description, weights)
