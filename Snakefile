@@ -1,5 +1,7 @@
 include: "workflow/rules/common.smk"
 include: "workflow/rules/theorems.smk"
+include: "workflow/rules/ensembles.smk"
+include: "workflow/rules/long_sequence.smk"
 include: "workflow/rules/equivalence.smk"
 include: "workflow/rules/open_questions.smk"
 include: "workflow/rules/datasets.smk"

@@ -37,7 +37,8 @@ prior_study:
   exact_phi0: 1
   exact_up_to: 30
 
-# Every sequence starts in the first state. A name gives the number of states, then of symbols.
+# Without a `start`, every sequence starts in the first state. A name gives the number of states,
+# then of symbols.
 truths:
   one-2: {transition: [[1]], emission: [[0.4, 0.6]]}
   one-3: {transition: [[1]], emission: [[0.5, 0.3, 0.2]]}
@@ -59,6 +60,12 @@ truths:
   equal-rows-2:
     transition: [[0.5, 0.5], [0.5, 0.5]]
     emission: *two-2
+  two-3-start: {start: [0.3, 0.7], transition: *two, emission: *two-3}
+  two-3-zero: {transition: [[0, 1], [0.4, 0.6]], emission: *two-3}
+  three-3-zero:
+    transition: [[0.6, 0.4, 0], [0.1, 0.7, 0.2], [0.25, 0.15, 0.6]]
+    emission: *three-3
+  sticky-3: {transition: [[0.9, 0.1], [0.2, 0.8]], emission: *two-3}
   ltr-one-3: {topology: left-to-right, transition: [[1]], emission: [[0.5, 0.3, 0.2]]}
   ltr-two-2:
     topology: left-to-right
@@ -69,6 +76,35 @@ truths:
     topology: left-to-right
     transition: [[0.5, 0.5, 0], [0, 0.6, 0.4], [0, 0, 1]]
     emission: *three-3
+
+# Truths that nobody picked: a small version of random-truths.yaml.
+ensembles:
+  random:
+    K0: [1, 2, 3]
+    M: [2, 3, 4]
+    concentration: [1, 0.3] # dense and sparse
+    truths: 2 # of each combination
+    phi0: [0.1, 0.5, 1, 4]
+    xi0: [0.5, 1, 2]
+    learners: 2 # of those 12, drawn for each truth
+    n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e8, 1e10]
+  sampled:
+    K0: [1, 2]
+    M: [2, 3]
+    truths: 4
+    phi0: [0.1, 0.5, 1]
+    learners: 1
+    counts_kind: sampled
+    n: [1e6, 1e8, 1e10]
+    replicates: 12
+  phase:
+    K0: [1, 2]
+    M: 3
+    truths: 2
+    phi0: [0.8, 1, 1.1, 1.2, 1.3, 1.4, 1.6, 1.8, 2.2]
+    n: [1e2, 3e2, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7, 3e7, 1e8]
+
+long_sequence: {truth: sticky-3, T: [1e3, 1e4, 1e5], spare_states: 1, phi0: [0.25, 1], replicates: 4}
 
 # Files of your own, each fitted as by `vbhmm fit`.
 datasets: {}
@@ -152,6 +188,17 @@ experiments:
     T: 4
     K: [2, 3, 4, 5]
     phi0: 4
+
+  # Settings that the papers leave out.
+  learned-start:
+    {title: A learned start, truth: two-3-start, T: 5, K: [2, 3], phi0: [0.25, 1, 2, 4]}
+  zero-transition:
+    title: A transition that never happens
+    truth: [two-3-zero, three-3-zero]
+    T: 5
+    K: 3
+    phi0: [0.1, 0.5, 1, 2, 4]
+    counts_kind: [sampled, expected]
 
   # Outside the conditions under which Theorem 1 holds. The figure "limits" draws these.
   shared-symbols: {truth: two-3, T: 5, K: 3, phi0: 4, xi0: [0.1, 0.25], figures: []}

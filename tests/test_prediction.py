@@ -10,6 +10,7 @@ from vbhmm import HMM, VBHMM, theory
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 ONWARD = HMM([1, 0], [[0.6, 0.4], [0, 1]], TWO.emission)
 ANYWHERE = HMM([0.3, 0.7], TWO.transition, TWO.emission)
+ONWARD_ANYWHERE = HMM([0.7, 0.3], ONWARD.transition, TWO.emission)
 ONE = HMM([1], [[1]], [[0.2, 0.8]])
 
 
@@ -34,6 +35,7 @@ def test_one_state_has_a_closed_form(n):
         (ONWARD, {"start": "first", "topology": "left-to-right"}, 4, 4, 1, 4),
         (ANYWHERE, {}, 3, 0.5, 1, 2),
         (ANYWHERE, {}, 3, 4, 1, 3),
+        (ONWARD_ANYWHERE, {"topology": "left-to-right"}, 3, 3, 1, 2),
     ],
 )
 def test_a_blind_fit_has_the_predicted_value(truth, structure, size, phi0, xi0, active):

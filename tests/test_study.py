@@ -5,14 +5,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from vbhmm import HMM
 from vbhmm.cli import main
 from vbhmm.study.estimates.slopes import estimate_slope
 from vbhmm.study.experiments.fitting import fit_cell
 from vbhmm.study.experiments.sampling import data_sets, draw
 from vbhmm.study.plan.config import resolve
 from vbhmm.study.plan.jobs import ConfigError, Plan
-from vbhmm.study.plan.scope import fisher_information, reasons_out_of_scope
+from vbhmm.study.plan.scope import reasons_out_of_scope
 from vbhmm.study.resources import REFERENCE
 
 
@@ -89,11 +88,6 @@ def test_the_default_run_covers_the_theorems_and_is_the_reference():
 def test_scope(changes, reason):
     (found,) = reasons_out_of_scope(only_cell(experiment(**changes)), 10**6)
     assert reason in found
-
-
-def test_fisher_information_of_coin_tosses():
-    change = (np.zeros((1, 1)), np.array([[1.0, -1]]))
-    assert_allclose(fisher_information(HMM([1], [[1]], [[0.3, 0.7]]), [change], 4), 4 / 0.21)
 
 
 def test_a_data_set_does_not_depend_on_the_rest_of_its_ladder():

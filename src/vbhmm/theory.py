@@ -14,7 +14,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.learning.priors import LARGEST_PRIOR, SMALLEST_PRIOR, Priors
 from vbhmm.learning.topology import TOPOLOGIES
 from vbhmm.models.hmm import HMM
-from vbhmm.prediction.lines import lines
+from vbhmm.prediction.lines import LARGEST_N, SMALLEST_N, Lines
 
 __all__ = [
     "bic",
@@ -24,6 +24,7 @@ __all__ = [
     "equation_8",
     "equation_14",
     "free_energy",
+    "n_star",
     "threshold",
 ]
 
@@ -102,6 +103,37 @@ def free_energy(
     `start` and `topology` are the learner's. By default they are the narrowest that allow the
     truth, and "full" for one state. docs/prediction.md says what is derived and what is a bound.
     """
+    lines = _lines(truth, length, n_states, transition_prior, emission_prior, start, topology)
+    return lines.at(checks.number("n", n, SMALLEST_N, LARGEST_N))[0]
+
+
+def n_star(
+    truth: HMM,
+    length: int,
+    n_states: int,
+    transition_prior: float,
+    emission_prior: float = 1.0,
+    *,
+    start: str | None = None,
+    topology: str | None = None,
+) -> float:
+    """The predicted number of sequences from which no spare state is active.
+
+    It is infinite if using them is still cheaper at 10¹⁵. The arguments are as in `free_energy`.
+    """
+    lines = _lines(truth, length, n_states, transition_prior, emission_prior, start, topology)
+    return max(lines.crossing(), lines.fading())
+
+
+def _lines(
+    truth: HMM,
+    length: int,
+    n_states: int,
+    transition_prior: float,
+    emission_prior: float,
+    start: str | None,
+    topology: str | None,
+) -> Lines:
     if not isinstance(truth, HMM):
         raise InputError(f"truth must be an HMM, not {type(truth).__name__}")
     size = truth.n_states
@@ -120,5 +152,5 @@ def free_energy(
     probabilities = Counts(truth.start, truth.transition, truth.emission)
     if np.any(probabilities.flat()[priors.of_size(size).flat() == 0]):
         raise InputError("that start or topology forbids something that the truth does")
-    n, length = checks.number("n", n, 1, 1e15), checks.whole_number("length", length, 1, _LONGEST)
-    return min(lines(probabilities, priors, n_states, n, length))
+    length = checks.whole_number("length", length, 1, _LONGEST)
+    return Lines(probabilities, priors, n_states, length)

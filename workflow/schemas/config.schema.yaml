@@ -32,6 +32,7 @@ properties:
       required: [transition, emission]
       properties:
         topology: {enum: [full, left-to-right]}
+        start: {type: array, minItems: 1, maxItems: 12, items: {type: number, minimum: 0, maximum: 1}}
         transition: {$ref: "#/$defs/matrix"}
         emission: {$ref: "#/$defs/matrix", items: {minItems: 2}}
   experiments:
@@ -58,6 +59,40 @@ properties:
           uniqueItems: true
           items:
             enum: [slope_by_phi0, slope_by_K, growth_by_K, active_states, free_energy, selection]
+  ensembles:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [K0, M, truths]
+      properties:
+        K0: {$ref: "#/$defs/list", items: {type: integer, minimum: 1, maximum: 6}}
+        M: {$ref: "#/$defs/list", items: {type: integer, minimum: 2, maximum: 20}}
+        truths: {type: integer, minimum: 1}
+        concentration: {$ref: "#/$defs/list", items: {type: number, minimum: 0.1, maximum: 100}}
+        topology: {enum: [full, left-to-right]}
+        T: {$ref: "#/$defs/list", maxItems: 1, items: {type: integer, minimum: 1, maximum: 20}}
+        spare_states: {$ref: "#/$defs/spare"}
+        phi0: {$ref: "#/$defs/priors", maxItems: 40}
+        xi0: {$ref: "#/$defs/priors", maxItems: 40}
+        learners: {type: integer, minimum: 1}
+        counts_kind: {$ref: "#/$defs/list", items: {enum: [sampled, expected]}}
+        n: {$ref: "#/$defs/ladder"}
+        slope_from: {$ref: "#/$defs/n"}
+        replicates: {type: integer, minimum: 1, maximum: 100}
+  long_sequence:
+    type: object
+    additionalProperties: false
+    if: {minProperties: 1}
+    then: {required: [truth, T, spare_states, phi0, replicates]}
+    properties:
+      truth: {$ref: "#/$defs/list", items: {type: string}}
+      T: {$ref: "#/$defs/list", minItems: 2, maxItems: 20, items: {type: integer, minimum: 10, maximum: 1000000}}
+      spare_states: {$ref: "#/$defs/spare"}
+      phi0: {$ref: "#/$defs/priors"}
+      xi0: {$ref: "#/$defs/priors"}
+      replicates: {$ref: "#/$defs/replicates"}
   sampler:
     type: object
     additionalProperties: false
@@ -68,8 +103,13 @@ properties:
     type: object
     additionalProperties: false
     if: {minProperties: 1}
-    then: {required: [truth, T, spare_states, phi0, n, replicates]}
+    then:
+      required: [T, spare_states, phi0, n]
+      if: {not: {required: [ensemble]}}
+      then: {required: [truth]}
+    dependentRequired: {truth: [replicates]}
     properties:
+      ensemble: {$ref: "#/$defs/list", maxItems: 6, items: {type: string}}
       truth: {$ref: "#/$defs/list", maxItems: 6, items: {type: string}}
       T: {$ref: "#/$defs/list", maxItems: 1, items: {type: integer, minimum: 2, maximum: 20}}
       spare_states: {type: integer, minimum: 1, maximum: 4}
@@ -118,6 +158,7 @@ $defs:
   n: {type: integer, minimum: 1, maximum: 10000000000}
   ladder: {$ref: "#/$defs/list", maxItems: 40, items: {$ref: "#/$defs/n"}}
   replicates: {type: integer, minimum: 2, maximum: 100}
+  spare: {$ref: "#/$defs/list", items: {type: integer, minimum: 0, maximum: 4}}
   prior: {type: number, minimum: 0.0001, maximum: 1000}
   priors: {$ref: "#/$defs/list", items: {$ref: "#/$defs/prior"}}
   matrix:

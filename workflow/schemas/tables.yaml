@@ -3,7 +3,7 @@ cell: &cell
   {truth: str, topology: str, K0: int, K: int, M: int, T: int, phi0: float, xi0: float, counts_kind: str}
 
 tables:
-  fits:
+  fits: &fits
     <<: *cell
     n: int
     replicate: int
@@ -19,7 +19,7 @@ tables:
     kl_equation_11: float
     fewest_visits: float
     unused_symbols: int
-  slopes:
+  slopes: &slopes
     <<: *cell
     in_scope: bool
     n_min: int
@@ -33,6 +33,35 @@ tables:
     verdict_printed: str
     verdict_predicted: str
     cause: str
+  ensemble_fits:
+    <<: *fits
+    ensemble: str
+    predicted_excess: float
+    predicted_pruned: bool
+  ensemble_slopes:
+    <<: *slopes
+    ensemble: str
+    concentration: float
+    information: float
+    n_crossing: float
+    n_star: float
+    n_still_active: float
+    n_pruned: float
+  long_fits:
+    truth: str
+    K0: int
+    K: int
+    M: int
+    phi0: float
+    xi0: float
+    T: int
+    replicate: int
+    free_energy: float
+    true_log_prob: float
+    fitted_log_prob: float
+    active_states: int
+    converged: bool
+    predicted_excess: float
   equivalence: {check: str, case: int, family: str, K: int, M: int, length: int, error: float}
   crossing:
     {b1: float, b2: float, a12: float, on_unreached: bool, on_twins: bool, kl: float, fisher_rank: int}

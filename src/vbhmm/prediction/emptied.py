@@ -13,7 +13,7 @@ from scipy.special import digamma, gammaln
 
 from vbhmm.common.arrays import TINY, Floats
 from vbhmm.inference.layout import Counts
-from vbhmm.prediction.price import occupancy
+from vbhmm.prediction.price import expected_counts
 
 _STARTS = 8  # emptied states can break their symmetry, and then differ in how
 _ITERATIONS, _TOLERANCE = 3000, 1e-10  # nats; EM crawls where the states are about to fill
@@ -30,41 +30,53 @@ class _Counts(NamedTuple):
     emission: Floats  # (starts, E, M)
 
 
-def remainder(model: Counts, prior: Counts, n: float, length: int) -> float:
-    """Never positive. The model's states are the prior's first, and the others are empty.
+class Remainder:
+    """The model's states are the prior's first, and the others are empty.
 
-    Where the emptied states fill up there is no such constant, and the result is 0.
+    `visits` are those that the busiest emptied state keeps.
     """
-    used = len(model.start)
-    priors = _Counts(
-        np.vstack([prior.start, prior.transition[:used]])[:, used:],
-        prior.transition[used:],
-        prior.emission[used:],
-    )
-    timing = _timing(model, length)
-    if not (priors.entries * timing.sum(axis=0)[:, None]).any():
-        return 0.0
-    rng = np.random.default_rng(0)
-    scale = np.arange(_STARTS)[:, None, None] / _STARTS
-    counts = _Counts(*(scale * rng.exponential(size=(_STARTS, *a.shape)) * (a > 0) for a in priors))
-    value = np.full(_STARTS, np.inf)
-    for _ in range(_ITERATIONS):
-        before, (value, counts) = value, _iterate(counts, priors, timing, used)
-        if (before - value < _TOLERANCE).all():
-            break
-    is_valid = (before - value < _SETTLED) & (
-        counts.entries.sum(axis=(1, 2)) < _LARGEST_SHARE * n * length
-    )
-    return float(value[is_valid].min(initial=0.0))
+
+    def __init__(self, model: Counts, prior: Counts, length: int) -> None:
+        used = len(model.start)
+        priors = _Counts(
+            np.vstack([prior.start, prior.transition[:used]])[:, used:],
+            prior.transition[used:],
+            prior.emission[used:],
+        )
+        timing, self._length = _timing(model, length), length
+        self._values = self._entries = np.zeros(0)
+        self.visits = 0.0
+        if not (priors.entries * timing.sum(axis=0)[:, None]).any():
+            return
+        rng = np.random.default_rng(0)
+        scale = np.arange(_STARTS)[:, None, None] / _STARTS
+        drawn = (scale * rng.exponential(size=(_STARTS, *a.shape)) * (a > 0) for a in priors)
+        counts, value = _Counts(*drawn), np.full(_STARTS, np.inf)
+        for _ in range(_ITERATIONS):
+            before, (value, counts) = value, _iterate(counts, priors, timing, used)
+            if (before - value < _TOLERANCE).all():
+                break
+        self.visits = float(counts.emission[value.argmin()].sum(axis=-1).max())
+        is_settled = before - value < _SETTLED
+        self._values, self._entries = value[is_settled], counts.entries[is_settled].sum(axis=(1, 2))
+
+    def at(self, n: float) -> float:
+        """Never positive. Where the emptied states fill up there is no such constant: it is 0."""
+        is_valid = self._entries < _LARGEST_SHARE * n * self._length
+        return float(self._values[is_valid].min(initial=0.0))
 
 
 def _timing(model: Counts, length: int) -> Floats:
     """(r, 1 + used): the share of each row's uses that leave r + 1 steps for an excursion."""
-    uses = np.zeros((length, 1 + len(model.start)))
-    uses[-1, 0], uses[:-1, 1:] = 1.0, occupancy(model, length)[-2::-1]
-    uses /= np.maximum(uses.sum(axis=0), TINY)
-    last = min(length, _LONGEST_EXCURSION) - 1
-    return np.vstack([uses[:last], uses[last:].sum(axis=0)])
+    longest = min(length, _LONGEST_EXCURSION)
+    uses = np.zeros((longest, 1 + len(model.start)))
+    # The uses before the last few steps all leave room for the longest excursion.
+    early = expected_counts(model, 1.0, length - longest + 1)
+    uses[-1, 0], uses[-1, 1:] = 1.0, early.transition.sum(axis=1)
+    state = model.start @ np.linalg.matrix_power(model.transition, length - longest)
+    for r in reversed(range(longest - 1)):
+        uses[r, 1:], state = state, state @ model.transition
+    return uses / np.maximum(uses.sum(axis=0), TINY)
 
 
 def _iterate(counts: _Counts, priors: _Counts, timing: Floats, used: int) -> tuple[Floats, _Counts]:

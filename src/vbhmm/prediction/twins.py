@@ -8,59 +8,68 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from vbhmm.common.arrays import TINY, Floats, Ints
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.inference.layout import Counts
-from vbhmm.prediction.price import padded_price
+from vbhmm.prediction.price import STEP, Price
 
 _STARTS = 3  # equal shares, which are often a saddle, and two random ones
 _SEARCHED = 4  # arrangements; equal shares rank them, and only the cheapest get a search
 _LARGEST_LOG_ODDS = 30.0  # a share this small is an emptied state, which has its own line
+_TOLERANCE = 1e-6  # of the price, in a step
 
 
-def price_of_twins(
-    truth: Counts, prior: Counts, n_twins: int, in_order: bool, n: float, length: int
-) -> float:
+class Twins:
     """States `in_order` can have twins only of the last, which is never left."""
-    size = len(truth.start)
-    parents = [size - 1] if in_order else range(size)
-    divisions = [
-        _Division(truth, np.array([*range(size), *extra]), prior, n, length)
-        for extra in combinations_with_replacement(parents, n_twins)
-    ]
-    divisions.sort(key=lambda division: division.cost(np.zeros(division.n_shares)))
-    return min(division.lowest_cost() for division in divisions[:_SEARCHED])
+
+    def __init__(self, truth: Counts, prior: Counts, n_twins: int, in_order: bool) -> None:
+        size = len(truth.start)
+        parents = [size - 1] if in_order else range(size)
+        self.size = size + n_twins
+        self._divisions = [
+            _Division(truth, np.array([*range(size), *extra]), prior)
+            for extra in combinations_with_replacement(parents, n_twins)
+        ]
+
+    def lowest(self, price: Price) -> float:
+        ranked = sorted(self._divisions, key=lambda each: price(each.model(each.equal_shares)))
+        return min(division.lowest(price) for division in ranked[:_SEARCHED])
 
 
 class _Division:
     """`parent` is the true state of which each state is a twin. The start is one more row."""
 
-    def __init__(self, truth: Counts, parent: Ints, prior: Counts, n: float, length: int) -> None:
-        self._emission, self._prior, self._n, self._length = (
-            truth.emission[parent],
-            prior,
-            n,
-            length,
-        )
+    def __init__(self, truth: Counts, parent: Ints, prior: Counts) -> None:
         size, self._is_twin = len(parent), (parent[:, None] == parent).astype(float)
+        self._emission = truth.emission[parent].ravel()
         self._rows = np.vstack([truth.start, truth.transition[parent]])[:, parent]
-        self._is_allowed = np.vstack([prior.start, prior.transition])[: size + 1, :size] > 0
-        has_rivals = self._is_allowed @ self._is_twin > 1
-        self._is_free = self._is_allowed & has_rivals & (self._rows > 0)
-        self.n_shares = int(self._is_free.sum())
+        is_allowed = np.vstack([prior.start, prior.transition])[: size + 1, :size] > 0
+        self._is_allowed, rivals = is_allowed, is_allowed @ self._is_twin
+        self._has_no_way = rivals == 0
+        self._is_free = is_allowed & (rivals > 1) & (self._rows > 0)
+        self.equal_shares = np.zeros(self._is_free.sum())
 
-    def cost(self, log_odds: Floats) -> float:
-        weights = self._is_allowed.astype(float)
-        weights[self._is_free] = np.exp(log_odds)
-        shared = self._rows * weights / np.maximum(weights @ self._is_twin, TINY)
-        model = Counts(shared[0], shared[1:], self._emission)
-        return padded_price(model, self._prior, self._n, self._length)
+    def model(self, log_odds: Floats) -> Floats:
+        batch = log_odds.shape[:-1]
+        weights = np.zeros((*batch, *self._rows.shape), log_odds.dtype) + self._is_allowed
+        weights[..., self._is_free] = np.exp(log_odds)
+        shared = self._rows * weights / (weights @ self._is_twin + self._has_no_way)
+        emission = np.broadcast_to(self._emission, (*batch, len(self._emission)))
+        return np.concatenate([shared.reshape(*batch, -1), emission], axis=-1)
 
-    def lowest_cost(self) -> float:
+    def lowest(self, price: Price) -> float:
         from scipy.optimize import minimize  # slow to import
 
-        starts = np.random.default_rng(0).normal(size=(_STARTS, self.n_shares))
-        starts[0] = 0
-        if not self.n_shares:
-            return self.cost(starts[0])
-        bounds = [(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)] * self.n_shares
-        return min(float(minimize(self.cost, start, bounds=bounds).fun) for start in starts)
+        if not (n_shares := len(self.equal_shares)):
+            return float(price(self.model(self.equal_shares)))
+        starts = np.random.default_rng(0).normal(size=(_STARTS, n_shares))
+        starts[0], steps = 0, STEP * np.eye(n_shares)
+        return min(
+            minimize(
+                lambda log_odds: price.with_slopes(self.model(log_odds + steps)),
+                start,
+                jac=True,
+                bounds=[(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)] * n_shares,
+                tol=_TOLERANCE,
+            ).fun
+            for start in starts
+        )

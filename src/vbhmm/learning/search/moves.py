@@ -28,6 +28,7 @@ _SPELL_POWERS, _MOST_SWITCHING = (0.4, 1.0), 0.1
 # EM cannot revive a count of zero.
 _OUT_OF_ORDER, _ONWARD_RANGE = 0.02, (1e-6, 0.8)
 _STICKINESS = (0.0, 0.5, 0.95)  # of random starts, whose states then last about 1, 2 or 20 steps
+ACTIVE_EXPONENT = 0.25  # see `active_states`
 
 
 def active_states(counts: Counts) -> Ints:
@@ -37,7 +38,7 @@ def active_states(counts: Counts) -> Ints:
     it adds to the slope of the free energy, so it counts as active.
     """
     visits = counts.visits()
-    is_active = visits > max(1.0, visits.sum() ** 0.25)
+    is_active = visits > max(1.0, visits.sum() ** ACTIVE_EXPONENT)
     is_active[visits.argmax()] = True
     return np.flatnonzero(is_active)
 

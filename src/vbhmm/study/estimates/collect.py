@@ -12,17 +12,21 @@ from vbhmm.learning.objective import Objective
 from vbhmm.learning.search.moves import active_states
 from vbhmm.study.experiments.sampling import data_sets
 from vbhmm.study.plan.cells import Cell
-from vbhmm.study.stored.npz import load_arrays
+from vbhmm.study.stored.npz import Arrays, load_arrays
 
 
 def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict[str, Any]]:
     """With `recompute`, F̄ and the active states are worked out anew from the posterior."""
     data = load_arrays(folder / "data" / f"{cell.sample.name}.npz")
     fits = load_arrays(folder / "cells" / f"{cell.name}.npz")
+    return rows_of_fits(cell, data | fits, recompute)
+
+
+def rows_of_fits(cell: Cell, stored: Arrays, recompute: bool) -> Iterator[dict[str, Any]]:
     truth = cell.sample.truth.hmm()
     priors = cell.priors()
     prior = priors.of_size(cell.K)
-    labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, data), strict=True)
+    labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
     for index, ((n, replicate), sequences) in enumerate(labelled):
         # Listed patterns are the same in every data set; only their counts change.
         if not (index and cell.sample.lists_patterns):
@@ -30,10 +34,10 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
             true_log_probs = truth.log_prob(sequences)
         distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
         objective = first.with_counts(distinct)
-        posterior = Counts(*(fits[name][index] for name in Counts._fields))
+        posterior = Counts(*(stored[name][index] for name in Counts._fields))
         counts = Counts(*map(np.subtract, posterior, prior))
         packed, active = objective.pack(counts), active_states(counts)
-        free_energy, n_active = fits["free_energy"][index], fits["active_states"][index]
+        free_energy, n_active = stored["free_energy"][index], stored["active_states"][index]
         if recompute:
             free_energy, n_active = objective.evaluate(packed[None]).free_energy[0], len(active)
         seen = sequences.counts > 0
@@ -43,7 +47,7 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
             "free_energy": free_energy,
             "true_log_prob": sequences.counts[seen] @ true_log_probs[seen],
             "active_states": n_active,
-            "converged": fits["converged"][index],
+            "converged": stored["converged"][index],
             "kl": float(objective.kl(packed)),
             "kl_equation_11": _equation_11(prior, posterior),
             "fewest_visits": counts.visits()[active].min(),

@@ -31,6 +31,10 @@ def fit_cell(cell: Cell, stored: Arrays) -> Arrays:
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
     work = [partial(fit, label, data) for label, data in labelled]
     models = in_lockstep(work) if cell.sample.lists_patterns else [each() for each in work]
+    return as_arrays(models)
+
+
+def as_arrays(models: list[VBHMM]) -> Arrays:
     return {
         key: np.array([getattr(model, name) for model in models]) for key, name in _STORED.items()
     }

@@ -13,8 +13,8 @@ from vbhmm.learning.objective import Objective
 from vbhmm.learning.search.moves import random_counts
 from vbhmm.learning.steps import em_step
 from vbhmm.models.hmm import HMM
+from vbhmm.prediction.information import fisher_information
 from vbhmm.study.plan.cells import seed_for
-from vbhmm.study.plan.scope import fisher_information
 
 TRUE_B, CROSSING_LENGTH = 0.4, 4
 _EM_STEPS = 100
@@ -33,10 +33,12 @@ def crossing_rows() -> Iterator[dict[str, Any]]:
         np.array([[0.0, 0], [1, -1]]),
         np.zeros((2, 2)),
     )
-    directions = [(nothing, first_row), (nothing, second_row), (-first_row, nothing)]
+    changes = [(nothing, first_row), (nothing, second_row), (-first_row, nothing)]
+    directions = np.array([Counts(np.zeros(2), *change).flat() for change in changes])
     for b1, b2, a12 in product((0.3, TRUE_B, 0.5), np.arange(1, 20) / 20, np.arange(21) / 20):
         hmm = crossing_model(b1, b2, a12)
-        eigenvalues = np.linalg.eigvalsh(fisher_information(hmm, directions, CROSSING_LENGTH))
+        model = Counts(hmm.start, hmm.transition, hmm.emission)
+        eigenvalues = np.linalg.eigvalsh(fisher_information(model, directions, CROSSING_LENGTH))
         yield {
             "b1": b1,
             "b2": b2,

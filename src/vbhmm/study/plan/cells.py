@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.layout import Counts
 from vbhmm.learning.priors import Priors
 from vbhmm.models.hmm import HMM
 
@@ -30,13 +31,15 @@ class Truth:
     topology: str
     transition: Matrix
     emission: Matrix
+    start: tuple[float, ...] | None = None  # with one, the learner learns its start too
 
     @classmethod
     def from_spec(cls, spec: dict[str, Any]) -> "Truth":
         transition, emission = (
             tuple(tuple(map(float, row)) for row in spec[key]) for key in ("transition", "emission")
         )
-        return cls(spec["name"], spec["topology"], transition, emission)
+        start = tuple(map(float, spec["start"])) if "start" in spec else None
+        return cls(spec["name"], spec["topology"], transition, emission, start)
 
     @property
     def K0(self) -> int:
@@ -47,7 +50,11 @@ class Truth:
         return len(self.emission[0])
 
     def hmm(self) -> HMM:
-        return HMM(np.eye(self.K0)[0], self.transition, self.emission)
+        return HMM(self.start or np.eye(self.K0)[0], self.transition, self.emission)
+
+    def probabilities(self) -> Counts:
+        hmm = self.hmm()
+        return Counts(hmm.start, hmm.transition, hmm.emission)
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,7 @@ class Cell:
             "transition_prior": self.phi0,
             "emission_prior": self.xi0,
             "start_prior": 1.0,
-            "start": "first",
+            "start": "learn" if self.sample.truth.start else "first",
             "topology": self.sample.truth.topology,
         }
 
@@ -121,7 +128,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Trial:
-    """A job of the study of priors: one truth and one n, with every φ₀ and every size up to K."""
+    """A job of the study of priors: one truth, with every φ₀ and every size up to K."""
 
     sample: Sample
     K: int
@@ -144,6 +151,34 @@ class Trial:
         return f"{self.sample.truth.name}_n{self.sample.n[0]}"
 
 
+@dataclass(frozen=True)
+class Batch:
+    """A job that fits several cells of an ensemble."""
+
+    ensemble: str
+    cells: tuple[Cell, ...]
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "Batch":
+        return cls(spec["ensemble"], tuple(map(Cell.from_spec, spec["cells"])))
+
+
+@dataclass(frozen=True)
+class LongCell:
+    """One learner of a single sequence, over a ladder of lengths. `cell` has the longest."""
+
+    cell: Cell
+    lengths: tuple[int, ...]
+
+    @classmethod
+    def from_spec(cls, spec: dict[str, Any]) -> "LongCell":
+        return cls(Cell.from_spec(spec["cell"]), tuple(spec["lengths"]))
+
+    def data_sets(self) -> list[tuple[int, int]]:
+        """Each (T, replicate), in the order of its table and stored arrays."""
+        return [(T, each) for T in self.lengths for each in range(self.cell.sample.replicates)]
+
+
 def search_root(job: Cell | Trial) -> int:
     """The seed behind this job's searches: its own, or else that of its data."""
     return job.sample.seed if job.search_seed is None else job.search_seed
@@ -151,5 +186,5 @@ def search_root(job: Cell | Trial) -> int:
 
 def spec_of(job: Any) -> dict[str, Any]:
     """A dataclass as plain JSON values, without the fields that are not set."""
-    spec = {key: value for key, value in asdict(job).items() if value is not None}
+    spec = asdict(job, dict_factory=lambda items: {k: v for k, v in items if v is not None})
     return json.loads(json.dumps(spec))

@@ -15,7 +15,8 @@ from vbhmm.study.plan.jobs import GRID, WORK, ConfigError, Plan
 from vbhmm.study.plan.typed import TEXTS, read_yaml
 from vbhmm.study.resources import PROJECT
 
-_LISTS = {*GRID, "n", "figures", "exact_phi0"}
+_LISTS = {*GRID, "n", "figures", "exact_phi0", "ensemble", "K0", "M", "concentration"}
+_NAMED_BY_USERS = ("truths", "experiments", "ensembles", "datasets")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -45,12 +46,12 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> Plan:
         raise ConfigError(".".join(map(str, error.absolute_path)) or "(top level)", error.message)
     if settings["run"].lower() == "reference":
         raise ConfigError("run", "'reference' is the name of the committed results; choose another")
-    if not any(settings[key] for key in WORK):
-        raise ConfigError("experiments", "there is nothing to run")
     for name in settings["datasets"]:
         dataset_path(settings, name, file)
     plan = Plan(settings)
     limits.check(plan)
+    if not (plan.cells or plan.batches or plan.long_cells or plan.trials or settings["datasets"]):
+        raise ConfigError("experiments", "there is nothing to run")
     return plan
 
 
@@ -66,11 +67,11 @@ def dataset_path(settings: dict[str, Any], name: str, config_file: Path | None) 
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
     """Take 1e6, which YAML reads as text, for a number, and one value for a list of one."""
     if isinstance(value, dict):
-        has_users_keys = depth == 1 and key in ("truths", "experiments", "datasets")
-        listed = {
-            k: [v] if not has_users_keys and k in _LISTS and not isinstance(v, list) else v
-            for k, v in value.items()
-        }
+        has_users_keys = depth == 1 and key in _NAMED_BY_USERS
+        lists = set() if has_users_keys else _LISTS
+        if not has_users_keys and (key, depth) != ("prior_study", 1):  # where it is one number
+            lists = {*lists, "spare_states"}
+        listed = {k: [v] if k in lists and not isinstance(v, list) else v for k, v in value.items()}
         return {str(k): _as_typed(v, str(k), depth + 1) for k, v in listed.items()}
     if isinstance(value, list):
         return [_as_typed(item, key, depth) for item in value]

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from vbhmm.common.errors import InputError
-from vbhmm.study.plan.cells import Cell, Sample, Trial, Truth, spec_of
+from vbhmm.study.plan.cells import Batch, Cell, LongCell, Sample, Trial, Truth, spec_of
+from vbhmm.study.plan.ensembles import DEFAULTS, Ensemble
 
 # A config that has any of these keys runs its own and none of the default ones.
-WORK = ("experiments", "prior_study", "datasets")
+WORK = ("experiments", "ensembles", "long_sequence", "prior_study", "datasets")
 GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")  # an experiment runs every combination
+LONG_GRID = ("truth", "spare_states", "phi0", "xi0")
+_INHERITED = ("n", "slope_from", "replicates")
 
 
 class ConfigError(InputError):
@@ -35,7 +38,7 @@ class Plan:
     @property
     def replicates_papers(self) -> bool:
         """False for a config that only lists data sets: it needs no claims and no report."""
-        return any(self.settings[key] for key in WORK if key != "datasets")
+        return any(self.settings.get(key) for key in WORK if key != "datasets")
 
     @property
     def search_seed(self) -> int | None:
@@ -47,7 +50,7 @@ class Plan:
         return Truth.from_spec({"name": name, "topology": "full"} | self.settings["truths"][name])
 
     def experiment(self, name: str) -> dict[str, Any]:
-        inherited = {key: self.settings[key] for key in ("n", "slope_from", "replicates")}
+        inherited = {key: self.settings[key] for key in _INHERITED}
         own = self.settings["experiments"][name]
         figure = "slope_by_phi0" if len(own["phi0"]) > 1 else "slope_by_K"
         fallback = {
@@ -83,14 +86,55 @@ class Plan:
         return {name: replace(cell, search_seed=None) for name, cell in cells.items()}
 
     @cached_property
+    def ensembles(self) -> dict[str, Ensemble]:
+        inherited = DEFAULTS | {key: self.settings[key] for key in _INHERITED}
+        return {
+            name: Ensemble(name, inherited | own, self.settings["seed"], self.search_seed)
+            for name, own in self.settings.get("ensembles", {}).items()
+        }
+
+    @cached_property
+    def batches(self) -> dict[str, Batch]:
+        return {k: v for each in self.ensembles.values() for k, v in each.batches().items()}
+
+    @cached_property
+    def long_cells(self) -> dict[str, LongCell]:
+        own, cells = {"xi0": [1]} | self.settings.get("long_sequence", {}), {}
+        for name, spare, phi0, xi0 in product(*(own.get(key, []) for key in LONG_GRID)):
+            truth, lengths = self.truth(name, "long_sequence.truth"), tuple(sorted(own["T"]))
+            sample = Sample(
+                truth, lengths[-1], "sampled", (1,), own["replicates"], self.settings["seed"]
+            )
+            cell = Cell(sample, truth.K0 + spare, float(phi0), float(xi0), self.search_seed)
+            cells[cell.name] = LongCell(cell, lengths)
+        return cells
+
+    @cached_property
+    def prior_ensembles(self) -> list[Ensemble]:
+        names = self.settings["prior_study"].get("ensemble", [])
+        if unknown := [name for name in names if name not in self.ensembles]:
+            problem = f"'{unknown[0]}' is not among {sorted(self.ensembles)}"
+            raise ConfigError("prior_study.ensemble", problem)
+        return [self.ensembles[name] for name in names]
+
+    @cached_property
     def trials(self) -> dict[str, Trial]:
         study, trials = {"exact_phi0": [], "exact_up_to": 100} | self.settings["prior_study"], []
-        for name, n in product(study.get("truth", []), sorted(study.get("n", []))):
-            truth = self.truth(name, "prior_study.truth")
+        ladder = sorted(study.get("n", []))
+        jobs = [
+            (self.truth(name, "prior_study.truth"), [n], study["replicates"])
+            for name, n in product(study.get("truth", []), ladder)
+        ]
+        # A drawn truth has few replicates, so one job takes all the n that it treats alike.
+        early = [n for n in ladder if study["exact_phi0"] and n <= study["exact_up_to"]]
+        for ensemble in self.prior_ensembles:
+            parts = product(ensemble.truths, filter(None, (early, ladder[len(early) :])))
+            jobs += [(truth, part, ensemble.settings["replicates"]) for truth, part in parts]
+        for truth, part, replicates in jobs:
             sample = Sample(
-                truth, study["T"][0], "sampled", (n,), study["replicates"], self.settings["seed"]
+                truth, study["T"][0], "sampled", tuple(part), replicates, self.settings["seed"]
             )
-            exact = study["exact_phi0"] if n <= study["exact_up_to"] else []
+            exact = study["exact_phi0"] if part[0] in early else []
             phi0, exact = (tuple(map(float, sorted(values))) for values in (study["phi0"], exact))
             size = truth.K0 + study["spare_states"]
             trials.append(Trial(sample, size, phi0, exact, self.search_seed))
@@ -128,6 +172,7 @@ class Plan:
     def specs(self) -> dict[str, dict[str, Any]]:
         """For each file that a job makes from the settings, the part of them that the job sees."""
         folders: dict[str, Any] = {"data": self.samples, "cells": self.cells, "priors": self.trials}
+        folders |= {"ensembles": self.batches, "predictions": self.batches, "long": self.long_cells}
         specs = {
             f"{folder}/{name}.npz": spec_of(job)
             for folder, jobs in folders.items()

@@ -1,17 +1,24 @@
 """Refuse a plan for what its schema cannot say, and name the key."""
 
 from math import prod
+from typing import Any
+
+import numpy as np
 
 from vbhmm.common.errors import InputError
 from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
 from vbhmm.learning.topology import TOPOLOGIES
 from vbhmm.study.plan.cells import MAX_LISTED_PATTERNS
-from vbhmm.study.plan.jobs import GRID, ConfigError, Plan
+from vbhmm.study.plan.ensembles import Ensemble
+from vbhmm.study.plan.jobs import GRID, LONG_GRID, ConfigError, Plan
 
 MAX_CELLS = 5000  # each is a job, and Snakemake plans them all before it starts one
 MAX_PATHS_AND_PATTERNS = 5 * 10**6  # the exact error enumerates them, in arrays of 40 MB
 MAX_SAMPLED_SEQUENCES = 10**5  # unlike listed patterns, they make a fit slower as n grows
 MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure
+MAX_DRAWN_TRUTHS, MAX_DRAWN_CELLS = 5000, 50_000  # every job reads the plan that lists them
+MAX_STATES = 12  # of a learner whose free energy is predicted
+MAX_LONG_CELLS = 40  # more would not fit in their figure
 
 
 def check(plan: Plan) -> None:
@@ -19,7 +26,24 @@ def check(plan: Plan) -> None:
         _check_truth(plan, name)
     for name in plan.settings["experiments"]:
         _check_experiment(plan, name)
+    _check_drawn_in_all(list(plan.ensembles.values()))
+    for ensemble in plan.ensembles.values():
+        _check_ensemble(ensemble)
+    long = plan.settings["long_sequence"]
+    if long and prod(len(long.get(key, [1])) for key in LONG_GRID) > MAX_LONG_CELLS:
+        raise ConfigError("long_sequence", f"the limit is {MAX_LONG_CELLS} cells")
+    for each in plan.long_cells.values():
+        _check_size("long_sequence.spare_states", each.cell.K)
+        truth = each.cell.sample.truth
+        if truth.topology != "full" or truth.start or not np.all(truth.transition):
+            raise ConfigError(
+                "long_sequence.truth",
+                f"one sequence must keep using every row, so '{truth.name}' needs full "
+                "transitions with no zero, and no `start`",
+            )
     for trial in plan.trials.values():
+        if trial.sample.truth.start:
+            raise ConfigError("prior_study.truth", "its truths cannot have a `start`")
         if (
             trial.K * trial.sample.truth.M
         ) ** trial.sample.T > MAX_PATHS_AND_PATTERNS or not trial.sample.lists_patterns:
@@ -30,6 +54,51 @@ def check(plan: Plan) -> None:
             )
     if len(plan.cells) > MAX_CELLS:
         raise ConfigError("experiments", f"{len(plan.cells):,} cells; the limit is {MAX_CELLS:,}")
+
+
+def _check_size(key: str, n_states: int) -> None:
+    if n_states > MAX_STATES:
+        raise ConfigError(key, f"that makes {n_states} states; the limit is {MAX_STATES}")
+
+
+def _check_drawn_in_all(ensembles: list[Ensemble]) -> None:
+    """Before anything is drawn."""
+    truths = cells = 0
+    for ensemble in ensembles:
+        own = ensemble.settings
+        drawn = own["truths"] * prod(len(own[key]) for key in ("concentration", "K0", "M"))
+        learners = min(len(ensemble.learners), own.get("learners", MAX_DRAWN_CELLS + 1))
+        truths, cells = truths + drawn, cells + drawn * learners * len(own["counts_kind"])
+    if truths > MAX_DRAWN_TRUTHS or cells > MAX_DRAWN_CELLS:
+        raise ConfigError(
+            "ensembles",
+            f"{truths:,} truths and {cells:,} cells; the limits are {MAX_DRAWN_TRUTHS:,} and "
+            f"{MAX_DRAWN_CELLS:,}",
+        )
+
+
+def _check_ensemble(ensemble: Ensemble) -> None:
+    own, key = ensemble.settings, f"ensembles.{ensemble.name}"
+    if not ensemble.learners:
+        return
+    K0, M = max(own["K0"]), max(own["M"])
+    _check_size(f"{key}.spare_states", K0 + max(own["spare_states"]))
+    if M ** (T := ensemble.length(K0)) > MAX_LISTED_PATTERNS:
+        raise ConfigError(
+            f"{key}.T", f"K0 = {K0} has {M}^{T} patterns; the limit is {MAX_LISTED_PATTERNS:,}"
+        )
+    _check_ladder(f"{key}.slope_from", f"ensemble '{ensemble.name}'", own)
+
+
+def _check_ladder(key: str, owner: str, settings: dict[str, Any]) -> None:
+    # A single ladder has no replicates, so its error comes from the scatter about the line.
+    needed = 3 if "expected" in settings["counts_kind"] or settings["replicates"] == 1 else 2
+    if sum(n >= settings["slope_from"] for n in settings["n"]) < needed:
+        raise ConfigError(
+            key,
+            f"{owner} needs {needed} values of n from {settings['slope_from']:,} "
+            f"on to measure a slope, but n is {settings['n']}",
+        )
 
 
 def _check_truth(plan: Plan, name: str) -> None:
@@ -59,19 +128,14 @@ def _check_experiment(plan: Plan, name: str) -> None:
         )
     for cell in plan.cells_of(name) if experiment["exact_bayes"] else []:
         M, T = cell.sample.truth.M, cell.sample.T
+        if cell.sample.truth.start:
+            raise ConfigError(key("exact_bayes"), "its truths cannot have a `start`")
         if cell.K * (cell.K + M - 2) > MAX_PARAMETERS or T * M**T > MAX_DISTINCT_STEPS:
             raise ConfigError(
                 key("exact_bayes"),
                 f"it is limited to {MAX_PARAMETERS} parameters and T·M^T ≤ {MAX_DISTINCT_STEPS:,}",
             )
-    # Expected counts have no replicates, so their error comes from the scatter about the line.
-    needed = 3 if "expected" in experiment["counts_kind"] else 2
-    if sum(n >= experiment["slope_from"] for n in experiment["n"]) < needed:
-        raise ConfigError(
-            key("slope_from"),
-            f"experiment '{name}' needs {needed} values of n from {experiment['slope_from']:,} "
-            f"on to measure a slope, but n is {experiment['n']}",
-        )
+    _check_ladder(key("slope_from"), f"experiment '{name}'", experiment)
     for sample in {cell.sample for cell in plan.cells_of(name) if not cell.sample.lists_patterns}:
         reason = f"experiment '{name}' has {sample.truth.M}^{sample.T} patterns, "
         reason += f"more than the {MAX_LISTED_PATTERNS:,} that are listed"

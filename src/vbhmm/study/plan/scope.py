@@ -1,20 +1,21 @@
 """What the theory predicts for a cell, and whether it applies. The config alone decides both."""
 
 from functools import cache
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm import theory
-from vbhmm.common.arrays import Floats
-from vbhmm.data.patterns import all_patterns
 from vbhmm.learning.topology import TOPOLOGIES
-from vbhmm.models.hmm import HMM
+from vbhmm.prediction.information import fisher_information
 from vbhmm.study.plan.cells import Cell, Truth
 
 # The data must pin down every true parameter to about ±0.1 before the asymptotics can start.
-_LEAST_INFORMATION = 100
+LEAST_INFORMATION = 100
 _MOST_PATTERNS = 10**5  # for the Fisher matrix, which every plan works out
+# The papers leave these out, but docs/corrections.md has a prediction for each.
+LEARNED_START, ZERO_TRANSITION = "the start is learned", "the truth has a zero transition"
 
 
 class Prediction(NamedTuple):
@@ -30,7 +31,11 @@ def predict(cell: Cell) -> Prediction:
         return Prediction(np.nan, np.nan, K)
     if truth.topology == "full":
         slope = theory.equation_8(K0, K, M, cell.phi0)
+        if truth.start or not np.all(truth.transition):
+            return Prediction(np.nan if truth.start else slope, *_beyond_theorem_1(cell))
         return Prediction(slope, slope, K0 if cell.phi0 <= theory.threshold(K0, K, M) else K)
+    if truth.start:  # the spare states go first, where only the start has to learn to avoid them
+        return Prediction(np.nan, theory.bic(K0, M, truth.topology) + (K0 - 1) / 2 + K - K0, K0)
     if T <= K0:
         return Prediction(theory.equation_14(K0, K, M), np.nan, T)
     corrected = theory.corrected_left_to_right(K0, K, M, cell.phi0, T)
@@ -38,7 +43,27 @@ def predict(cell: Cell) -> Prediction:
     return Prediction(theory.equation_14(K0, K, M), corrected, K0 if is_pruned else min(K, T))
 
 
-def reasons_out_of_scope(cell: Cell, n_min: int) -> list[str]:
+def zero_cost(phi0: float) -> float:
+    """Of a transition between active states that never happens. It keeps √n counts if φ₀ > ½."""
+    return min(phi0, phi0 / 2 + 1 / 4)
+
+
+def _beyond_theorem_1(cell: Cell) -> tuple[float, int]:
+    """The cheaper branch, and its active states, with a learned start or zero transitions."""
+    truth, K, phi0 = cell.sample.truth, cell.K, cell.phi0
+    is_zero, learns = np.equal(truth.transition, 0), bool(truth.start)
+
+    def slope(twins: tuple[int, ...]) -> float:
+        used = [*range(truth.K0), *twins]
+        zeros = is_zero[np.ix_(used, used)].sum() * (zero_cost(phi0) - 1 / 2)
+        emptied = (K - len(used)) * (len(used) * phi0 + learns)  # the start prior is 1
+        return theory.bic(len(used), truth.M) + learns * (len(used) - 1) / 2 + zeros + emptied
+
+    active = min(map(slope, combinations_with_replacement(range(truth.K0), K - truth.K0)))
+    return min((slope(()), truth.K0), (active, K))
+
+
+def reasons_out_of_scope(cell: Cell, n_min: float) -> list[str]:
     truth, T = cell.sample.truth, cell.sample.T
     is_full = truth.topology == "full"
     free = np.array(truth.transition)[TOPOLOGIES[truth.topology].allows(truth.K0)]
@@ -47,45 +72,25 @@ def reasons_out_of_scope(cell: Cell, n_min: int) -> list[str]:
         "K < K0: the learner cannot reach the truth": cell.K >= truth.K0,
         "xi0 < 1/2: states gain by leaving symbols unused": cell.xi0 >= 0.5,
         f"T < {shortest}: too short to use every transition row": shortest <= T,
-        "the truth has a zero probability": free.all() and np.all(truth.emission),
+        "the truth has a zero probability": (is_full or free.all())
+        and np.all(truth.emission)
+        and np.all(truth.start or 1),
     }
     reasons = [reason for reason, holds in conditions.items() if not holds]
-    if not reasons and n_min * _least_information(truth, T) < _LEAST_INFORMATION:
+    if not reasons and n_min * least_information(truth, T) < LEAST_INFORMATION:
         reasons.append("the truth is not minimal or not well separated at n_min")
-    return reasons
-
-
-def fisher_information(hmm: HMM, directions: list[tuple[Floats, Floats]], length: int) -> Floats:
-    """Per sequence, along the given changes of (transition, emission).
-
-    A pattern's probability is a polynomial in the parameters, so a tiny imaginary step gives its
-    derivative exactly, even on the boundary of the parameter space.
-    """
-    step = 1e-30
-    patterns = all_patterns(hmm.alphabet, length).codes.reshape(-1, length)
-    gradients = []
-    for transition_change, emission_change in directions:
-        transition = hmm.transition + 1j * step * transition_change
-        emission = hmm.emission + 1j * step * emission_change
-        forward = hmm.start * emission.T[patterns[:, 0]]
-        for symbols in patterns.T[1:]:
-            forward = forward @ transition * emission.T[symbols]
-        probability = forward.sum(axis=1)
-        gradients.append(probability.imag / step / np.sqrt(probability.real))
-    return np.array(gradients) @ np.array(gradients).T
+    beyond = {LEARNED_START: truth.start, ZERO_TRANSITION: is_full and not free.all()}
+    return reasons + [reason for reason, applies in beyond.items() if applies]
 
 
 @cache
-def _least_information(truth: Truth, length: int) -> float:
+def least_information(truth: Truth, length: int) -> float:
     """The smallest eigenvalue of the Fisher matrix. Shortening the sequences can only lower it."""
-    hmm = truth.hmm()
+    model = truth.probabilities()
+    rows, each = model.layout.rows(), np.eye(len(model.flat()))
     directions = []
-    for which, matrix in enumerate((hmm.transition, hmm.emission)):
-        for row, entries in enumerate(matrix):
-            first, *others = np.flatnonzero(entries)
-            for column in others:
-                change = (np.zeros_like(hmm.transition), np.zeros_like(hmm.emission))
-                change[which][row, [first, column]] = -1, 1
-                directions.append(change)
+    for row in np.unique(rows):
+        first, *others = np.flatnonzero(model.flat() * (rows == row))
+        directions += [each[entry] - each[first] for entry in others]
     listed = min(length, int(np.log(_MOST_PATTERNS + 0.5) / np.log(truth.M)))
-    return float(np.linalg.eigvalsh(fisher_information(hmm, directions, listed))[0])
+    return float(np.linalg.eigvalsh(fisher_information(model, np.array(directions), listed))[0])

@@ -11,7 +11,7 @@ from vbhmm.study.plan.jobs import ConfigError
 
 # The keys whose values are text, however much they look like numbers.
 TEXTS = {
-    *("run", "truth", "title", "path", "columns", "id", "time", "symbol", "weight"),
+    *("run", "truth", "ensemble", "title", "path", "columns", "id", "time", "symbol", "weight"),
     *("missing", "alphabet", "separator"),
 }
 _MOST_VALUES = 10**6  # a few aliases of aliases can stand for billions

@@ -1,0 +1,85 @@
+"""long_fits.csv, and the slopes in log T that it gives."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbhmm.common.arrays import normalise
+from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.search.moves import active_states
+from vbhmm.models.hmm import HMM
+from vbhmm.study.estimates import causes
+from vbhmm.study.estimates.slopes import allowance, estimate_slope
+from vbhmm.study.experiments.long_sequence import beginnings
+from vbhmm.study.experiments.predictions import lines_of
+from vbhmm.study.plan.scope import predict, reasons_out_of_scope
+from vbhmm.study.stored.npz import load_arrays
+from vbhmm.study.stored.tables import Run
+
+_KEY = ["truth", "K", "phi0", "xi0"]
+
+
+def long_fit_rows(run: Run) -> Iterator[dict[str, Any]]:
+    for name, long in run.plan.long_cells.items():
+        stored, cell = load_arrays(run.folder / "long" / f"{name}.npz"), long.cell
+        priors, truth = cell.priors(), cell.sample.truth.hmm()
+        prior = priors.of_size(cell.K)
+        predicted = {length: lines_of(cell, length).at(1)[0] for length in long.lengths}
+        labelled = zip(long.data_sets(), beginnings(long, stored), strict=True)
+        for index, ((length, replicate), data) in enumerate(labelled):
+            posterior = Counts(*(stored[name][index] for name in Counts._fields))
+            counts = Counts(*map(np.subtract, posterior, prior))
+            objective = Objective(Trellis(data), priors.family, prior)
+            yield cell.columns() | {
+                "T": length,
+                "replicate": replicate,
+                "free_energy": objective.evaluate(objective.pack(counts)[None]).free_energy[0],
+                "true_log_prob": truth.log_prob(data)[0],
+                "fitted_log_prob": HMM(*map(normalise, posterior)).log_prob(data)[0],
+                "active_states": len(active_states(counts)),
+                "converged": stored["converged"][index],
+                "predicted_excess": predicted[length],
+            }
+
+
+def long_fits(run: Run) -> pd.DataFrame:
+    """With `cost`, F̄ + log p(X | the posterior mean).
+
+    It is F̄ + log p₀ without the χ²(d₀)/2 that a fit gains from noise, which one sequence cannot
+    average away. So it should follow the prediction for expected counts.
+    """
+    return run["long_fits"].assign(cost=lambda rows: rows.free_energy + rows.fitted_log_prob)
+
+
+def long_cells(run: Run) -> pd.DataFrame:
+    """For each cell, its slope in log T, and its `gap` from the prediction at the largest T."""
+    groups, cells = dict(iter(long_fits(run).groupby(_KEY))), []
+    for name, long in run.plan.long_cells.items():
+        cell, columns = long.cell, long.cell.columns()
+        rows = groups[tuple(columns[key] for key in _KEY)]
+        slope, error = estimate_slope(rows.assign(n=rows["T"]), rows.cost)
+        gaps = (rows.cost - rows.predicted_excess)[rows["T"] == long.lengths[-1]]
+        prediction = predict(cell)
+        off_branch = rows["T"][rows.active_states != prediction.active_states]
+        crossover = f"crossover: fits up to T = {off_branch.max():.0e} are on another branch"
+        found = [causes.unconverged(rows), crossover if len(off_branch) else ""]
+        cells.append(
+            columns
+            | {
+                "case": name,
+                "applies": not reasons_out_of_scope(cell, long.lengths[0]),
+                "slope": slope,
+                "slope_se": error,
+                "predicted": prediction.corrected,
+                "keeps_spares": prediction.active_states > cell.sample.truth.K0,
+                "allowance": allowance(run.rule, cell),
+                "gap": gaps.mean(),
+                "gap_se": gaps.sem(),
+                "diagnosis": "; ".join(filter(None, found)),
+            }
+        )
+    return pd.DataFrame(cells)

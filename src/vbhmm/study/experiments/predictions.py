@@ -1,0 +1,23 @@
+"""What the theory says of each cell's free energy. It sees the truth and priors, but no data."""
+
+import numpy as np
+
+from vbhmm.prediction.lines import Lines
+from vbhmm.study.plan.cells import Batch, Cell
+from vbhmm.study.stored.npz import Arrays
+
+
+def lines_of(cell: Cell, length: int) -> Lines:
+    return Lines(cell.sample.truth.probabilities(), cell.priors(), cell.K, length)
+
+
+def predict_batch(batch: Batch) -> Arrays:
+    """For each cell, `excess` and `is_pruned` along its ladder, and the two bounds on n*."""
+    stored: Arrays = {}
+    for cell in batch.cells:
+        lines = lines_of(cell, cell.sample.T)
+        excess, is_pruned = map(np.array, zip(*map(lines.at, cell.sample.n), strict=True))
+        own = {"excess": excess, "is_pruned": is_pruned, "crossing": lines.crossing()}
+        own["fading"] = lines.fading()
+        stored |= {f"{cell.name}:{key}": value for key, value in own.items()}
+    return stored
