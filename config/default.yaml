@@ -191,7 +191,12 @@ experiments:
 
   # Settings that the papers leave out.
   learned-start:
-    {title: A learned start, truth: two-3-start, T: 5, K: [2, 3], phi0: [0.25, 1, 2, 4]}
+    title: A learned start
+    truth: two-3-start
+    T: 5
+    K: [2, 3]
+    phi0: [0.25, 1, 2, 4]
+    replicates: 12
   zero-transition:
     title: A transition that never happens
     truth: [two-3-zero, three-3-zero]

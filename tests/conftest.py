@@ -47,7 +47,15 @@ class Checkout:
     @classmethod
     def create(cls, folder):
         skipped = shutil.ignore_patterns("__pycache__")
-        for name in ("src", "workflow", "config", "profiles", "notebooks", "results/reference"):
+        for name in (
+            "src",
+            "workflow",
+            "config",
+            "docs",
+            "profiles",
+            "notebooks",
+            "results/reference",
+        ):
             shutil.copytree(PROJECT / name, folder / name, ignore=skipped)
         shutil.copy(PROJECT / "Snakefile", folder)
         (folder / ".venv").symlink_to(sys.prefix)

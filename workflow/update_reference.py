@@ -1,4 +1,4 @@
-"""Copy the tables of two checked runs into results/reference, and the pages of the first."""
+"""Copy the tables of three checked runs into results/reference, and the pages of the first."""
 
 import shutil
 import sys
@@ -15,6 +15,7 @@ PAGES = (
 RUNS = {
     "default": (REFERENCE, TABLES + PAGES),
     "open-questions": (REFERENCE / "open-questions", TABLES),
+    "random-truths": (REFERENCE / "random-truths", TABLES),
 }
 
 if any(main(["verify", str(PROJECT / "results" / name)]) for name in RUNS):

@@ -13,6 +13,11 @@ RECORDS = [
     *(record(f"notebook.{name}") for name in NOTEBOOKS),
 ]
 PNGS = [at(f"figures/{name}.png") for name in FIGURES]
+REPORT_PARTS = [
+    f"study/report/{part}"
+    for part in ("report", "parts", "abstract", "findings", "references", "appendices")
+]
+DERIVED_IN = [f"docs/{page}.md" for page in ("corrections", "exact-bayes", "prediction")]
 TARGETS = [at(".verified")] if plan.replicates_papers else DATASET_OUTPUTS
 
 
@@ -51,7 +56,8 @@ rule check:
 rule render_report:
     input:
         PNGS,
-        *map(at, ("config.json", "slopes.csv", "claims.csv", "exceptions.csv", "verification.json")),
+        MEASURED,
+        *map(at, ("claims.csv", "exceptions.csv", "verification.json")),
     output:
         report(at("report.html"), caption="../captions/report.rst", category="Verdicts"),
         record=record("report"),
@@ -59,7 +65,7 @@ rule render_report:
         log_of("report"),
     localrule: True
     params:
-        code=code("report", *templates("study/report/report"), *CAPTIONS),
+        code=code("report", *templates(*REPORT_PARTS), *CAPTIONS, *DERIVED_IN),
     message:
         "Rendering the report"
     script:

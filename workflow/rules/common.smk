@@ -50,8 +50,8 @@ def code(script, *files):
     return json.dumps(code_of(f"workflow/scripts/{script}.py", *files))
 
 
-def templates(page):
-    return [f"src/vbhmm/{name}.html" for name in ("display/page", page)]
+def templates(*pages):
+    return [f"src/vbhmm/{name}.html" for name in ("display/page", *pages)]
 
 
 def needs(mem_mb=1000, minutes=10):

@@ -43,6 +43,7 @@ tables:
     ensemble: str
     concentration: float
     information: float
+    n_resolved: float
     n_crossing: float
     n_star: float
     n_still_active: float

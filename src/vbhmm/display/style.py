@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 COLOURS = sns.color_palette("colorblind").as_hex()
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[3], "0.45"
 MARKERS = "os^Dv<P>X*"
+_NOTICE = "Nothing to draw"
 
 
 @contextmanager
@@ -46,12 +47,12 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
-def shared_legend(figure: Figure) -> Figure:
+def shared_legend(figure: Figure, columns: int | None = None) -> Figure:
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    columns = max(2, int(figure.get_figwidth() / 1.9))
+    columns = columns or max(2, int(figure.get_figwidth() / 1.9))
     place: Any = "outside lower center"
     figure.legend(entries.values(), entries, loc=place, ncols=columns)
     return figure
@@ -60,14 +61,21 @@ def shared_legend(figure: Figure) -> Figure:
 def notice(text: str) -> Figure:
     """A figure that says why there is nothing to draw."""
     figure = Figure(figsize=(6, 0.7))
+    figure.set_label(_NOTICE)
     figure.text(0.5, 0.5, text, ha="center", va="center", color=GREY)
     return figure
+
+
+def is_notice(png: bytes) -> bool:
+    return b"tEXtTitle\0" + _NOTICE.encode() in png
 
 
 def as_bytes(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
     """Without dates, so that the same figure is the same file. PDF text stays editable."""
     buffer = io.BytesIO()
-    metadata = {"CreationDate": None} if format == "pdf" else None
+    metadata: dict[str, Any] = {"CreationDate": None} if format == "pdf" else {}
+    if figure.get_label():
+        metadata["Title"] = figure.get_label()
     with theme(), matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(buffer, format=format, dpi=dpi, metadata=metadata)
     return buffer.getvalue()

@@ -15,13 +15,15 @@ from vbhmm.study.artifact.manifest import Manifest
 from vbhmm.study.artifact.provenance import file_hash, locate
 from vbhmm.study.claims import claim_rows, exception_rows, judged
 from vbhmm.study.estimates.collect import fit_rows
+from vbhmm.study.estimates.ensemble_tables import ensemble_fit_rows, ensemble_slope_rows
 from vbhmm.study.estimates.exact_tables import evidence_rows, exact_slope_rows
+from vbhmm.study.estimates.long_tables import long_fit_rows
 from vbhmm.study.estimates.slopes import slope_rows
 from vbhmm.study.experiments.equivalence import equivalence_rows
 from vbhmm.study.experiments.illustrations import crossing_rows, descent_rows
 from vbhmm.study.experiments.prior_study import trial_rows
 from vbhmm.study.experiments.quadrature import posterior_rows, singular_rows
-from vbhmm.study.stored.schemas import JUDGED_TABLES, schemas
+from vbhmm.study.stored.schemas import JUDGED_TABLES, schemas, tables_of
 from vbhmm.study.stored.tables import Rows, Run, as_table
 
 # Another BLAS rounds differently: by this much, plus this fraction of the number.
@@ -29,15 +31,23 @@ _ABSOLUTE, _RELATIVE = 1e-10, 1e-13
 _LOOSER = {
     "terms": (1e-8, 1e-10),
     "slopes": (1e-9, 1e-9),
+    "ensemble_slopes": (1e-9, 1e-9),
+    "long_fits": (1e-8, 1e-11),
     "descent": (1e-5, 1e-7),
     "singular": (2e-3, 0),
     "posterior": (1e-3, 0),
     "exact_slopes": (1e-9, 1e-9),
     "priors": (1e-14, 1e-9),
 }
+# These come from a nearly singular matrix, or from a local search.
+_LOOSER_COLUMNS = {
+    "information": (1e-6, 1e-3),
+    "n_resolved": (0, 1e-2),
+    "predicted_excess": (1e-3, 0),
+}
 
-# These depend on the verdict rule of the version that made the run.
-_JUDGED_COLUMNS = ("verdict_printed", "verdict_predicted", "cause")
+# These depend on the theory and the verdict rule of the version that made the run.
+_JUDGED_COLUMNS = ("predicted", "verdict_printed", "verdict_predicted", "cause")
 # Another version may have stopped this fit 10⁻³ nats short. By Pinsker's inequality, a posterior
 # that far from ours differs by up to √(10⁻³/2) in a bin.
 _OF_ANOTHER_SEARCH = {("posterior", "vb"): (0.023, 0)}
@@ -88,11 +98,18 @@ def check(folder: Path, manifest: Manifest, any_code: bool = False) -> Outcome:
 
     attempt("config.json", lambda: list(_config_problems(run, manifest)))
     recipes = _recipes(run)
-    for name in schemas():
+    for name in _tables_in(run):
         if not (is_other_version and name in JUDGED_TABLES):
             attempt(f"{name}.csv", partial(recompute, name, recipes[name]))
     attempt("fits.csv", compare)
     return outcome
+
+
+def _tables_in(run: Run) -> list[str]:
+    try:
+        return tables_of(run.plan.settings)
+    except Exception:  # the check of config.json has named the damage
+        return list(schemas())
 
 
 def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
@@ -108,6 +125,9 @@ def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
         "fits": fits,
         "terms": fits,
         "slopes": lambda: slope_rows(run.plan, run["fits"]),
+        "ensemble_fits": lambda: ensemble_fit_rows(run, recompute=True),
+        "ensemble_slopes": lambda: ensemble_slope_rows(run),
+        "long_fits": lambda: long_fit_rows(run),
         "equivalence": lambda: equivalence_rows(
             run.plan.settings["seed"], **run.plan.settings["equivalence"]
         ),
@@ -191,7 +211,7 @@ def _first_difference(
     usual = _LOOSER.get(name, (_ABSOLUTE, _RELATIVE))
     special = _OF_ANOTHER_SEARCH if is_other_version else {}
     for column in stored:
-        absolute, relative = special.get((name, column), usual)
+        absolute, relative = special.get((name, column), _LOOSER_COLUMNS.get(column, usual))
         ours, theirs = stored[column].to_numpy(), expected[column].to_numpy()
         is_float = ours.dtype.kind == "f"
         same = (

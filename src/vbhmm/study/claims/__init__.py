@@ -6,11 +6,21 @@ config. A claim that no cell of the run bears on is inconclusive and says so.
 
 from typing import Any
 
-from vbhmm.study.claims import bayes, discussion, limits, mackay, priors, proof, theorems
+from vbhmm.study.claims import (
+    bayes,
+    discussion,
+    limits,
+    mackay,
+    priors,
+    proof,
+    random_truths,
+    settings,
+    theorems,
+)
 from vbhmm.study.claims.finding import Claim
 from vbhmm.study.stored.tables import Run
 
-PARTS = (theorems, proof, discussion, limits, mackay, bayes, priors)
+PARTS = (theorems, proof, discussion, limits, random_truths, settings, mackay, bayes, priors)
 
 
 def judged(run: Run) -> list[Claim]:

@@ -15,6 +15,7 @@ from vbhmm.study.claims.finding import (
     estimates,
     named,
 )
+from vbhmm.study.estimates.exact_tables import with_twin_bound
 from vbhmm.study.plan.cells import CELL_NAME
 from vbhmm.study.stored.tables import Run
 
@@ -23,7 +24,7 @@ _DOUBTED = "the sampler has doubts about these estimates"
 
 def claims(run: Run) -> Iterator[Claim]:
     rule, table, derived = run.rule, "exact_slopes.csv", "docs/exact-bayes.md (derived)"
-    cells = named(run["exact_slopes"], CELL_NAME)
+    cells = named(with_twin_bound(run), CELL_NAME)
     cells["diagnosis"] = np.where(cells.reliable, "", _DOUBTED)
     noiseless = cells[cells.counts_kind == "expected"]
 
@@ -60,6 +61,15 @@ def claims(run: Run) -> Iterator[Claim]:
         derived,
         "slope ≤ d₀/2 + zφ₀/2, for z transitions into redundant states",
         under("tight_bound"),
+        table,
+    )
+    yield claim(
+        "bayes.twin_bound",
+        "Whatever φ₀ is, exact Bayes pays at most ¼ for each way in which twin states can differ "
+        "(K₀ ≥ 2, expected counts).",
+        derived,
+        "slope ≤ d₀/2 + (K − K₀)(M + 2K₀ − 3)/4",
+        under("twin_bound"),
         table,
     )
     full = noiseless[noiseless.printed_bound.notna() & (noiseless.topology == "full")]

@@ -120,6 +120,29 @@ def always(rows: pd.DataFrame, holds: Iterable[bool], unit: str, measured: str) 
     )
 
 
+def mostly(rule: Rule, rows: pd.DataFrame, verdicts: Any, share: float, measured: str) -> Finding:
+    """Whether at least this share of the cells agree. The cells of one `truth` count as one draw.
+
+    It takes enough cells to allow one exception. `measured` is a template for those.
+    """
+    if rows.empty:
+        return UNTESTED
+    agrees = pd.Series(np.asarray(verdicts) == AGREES, rows.index)
+    found, truths = agrees.mean(), rows.truth.nunique()
+    error = np.linalg.norm((agrees - found).groupby(rows.truth).sum()) / len(rows)
+    error = error or 1 / truths  # a tie cannot rule out 3 / their number
+    verdict = DIFFERS if found + rule.standard_errors * error < share else INCONCLUSIVE
+    if found >= share and len(rows) >= round(1 / (1 - share)):
+        verdict = AGREES
+    return Finding(
+        f"{agrees.sum():,} of {len(rows):,} cells on {truths} truths, "
+        f"{100 * found:.1f} ± {100 * error:.1f}%",
+        f"in at least {share:.0%} of the cells",
+        verdict,
+        _exceptions(rows, list(named(rows, measured).case), list(verdicts)),
+    )
+
+
 def identity(rule: Rule, rows: pd.DataFrame) -> Finding:
     """Whether every `error` is no more than rounding."""
     if rows.empty:

@@ -7,6 +7,10 @@ from vbhmm.study.plan.scope import Prediction
 from vbhmm.study.plan.verdicts import INCONCLUSIVE
 
 _NOISE = "noise: the error leaves the verdict open"
+SAME_LEVEL = 0.05  # nats; a fit this near to the predicted free energy has reached it
+RARE_ENTRY = "rare entry: at this n the data cannot tell one of the truth's probabilities from zero"
+MISSED = "search: a fit lies above the predicted free energy, so it missed a better optimum"
+NOT_YET_TWINS = "slow approach: the fits lie below the line for exact twins, and the gap is closing"
 
 
 def cause_of(verdict: str, diagnosis: str) -> str:

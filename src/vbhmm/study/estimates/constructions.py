@@ -66,6 +66,7 @@ def cheaper_cells(run: Run) -> pd.DataFrame:
     truths = [run.plan.truth(name).transition for name in cells.truth]
     cells["equal_rows"] = np.array([len(set(rows)) == 1 for rows in truths], dtype=bool)
     cells = cells[(cells.topology == "full") & (cells.counts_kind == "sampled")]
+    cells = cells[~cells.cause.str.contains("has a zero")]  # the paper's (A2) excludes those
     found = pd.concat(
         cells.assign(construction=name, cost=each.cost(cells))[each.applies(cells)]
         for name, each in CONSTRUCTIONS.items()

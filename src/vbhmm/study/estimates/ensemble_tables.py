@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbhmm.study.estimates import causes
 from vbhmm.study.estimates.collect import rows_of_fits
-from vbhmm.study.estimates.slopes import slope_row
+from vbhmm.study.estimates.slopes import excess, slope_row
 from vbhmm.study.experiments.batches import part_of, with_data
-from vbhmm.study.plan.cells import CELL_COLUMNS
-from vbhmm.study.plan.scope import least_information
+from vbhmm.study.plan.cells import CELL_COLUMNS, Cell
+from vbhmm.study.plan.scope import least_information, n_resolved, predict
 from vbhmm.study.stored.npz import load_arrays
 from vbhmm.study.stored.tables import Run
 
@@ -40,17 +41,34 @@ def ensemble_slope_rows(run: Run) -> Iterator[dict[str, Any]]:
         for cell in batch.cells:
             rows, sample = groups[ensemble.name, *cell.columns().values()], cell.sample
             predicted = part_of(predictions, cell)
-            yield (
-                slope_row(run.rule, cell, rows[rows.n >= ensemble.settings["slope_from"]])
-                | _pruning(rows)
-                | {
-                    "ensemble": ensemble.name,
-                    "concentration": ensemble.truths[sample.truth],
-                    "information": least_information(sample.truth, sample.T),
-                    "n_crossing": float(predicted["crossing"]),
-                    "n_star": float(max(predicted["crossing"], predicted["fading"])),
-                }
-            )
+            resolved = n_resolved(sample.truth, sample.T)
+            used = rows[rows.n >= ensemble.settings["slope_from"]]
+            row = slope_row(run.rule, cell, used)
+            if row["in_scope"] and row["cause"]:
+                row["cause"] = _cause(cell, used, resolved) or row["cause"]
+            yield (row | _pruning(rows)) | {
+                "ensemble": ensemble.name,
+                "concentration": ensemble.truths[sample.truth],
+                "information": least_information(sample.truth, sample.T),
+                "n_resolved": resolved,
+                "n_crossing": float(predicted["crossing"]),
+                "n_star": float(max(predicted["crossing"], predicted["fading"])),
+            }
+
+
+def _cause(cell: Cell, rows: pd.DataFrame, resolved: float) -> str:
+    """What the prediction and the truth show, beyond the fits themselves."""
+    found = [causes.RARE_ENTRY] if rows.n.min() < resolved else []
+    active = predict(cell).active_states
+    if cell.sample.counts_kind == "expected":
+        gaps = excess(rows) - rows.predicted_excess
+        # Beside a rare entry the prediction may be too low, but not for want of another state.
+        if (gaps[(rows.n >= resolved) | (rows.active_states > active)] > causes.SAME_LEVEL).any():
+            found.append(causes.MISSED)
+        is_closing = gaps.iloc[0] < min(gaps.iloc[-1], 0) - causes.SAME_LEVEL
+        if active > cell.sample.truth.K0 and is_closing and (rows.active_states == active).all():
+            found.append(causes.NOT_YET_TWINS)
+    return "; ".join(found)
 
 
 def _pruning(rows: pd.DataFrame) -> dict[str, float]:

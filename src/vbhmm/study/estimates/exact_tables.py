@@ -80,3 +80,13 @@ def _known(cell: Cell, n_min: int) -> dict[str, float]:
     if K0 == 1 and (K == 2 or unused_moves * phi0 <= M - 1):
         known["derived"] = regular + min(unused_moves * phi0, M - 1) / 2
     return known
+
+
+def with_twin_bound(run: Run) -> pd.DataFrame:
+    """exact_slopes.csv, and the bound on λ from twin states where it applies."""
+    c = run["exact_slopes"]
+    regular = (c.K0 * (c.K0 - 1) + c.K0 * (c.M - 1)) / 2
+    bound = regular + (c.K - c.K0) * (c.M + 2 * c.K0 - 3) / 4
+    return c.assign(
+        twin_bound=bound.where(c.tight_bound.notna() & (c.topology == "full") & (c.K0 > 1))
+    )

@@ -16,7 +16,7 @@ from vbhmm.study.estimates import causes
 from vbhmm.study.estimates.slopes import allowance, estimate_slope
 from vbhmm.study.experiments.long_sequence import beginnings
 from vbhmm.study.experiments.predictions import lines_of
-from vbhmm.study.plan.scope import predict, reasons_out_of_scope
+from vbhmm.study.plan.scope import listed_steps, predict, reasons_out_of_scope
 from vbhmm.study.stored.npz import load_arrays
 from vbhmm.study.stored.tables import Run
 
@@ -56,30 +56,23 @@ def long_fits(run: Run) -> pd.DataFrame:
 
 
 def long_cells(run: Run) -> pd.DataFrame:
-    """For each cell, its slope in log T, and its `gap` from the prediction at the largest T."""
+    """Each cell's slope in log T, over the lengths that put its truth in scope, if two do."""
     groups, cells = dict(iter(long_fits(run).groupby(_KEY))), []
     for name, long in run.plan.long_cells.items():
         cell, columns = long.cell, long.cell.columns()
+        steps = listed_steps(cell.sample.truth, cell.sample.T)  # these count as one sequence
+        lengths = [T for T in long.lengths if not reasons_out_of_scope(cell, T / steps)]
+        if len(lengths) < 2:
+            continue
         rows = groups[tuple(columns[key] for key in _KEY)]
+        rows, prediction = rows[rows["T"].isin(lengths)], predict(cell)
         slope, error = estimate_slope(rows.assign(n=rows["T"]), rows.cost)
-        gaps = (rows.cost - rows.predicted_excess)[rows["T"] == long.lengths[-1]]
-        prediction = predict(cell)
-        off_branch = rows["T"][rows.active_states != prediction.active_states]
-        crossover = f"crossover: fits up to T = {off_branch.max():.0e} are on another branch"
-        found = [causes.unconverged(rows), crossover if len(off_branch) else ""]
+        is_off_branch = (rows.active_states != prediction.active_states).any()
+        crossover = "crossover: some fits are not on the asymptotic branch" * int(is_off_branch)
+        diagnosis = "; ".join(filter(None, [causes.unconverged(rows), crossover]))
         cells.append(
-            columns
-            | {
-                "case": name,
-                "applies": not reasons_out_of_scope(cell, long.lengths[0]),
-                "slope": slope,
-                "slope_se": error,
-                "predicted": prediction.corrected,
-                "keeps_spares": prediction.active_states > cell.sample.truth.K0,
-                "allowance": allowance(run.rule, cell),
-                "gap": gaps.mean(),
-                "gap_se": gaps.sem(),
-                "diagnosis": "; ".join(filter(None, found)),
-            }
+            (name, slope, error, prediction.corrected, allowance(run.rule, cell), diagnosis)
         )
-    return pd.DataFrame(cells)
+    return pd.DataFrame(
+        cells, columns=["case", "slope", "slope_se", "predicted", "allowance", "diagnosis"]
+    )

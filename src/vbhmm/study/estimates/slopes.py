@@ -10,7 +10,7 @@ from vbhmm import theory
 from vbhmm.study.estimates import causes
 from vbhmm.study.plan.cells import CELL_COLUMNS, Cell
 from vbhmm.study.plan.jobs import Plan
-from vbhmm.study.plan.scope import predict, reasons_out_of_scope
+from vbhmm.study.plan.scope import LEARNED_START, ZERO_TRANSITION, predict, reasons_out_of_scope
 from vbhmm.study.plan.verdicts import AGREES, Rule
 from vbhmm.study.stored.tables import Run
 
@@ -85,7 +85,7 @@ def slope_row(rule: Rule, cell: Cell, rows: pd.DataFrame) -> dict[str, Any]:
 
 def _diagnosis(cell: Cell, rows: pd.DataFrame) -> str:
     found = [causes.unconverged(rows)]
-    if not reasons_out_of_scope(cell, rows.n.min()):
+    if set(reasons_out_of_scope(cell, rows.n.min())) <= {LEARNED_START, ZERO_TRANSITION}:
         found.append(causes.off_the_line(rows, excess(rows), predict(cell)))
     return "; ".join(filter(None, found))
 

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from vbhmm.display.style import theme
-from vbhmm.study.figures import ladders, open_questions, proof, slopes
+from vbhmm.study.figures import ladders, open_questions, priors, proof, random_truths, slopes
 from vbhmm.study.plan.figure_list import FigureSpec
 from vbhmm.study.stored.tables import Run
 
@@ -16,6 +16,7 @@ _OF_EXPERIMENT = {
     "selection": ladders.selection,
 }
 _OF_RUN = {
+    "main": slopes.main,
     "overview": slopes.overview,
     "limits": slopes.limits,
     "crossing": proof.crossing,
@@ -24,8 +25,13 @@ _OF_RUN = {
     "exact_slopes": open_questions.exact_slopes,
     "gap": open_questions.gap,
     "singular": open_questions.singular,
-    "prior_selection": open_questions.prior_selection,
-    "prior_error": open_questions.prior_error,
+    "prior_selection": priors.selection,
+    "prior_counting": priors.counting,
+    "prior_error": priors.error,
+    "separation": random_truths.separation,
+    "decay": random_truths.decay,
+    "phases": random_truths.phases,
+    "long_sequence": ladders.long_sequence,
 }
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from vbhmm.display.style import series_styles, shared_legend
+from vbhmm.display.style import panels, series_styles, shared_legend
+from vbhmm.study.estimates.long_tables import long_fits
 from vbhmm.study.estimates.slopes import excess
 from vbhmm.study.figures.facets import facets, fits_of
 from vbhmm.study.stored.tables import Run
@@ -93,4 +94,20 @@ def selection(run: Run, experiment: str) -> Figure:
         axes.set(xlabel="states of the learner, K", xticks=rows.K.unique(), ylim=(-1, 1000))
         axes.set_yticks([0, 5, 10, 100, 1000], ["0", "5", "10", "100", "1000"])
         axes.set_ylabel(r"$\bar F - \min_K \bar F$, nats")
+    return shared_legend(figure)
+
+
+def long_sequence(run: Run) -> Figure:
+    truths = list(long_fits(run).groupby("truth"))
+    figure, axes = panels(len(truths))
+    for each, (truth, rows) in zip(axes, truths, strict=True):
+        for ((K, phi0, xi0), fits), style in zip(
+            rows.groupby(["K", "phi0", "xi0"]), series_styles(), strict=False
+        ):
+            points = fits.groupby("T").cost.agg(["mean", "sem"])
+            label = f"K = {K}, φ₀ = {phi0:g}" + (f", ξ₀ = {xi0:g}" if xi0 != 1 else "")
+            each.errorbar(points.index, *points.T.values, ls="", ms=4, label=label, **style)
+            each.plot(fits.groupby("T").predicted_excess.first(), lw=0.9, color=style["color"])
+        each.set(xscale="log", xlabel="length of the sequence, T", title=f"truth {truth}")
+        each.set_ylabel(r"$\bar F + \log p(X \mid \bar\theta)$, nats")
     return shared_legend(figure)

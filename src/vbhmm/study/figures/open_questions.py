@@ -1,17 +1,15 @@
-"""Exact Bayes beside VB, and the study of priors."""
+"""Exact Bayes beside VB."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from vbhmm.display.style import BLUE, GREY, ORANGE, notice, panels, series_styles, shared_legend
-from vbhmm.study.estimates.prior_summary import summarise
+from vbhmm.study.estimates.exact_tables import with_twin_bound
 from vbhmm.study.experiments.illustrations import TRUE_B
 from vbhmm.study.experiments.quadrature import DRAWN_N
 from vbhmm.study.figures.facets import describe
-from vbhmm.study.figures.ladders import power_of_ten
 from vbhmm.study.plan.cells import CELL_COLUMNS
 from vbhmm.study.stored.tables import Run
 
@@ -24,7 +22,7 @@ def _cell_label(rows: pd.DataFrame) -> str:
 
 def exact_slopes(run: Run) -> Figure:
     cells = (
-        run["exact_slopes"]
+        with_twin_bound(run)
         .sort_values(["counts_kind", "topology", "K0", "M", "K", "phi0"])
         .reset_index(drop=True)
     )
@@ -37,6 +35,8 @@ def exact_slopes(run: Run) -> Figure:
     axes.plot(cells.bic, place, "x", color=GREY, label="BIC")
     axes.plot(cells.printed_bound, place, "D", ms=9, mfc="none", mec=GREY, label="eq. 2 or 3")
     axes.plot(cells.tight_bound, place, "|", ms=14, color="black", label="tighter bound")
+    if cells.twin_bound.notna().any():
+        axes.plot(cells.twin_bound, place, "3", ms=12, color="black", label="bound from twins")
     axes.plot(cells.derived, place, "o", ms=10, mfc="none", mec="black", label="derived λ")
     axes.errorbar(
         cells.vb_slope,
@@ -118,95 +118,3 @@ def singular(run: Run) -> Figure:
         axes.set(title=f"{title} posterior, n = {DRAWN_N:,}", xlabel="b₂", ylabel="a₁₂")
     figure.colorbar(image, ax=maps, label="mass in a bin")
     return figure
-
-
-def _by_prior(axes: Axes, rows: pd.DataFrame, method: str, column: str) -> None:
-    for (n, points), style in zip(
-        rows[rows.method == method].groupby("n"), series_styles(), strict=False
-    ):
-        axes.errorbar(
-            points.phi0,
-            points[column],
-            points[f"{column}_se"],
-            ms=3.5,
-            lw=1,
-            label=f"n = {power_of_ten(n)}",
-            **style,
-        )
-
-
-def _beside(axes: Axes, rows: pd.DataFrame, column: str, others: dict[str, str]) -> None:
-    """Methods that have no φ₀ go to the right of the last one."""
-    priors = sorted(rows.phi0.dropna().unique())
-    places = priors[-1] * 5.0 ** np.arange(1, len(others) + 1)
-    for place, method in zip(places, others, strict=True):
-        points = rows[rows.method == method].sort_values("n")
-        for shift, (point, style) in enumerate(
-            zip(points.to_dict("records"), series_styles(), strict=False)
-        ):
-            axes.errorbar(
-                place * 1.15 ** (shift - len(points) / 2),
-                point[column],
-                point[f"{column}_se"],
-                ms=3.5,
-                lw=1,
-                **style,
-            )
-    axes.set_xscale("log")
-    axes.set_xticks(
-        [*priors, *places], [*(f"{phi0:g}" for phi0 in priors), *others.values()], fontsize="small"
-    )
-    axes.tick_params(axis="x", which="minor", bottom=False)
-    axes.set_xlabel("transition prior φ₀")
-
-
-def prior_selection(run: Run) -> Figure:
-    truths = list(summarise(run["priors"], ["truth", "n"]).groupby("truth"))
-    figure = Figure(figsize=(max(3.6 * len(truths), 5.5), 5.8), layout="constrained")
-    for column, (truth, rows) in zip(
-        figure.subplots(2, len(truths), squeeze=False).T, truths, strict=True
-    ):
-        for axes, method, title in zip(
-            column,
-            ("vb_chosen", "vb"),
-            ("lowest free energy", "count of active states"),
-            strict=True,
-        ):
-            _by_prior(axes, rows, method, "found")
-            _beside(axes, rows, "found", {"ml_bic": "BIC"})
-            axes.set(title=f"{truth}: {title}", ylabel="share that gives K₀", ylim=(-0.05, 1.05))
-    return shared_legend(figure)
-
-
-def prior_error(run: Run) -> Figure:
-    truths = list(summarise(run["priors"], ["truth", "n"]).groupby("truth"))
-    figure = Figure(figsize=(max(3.9 * len(truths), 5.5), 6.2), layout="constrained")
-    for column, (truth, rows) in zip(
-        figure.subplots(2, len(truths), squeeze=False).T, truths, strict=True
-    ):
-        for axes, method, other, title in zip(
-            column,
-            ("vb", "vb_chosen"),
-            ("ml", "ml_bic"),
-            ("largest size", "chosen size"),
-            strict=True,
-        ):
-            _by_prior(axes, rows, method, "loss")
-            infinite = rows.infinite[rows.method == other].mean()
-            _beside(
-                axes, rows, "loss", {other: f"{'ML' if other == 'ml' else 'BIC'}\n{infinite:.0%} ∞"}
-            )
-            axes.set(title=f"{truth}: {title}", ylabel="n · KL", ylim=(0, None))
-        exact = rows[rows.method == "bayes"]
-        for (n, points), style in zip(exact.groupby("n"), series_styles(), strict=False):
-            column[0].errorbar(
-                points.phi0 * 1.15,
-                points.loss,
-                points.loss_se,
-                ls="",
-                ms=6,
-                mfc="none",
-                label=f"exact Bayes, n = {power_of_ten(n)}",
-                **style,
-            )
-    return shared_legend(figure)

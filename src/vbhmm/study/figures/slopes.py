@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 
 from vbhmm import theory
 from vbhmm.display.style import BLUE, GREY, ORANGE, notice, panels, series_styles, shared_legend
+from vbhmm.study.estimates.agreement import drawn_cells
 from vbhmm.study.estimates.constructions import CONSTRUCTIONS, cheaper_cells
 from vbhmm.study.estimates.slopes import annotated
 from vbhmm.study.figures.facets import cells_of, describe, facets
-from vbhmm.study.plan.scope import predict
+from vbhmm.study.plan.scope import LEARNED_START, ZERO_TRANSITION, predict
+from vbhmm.study.plan.verdicts import ONE_PARAMETER
 from vbhmm.study.stored.tables import Run
 
 _SLOPE = r"slope of $\bar F$ in $\log n$"
@@ -34,33 +36,38 @@ def _against(run: Run, experiment: str, setting: str, label: str) -> Figure:
         grid = range(low, high + 1) if setting == "K" else np.linspace(0.01 * low, 1.05 * high, 300)
         changes: list[dict[str, Any]] = [{setting: value} for value in grid]
         curve = [replace(run.plan.cells[rows.cell.iloc[0]], **change) for change in changes]
-        printed, corrected, _ = zip(*map(predict, curve), strict=True)
+        printed, corrected, active = map(np.array, zip(*map(predict, curve), strict=True))
         topology, marker = rows.topology.iloc[0], "_" if len(curve) == 1 else ""
-        bic = [theory.bic(cell.K, cell.sample.truth.M, topology) for cell in curve]
+        learns = bool(curve[0].sample.truth.start)
+        bic = [theory.bic(c.K, c.sample.truth.M, topology) + learns * (c.K - 1) / 2 for c in curve]
         axes.plot(grid, bic, ":", color=GREY, marker=marker, ms=30, label="BIC")
-        if topology == "full":
-            axes.plot(grid, printed, color="black", lw=1, marker=marker, ms=30, label="Theorem 1")
-        else:
-            axes.plot(
-                grid, printed, "--", color=ORANGE, marker=marker, ms=30, label="Theorem 2, printed"
-            )
-            axes.plot(
-                grid,
-                corrected,
-                color="black",
-                lw=1,
-                marker=marker,
-                ms=30,
-                label="Theorem 2, corrected",
-            )
+        is_extended = rows.cause.isin([LEARNED_START, ZERO_TRANSITION]).any()
+        name = "Theorem 1" if topology == "full" else "Theorem 2"
+        line: dict[str, Any] = {"marker": marker, "ms": 30}
+        if not np.isnan(printed).all() and (topology != "full" or np.any(printed != corrected)):
+            axes.plot(grid, printed, "--", color=ORANGE, label=f"{name}, printed", **line)
+        name += ", extended" if is_extended else "" if topology == "full" else ", corrected"
+        axes.plot(grid, corrected, color="black", lw=1, label=name, **line)
+        band = np.array(list(map(run.rule.allowance, corrected, active > rows.K0.iloc[0])))
+        axes.fill_between(grid, corrected - band, corrected + band, color="0.9", lw=0)
+        if not (rows.in_scope.any() or is_extended):
+            axes.set_title(f"{axes.get_title()}\n(out of scope)")
         for kind, points in rows.groupby("counts_kind"):
             axes.errorbar(
                 points[setting], points.slope, points.slope_se, capsize=2, **_MEASURED[kind]
             )
+        _show_whole_parameters(axes)
         axes.set(xlabel=label, ylabel=_SLOPE)
         if setting == "K":
             axes.set_xticks(grid)
     return shared_legend(figure)
+
+
+def _show_whole_parameters(axes: Axes) -> None:
+    """Zoomed in any further, a gap that no verdict minds would fill the panel."""
+    low, high = axes.get_ylim()
+    missing = max(0.0, 4 * ONE_PARAMETER - (high - low))
+    axes.set_ylim(low - missing / 2, high + missing / 2)
 
 
 def slope_by_phi0(run: Run, experiment: str) -> Figure:
@@ -101,6 +108,30 @@ def growth_by_size(run: Run, experiment: str) -> Figure:
                 **style,
             )
         axes.set(xlabel="states of the learner, K", ylabel="slope − d₀/2", xticks=rows.K.unique())
+        _show_whole_parameters(axes)
+    return shared_legend(figure)
+
+
+def main(run: Run) -> Figure:
+    sources = {
+        "random truths": (drawn_cells(run).query("in_scope and not maps_phases"), ORANGE, "s"),
+        "hand-made truths": (annotated(run).query("in_scope"), BLUE, "o"),
+    }
+    sources = {name: source for name, source in sources.items() if len(source[0])}
+    if not sources:
+        return notice("This run has no cell in the scope of the theorems.")
+    figure, axes = panels(2, width=3.9, height=3.4)
+    top = 0.0
+    for name, (cells, colour, marker) in sources.items():
+        bic = list(map(theory.bic, cells.K, cells.M, cells.topology))
+        style = {"fmt": marker, "ms": 3.5, "lw": 0.7, "color": colour, "mfc": "none"}
+        label = f"{name} ({len(cells)} cells)"
+        for each, along in zip(axes, (cells.predicted, bic), strict=True):
+            each.errorbar(along, cells.slope, cells.slope_se, label=label, **style)
+        top = max(top, *bic, *cells.slope)
+    for each, label in zip(axes, ("the theory's slope", "BIC's slope, d/2"), strict=True):
+        each.plot([0, top + 1], [0, top + 1], color="black", lw=0.6)
+        each.set(xlabel=label, ylabel=f"measured {_SLOPE}")
     return shared_legend(figure)
 
 

@@ -28,13 +28,24 @@ class FigureSpec(NamedTuple):
 
 
 def figures_of(plan: Plan) -> dict[str, FigureSpec]:
-    """By file name, in the order of the report."""
-    figures = {"overview": FigureSpec("overview", "Every cell against its prediction")}
+    """By file name."""
+    figures = {
+        "main": FigureSpec("main", "Measured slopes against the theory and against BIC"),
+        "overview": FigureSpec("overview", "Every hand-made cell against its prediction"),
+    }
     for name in plan.settings["experiments"]:
         experiment = plan.experiment(name)
         for kind in experiment["figures"]:
             figures[f"{name}.{kind}"] = FigureSpec(kind, experiment["title"], name)
     titles = dict(_TITLES)
+    if plan.batches:
+        titles |= {
+            "separation": "Agreement against how well a truth is separated",
+            "decay": "The predicted free energy, from large n down to small",
+            "phases": "Where pruning sets in",
+        }
+    if plan.long_cells:
+        titles["long_sequence"] = "One long sequence"
     if plan.exact_cells:
         titles |= {
             "exact_slopes": "Exact Bayes beside VB",
@@ -44,6 +55,7 @@ def figures_of(plan: Plan) -> dict[str, FigureSpec]:
     if plan.trials:
         titles |= {
             "prior_selection": "The prior and the choice of size",
+            "prior_counting": "The prior and the count of active states",
             "prior_error": "The prior and prediction",
         }
     return figures | {kind: FigureSpec(kind, title) for kind, title in titles.items()}

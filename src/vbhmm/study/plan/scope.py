@@ -8,12 +8,13 @@ import numpy as np
 
 from vbhmm import theory
 from vbhmm.learning.topology import TOPOLOGIES
-from vbhmm.prediction.information import fisher_information
+from vbhmm.prediction.information import fisher_information, free_directions
 from vbhmm.study.plan.cells import Cell, Truth
 
 # The data must pin down every true parameter to about ±0.1 before the asymptotics can start.
 LEAST_INFORMATION = 100
 _MOST_PATTERNS = 10**5  # for the Fisher matrix, which every plan works out
+_ROUNDING, _LARGEST_N = 1e-12, 1e10  # of a scaled eigenvalue; of any ladder
 # The papers leave these out, but docs/corrections.md has a prediction for each.
 LEARNED_START, ZERO_TRANSITION = "the start is learned", "the truth has a zero transition"
 
@@ -92,5 +93,23 @@ def least_information(truth: Truth, length: int) -> float:
     for row in np.unique(rows):
         first, *others = np.flatnonzero(model.flat() * (rows == row))
         directions += [each[entry] - each[first] for entry in others]
-    listed = min(length, int(np.log(_MOST_PATTERNS + 0.5) / np.log(truth.M)))
-    return float(np.linalg.eigvalsh(fisher_information(model, np.array(directions), listed))[0])
+    information = fisher_information(model, np.array(directions), listed_steps(truth, length))
+    return float(np.linalg.eigvalsh(information)[0])
+
+
+@cache
+def n_resolved(truth: Truth, length: int) -> float:
+    """The n from which every positive probability is three standard errors above zero."""
+    model = truth.probabilities()
+    true = model.flat()
+    directions = free_directions(model, true > 0)
+    information = fisher_information(model, directions, listed_steps(truth, length))
+    scale = np.sqrt(information.diagonal() + _ROUNDING)  # a rare symbol would swamp the rest
+    values, axes = np.linalg.eigh(information / np.outer(scale, scale))
+    variance = ((directions.T / scale) @ axes) ** 2 @ (1 / np.maximum(values, _ROUNDING))
+    n = 9 * (variance[true > 0] / true[true > 0] ** 2).max()
+    return float(n) if n <= _LARGEST_N and values[0] > _ROUNDING else np.inf
+
+
+def listed_steps(truth: Truth, length: int) -> int:
+    return min(length, int(np.log(_MOST_PATTERNS + 0.5) / np.log(truth.M)))

@@ -6,12 +6,14 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from vbhmm.display.html import png_url, render
+from vbhmm.display.html import render
 from vbhmm.study.artifact.provenance import read_json
 from vbhmm.study.artifact.reference import SAME_OPTIMUM, count_fits
 from vbhmm.study.claims.finding import FORMULAS, NOT_TESTED, with_error
-from vbhmm.study.plan.figure_list import figures_of
-from vbhmm.study.plan.verdicts import AGREES, DIFFERS, VERDICTS
+from vbhmm.study.estimates.constructions import CONSTRUCTIONS
+from vbhmm.study.plan.verdicts import AGREES, VERDICTS
+from vbhmm.study.report.derivations import DERIVATIONS, derivation
+from vbhmm.study.report.gallery import Gallery
 from vbhmm.study.resources import NOTEBOOKS
 from vbhmm.study.stored.tables import Run
 
@@ -21,6 +23,9 @@ _GROUPS = {
     "proof": "Fig. 1 and the steps of the proof",
     "discussion": "The Discussion",
     "limits": "The limits of the theorems",
+    "random": "Random truths",
+    "prediction": "The predicted free energy",
+    "settings": "Settings that the papers leave out",
     "mackay": "MacKay's equivalence",
     "bayes": "Open question: how far is VB from exact Bayes?",
     "priors": "Open question: which φ₀ is best?",
@@ -32,9 +37,9 @@ _GROUPS = {
 def render_report(run: Run) -> str:
     checked = read_json(run.folder / "verification.json")
     cells, claims = run["slopes"], run["claims"]
-    in_scope = cells[cells.in_scope & (cells.counts_kind == "sampled")]
     group_of = claims.id.str.split(".").str[0]
     group_of = group_of.mask(claims.claim.str.startswith(FORMULAS), "formulas")
+    groups = [_group(id, title, claims[group_of == id]) for id, title in _GROUPS.items()]
     comparisons = checked["outcome"]["comparisons"]
     return render(
         "vbhmm.study.report",
@@ -47,22 +52,19 @@ def render_report(run: Run) -> str:
         same_optimum=SAME_OPTIMUM,
         elsewhere=[each | fit for each in comparisons for fit in each.get("elsewhere", [])],
         against=_by_cause(run["exceptions"]),
-        n_in_scope=len(in_scope),
-        n_agreeing=(in_scope.verdict_predicted == AGREES).sum(),
+        counts=_counts(run),
         verdicts=VERDICTS,
-        groups=[_group(id, title, claims[group_of == id]) for id, title in _GROUPS.items()],
-        refuted=claims[(claims.verdict == DIFFERS) & (group_of != "control")].to_dict("records"),
+        tested={
+            row["id"]: row for row in claims.to_dict("records") if row["measured"] != NOT_TESTED
+        },
+        groups=[each for each in groups if each["claims"]],
+        untested=list(claims.id[claims.measured == NOT_TESTED]),
+        limits=[f"limits.{name}.printed" for name in CONSTRUCTIONS],
+        gallery=Gallery(run),
+        derivations={anchor: derivation(anchor) for anchor in DERIVATIONS},
         notebooks=NOTEBOOKS,
         datasets=list(run.plan.settings["datasets"]),
         rule=run.rule.describe(),
-        figures=[
-            {
-                "name": name,
-                "spec": spec,
-                "url": png_url((run.folder / "figures" / f"{name}.png").read_bytes()),
-            }
-            for name, spec in figures_of(run.plan).items()
-        ],
         cells=cells.to_dict("records"),
         exceptions=cells[cells.cause != ""].to_dict("records"),
         with_error=with_error,
@@ -74,6 +76,19 @@ def render_report(run: Run) -> str:
     )
 
 
+def _counts(run: Run) -> dict[str, Any]:
+    """What the abstract counts. `agreeing` is of each topology's sampled cells in scope."""
+    cells, drawn = run["slopes"], run["ensemble_slopes"]
+    in_scope = cells[cells.in_scope & (cells.counts_kind == "sampled")]
+    agreeing = (in_scope.verdict_predicted == AGREES).groupby(in_scope.topology)
+    return {
+        "fits": sum(len(run[name]) for name in ("fits", "ensemble_fits", "long_fits")),
+        "named": cells.truth.nunique(),
+        "drawn": drawn.truth.nunique(),
+        "agreeing": {topology: f"{each.sum()} of {len(each)}" for topology, each in agreeing},
+    }
+
+
 def _by_cause(exceptions: pd.DataFrame) -> dict[str, list[tuple[str, list[dict[str, Any]]]]]:
     """For each claim, the cases that do not agree with it, under their causes."""
     return {
@@ -83,11 +98,10 @@ def _by_cause(exceptions: pd.DataFrame) -> dict[str, list[tuple[str, list[dict[s
 
 
 def _group(id: str, title: str, claims: pd.DataFrame) -> dict[str, Any]:
-    tested, untested = claims[claims.measured != NOT_TESTED], claims[claims.measured == NOT_TESTED]
+    tested = claims[claims.measured != NOT_TESTED]
     return {
         "id": id,
         "title": title,
-        "tally": [*((tested.verdict == verdict).sum() for verdict in VERDICTS), len(untested)],
+        "tally": [(tested.verdict == verdict).sum() for verdict in VERDICTS],
         "claims": tested.to_dict("records"),
-        "untested": list(untested.id),
     }

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from vbhmm.display.style import as_bytes
 from vbhmm.study.claims import judged
-from vbhmm.study.claims.finding import Claim
+from vbhmm.study.claims.finding import NOT_TESTED, Claim
 from vbhmm.study.figures import draw
 from vbhmm.study.plan.figure_list import figures_of
 from vbhmm.study.resources import REFERENCE
@@ -20,6 +20,11 @@ _LISTED_CASES = 4
 def open_run() -> Run:
     """The run in the folder VBHMM_RUN, or else the committed reference."""
     return Run(os.environ.get("VBHMM_RUN", REFERENCE))
+
+
+def open_study(name: str) -> Run:
+    """The committed tables of a larger shipped config."""
+    return Run(REFERENCE / name)
 
 
 def show(figure: Figure, alt: str = "A figure") -> None:
@@ -51,6 +56,9 @@ def show_figures(run: Run, kind: str, topology: str | None = None, at_most: int 
 def answer(run: Run, *ids: str) -> None:
     """State these claims with what the run measured, and the cases that do not agree."""
     for claim in map(_claims(run).__getitem__, ids):
+        if claim.measured == NOT_TESTED:
+            say(f"_{claim.claim.replace('*', '∗')}_ This run has no data on it.")
+            continue
         lines = [
             f"_{claim.claim}_ Expected: {claim.expected}. Measured: {claim.measured}.",
             *(

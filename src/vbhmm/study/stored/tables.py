@@ -10,7 +10,7 @@ import pandas as pd
 from vbhmm.common.errors import InputError
 from vbhmm.study.plan.jobs import Plan
 from vbhmm.study.plan.verdicts import Rule
-from vbhmm.study.stored.schemas import schemas
+from vbhmm.study.stored.schemas import schemas, tables_of
 
 Rows = Iterable[dict[str, Any]]
 
@@ -36,9 +36,11 @@ class Run:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            columns = schemas()[name]
+            columns, path = schemas()[name], self.folder / f"{name}.csv"
+            if not path.exists() and name not in tables_of(self.plan.settings):
+                return as_table(name, [])
             table = pd.read_csv(
-                self.folder / f"{name}.csv",
+                path,
                 dtype=columns,
                 keep_default_na=False,
                 na_values={column: [""] for column, kind in columns.items() if kind == "float"},
