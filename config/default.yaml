@@ -88,6 +88,7 @@ ensembles:
     xi0: [0.5, 1, 2]
     learners: 2 # of those 12, drawn for each truth
     n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e8, 1e10]
+    slope_from: 1e6
   sampled:
     K0: [1, 2]
     M: [2, 3]
@@ -96,6 +97,7 @@ ensembles:
     learners: 1
     counts_kind: sampled
     n: [1e6, 1e8, 1e10]
+    slope_from: 1e6
     replicates: 12
   phase:
     K0: [1, 2]
@@ -103,6 +105,7 @@ ensembles:
     truths: 2
     phi0: [0.8, 1, 1.1, 1.2, 1.3, 1.4, 1.6, 1.8, 2.2]
     n: [1e2, 3e2, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 3e6, 1e7, 3e7, 1e8]
+    slope_from: 1e6
 
 long_sequence: {truth: sticky-3, T: [1e3, 1e4, 1e5], spare_states: 1, phi0: [0.25, 1], replicates: 4}
 

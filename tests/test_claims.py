@@ -46,6 +46,8 @@ ONE_PARAMETER_SHORT = {
     "limits.three_steps.attained": sampled("two-2", 3, 6, 2),
     "limits.equal_rows.attained": sampled("equal-rows-2", 5, 2, 0.1),
     "limits.beyond_reach": sampled("ltr-two-2", 4, 5, 4),
+    "settings.learned_start": sampled("two-3-start", 5, 3, 0.25),
+    "settings.zero_transition": sampled("three-3-zero", 5, 3, 0.1),
 }
 BROKEN_CHECKS = {
     "mackay.equivalence": "check == 'end_state' and family == 'moderate'",
@@ -72,7 +74,12 @@ CONTRADICTED = (
         "proof.rank_at_crossing": "b₁ = 0.4, b₂ = 0.4, a₁₂ = 0",
         "limits.shared_symbols.found": sampled("two-3", 5, 3, 4, 0.1),
         "limits.faint_state.found": sampled("one-2", 4, 2, 1.5, 0.1),
+        "settings.long_sequence": sampled("sticky-3", 100000, 3, 0.25),
+        "prediction.sampled": "data sets",
+        "prediction.n_star": "phase: dir1-1x3-0",
     }
+    | dict.fromkeys(["random.slopes", "random.dense", "random.resolved"], "random: dir1-1x3-0")
+    | dict.fromkeys(["prediction.pruned", "prediction.resolved", "prediction.active"], "random: ")
 )
 CONTRADICTED_IN_STUDIES = {
     "bayes.derived": expected("one-3", 4, 2, 1),
@@ -82,11 +89,18 @@ CONTRADICTED_IN_STUDIES = {
     "bayes.log_log": "up to n = 1e+08",
     "bayes.equation4": sampled("one-3", 4, 2, 1),
     "bayes.gap_grows": sampled("one-3", 4, 2, 1),
-    "priors.pruning_is_free": "one-3, φ₀ = 0.1",
-    "priors.pruning_is_free_early": "one-3, φ₀ = 0.1",
-    "priors.small_predicts": "one-3, φ₀ = 0.1",
-    "priors.large_selects": "one-3, φ₀ = 0.1",
-    "priors.default_selects": "one-3, φ₀ = 1",
+    "bayes.twin_bound": expected("two-2", 5, 3, 4),
+    "priors.pruning_is_free": "dense, K₀ = 1, φ₀ = 0.1",
+    "priors.pruning_is_free_early": "dense, K₀ = 1, φ₀ = 0.1",
+    "priors.small_predicts": "dense, K₀ = 1, φ₀ = 0.1",
+    "priors.large_selects": "dense, K₀ = 1, φ₀ = 0.1",
+    "priors.default_selects": "dense, K₀ = 1, φ₀ = 1",
+    "priors.default_is_best": "dense, K₀ = 1, φ₀ = 0.01",
+    "priors.default_is_close": "dense, K₀ = 1, φ₀ = 0.01",
+    "priors.size_ignores_prior": "dense, K₀ = 1, φ₀ = 0.5",
+    "priors.count_with_default": "dense, K₀ = 1, φ₀ = 8",
+    "priors.bayes_predicts": "dense, K₀ = 1, φ₀ = 1",
+    "priors.sparse_prefers_half": "sparse, K₀ = 2, φ₀ = 0.5",
 }
 # These are false in the reference itself.
 REFUTED = [
@@ -99,7 +113,9 @@ REFUTED = [
     "limits.three_steps.printed",
     "limits.equal_rows.printed",
     "bayes.equation2_attained",
+    "settings.zero_with_spares",
     "control.bic",
+    "control.zero_costs_prior",
     "control.no_end_state",
     "control.wrong_eigenvector",
 ]
@@ -139,6 +155,10 @@ def false_world():
     terms.loc[run.rows_of(CONTRADICTED["proof.equation11"]), "kl_equation_11"] += np.log(terms.n)
     terms.loc[run.rows_of(CONTRADICTED["limits.shared_symbols.found"])[-1], "unused_symbols"] = 2
     terms.loc[run.rows_of(CONTRADICTED["limits.faint_state.found"]), "fewest_visits"] = terms.n
+    long, drawn = run["long_fits"], run["ensemble_slopes"]
+    long.loc[long.phi0 == 0.25, "free_energy"] -= 0.5 * np.log(long["T"])
+    run["ensemble_fits"]["predicted_excess"] -= 100
+    drawn["verdict_predicted"], drawn["n_star"] = "differs", 10 * drawn.n_star
     with pytest.MonkeyPatch.context() as patch:
         printed = theory.equation_3
         patch.setattr(theory, "equation_3", lambda K0, M: printed(K0, M) + (K0 * M == 90))
@@ -151,13 +171,21 @@ def false_studies():
     run.set_first("exact_slopes", f"{cell} and counts_kind == 'expected'", slope=2.5)
     run.set_first("exact_slopes", f"{cell} and counts_kind == 'sampled'", slope=slopes.vb_slope)
     run.set_first("exact_slopes", "truth == 'two-3' and K == 3 and phi0 == 1", slope=3.5)
+    run.set_first("exact_slopes", "truth == 'two-2' and K == 3 and phi0 == 4", slope=3.75)
     run.set_first("evidence", f"{cell} and counts_kind == 'sampled'", log_evidence=-1e12)
     run["singular"]["exact"] = np.log(run["singular"].n) - 2 * np.log(np.log(run["singular"].n))
 
     rows = run["priors"]
-    own = rows.truth == "one-3"
+    own, is_chosen = rows.truth.str.startswith("dir1-1x"), rows.method == "vb_chosen"
     rows.loc[own & (rows.method == "vb") & (rows.phi0 == 0.1), "error"] += 10 / rows.n
-    rows.loc[own & (rows.method == "vb_chosen") & rows.phi0.isin([1, 8]), "size"] = 2
+    rows.loc[own & is_chosen & rows.phi0.isin([1, 8]), "size"] = 2
+    rows.loc[own & (rows.method == "vb") & (rows.phi0 == 1), "size"] = 2
+    rows.loc[own & (rows.method == "vb") & (rows.phi0 == 8), "size"] = 1
+    rows.loc[own & ((rows.method == "bayes") | is_chosen & (rows.phi0 == 1)), "error"] += (
+        10 / rows.n
+    )
+    is_sparse = rows.truth.str.startswith("dir0.3-2x")
+    rows.loc[is_sparse & is_chosen & (rows.phi0 == 0.5), "error"] += 10 / rows.n
     return judged_studies(run)
 
 
@@ -184,7 +212,10 @@ def test_a_refuted_claim_has_a_cause_for_every_case(true_world, id):
 def test_a_refuted_claim_would_agree_if_it_were_true(column):
     run = Edited()
     for cell in annotated(Edited()).dropna(subset="printed").itertuples():
-        run.tilt(cell.cell, getattr(cell, column) - cell.slope)
+        claimed = getattr(cell, column)
+        if cell.truth.endswith("-zero"):
+            claimed = cell.predicted if cell.keeps_spares else cell.bic - 0.5 + cell.phi0
+        run.tilt(cell.cell, claimed - cell.slope)
     run["fits"].loc[run.rows_of(sampled("two-3", 5, 3, 1.5)), "active_states"] = 2
     run["equivalence"]["error"] = 0.0
     run["exact_slopes"]["slope"] = run["exact_slopes"].printed_bound.fillna(0)

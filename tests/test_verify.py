@@ -93,6 +93,11 @@ def test_an_edited_file(run, capsys):
         ("equivalence.csv", "error", nudge),
         ("evidence.csv", "log_evidence", nudge),
         ("priors.csv", "error", nudge),
+        ("ensemble_fits.csv", "free_energy", nudge),
+        ("ensemble_fits.csv", "predicted_excess", lambda text: str(float(text) + 0.01)),
+        ("ensemble_slopes.csv", "slope", nudge),
+        ("ensemble_slopes.csv", "n_star", nudge),
+        ("long_fits.csv", "fitted_log_prob", nudge),
     ],
 )
 def test_an_edited_number_with_every_hash_updated(run, capsys, name, column, change):

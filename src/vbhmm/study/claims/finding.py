@@ -130,13 +130,13 @@ def mostly(rule: Rule, rows: pd.DataFrame, verdicts: Any, share: float, measured
     agrees = pd.Series(np.asarray(verdicts) == AGREES, rows.index)
     found, truths = agrees.mean(), rows.truth.nunique()
     error = np.linalg.norm((agrees - found).groupby(rows.truth).sum()) / len(rows)
-    error = error or 1 / truths  # a tie cannot rule out 3 / their number
+    spread = f", {100 * found:.1f} ± {100 * error:.1f}%" if error else ""
+    error = error or 1 / truths  # truths that all tie cannot rule out 3 / their number
     verdict = DIFFERS if found + rule.standard_errors * error < share else INCONCLUSIVE
     if found >= share and len(rows) >= round(1 / (1 - share)):
         verdict = AGREES
     return Finding(
-        f"{agrees.sum():,} of {len(rows):,} cells on {truths} truths, "
-        f"{100 * found:.1f} ± {100 * error:.1f}%",
+        f"{agrees.sum():,} of {len(rows):,} cells on {truths} truths{spread}",
         f"in at least {share:.0%} of the cells",
         verdict,
         _exceptions(rows, list(named(rows, measured).case), list(verdicts)),

@@ -31,8 +31,7 @@ def claims(run: Run) -> Iterator[Claim]:
         explained = cells.assign(diagnosis=np.where(is_explained, found, cells.diagnosis))
         yield claim(
             f"limits.{name}.printed",
-            f"Theorem 1 holds even with {construction.condition}, a case that the paper's "
-            "assumptions do not exclude.",
+            f"Theorem 1 holds even with {construction.condition}, which its assumptions allow.",
             f"{HOSINO}, (A1) to (A4)",
             "eq. 8",
             slopes_against(run.rule, explained, cells.printed),

@@ -32,7 +32,8 @@ def claims(run: Run) -> Iterator[Claim]:
     measured = "predicted {n_star:.1e}, measured between {n_still_active:.0e} and {n_pruned:.0e}"
     yield claim(
         "prediction.n_star",
-        "The predicted n* is the number of sequences from which no spare state is active.",
+        "The number of sequences from which no spare state is active is within a factor of "
+        f"{N_STAR_FACTOR} of the predicted n*.",
         _DERIVED,
         f"within a factor of {N_STAR_FACTOR}, where either lies on the ladder",
         mostly(run.rule, cells, np.where(is_near, AGREES, DIFFERS), _MOST, measured),
@@ -73,8 +74,8 @@ def _levels(run: Run) -> Iterator[Claim]:
 
     yield claim(
         "prediction.pruned",
-        "Where spare states are predicted to be empty, a blind fit has the predicted free energy "
-        "(expected counts, n = 10⁶).",
+        f"With spare states empty, a blind fit is within {SAME_LEVEL} nats of the predicted free "
+        "energy (expected counts, n = 10⁶).",
         _DERIVED,
         f"within {SAME_LEVEL} nats",
         share(pruned, pruned.gap.abs() <= SAME_LEVEL),
@@ -83,7 +84,7 @@ def _levels(run: Run) -> Iterator[Claim]:
     resolved = pruned[pruned.n >= pruned.n_resolved]
     yield claim(
         "prediction.resolved",
-        "It has that free energy if, besides, the truth has no rare entry.",
+        "With spare states empty and no rare entry in the truth, a blind fit is that near.",
         _DERIVED,
         f"within {SAME_LEVEL} nats",
         share(resolved, resolved.gap.abs() <= SAME_LEVEL),
@@ -91,8 +92,7 @@ def _levels(run: Run) -> Iterator[Claim]:
     )
     yield claim(
         "prediction.active",
-        "Where spare states are predicted to be active, the prediction is an upper bound (expected counts, "
-        "n = 10⁶).",
+        "With spare states active, the prediction is an upper bound (expected counts, n = 10⁶).",
         _DERIVED,
         f"at most {SAME_LEVEL} nats above it",
         share(active, active.gap <= SAME_LEVEL),
