@@ -76,6 +76,7 @@ CONTRADICTED = (
         "limits.faint_state.found": sampled("one-2", 4, 2, 1.5, 0.1),
         "settings.long_sequence": sampled("sticky-3", 100000, 3, 0.25),
         "prediction.sampled": "data sets",
+        "prediction.sampled_resolved": "data sets",
         "prediction.n_star": "phase: dir1-1x3-0",
     }
     | dict.fromkeys(["random.slopes", "random.dense", "random.resolved"], "random: dir1-1x3-0")

@@ -99,15 +99,19 @@ def _levels(run: Run) -> Iterator[Claim]:
         "ensemble_fits.csv",
     )
     sampled = judged_gaps(run, "sampled").query(f"n == {JUDGED_N} and is_pruned")
-    # The learners of one truth share its data sets.
-    each = (sampled.gap + sampled.half_d0).groupby([sampled.truth, sampled.replicate]).mean()
-    pooled = pd.DataFrame({"case": [f"{len(each)} data sets"] * (len(each) > 1)})
-    yield claim(
-        "prediction.sampled",
-        "On sampled data, the mean free energy is the prediction less d₀/2 (spare states empty, "
-        "n = 10⁶).",
-        _DERIVED,
-        "a mean difference of 0 nats",
-        estimates(run.rule, pooled, each.mean(), each.sem(), 0.0, LARGEST_ALLOWANCE),
-        "ensemble_fits.csv",
-    )
+    for id, which, rows in (
+        ("prediction.sampled", "", sampled),
+        ("prediction.sampled_resolved", "no rare entry, ", sampled.query("n >= n_resolved")),
+    ):
+        # The learners of one truth share its data sets.
+        each = (rows.gap + rows.half_d0).groupby([rows.truth, rows.replicate]).mean()
+        pooled = pd.DataFrame({"case": [f"{len(each)} data sets"] * (len(each) > 1)})
+        yield claim(
+            id,
+            f"On sampled data, the mean free energy is the prediction less d₀/2 ({which}spare "
+            "states empty, n = 10⁶).",
+            _DERIVED,
+            "a mean difference of 0 nats",
+            estimates(run.rule, pooled, each.mean(), each.sem(), 0.0, LARGEST_ALLOWANCE),
+            "ensemble_fits.csv",
+        )

@@ -55,7 +55,7 @@ def why_off(fit: pd.Series) -> str:
         return causes.RARE_ENTRY
     if fit.predicted_pruned and fit.active_states > fit.K0 and fit.gap < 0:
         return "the fit uses spare states in a cheaper way than the twins that the prediction tries"
-    return causes.MISSED if fit.gap > 0 else ""
+    return causes.TOO_HIGH if fit.gap > causes.FAR_ABOVE else ""
 
 
 def crossing_cells(run: Run) -> pd.DataFrame:

@@ -9,7 +9,11 @@ from vbhmm.study.plan.verdicts import INCONCLUSIVE
 _NOISE = "noise: the error leaves the verdict open"
 SAME_LEVEL = 0.05  # nats; a fit this near to the predicted free energy has reached it
 RARE_ENTRY = "rare entry: at this n the data cannot tell one of the truth's probabilities from zero"
-MISSED = "search: a fit lies above the predicted free energy, so it missed a better optimum"
+TOO_HIGH = (
+    "too high: a fit lies over a nat above the prediction, so the search missed an optimum or the "
+    "prediction drops an entry that the data need"
+)
+FAR_ABOVE = 1.0  # nats; less may be the terms that the prediction leaves out
 NOT_YET_TWINS = "slow approach: the fits lie below the line for exact twins, and the gap is closing"
 
 

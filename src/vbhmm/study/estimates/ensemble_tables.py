@@ -63,8 +63,8 @@ def _cause(cell: Cell, rows: pd.DataFrame, resolved: float) -> str:
     if cell.sample.counts_kind == "expected":
         gaps = excess(rows) - rows.predicted_excess
         # Beside a rare entry the prediction may be too low, but not for want of another state.
-        if (gaps[(rows.n >= resolved) | (rows.active_states > active)] > causes.SAME_LEVEL).any():
-            found.append(causes.MISSED)
+        if (gaps[(rows.n >= resolved) | (rows.active_states > active)] > causes.FAR_ABOVE).any():
+            found.append(causes.TOO_HIGH)
         is_closing = gaps.iloc[0] < min(gaps.iloc[-1], 0) - causes.SAME_LEVEL
         if active > cell.sample.truth.K0 and is_closing and (rows.active_states == active).all():
             found.append(causes.NOT_YET_TWINS)
