@@ -259,7 +259,7 @@ def test_identities_of_formulas_are_labelled(true_world):
 def test_a_claim_about_small_priors_needs_the_largest_of_them():
     def verdict(tried):
         run = Edited(STUDIES)
-        run.keep("priors", f"phi0 in {tried}")
+        run.keep("priors", f"K0 == 1 and phi0 in {tried}")
         return by_id(priors.claims(run))["priors.pruning_is_free"].verdict
 
     assert (verdict([0.01, 0.5]), verdict([0.01])) == ("agrees", "inconclusive")

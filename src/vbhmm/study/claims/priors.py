@@ -79,7 +79,8 @@ def _advice(rule: Rule, rows: pd.DataFrame, is_largest: pd.Series) -> Iterator[C
     )
     pairs = paired(chosen[chosen.phi0 != DEFAULT_PHI0], default)
     gains = _cells(pairs, pairs.loss_other - pairs.loss)
-    gains["diagnosis"] = np.where(gains["mean"] > 0, "this prior suits these truths better", "")
+    is_gain = gains["mean"] > rule.standard_errors * gains["sem"]
+    gains["diagnosis"] = np.where(is_gain, "this prior suits these truths better", "")
     yield advice(
         "default_is_best",
         "With the size chosen by F̄, no other φ₀ predicts better than 1.",

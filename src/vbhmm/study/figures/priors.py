@@ -59,7 +59,7 @@ def error(run: Run) -> Figure:
         each.axhspan(-ONE_PARAMETER, ONE_PARAMETER, color="0.92", lw=0)
         each.axhline(0, color=GREY, lw=0.8)
         each.set(title=group, xscale="log", xlabel="transition prior φ₀")
-        each.set_ylabel(f"n · KL, less that\nof φ₀ = {base:g}, size chosen")
+        each.set_ylabel(f"n · KL over φ₀ = {base:g}")
         each.set_xticks(points.phi0, [f"{phi0:g}" for phi0 in points.phi0])
         each.minorticks_off()
     return shared_legend(figure)
