@@ -15,6 +15,7 @@ dependencies:
       - latex2mathml==3.81.1
       - loky==3.7.0
       - matplotlib==3.11.2
+      - mistune==3.4.0
       - nbclient==0.11.0
       - nbconvert==7.18.0
       - numpy==2.4.6
