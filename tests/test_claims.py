@@ -100,7 +100,7 @@ CONTRADICTED_IN_STUDIES = {
     "priors.default_is_close": "dense, K₀ = 1, φ₀ = 0.01",
     "priors.size_ignores_prior": "dense, K₀ = 1, φ₀ = 0.5",
     "priors.count_with_default": "dense, K₀ = 1, φ₀ = 8",
-    "priors.bayes_predicts": "dense, K₀ = 1, φ₀ = 1",
+    "priors.bayes_predicts": "sparse, K₀ = 2, φ₀ = 1",
     "priors.sparse_prefers_half": "sparse, K₀ = 2, φ₀ = 0.5",
 }
 # These are false in the reference itself.
@@ -182,11 +182,10 @@ def false_studies():
     rows.loc[own & is_chosen & rows.phi0.isin([1, 8]), "size"] = 2
     rows.loc[own & (rows.method == "vb") & (rows.phi0 == 1), "size"] = 2
     rows.loc[own & (rows.method == "vb") & (rows.phi0 == 8), "size"] = 1
-    rows.loc[own & ((rows.method == "bayes") | is_chosen & (rows.phi0 == 1)), "error"] += (
-        10 / rows.n
-    )
+    rows.loc[own & is_chosen & (rows.phi0 == 1), "error"] += 10 / rows.n
     is_sparse = rows.truth.str.startswith("dir0.3-2x")
     rows.loc[is_sparse & is_chosen & (rows.phi0 == 0.5), "error"] += 10 / rows.n
+    rows.loc[is_sparse & (rows.method == "bayes"), "error"] += 10 / rows.n
     return judged_studies(run)
 
 
@@ -259,7 +258,7 @@ def test_identities_of_formulas_are_labelled(true_world):
 def test_a_claim_about_small_priors_needs_the_largest_of_them():
     def verdict(tried):
         run = Edited(STUDIES)
-        run.keep("priors", f"K0 == 1 and phi0 in {tried}")
+        run.keep("priors", f"truth.str.startswith('dir1-1x') and phi0 in {tried}")
         return by_id(priors.claims(run))["priors.pruning_is_free"].verdict
 
     assert (verdict([0.01, 0.5]), verdict([0.01])) == ("agrees", "inconclusive")
