@@ -135,6 +135,16 @@ def long_sequence():
     table("One long sequence", ["workload", "task", "hmmlearn, ms", "vbhmm, ms", "ratio"], rows())
 
 
+def sampling():
+    def row(n_states):
+        hmm = random_hmm(n_states, 4, np.random.default_rng(0))
+        long, short = (timed(lambda n=n: hmm.sample(n, 10**6 // n, 0), 7)[0] for n in (1, 10**4))
+        return n_states, f"{short * 1e3:.0f}", f"{long * 1e3:.0f}", f"{short / long:.2f}"
+
+    header = ["K", "10⁴ sequences of 100, ms", "one of 10⁶, ms", "ratio"]
+    table("Sampling", header, map(row, (4, 32)))
+
+
 def answer(n=10**4):
     data = TWO.sample(n, 5, random_state=0)
     ours, model = timed(lambda: VBHMM(4, transition_prior=0.1, start="first").fit(data), 3)
@@ -248,7 +258,8 @@ def cores():
 
 if __name__ == "__main__":
     sections = {
-        each.__name__: each for each in (iteration, long_sequence, growth, memory, cores, answer)
+        each.__name__: each
+        for each in (iteration, long_sequence, sampling, growth, memory, cores, answer)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"default: {' '.join(sections)}")

@@ -52,6 +52,24 @@ def test_chain_samples_follow_the_enumerated_distribution(end_state):
     assert set(states[:, -1]) == ({0, 1, 2} if end_state is None else {1})
 
 
+@pytest.mark.parametrize(("n_sequences", "length"), [(1, 6001), (3, 2), (90, 70)])
+@pytest.mark.parametrize("end_state", [None, 1])
+@pytest.mark.parametrize("forbidden", [0, 0.2])
+def test_a_sampled_path_inverts_each_steps_distribution(n_sequences, length, end_state, forbidden):
+    chain = random_chain(np.random.default_rng(1), 3, 2, 1, forbidden)
+    emitted = np.exp(-chain.emission_energy).sum(axis=1)
+    move = np.exp(-chain.transition_energy)
+    ahead = [emitted * (1 if end_state is None else np.arange(3) == end_state)]
+    for _ in range(length - 1):
+        ahead.append(emitted * (move @ ahead[-1]) / ahead[-1].sum())
+    rng, weight, expected = np.random.default_rng(2), np.exp(-chain.start_energy)[None], []
+    for following in reversed(ahead):
+        running = (weight * following).cumsum(axis=1)
+        expected.append((running / running[:, -1:] <= rng.random((n_sequences, 1))).sum(axis=1))
+        weight = move[expected[-1]]
+    assert_array_equal(chain.sample_paths(n_sequences, length, 2, end_state)[1].T, expected)
+
+
 def test_left_to_right_samples_use_nothing_forbidden():
     data, states = LEFT_TO_RIGHT.sample_paths(500, 6, random_state=0)
     assert (np.diff(states) >= 0).all() and not states[:, 0].any()
