@@ -1,6 +1,6 @@
 """Does a fit with no arguments find the number of states? 50 synthetic truths, beside hmmlearn.
 
-uv run python benchmarks/structure.py [--no-hmmlearn] [--transition-prior X]
+uv run python benchmarks/structure.py [--no-hmmlearn] [--transition-prior X | --auto]
 
 hmmlearn is told the true size, gets the same priors, and keeps the best of 10 starts.
 """
@@ -44,7 +44,7 @@ def main(with_peer, arguments):
         with warnings.catch_warnings(action="ignore"):
             seconds, model = timed(lambda data=data: VBHMM(**arguments).fit(data))
         at_true_size = model.free_energy_by_size_.get(truth.n_states, np.inf)
-        priors = model.start_prior, model.transition_prior, model.emission_prior
+        priors = tuple(model.priors_.values())
         peer_seconds, reached = timed(
             lambda data=data, size=truth.n_states, priors=priors: min(
                 (peer_free_energy(data, size, seed, priors) for seed in range(10 * with_peer)),
@@ -90,6 +90,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
     parser.add_argument("--no-hmmlearn", action="store_true")
     parser.add_argument("--transition-prior", type=float)
+    parser.add_argument("--auto", action="store_true", help="every prior is chosen")
     given = vars(parser.parse_args())
+    if given.pop("auto", False):
+        given |= dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
     print_setup()
     main(not given.pop("no_hmmlearn", False), given)

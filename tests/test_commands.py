@@ -80,7 +80,7 @@ def test_a_model_with_numbers_for_symbols_reads_text(tmp_path, capsys):
     ("arguments", "cause"),
     [
         ("fit {tmp}/absent.txt --out {tmp}/out", "absent.txt: No such file"),
-        ("fit {file} --out {tmp}/out --states 500", "from 1 to 64"),
+        ("fit {file} --out {tmp}/out --states 500", "from 1 to 256"),
         ("fit {file} --out {tmp}/out --seed -1", "random_state"),
         ("fit {file} --out {file}", "not a folder"),
         (

@@ -128,7 +128,7 @@ def test_a_save_that_fails_half_way_leaves_the_old_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "needs a newer vbhmm"),
+        ({"format_version": 3}, "needs a newer vbhmm"),
         ({"format": "other"}, "not a vbhmm model"),
         ({"alphabet": ["a"]}, "damaged"),
         ({"posterior": {}}, "damaged"),
@@ -145,7 +145,7 @@ def test_a_wrong_model_file_is_named(model, tmp_path, change, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"n_states": 0}, "n_states must be a whole number from 1 to 64"),
+        ({"n_states": 0}, "n_states must be a whole number from 1 to 256"),
         ({"max_states": 2.5}, "max_states must be"),
         ({"start": "last"}, "start must be"),
         ({"transition_prior": 0}, "transition_prior must lie between"),

@@ -142,11 +142,12 @@ properties:
         encoding: {type: string}
         header: {type: boolean}
         fold_case: {type: boolean}
-        states: {type: integer, minimum: 1, maximum: 64}
-        max_states: {type: integer, minimum: 1, maximum: 64}
-        transition_prior: {$ref: "#/$defs/prior"}
-        emission_prior: {$ref: "#/$defs/prior"}
-        start_prior: {$ref: "#/$defs/prior"}
+        states: {type: integer, minimum: 1, maximum: 256}
+        max_states: {type: integer, minimum: 1, maximum: 256}
+        transition_prior: {$ref: "#/$defs/prior_or_auto"}
+        emission_prior: {$ref: "#/$defs/prior_or_auto"}
+        start_prior: {$ref: "#/$defs/prior_or_auto"}
+        priors: {$ref: "#/$defs/prior_or_auto"}
         start: {enum: [learn, first]}
         topology: {enum: [full, left-to-right]}
         seed: {type: integer, minimum: 0}
@@ -160,6 +161,7 @@ $defs:
   replicates: {type: integer, minimum: 2, maximum: 100}
   spare: {$ref: "#/$defs/list", items: {type: integer, minimum: 0, maximum: 4}}
   prior: {type: number, minimum: 0.0001, maximum: 1000}
+  prior_or_auto: {if: {type: string}, then: {const: auto}, else: {$ref: "#/$defs/prior"}}
   priors: {$ref: "#/$defs/list", items: {$ref: "#/$defs/prior"}}
   matrix:
     type: array

@@ -15,6 +15,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.data.readers import Reading, read_file
 from vbhmm.data.readers.options import Options
 from vbhmm.learning.estimator import VBHMM, as_json
+from vbhmm.learning.priors import PRIOR_NAMES
 
 _MODEL_ARGUMENTS = {"states": "n_states", "seed": "random_state", "jobs": "n_jobs"}
 _PIECES_PER_LINE = 16  # of a table, between two lines of progress; they take a few seconds
@@ -24,6 +25,8 @@ def split_settings(settings: dict[str, Any]) -> tuple[Options, VBHMM]:
     """Settings are named as the flags of `vbhmm fit` are."""
     reading = {field.name for field in fields(Options)}
     model = {_MODEL_ARGUMENTS.get(k, k): v for k, v in settings.items() if k not in reading}
+    if "priors" in model:
+        model = dict.fromkeys(PRIOR_NAMES, model.pop("priors")) | model
     return Options(**{k: v for k, v in settings.items() if k in reading}), VBHMM(**model)
 
 

@@ -14,6 +14,7 @@ from vbhmm.display.style import as_bytes
 from vbhmm.learning.estimator import VBHMM
 
 _TOP_SYMBOLS = 6
+_NOTABLE_GAIN = 20  # nats; far more than choosing three numbers gains from noise
 
 
 def counted(number: int, noun: str) -> str:
@@ -35,7 +36,8 @@ def describe_data(reading: Reading) -> str:
 
 def account(model: VBHMM, interrupted: bool) -> list[str]:
     tried = model.free_energy_by_size_
-    how = "as asked" if model.n_states else f"the lowest free energy of sizes 1 to {max(tried)}"
+    sizes = "sizes 1 to" if len(tried) == max(tried) else f"{len(tried)} sizes up to"
+    how = "as asked" if model.n_states else f"the lowest free energy of {sizes} {max(tried)}"
     lines = [
         f"{counted(model.n_states_, 'state')} ({how}), {model.n_active_states_} of them active. "
         f"Free energy {model.free_energy_:,.1f} nats."
@@ -46,6 +48,15 @@ def account(model: VBHMM, interrupted: bool) -> list[str]:
         lines.append("The last descent had not converged when it reached its limit of steps.")
     if model.hit_max_states_:
         lines.append("That is the bound on the size: a larger --max-states may fit better.")
+    chosen = [
+        f"{name.removesuffix('_prior')} {value:g}"
+        for name, value in model.priors_.items()
+        if isinstance(getattr(model, name), str)
+    ]
+    if chosen:
+        lines.append(f"Priors chosen by free energy: {', '.join(chosen)}.")
+    if not interrupted and (gain := model.auto_gain_) > _NOTABLE_GAIN:
+        lines.append(f"--priors auto would lower the free energy by at least {int(gain):,} nats.")
     return lines
 
 

@@ -17,11 +17,15 @@ from vbhmm.data.readers.options import DATE_ORDERS, FORMATS, REMEMBERED, TOKENS,
 from vbhmm.data.sequences import Sequences, UnknownSymbol, as_sequences
 from vbhmm.learning import model_file
 from vbhmm.learning.estimator import VBHMM, load, load_with_reading
-from vbhmm.learning.priors import STARTS
+from vbhmm.learning.priors import AUTO, STARTS
 from vbhmm.learning.topology import TOPOLOGIES
 
 if TYPE_CHECKING:
     from vbhmm.analysis.exports import Tables
+
+
+def prior(text: str) -> float | str:
+    return AUTO if text.lower() == AUTO else float(text)
 
 
 def add_commands(commands: Any) -> None:
@@ -46,10 +50,16 @@ def add_commands(commands: Any) -> None:
     for name in ("transition", "emission", "start"):
         model.add_argument(
             f"--{name}-prior",
-            type=float,
+            type=prior,
             metavar="X",
-            help=f"default: {getattr(defaults, f'{name}_prior')}",
+            help=f"a number or '{AUTO}'; default: {getattr(defaults, f'{name}_prior')}",
         )
+    model.add_argument(
+        "--priors",
+        type=prior,
+        metavar="X",
+        help=f"all that are not given apart; '{AUTO}' chooses them by free energy",
+    )
     model.add_argument(
         "--alphabet", metavar="A,B", help="all symbols, with any that come only later"
     )

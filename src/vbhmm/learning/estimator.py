@@ -20,16 +20,15 @@ from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.learning import limits, model_file
-from vbhmm.learning.descent import Fit, finish
+from vbhmm.learning import limits, model_file, tuning
+from vbhmm.learning.descent import Fit
 from vbhmm.learning.fitted import Fitted
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import PRIOR_NAMES, Priors
 from vbhmm.learning.result import Result
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import Leaderboard
-from vbhmm.learning.search.named_states import NamedSearch
-from vbhmm.learning.search.sizes import Search
+from vbhmm.learning.search.strategy import Strategy
 from vbhmm.learning.workers import workers
 
 
@@ -39,9 +38,9 @@ class VBHMM(Fitted):
     Parameters
     ----------
     n_states : the size of the model. None chooses it by free energy, up to `max_states`.
-    transition_prior, emission_prior, start_prior : Dirichlet parameters. Each is one number, or
-        an array of shape (K, K), (K, M) or (K,) in which a zero forbids its entry. An array
-        needs `n_states`, and the states then keep their indices.
+    transition_prior, emission_prior, start_prior : Dirichlet parameters. Each is one number,
+        "auto" to choose that by free energy, or an array of shape (K, K), (K, M) or (K,) in which
+        a zero forbids its entry. An array needs `n_states`, and the states then keep their indices.
     start : "learn", or "first" for sequences that all start in state 0.
     topology : "full", or "left-to-right" for states that can only stay or move to the next.
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
@@ -116,18 +115,22 @@ class VBHMM(Fitted):
         sequences = as_sequences(data, lengths=lengths)
         priors = self._checked_priors(sequences, largest)
         rng, trellis = checks.generator(self.random_state), Trellis(sequences)
-        kind = NamedSearch if priors.names_states else Search
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
             make_objective = partial(self._objective_type, mapper=mapper)
-            search = kind(trellis, priors, rng, progress, make_objective)
+
+            def make(kind: type[Leaderboard], priors: Priors) -> Leaderboard:
+                return kind(trellis, priors, rng, progress, make_objective)
+
+            strategy = Strategy(priors, largest, self.n_states is None, make)
             try:
-                self._keep(search, self._run(search, largest))
+                fit = strategy.run(int(self.max_iter), float(self.tol))
+                self._keep(strategy.search, fit)
             except (
                 KeyboardInterrupt,
                 MemoryError,
                 BrokenExecutor,
             ):  # the last: a worker was killed
-                if search.best:
+                if (search := strategy.search).best:
                     self._keep(search, self._best_so_far(search, largest))
                 raise
         if self.hit_max_states_:
@@ -142,15 +145,19 @@ class VBHMM(Fitted):
         """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
         write_safely(Path(path), [as_json(self)])
 
-    def _run(self, search: Search | NamedSearch, largest: int) -> Fit:
-        if isinstance(search, Search) and self.n_states is None:
-            search.choose(largest)
-        else:
-            search.reach(largest)
-        size = search.lowest_size() if self.n_states is None else largest
-        return finish(
-            search.objective(size), search.best[size].counts, int(self.max_iter), float(self.tol)
+    @property
+    def auto_gain_(self) -> float:
+        """The nats by which "auto" for every prior would lower the free energy, at least."""
+        result = self._result()
+        priors = Priors.parse(
+            result.family, start=self.start, topology=self.topology, **result.priors
         )
+        prior = priors.of_size(self.n_states_)
+        counts = Counts(
+            *(np.maximum(u - a, 0) for u, a in zip(result.posterior, prior, strict=True))
+        )
+        parts = [part for part in Counts._fields if not getattr(priors, part).ndim]
+        return max(0.0, tuning.tuned(priors, counts, parts)[1])
 
     def _checked_size(self) -> int:
         """The largest size to be returned. It checks all that can be checked without data."""
@@ -182,7 +189,7 @@ class VBHMM(Fitted):
 
     def _keep(self, search: Leaderboard, fit: Fit) -> None:
         counts, size = fit.counts, len(fit.counts.start)
-        if search.topology.is_symmetric and not search.priors.names_states:
+        if search.priors.allows_wide_search:
             counts = moves.select(counts, _stable_order(counts, search.priors.starts_in_first))
         by_size = {k: best.free_energy for k, best in sorted(search.best.items())}
         result = Result(
@@ -193,6 +200,7 @@ class VBHMM(Fitted):
             n_active_states=len(moves.active_states(counts)),
             converged=fit.converged,
             hit_max_states=self.n_states is None and size == self.max_states,
+            priors=search.priors.by_argument(),
         )
         self._set_result(result)
 

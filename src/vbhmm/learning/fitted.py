@@ -49,6 +49,7 @@ class Fitted:
         self.free_energy_by_size_ = result.free_energy_by_size
         self.n_active_states_ = result.n_active_states
         self.converged_, self.hit_max_states_ = result.converged, result.hit_max_states
+        self.priors_ = result.priors
 
     def _result(self) -> Result:
         return Result(
@@ -59,6 +60,7 @@ class Fitted:
             self.n_active_states_,
             self.converged_,
             self.hit_max_states_,
+            self.priors_,
         )
 
     if not TYPE_CHECKING:

@@ -9,9 +9,11 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.trellis import stored_floats
 from vbhmm.learning.priors import Priors
+from vbhmm.learning.search.strategy import MAX_STATES_ONE_BY_ONE, SMALL_AFTER_ALL
+from vbhmm.learning.search.wide import headroom
 from vbhmm.models.hmm import HMM
 
-MAX_STATES = 64  # the search adds one state at a time, and tries every pair for a merge
+MAX_STATES = 256  # the time of a pass grows with their square
 MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
 MAX_STEPS = 50_000_000  # a search makes thousands of passes, which then take seconds each
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
@@ -25,15 +27,25 @@ _FLOATS_PER_SEQUENCE = 36  # its name, and what finding its equals and arranging
 
 def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
     """The data, the stored messages, and the working copies of a round of candidates."""
-    size = n_states + 1  # the search explores one state more
+    is_wide = n_states > MAX_STATES_ONE_BY_ONE
+    size = (SMALL_AFTER_ALL if is_wide else n_states) + 1  # that search explores one state more
     splits, reductions = 5 * size + 3, size * (size + 1) // 2
     candidates = max(_COPIES_IN_RACE * splits, _COPIES_IN_SCREEN * reductions)
+    working = candidates * Layout(size, width).size
+    if is_wide:  # it keeps a fit of each size that it passes
+        size = headroom(n_states)
+        working = max(working, (2 * _COPIES_IN_RACE + size // 4) * Layout(size, width).size)
     floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
-    floats += _FLOATS_PER_SEQUENCE * len(data) + candidates * Layout(size, width).size
+    floats += _FLOATS_PER_SEQUENCE * len(data) + working
     return float(8 * floats)
 
 
 def check(data: Sequences, priors: Priors, n_states: int) -> None:
+    if n_states > MAX_STATES_ONE_BY_ONE and not priors.allows_wide_search:
+        raise InputError(
+            f"more than {MAX_STATES_ONE_BY_ONE} states need full transitions and priors that "
+            "are not arrays"
+        )
     _check_size(data, n_states, priors.family.width)
     if priors.names_states:
         # Decoding names the first sequence that the zeros of the prior rule out.

@@ -14,9 +14,10 @@ from vbhmm.common.errors import InputError
 from vbhmm.data.readers.options import REMEMBERED, Options
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.priors import PRIOR_NAMES
 from vbhmm.learning.result import Result
 
-FORMAT, FORMAT_VERSION = "vbhmm model", 1
+FORMAT, FORMAT_VERSION = "vbhmm model", 2
 _SCALARS = {"free_energy": float, "n_active_states": int, "converged": bool, "hit_max_states": bool}
 
 
@@ -42,6 +43,7 @@ def dumps(saved: Saved) -> str:
         "posterior": {name: part.tolist() for name, part in result.posterior._asdict().items()},
         **{name: kind(getattr(result, name)) for name, kind in _SCALARS.items()},
         "free_energy_by_size": result.free_energy_by_size,
+        "priors": result.priors,
         "reading": saved.reading,
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
@@ -56,9 +58,10 @@ def opened(path: Path) -> Iterator[Saved]:
         raise InputError(f"{path}: not a vbhmm model: it is not JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path}: not a vbhmm model")
-    if (version := document.get("format_version")) != FORMAT_VERSION:
+    if (version := document.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{path}: model format {version!r} needs a newer vbhmm; this one reads {FORMAT_VERSION}"
+            f"{path}: model format {version!r} needs a newer vbhmm; this one reads up to "
+            f"{FORMAT_VERSION}"
         )
     try:
         params, reading = document["params"], document.get("reading", {})
@@ -75,9 +78,12 @@ def opened(path: Path) -> Iterator[Saved]:
 
 def _result(document: dict[str, Any]) -> Result:
     stored, by_size = document["posterior"], document["free_energy_by_size"]
+    # Format 1 had no "auto", so its priors are its arguments.
+    priors = document["priors" if document["format_version"] > 1 else "params"]
     return Result(
         Symbols.from_description(document),
         Counts(*(checks.non_negative_array(name, stored[name]) for name in Counts._fields)),
         free_energy_by_size={int(size): float(value) for size, value in by_size.items()},
+        priors={name: priors.get(name, 1.0) for name in PRIOR_NAMES},
         **{name: kind(document[name]) for name, kind in _SCALARS.items()},
     )

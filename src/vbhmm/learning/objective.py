@@ -119,6 +119,13 @@ class Objective:
         """log Z of each distinct sequence under this one posterior."""
         return log_weights(self.trellis, self._weights_and_kl(self.pack(counts)[None])[0])[0]
 
+    def free_energy(self, counts: Counts) -> float:
+        """Of this one posterior. With no backward pass, it takes a third of `evaluate`'s time."""
+        is_seen = self.seen > 0
+        return float(
+            self.kl(self.pack(counts)) - self.log_weights(counts)[is_seen] @ self.seen[is_seen]
+        )
+
     def evaluate(self, counts: Floats) -> Points:
         """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
         groups = self.groups(len(counts))

@@ -15,6 +15,7 @@ from vbhmm.learning.topology import TOPOLOGIES, Topology
 
 STARTS = ("learn", "first")
 PRIOR_NAMES = ("start_prior", "transition_prior", "emission_prior")
+AUTO = "auto"  # chosen by free energy, from a start of 1
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # wider than any use, and far from overflowing ψ′
 
 
@@ -26,6 +27,7 @@ class Priors:
     family: Family
     starts_in_first: bool
     topology: Topology
+    tuned: tuple[str, ...] = ()  # those of `Counts._fields` that were given as "auto"
 
     @classmethod
     def parse(
@@ -42,6 +44,8 @@ class Priors:
             if not isinstance(value, str) or value not in options:
                 raise InputError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
         given = dict(zip(PRIOR_NAMES, (start_prior, transition_prior, emission_prior), strict=True))
+        tuned = [name for name, value in given.items() if _is_auto(value)]
+        given |= dict.fromkeys(tuned, 1.0)
         arrays = [_concentration(*each) for each in aligned(given, family.outcomes).items()]
         return cls(
             arrays[0],
@@ -50,12 +54,22 @@ class Priors:
             family,
             starts_in_first=start == "first",
             topology=TOPOLOGIES[topology],
+            tuned=tuple(name.removesuffix("_prior") for name in tuned),
         )
 
     @property
     def names_states(self) -> bool:
         """Whether a prior is an array, which fixes the size and gives each index a meaning."""
         return any(part.ndim for part in (self.start, self.transition, self.emission))
+
+    @property
+    def allows_wide_search(self) -> bool:
+        return self.topology.is_symmetric and not self.names_states
+
+    def by_argument(self) -> dict[str, Any]:
+        """Numbers or nested lists, named as `VBHMM` takes them."""
+        parts = self.start, self.transition, self.emission
+        return {name: part.tolist() for name, part in zip(PRIOR_NAMES, parts, strict=True)}
 
     def of_size(self, n_states: int) -> Counts:
         """The parameters for that many states, with zeros where an entry is forbidden."""
@@ -72,6 +86,10 @@ class Priors:
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
                 raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
         return prior._replace(emission=self.family.prior(prior.emission))
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() == AUTO
 
 
 def _concentration(name: str, value: Any) -> Floats:

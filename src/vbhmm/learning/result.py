@@ -1,6 +1,6 @@
 """What a fit finds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
@@ -14,3 +14,4 @@ class Result(NamedTuple):
     n_active_states: int
     converged: bool
     hit_max_states: bool
+    priors: dict[str, Any]  # as the arguments of `VBHMM`, with those that were "auto" chosen

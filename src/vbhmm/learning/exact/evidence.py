@@ -72,6 +72,8 @@ def log_evidence(
     }
     size = checks.whole_number("n_states", n_states, 1, limits.MAX_STATES)
     priors = Priors.parse(Symbols(sequences.alphabet), **structure)
+    if priors.tuned:
+        raise InputError("exact Bayes cannot choose priors: pass a fitted model's `priors_`")
     limits.check(sequences, priors, size)
     prior = priors.of_size(size)
     n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1

@@ -1,7 +1,6 @@
 """The best fit of each size, which every search challenges with its proposals."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
@@ -33,12 +32,23 @@ class Leaderboard:
     ) -> None:
         self.priors, self.family, self.topology = priors, priors.family, priors.topology
         self.rng, self.progress, self.make_objective = rng, progress, make_objective
-        self.objective = cache(
-            lambda size: make_objective(trellis, priors.family, priors.of_size(size))
-        )
+        self.trellis = trellis
+        self._objectives: dict[int, Objective] = {}
         self.best: dict[int, Fit] = {}
         self._patterns = PatternTable(trellis)
         self._typical_length = float(trellis.counted_steps(trellis.counts) / trellis.counts.sum())
+
+    def objective(self, size: int) -> Objective:
+        if size not in self._objectives:
+            self._objectives[size] = self._objective_for(self.priors, size)
+        return self._objectives[size]
+
+    def _objective_for(self, priors: Priors, size: int) -> Objective:
+        return self.make_objective(self.trellis, self.family, priors.of_size(size))
+
+    def adopt(self, fit: Fit, priors: Priors) -> None:
+        """Take this fit as the best of its size, and from now on the priors that it has."""
+        self.priors, self._objectives, self.best[len(fit.counts.start)] = priors, {}, fit
 
     def lowest_size(self) -> int:
         return min(self.best, key=lambda size: self.best[size].free_energy)

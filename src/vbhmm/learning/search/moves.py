@@ -71,7 +71,8 @@ def prune(counts: Counts, state: int) -> Counts:
     return select(counts, np.delete(np.arange(len(counts.start)), state))
 
 
-def merge(counts: Counts, kept: int, absorbed: int) -> Counts:
+def merge(counts: Counts, kept: int | Ints, absorbed: int | Ints) -> Counts:
+    """With arrays, many pairs at once. No state may be in two of them."""
     fold = np.eye(len(counts.start))
     fold[kept, absorbed] = 1
     fold = np.delete(fold, absorbed, axis=0)

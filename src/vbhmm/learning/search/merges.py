@@ -1,0 +1,49 @@
+"""Rank all merges of two states from their counts alone, and make many at once."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from vbhmm.common.arrays import Floats
+from vbhmm.inference.layout import Counts
+
+Pair = tuple[int, int]  # the state that is kept, and a later one that it absorbs
+_PAIRS_FOR_A_STATE = 2  # else one nearly empty state would be in all the best pairs
+
+
+def likeliest(counts: Counts, number: int) -> list[Pair]:
+    """The pairs whose merge should lose the least likelihood. Statistics must count outcomes.
+
+    Two states can be merged for nothing if they agree in any two of three things: where they come
+    from, what they emit, and where they lead. So the largest of the three losses is forgiven.
+    """
+    arriving = np.vstack([counts.start, counts.transition]).T
+    losses = np.array([_pooling_loss(rows) for rows in (arriving, *counts[1:])])
+    loss = losses.sum(axis=0) - losses.max(axis=0)
+    pairs = np.transpose(np.triu_indices(len(loss), 1))
+    chosen: list[Pair] = []
+    uses = np.zeros(len(loss), dtype=int)
+    for pair in pairs[np.argsort(loss[*pairs.T], kind="stable")]:
+        if len(chosen) < number and uses[pair].max() < _PAIRS_FOR_A_STATE:
+            chosen.append((int(pair[0]), int(pair[1])))
+            uses[pair] += 1
+    return chosen
+
+
+def _pooling_loss(rows: Floats) -> Floats:
+    """(K, K): the log-likelihood that two rows of counts lose if they must share a distribution."""
+
+    def fitted(counts: Floats) -> Floats:
+        total = counts.sum(axis=-1)
+        return xlogy(counts, counts).sum(axis=-1) - xlogy(total, total)
+
+    apart = fitted(rows)
+    return apart[:, None] + apart - np.array([fitted(row + rows) for row in rows])
+
+
+def disjoint(pairs: list[Pair]) -> list[Pair]:
+    """Those that share no state with an earlier one that was kept."""
+    kept: list[Pair] = []
+    for pair in pairs:
+        if all(set(pair).isdisjoint(other) for other in kept):
+            kept.append(pair)
+    return kept

@@ -1,0 +1,72 @@
+"""Which searches a fit runs, and in which order."""
+
+from collections.abc import Callable
+
+from vbhmm.learning import tuning
+from vbhmm.learning.descent import Fit, finish
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search import moves
+from vbhmm.learning.search.leaderboard import Leaderboard
+from vbhmm.learning.search.named_states import NamedSearch
+from vbhmm.learning.search.sizes import Search
+from vbhmm.learning.search.wide import WideSearch
+
+# `Search` and `NamedSearch` add one state at a time, and try every pair for a merge.
+MAX_STATES_ONE_BY_ONE = 64
+SMALL_AFTER_ALL = 16  # the bound of `Search`, when it challenges a model that had a far larger one
+_THOROUGH_UP_TO = 12  # states; `Search` finds more, but its time grows with their fourth power
+_MOST_TUNINGS = 5  # each gains far less than the one before
+
+
+class Strategy:
+    """`search` is the one that holds the best fit so far, should the fit be interrupted."""
+
+    def __init__(
+        self, priors: Priors, largest: int, chooses_size: bool, make: Callable[..., Leaderboard]
+    ) -> None:
+        self._largest, self._chooses_size, self._make = largest, chooses_size, make
+        is_wide = priors.allows_wide_search and (largest > _THOROUGH_UP_TO or priors.tuned)
+        kind = WideSearch if is_wide else NamedSearch if priors.names_states else Search
+        self.search = make(kind, priors)
+
+    def run(self, max_steps: int, tolerance: float) -> Fit:
+        search = self.search
+        if isinstance(search, WideSearch):
+            search.choose(self._largest)
+            self._follow_up(search)
+        else:
+            assert isinstance(search, Search | NamedSearch)
+            self._size_by_size(search, self._largest)
+        return self._finish(max_steps, tolerance)
+
+    def _size_by_size(self, search: Search | NamedSearch, largest: int) -> None:
+        if isinstance(search, Search) and self._chooses_size:
+            search.choose(largest)
+        else:
+            search.reach(largest)
+
+    def _follow_up(self, wide: WideSearch) -> None:
+        """If the model turned out small, the thorough search gets to challenge it."""
+        size, largest = wide.lowest_size(), self._largest
+        if largest > MAX_STATES_ONE_BY_ONE and self._chooses_size:
+            largest = SMALL_AFTER_ALL
+        if size <= _THOROUGH_UP_TO and largest <= MAX_STATES_ONE_BY_ONE:
+            thorough = self._make(Search, wide.priors)
+            assert isinstance(thorough, Search)
+            thorough.adopt(wide.best[size], wide.priors)
+            self.search = thorough
+            self._size_by_size(thorough, largest)
+
+    def _finish(self, max_steps: int, tolerance: float) -> Fit:
+        search = self.search
+        size = search.lowest_size() if self._chooses_size else self._largest
+        held = search.lowest_size() if isinstance(search, WideSearch) else size
+        start = moves.pad(search.best[held].counts, size)
+        fit = finish(search.objective(size), start, max_steps, tolerance)
+        for _ in range(_MOST_TUNINGS if search.priors.tuned else 0):
+            priors, gain = tuning.tuned(search.priors, fit.counts, search.priors.tuned)
+            if gain <= tolerance:
+                break
+            search.adopt(fit._replace(free_energy=fit.free_energy - gain), priors)
+            fit = finish(search.objective(size), fit.counts, max_steps, tolerance)
+        return fit

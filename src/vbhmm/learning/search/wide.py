@@ -1,0 +1,126 @@
+"""A search for large models, and for priors that are to be chosen.
+
+It keeps one model. A round splits many of its states at once, descends, and merges again whatever
+did not pay. The outcome replaces the model if its free energy is lower.
+"""
+
+import numpy as np
+
+from vbhmm.inference.layout import Counts
+from vbhmm.learning import tuning
+from vbhmm.learning.descent import Descent, Fit
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search import merges, moves
+from vbhmm.learning.search.leaderboard import WORTHWHILE_GAIN, Leaderboard
+from vbhmm.learning.steps import extrapolated_step
+
+# Under a smaller prior, an entry with few counts weighs next to nothing and never recovers. So new
+# twins first settle under this one, which gives an unused entry the weight of 0.14 counts.
+_SOFT_PRIOR = 0.5
+_SOFT_STEPS, _STEPS = 12, 3  # of extrapolated EM: to let twins part, and to settle after an edit
+_USUAL_KINDS = ("emission", "context")  # every other round; the rest try all of `moves.SPLITS`
+_LEAST_SPLIT_SHARE, _FEWEST_SPLITS = 0.3, 8  # of the states, once most splits have stopped paying
+_HOPEFUL_LOSS = 15.0  # nats; a merge that loses less at first often gains once the rest has adapted
+_RELATIVE_GAIN = 1e-5  # of F̄; a round's short descents leave it uncertain by about this much
+# Rounds in a row without a gain. The fewest try each state about twice, and cheap rounds get more.
+_FEWEST_IDLE, _MOST_IDLE, _IDLE_WORK = 6, 24, 2e7
+
+
+def headroom(bound: int) -> int:
+    """The size that a round may reach, so that a model at its bound can still trade states."""
+    return bound + max(1, bound // 8)
+
+
+class WideSearch(Leaderboard):
+    """For full transitions. `best[lowest_size()]` is the model, and `priors` are its priors."""
+
+    def choose(self, max_states: int) -> None:
+        self._adopt(*self._settle(self.objective(1).prior, self.priors))
+        share, idle, is_usual = 1.0, 0, True
+        while max_states > 1 and idle < self._patience():
+            held = self.best[size := self.lowest_size()]
+            wanted = min(size, max(_FEWEST_SPLITS, round(share * size)))
+            kinds = _USUAL_KINDS if is_usual else moves.SPLITS
+            counts = self._split_many(held.counts, min(wanted, headroom(max_states) - size), kinds)
+            if idle and size < _FEWEST_SPLITS:  # a cycle of states may pay only when it is whole
+                again = min(idle % 2 * 2 * size, headroom(max_states) - len(counts.start))
+                counts = self._split_many(counts, again, kinds)
+            soft = self._descend(counts, tuning.at_least(self.priors, _SOFT_PRIOR), _SOFT_STEPS)
+            fit, priors = self._settle(soft.counts, self.priors)
+            fit = self._reduce(fit, priors, max_states)
+
+            gain = held.free_energy - fit.free_energy
+            idle = 0 if gain > self._least_gain() else idle + 1
+            share = max(_LEAST_SPLIT_SHARE, 2 * (len(fit.counts.start) / size - 1))
+            is_usual = share >= 1 or not is_usual
+            if gain > 0:
+                self._adopt(fit, priors)
+
+    def _adopt(self, fit: Fit, priors: Priors) -> None:
+        self.adopt(fit, priors)
+        if self.progress:
+            self.progress(len(fit.counts.start), fit.free_energy)
+
+    def _least_gain(self) -> float:
+        lowest = min((fit.free_energy for fit in self.best.values()), default=0.0)
+        return max(WORTHWHILE_GAIN, _RELATIVE_GAIN * abs(lowest))
+
+    def _patience(self) -> float:
+        work = self.trellis.n_nodes * self.lowest_size() ** 2
+        return float(np.clip(_IDLE_WORK / work, _FEWEST_IDLE, _MOST_IDLE))
+
+    def _split_many(self, counts: Counts, number: int, kinds: tuple[str, ...]) -> Counts:
+        weights = np.sqrt(counts.visits() + 1)
+        chosen = self.rng.choice(len(weights), number, replace=False, p=weights / weights.sum())
+        for state in sorted(chosen, reverse=True):  # a twin shifts only the states after it
+            counts = self._split(counts, state, kinds[self.rng.integers(len(kinds))])
+        return counts
+
+    def _descend(self, counts: Counts, priors: Priors, n_steps: int) -> Fit:
+        objective, tolerance = (
+            self._objective_for(priors, len(counts.start)),
+            self._least_gain() / 10,
+        )
+        descent = Descent(objective, objective.pack(counts)[None], extrapolated_step, tolerance, 2)
+        descent.advance(n_steps)
+        return descent.best()
+
+    def _settle(self, counts: Counts, priors: Priors) -> tuple[Fit, Priors]:
+        """Descend, and then tune: counts from a softer prior would favour that prior."""
+        counts = self._descend(counts, priors, _STEPS - 1).counts
+        priors = tuning.tuned(priors, counts, priors.tuned)[0]
+        return self._descend(counts, priors, _STEPS), priors
+
+    def _reduce(self, fit: Fit, priors: Priors, max_states: int) -> Fit:
+        """Drop the empty states, and merge for as long as that pays or the model is too large."""
+        while True:
+            visits = fit.counts.visits()
+            is_used = (visits > 1) | (visits == visits.max())
+            is_used[0] |= priors.starts_in_first
+            if not is_used.all():
+                fit = self._descend(moves.select(fit.counts, np.flatnonzero(is_used)), priors, 1)
+            size = len(fit.counts.start)
+            if size == 1:
+                return fit
+            merged = self._merged(fit, priors, at_least=size - max_states)
+            if size <= max_states and merged.free_energy >= fit.free_energy:
+                return fit
+            fit = merged
+
+    def _merged(self, fit: Fit, priors: Priors, at_least: int) -> Fit:
+        """Make all the merges that look hopeful, and fewer if together they do not pay."""
+        size = len(fit.counts.start)
+        smaller = self._objective_for(priors, size - 1)
+        loss = {
+            pair: smaller.free_energy(moves.merge(fit.counts, *pair)) - fit.free_energy
+            for pair in merges.likeliest(fit.counts, max(_FEWEST_SPLITS, size // 2))
+        }
+        pairs = merges.disjoint(sorted(loss, key=loss.__getitem__))
+        fewest = max(1, at_least, sum(loss[pair] < 0 for pair in pairs))
+        number = max(fewest, sum(loss[pair] < _HOPEFUL_LOSS for pair in pairs))
+        while True:
+            kept, absorbed = np.transpose(pairs[:number])
+            merged = self._descend(moves.merge(fit.counts, kept, absorbed), priors, _STEPS)
+            if merged.free_energy < fit.free_energy or number == fewest:
+                return merged
+            number = max(fewest, number // 2)
