@@ -16,6 +16,8 @@ from vbhmm.inference.passes import forward
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Weights
 
+TOLERANCE = 1e-11  # between a guessed and a computed log-message; some 10⁴ roundings
+
 
 class Cuts(NamedTuple):
     """Log-messages around each chunk, as (B, K, chunks)."""

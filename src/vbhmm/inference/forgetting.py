@@ -11,27 +11,31 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, log_matmul, log_normalise
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
-from vbhmm.inference.chunks import Cuts, join_chunks
+from vbhmm.inference.chunks import TOLERANCE, Cuts, join_chunks
 from vbhmm.inference.passes import forward
+from vbhmm.inference.relay import FEWEST_STATES, relayed
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Weights
 
 _WIDTHS = (24, 48, 96, 192, 384)  # of a window; few, because the trellis keeps each one's block
-TOLERANCE = 1e-11  # between a guessed and a computed log-message; some 10⁴ roundings
 _PROBED_CHUNKS = 16  # a wrong answer costs only time, so a sample will do
 _WORST_OVER_PROBED = 1.5  # the steps that the worst of all chunks needs, over those of the sample
 _UNSCALED_STEPS = 4  # few enough for the probe's weights, all below 1, seldom to underflow
 
 
 def find_cuts(trellis: Trellis, weights: Weights, both_ways: bool) -> tuple[Cuts, bool]:
-    """The cuts, and whether any is a guess. They are exact for models that forget slowly."""
+    """The cuts, and whether any is a guess. They are exact for models that never forget."""
     n_models, n_states = weights.start.shape
     cuts = Cuts(*np.zeros((2, n_models, n_states, trellis.n_chunks)))
     width, forgets = _probe(trellis, weights)
-    for chosen, method in ((forgets, partial(_guess, width=width)), (~forgets, join_chunks)):
-        if chosen.any():
-            found = method(trellis, weights.models(np.flatnonzero(chosen)), both_ways=both_ways)
-            cuts.before[chosen], cuts.after[chosen] = found
+    if forgets.any():
+        found = _guess(trellis, weights.models(np.flatnonzero(forgets)), both_ways, width)
+        cuts.before[forgets], cuts.after[forgets] = found
+    if n_states >= FEWEST_STATES and len(slow := np.flatnonzero(~forgets)):
+        found, forgets[slow] = relayed(trellis, weights.models(slow), both_ways)
+        cuts.before[slow], cuts.after[slow] = found
+    if len(slow := np.flatnonzero(~forgets)):
+        cuts.before[slow], cuts.after[slow] = join_chunks(trellis, weights.models(slow), both_ways)
     return cuts, bool(forgets.any())
 
 

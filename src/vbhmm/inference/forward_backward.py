@@ -1,20 +1,26 @@
 """Likelihoods, expected counts and marginals: the one kernel behind HMMs, chains and VB."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Floats, Ints, log_normalise
 from vbhmm.inference import memory
+from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.phrases import Phrases
+from vbhmm.inference.products import count_by_phrase
 from vbhmm.inference.sweep import Sweep, swept
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
 Mapper = Callable[..., Iterator[Any]]  # such as `map`, or that of a pool of processes
 Tally = Callable[[Floats, Ints], Floats]  # from visits to nodes with these codes, to statistics
+_MATRICES_PER_PHRASE = 5  # its own, a copy of each part, and a derivative for each part
+_MOST_IN_PRODUCTS = 4 * memory.STORED_FLOATS  # for one model
 
 
 def log_weights(trellis: Trellis, weights: Weights) -> Floats:
@@ -44,19 +50,38 @@ def expected_counts(
     n_models, n_states = weights.start.shape
     stored = max(trellis.largest_block, n_states * trellis.n_chunks)
     in_cache = trellis.most_lanes * (memory.STORED_FLOATS // memory.FLOATS_IN_CACHE)
+    floats = n_states * max(stored, in_cache)
+    if phrases := _phrases_if_faster(trellis, weights):
+        floats = max(floats, _MATRICES_PER_PHRASE * n_states**2 * phrases.n_matrices)
     batches = [
         (weights.models(chosen), seen if seen.ndim == 1 else seen[chosen])
-        for chosen in memory.batches(n_models, n_states * max(stored, in_cache))
+        for chosen in memory.batches(n_models, floats)
     ]
-    parts = list(mapper(partial(_count_batch, trellis, tally), batches))
+    parts = list(mapper(partial(_count_batch, trellis, bool(phrases), tally), batches))
     total, *counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     return total, Counts(*counts)
 
 
+def _phrases_if_faster(trellis: Trellis, weights: Weights) -> Phrases | None:
+    """By measured microseconds, for Python's overhead and for each model. A wrong choice costs
+    only time."""
+    n_models, size = weights.start.shape
+    if weights.end is not None or (phrases := trellis.phrases) is None:
+        return None
+    if _MATRICES_PER_PHRASE * size**2 * phrases.n_matrices > _MOST_IN_PRODUCTS:
+        return None
+    by_products = 20 * len(phrases.rounds) + n_models * phrases.n_matrices * (0.15 + size**2 / 180)
+    by_passes = 15 * trellis.n_levels + n_models * trellis.n_nodes * (size + 1) / 200
+    return phrases if by_products < by_passes * (2 if trellis.n_chunks else 1) else None
+
+
 def _count_batch(
-    trellis: Trellis, tally: Tally, batch: tuple[Weights, Floats]
+    trellis: Trellis, by_phrase: bool, tally: Tally, batch: tuple[Weights, Floats]
 ) -> tuple[Floats, ...]:
     weights, seen = batch
+    if by_phrase and trellis.phrases:
+        with suppress(Underflow):
+            return count_by_phrase(trellis.phrases, weights, seen, tally)
     return swept(partial(_count, seen, tally), trellis, weights)
 
 
@@ -91,6 +116,21 @@ def _last_states(sweep: Sweep) -> Floats:
         ends = trellis.is_last[pieces]
         result[:, trellis.owner[pieces[ends]]] = filtered.final_states[..., ends].swapaxes(1, 2)
     return result
+
+
+def log_filtered(trellis: Trellis, weights: Weights) -> Floats:
+    """(B, steps, K): log P(state at a step | the steps so far). The trellis must share nothing."""
+    return swept(_log_filtered, trellis, weights, both_ways=False)
+
+
+def _log_filtered(sweep: Sweep) -> Floats:
+    n_models, n_states = sweep.weights.start.shape
+    result = np.empty((n_models, sweep.trellis.n_steps, n_states))
+    for block, arithmetic, messages, _, _ in sweep.filtered():
+        offsets = sweep.trellis.offsets[block.pieces]
+        for step, message in enumerate(messages):
+            result[:, offsets[: message.shape[-1]] + step] = arithmetic.to_log(message).mT
+    return log_normalise(result)[0]
 
 
 def marginals(trellis: Trellis, weights: Weights) -> Floats:

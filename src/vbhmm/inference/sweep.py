@@ -8,8 +8,8 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, log_matmul, log_normalise
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
-from vbhmm.inference.chunks import Cuts, join_chunks
-from vbhmm.inference.forgetting import TOLERANCE, find_cuts
+from vbhmm.inference.chunks import TOLERANCE, Cuts, join_chunks
+from vbhmm.inference.forgetting import find_cuts
 from vbhmm.inference.memory import tuned
 from vbhmm.inference.passes import Smoothed, backward, forward
 from vbhmm.inference.trellis import Block, Trellis

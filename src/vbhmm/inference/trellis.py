@@ -5,12 +5,14 @@ nothing is padded. Equal sequences become one lane, and lanes with a common pref
 nodes. A few very long sequences would leave the arrays narrow, so they are cut into chunks.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.sequences import Sequences
+from vbhmm.inference.phrases import Phrases, parse
 
 _BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
 _BLOCK_STEPS = 2**21  # the messages that the backward pass needs take 16 MB for each state
@@ -19,6 +21,8 @@ _FEWEST_LANES = 32
 # Joining chunks costs more than so few steps in Python do; and no more than so many are run.
 _NEVER_CUT, _ALWAYS_CUT = 512, 16384
 _SHORTEST_CHUNK = 48  # room for the windows from which the messages at its ends are guessed
+# Outside these, phrases could not pay, or finding out would take too much memory.
+_FEWEST_LEVELS, _MOST_PARSED, _MOST_PHRASES = 16, 2**22, 2**16
 
 
 class Level(NamedTuple):
@@ -78,7 +82,8 @@ class Trellis(Pieces):
         self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
         first_seen = np.unique(self.distinct_of, return_index=True)[1]
-        super().__init__(data.offsets[first_seen], data.lengths[first_seen])
+        self._spans = data.offsets[first_seen], data.lengths[first_seen]
+        super().__init__(*self._spans)
         self._windows: dict[tuple[int, bool], Block] = {}
 
         index = np.arange(len(self.owner))
@@ -89,6 +94,16 @@ class Trellis(Pieces):
         sizes = [block.n_nodes for block in self.blocks]
         self.n_nodes, self.largest_block = sum(sizes), max(sizes)
         self.most_lanes = max(len(block.pieces) for block in self.blocks)
+        self.n_levels = sum(len(block.levels) for block in self.blocks)
+
+    @cached_property
+    def phrases(self) -> Phrases | None:
+        """Of the distinct sequences, if they are long and there are not too many phrases."""
+        offsets, lengths = self._spans
+        if self.n_levels < _FEWEST_LEVELS or lengths.sum() > _MOST_PARSED:
+            return None
+        steps = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+        return parse(self.codes[steps], lengths, self.n_outcomes + 1, _MOST_PHRASES)
 
     def by_lane(self, seen: Floats, block: Block) -> Floats:
         """From a number for each distinct sequence, (S,) or (B, S), to (1 or B, lanes)."""
@@ -108,6 +123,18 @@ class Trellis(Pieces):
             levels = _levels(codes, chunks * width, np.full(self.n_chunks, width), share=False)
             self._windows[width, at_end] = Block(chunks, levels, is_chunked=True)
         return self._windows[width, at_end]
+
+    def relay(self, n_legs: int, backwards: bool) -> list[Block]:
+        """Leg r holds chunks r, r + n_legs and so on. Backwards, legs and steps are reversed."""
+        codes, offsets, legs = self.codes, self.offsets, []
+        if backwards:
+            codes, offsets = codes[::-1], len(codes) - offsets - self.lengths
+        for first in range(min(n_legs, self.n_chunks)):
+            lanes = np.arange(first, self.n_chunks, n_legs)
+            lanes = lanes[np.argsort(-self.lengths[lanes], kind="stable")]
+            levels = _levels(codes, offsets[lanes], self.lengths[lanes], share=False)
+            legs.append(Block(lanes, levels, is_chunked=True))
+        return legs[::-1] if backwards else legs
 
     def _blocks(self, pieces: Ints, is_chunked: bool, share: bool) -> list[Block]:
         pieces = pieces[np.argsort(-self.lengths[pieces], kind="stable")]

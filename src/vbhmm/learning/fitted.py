@@ -12,6 +12,7 @@ from vbhmm.common.intervals import beta_quantile
 from vbhmm.data.sequences import Sequences, as_sequences
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.averaging import log_gains
 from vbhmm.learning.result import Result
 from vbhmm.models.hmm import HMM
 
@@ -73,9 +74,17 @@ class Fitted:
     def _coded(self, data: Any, lengths: ArrayLike | None) -> Sequences:
         return as_sequences(data, self.alphabet_, lengths)
 
-    def log_prob(self, data: Any, lengths: ArrayLike | None = None) -> Floats:
-        """The log-probability of each sequence, whatever its count."""
-        return self.hmm_.log_prob(self._coded(data, lengths))
+    def log_prob(
+        self, data: Any, lengths: ArrayLike | None = None, *, average: bool = False
+    ) -> Floats:
+        """The log-probability of each sequence, whatever its count.
+
+        With `average`, the probability is averaged over the posterior and not taken at its mean.
+        That is estimated from 128 hidden paths, with a warning if its error exceeds 0.1 nats.
+        """
+        sequences = self._coded(data, lengths)
+        gains = log_gains(sequences, self._result().posterior, self.hmm_._free) if average else 0.0
+        return self.hmm_.log_prob(sequences) + gains
 
     def score(self, data: Any, lengths: ArrayLike | None = None) -> float:
         """The log-probability of all the data, each sequence weighted by its count."""
