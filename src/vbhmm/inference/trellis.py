@@ -82,8 +82,8 @@ class Trellis(Pieces):
         self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
         first_seen = np.unique(self.distinct_of, return_index=True)[1]
-        self._spans = data.offsets[first_seen], data.lengths[first_seen]
-        super().__init__(*self._spans)
+        self.spans = data.offsets[first_seen], data.lengths[first_seen]
+        super().__init__(*self.spans)
         self._windows: dict[tuple[int, bool], Block] = {}
 
         index = np.arange(len(self.owner))
@@ -99,11 +99,15 @@ class Trellis(Pieces):
     @cached_property
     def phrases(self) -> Phrases | None:
         """Of the distinct sequences, if they are long and there are not too many phrases."""
-        offsets, lengths = self._spans
+        offsets, lengths = self.spans
         if self.n_levels < _FEWEST_LEVELS or lengths.sum() > _MOST_PARSED:
             return None
-        steps = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-        return parse(self.codes[steps], lengths, self.n_outcomes + 1, _MOST_PHRASES)
+        return parse(self.codes_of(offsets, lengths), lengths, self.n_outcomes + 1, _MOST_PHRASES)
+
+    def codes_of(self, offsets: Ints, lengths: Ints) -> Ints:
+        """Those of these stretches, end to end."""
+        shifts = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths)
+        return self.codes[shifts + np.arange(len(shifts))]
 
     def by_lane(self, seen: Floats, block: Block) -> Floats:
         """From a number for each distinct sequence, (S,) or (B, S), to (1 or B, lanes)."""

@@ -17,6 +17,7 @@ _HEAVY_NODE = 100  # observations; EM slows down as each node stands for more of
 
 # A round is long enough to rank the starts, and the rounds enough to halve them to one and go on.
 _ROUNDS, _STEPS_PER_ROUND = 12, 4
+_STEPS_PER_HEAT = 2
 _ROUNDS_OF_HOPE = 5  # gains shrink, so a start that five more like the last would not save is lost
 _RACE_TOLERANCE = 0.01  # nats; a race only ranks optima, and the winner is finished later
 _PATIENCE = 3  # for the final descent; `Descent` says why one calm step is not enough
@@ -121,6 +122,16 @@ def race(objective: Objective, starts: list[Counts], to_beat: float = np.inf) ->
         if not descent.running.any():
             break
     return descent.best()
+
+
+def heat(objective: Objective, starts: list[Counts], places: int) -> list[Counts]:
+    """Where the best few starts stand after a race's first rounds."""
+    descent = Descent(objective, _packed(objective, starts), extrapolated_step, _RACE_TOLERANCE, 1)
+    for kept in (max(places, len(starts) // 3), places):
+        descent.advance(_STEPS_PER_HEAT)
+        ranked = np.argsort(descent.points.free_energy)
+        descent.running[ranked[kept:]] = False
+    return [descent.fit(member).counts for member in ranked[:places]]
 
 
 def screen(objective: Objective, starts: list[Counts]) -> Floats:

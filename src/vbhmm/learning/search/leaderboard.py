@@ -7,13 +7,14 @@ import numpy as np
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.learning.descent import Fit, race
+from vbhmm.learning.descent import Fit, heat, race, screen
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
-from vbhmm.learning.search import moves
+from vbhmm.learning.search import moves, subsample
 from vbhmm.learning.search.pattern_table import PatternTable
 
 WORTHWHILE_GAIN = 0.5  # nats; less than this is the same optimum, better converged
+_FINALISTS = 4  # of a heat on a subsample, whose ranking is rough
 
 Progress = Callable[[int, float], None]  # a size, and its lowest free energy so far
 MakeObjective = Callable[[Trellis, Family, Counts], Objective]
@@ -56,12 +57,27 @@ class Leaderboard:
     def _offer(self, size: int, starts: list[Counts]) -> bool:
         """Race these starts against the best fit of that size. True if one is clearly better."""
         held = self.best[size].free_energy if size in self.best else np.inf
+        if len(starts) > _FINALISTS and (rough := self._on_subsample(size)):
+            starts = heat(rough, starts, _FINALISTS)
         fit = race(self.objective(size), starts, to_beat=held)
         if fit.free_energy < held:
             self.best[size] = fit
         if self.progress:
             self.progress(size, self.best[size].free_energy)
         return fit.free_energy < held - WORTHWHILE_GAIN
+
+    def _on_subsample(self, size: int) -> Objective | None:
+        """A new one each time, so that no part of the data is always left out."""
+        may_cut = self.priors.allows_wide_search and not self.priors.starts_in_first
+        sample = subsample.draw(self.trellis, may_cut, self.rng)
+        return sample and self.make_objective(sample, self.family, self.objective(size).prior)
+
+    def _likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
+        """Those that are lowest after one EM step."""
+        if len(starts) > 2 * number and (rough := self._on_subsample(size)):
+            starts = [starts[place] for place in np.argsort(screen(rough, starts))[: 2 * number]]
+        ranked = np.argsort(screen(self.objective(size), starts))
+        return [starts[place] for place in ranked[:number]]
 
     def _split(self, counts: Counts, state: int, kind: str) -> Counts:
         return moves.split(self.family, counts, state, kind, self._typical_length, self.rng)

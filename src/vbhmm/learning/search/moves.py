@@ -27,6 +27,7 @@ _SPELL_POWERS, _MOST_SWITCHING = (0.4, 1.0), 0.1
 # Twins in succession keep this share out of order, and neither is left never or at once, because
 # EM cannot revive a count of zero.
 _OUT_OF_ORDER, _ONWARD_RANGE = 0.02, (1e-6, 0.8)
+_SLIPS = 0.01  # of a new cycle's steps; it keeps its phase long enough for the data to set it
 _STICKINESS = (0.0, 0.5, 0.95)  # of random starts, whose states then last about 1, 2 or 20 steps
 ACTIVE_EXPONENT = 0.25  # see `active_states`
 
@@ -120,6 +121,22 @@ def split(
     transition[twins] *= leaving[:, order]
     transition[twins, twins] = stays * within / 2
     emission[twins] = emitted
+    return Counts(start, transition, emission)
+
+
+def cycle(
+    family: Family, counts: Counts, state: int, period: int, rng: np.random.Generator
+) -> Counts:
+    """Share a state's counts among twins that follow each other like clockwork.
+
+    EM seldom gets there from twins that mix, because a phase shows only over many turns.
+    """
+    start, transition, emission = duplicate(counts, [state] * (period - 1))
+    twins = state + np.arange(period)
+    onward = (1 - _SLIPS) * np.roll(np.eye(period), 1, axis=1) + _SLIPS / period
+    transition[np.ix_(twins, twins)] *= period * onward
+    for twin in twins:
+        emission[twin] = 2 * family.divide(emission[twin], 2 * _SLIGHT, rng)[0]
     return Counts(start, transition, emission)
 
 

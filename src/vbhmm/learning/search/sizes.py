@@ -20,6 +20,8 @@ _RANDOM_STARTS = 3  # a few, for optima that no split of the smaller fit leads t
 _MOST_SHARINGS = 12  # for each spare state; every pair of a state and an outcome in small models
 _FAINT_VISITS = 3  # times √N; a state with about so few costs only O(1) in likelihood
 _RACED_REDUCTIONS = 3  # merges start near their optima, so one EM step can rank them
+_LONGEST_CYCLE, _CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
+_FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
 _SIZES_WITHOUT_GAIN = 2  # a cycle of states may pay only when it is whole
 
 
@@ -76,15 +78,26 @@ class Search(Leaderboard):
             starts.append(moves.pad(counts, size))
         if not explained:
             starts += self._random_starts(self.best[1].counts.emission[0], size, _RANDOM_STARTS)
+            starts += self._cycles(size)
         return self._offer(size, starts)
+
+    def _cycles(self, size: int) -> list[Counts]:
+        """Smaller fits with one state made a cycle, which pays only when it is whole."""
+        longest = min(size, _LONGEST_CYCLE, int(self._typical_length / _FEWEST_TURNS))
+        starts = []
+        for period in range(2, longest + 1 if self.topology.is_symmetric else 0):
+            base = self._in_use(size - period + 1)
+            for state in self.rng.permutation(len(base.start))[:_CYCLES_OF_A_PERIOD]:
+                cycle = moves.cycle(self.family, base, state, period, self.rng)
+                starts.append(moves.pad(cycle, size))
+        return starts
 
     def _shrink(self, size: int) -> bool:
         """Merge or prune the best fit one size up. True if that improves this size."""
         larger = self.best[size + 1].counts
         starts = [moves.merge(larger, *pair) for pair in self.topology.mergeable(size + 1)]
         starts += [moves.prune(larger, state) for state in range(size + 1)]
-        ranked = np.argsort(screen(self.objective(size), starts))
-        return self._offer(size, [starts[place] for place in ranked[:_RACED_REDUCTIONS]])
+        return self._offer(size, self._likeliest(size, starts, _RACED_REDUCTIONS))
 
     def _arrange_twins(self, size: int) -> None:
         """If the data need fewer states, look for the best way to use the others as twins."""

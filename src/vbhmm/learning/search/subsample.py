@@ -1,0 +1,37 @@
+"""A random part of large data, weighted to stand for the whole, on which starts can be ranked."""
+
+import numpy as np
+
+from vbhmm.data.sequences import Sequences
+from vbhmm.inference.trellis import Trellis
+
+_FEWEST_NODES = 20_000  # with fewer, a step's time is largely Python's overhead
+_MOST_REPEATS = 10  # of a distinct sequence, on average; a table of patterns needs all its rows
+# A sample has this many times √(steps): a quarter of 40,000, and a sixtieth of ten million.
+_ROOT_FACTOR = 50
+_STRETCHES = 12  # of a long sequence; few, so that they are long enough to show lasting states
+_FEWEST_WHOLE = 30  # sequences in a sample, if they may not be cut
+
+
+def draw(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis | None:
+    """None if the data are better taken whole. Cutting suits a chain that can start anywhere."""
+    (offsets, lengths), counts = trellis.spans, trellis.counts
+    if trellis.n_nodes < _FEWEST_NODES or counts.mean() > _MOST_REPEATS:
+        return None
+    share = _ROOT_FACTOR / np.sqrt(lengths.sum())
+    if may_cut:
+        parts = np.ceil(lengths * _STRETCHES / (share * lengths.sum())).astype(int)
+        owner = np.repeat(np.arange(len(parts)), parts)
+        rank = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
+        begin, end = ((rank + side) * lengths[owner] // parts[owner] for side in (0, 1))
+        offsets, lengths, counts = offsets[owner] + begin, end - begin, counts[owner]
+    elif share * len(counts) < _FEWEST_WHOLE:
+        return None
+    # Evenly spaced, so that every region of the data has its part.
+    chance = np.minimum(1.0, share * counts / counts.mean())
+    chosen = np.diff(np.floor(np.cumsum(chance) + rng.random()), prepend=0) > 0
+    if not chosen.any():
+        return None
+    weights, lengths = counts[chosen] / chance[chosen], lengths[chosen]
+    codes = trellis.codes_of(offsets[chosen], lengths)
+    return Trellis(Sequences._from_codes(codes, lengths, weights, tuple(range(trellis.n_outcomes))))
