@@ -75,10 +75,10 @@ def segment_tables(data: Sequences, states: Ints) -> Tables:
         yield pd.DataFrame(dict(zip(SEGMENT_TITLES, columns, strict=True)))
 
 
-def score_tables(model: VBHMM, data: Sequences) -> Tables:
+def score_tables(model: VBHMM, data: Sequences, average: bool) -> Tables:
     for part in data._batches(_STEPS, ROWS):
         columns = {"sequence": part.names, "length": part.lengths, "weight": part.counts}
-        yield pd.DataFrame(columns | {"log_prob": model.log_prob(part)})
+        yield pd.DataFrame(columns | {"log_prob": model.log_prob(part, average=average)})
 
 
 def forecast_tables(model: VBHMM, data: Sequences, horizon: int) -> Tables:

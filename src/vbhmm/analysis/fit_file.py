@@ -72,6 +72,7 @@ def _fit_and_save(
         with warnings.catch_warnings():
             # The account says so.
             warnings.filterwarnings("ignore", "the free energy is lowest at the bound")
+            warnings.filterwarnings("ignore", "the searches disagree")
             model.fit(reading.data, progress=progress)
         signals.held = True
     except InputError as error:

@@ -46,6 +46,8 @@ def account(model: VBHMM, interrupted: bool) -> list[str]:
         lines.append("The search was interrupted: this is the best model found until then.")
     elif not model.converged_:
         lines.append("The last descent had not converged when it reached its limit of steps.")
+    if len(model.free_energy_by_search_) > 1:
+        lines.append(_agreement(model))
     if model.hit_max_states_:
         lines.append("That is the bound on the size: a larger --max-states may fit better.")
     chosen = [
@@ -58,6 +60,14 @@ def account(model: VBHMM, interrupted: bool) -> list[str]:
     if not interrupted and (gain := model.auto_gain_) > _NOTABLE_GAIN:
         lines.append(f"--priors auto would lower the free energy by at least {int(gain):,} nats.")
     return lines
+
+
+def _agreement(model: VBHMM) -> str:
+    ends, agreeing = model.free_energy_by_search_, model.n_agreeing_searches_
+    line = f"{agreeing} of {len(ends)} independent searches reached that."
+    if agreeing < len(ends):
+        line += f" The worst ended {max(ends) - min(ends):,.0f} nats higher."
+    return line + (" A larger --effort may fit better." if agreeing == 1 else "")
 
 
 def states_table(model: VBHMM, data: Sequences, states: Ints) -> list[dict[str, str]]:

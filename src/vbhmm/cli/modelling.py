@@ -65,6 +65,12 @@ def add_commands(commands: Any) -> None:
     )
     model.add_argument("--start", choices=STARTS, help="'first' starts every sequence in state 0")
     model.add_argument("--topology", choices=TOPOLOGIES)
+    model.add_argument(
+        "--effort",
+        type=int,
+        metavar="N",
+        help=f"more makes more independent searches; default: {defaults.effort}",
+    )
     model.add_argument("--seed", type=int, help="of the search; default: 0")
     model.add_argument(
         "--jobs", type=int, metavar="N", help="processes; -1 uses every core; default: 1"
@@ -93,6 +99,13 @@ def add_commands(commands: Any) -> None:
             parser.add_argument("--seed", type=int, default=0, help="default: 0")
         else:
             _add_file(parser)
+        if command is score:
+            parser.add_argument(
+                "--average",
+                action="store_true",
+                default=False,
+                help="over the posterior, in place of taking its mean",
+            )
         if command is forecast:
             parser.add_argument(
                 "--horizon", type=int, default=1, metavar="H", help="steps ahead; default: 1"
@@ -209,7 +222,7 @@ def decode(options: Namespace) -> int:
 def score(options: Namespace) -> int:
     from vbhmm.analysis.exports import score_tables
 
-    return _apply(options, score_tables)
+    return _apply(options, lambda model, data: score_tables(model, data, options.average))
 
 
 def forecast(options: Namespace) -> int:

@@ -1,7 +1,6 @@
 """The estimator that users call."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import partial
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Seed, normalise
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, warn
 from vbhmm.common.files import write_safely
 from vbhmm.common.labels import aligned
 from vbhmm.data.sequences import Sequences, as_sequences
@@ -21,13 +20,13 @@ from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.learning import limits, model_file, tuning
-from vbhmm.learning.descent import Fit
 from vbhmm.learning.fitted import Fitted
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import PRIOR_NAMES, Priors
 from vbhmm.learning.result import Result
 from vbhmm.learning.search import moves
-from vbhmm.learning.search.leaderboard import Leaderboard
+from vbhmm.learning.search.leaderboard import Leaderboard, Progress
+from vbhmm.learning.search.repeats import Outcome, Repeats, n_agreeing
 from vbhmm.learning.search.strategy import Strategy
 from vbhmm.learning.workers import workers
 
@@ -45,6 +44,8 @@ class VBHMM(Fitted):
     topology : "full", or "left-to-right" for states that can only stay or move to the next.
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
         left to gain. Only the latter counts as converged.
+    effort : independent searches run until one more than this many agree on the lowest free
+        energy, or three times as many have been tried.
     random_state : seeds the search. None draws a fresh seed.
     n_jobs : processes for a large fit, or -1 for one on each core. The result is the same.
 
@@ -65,6 +66,7 @@ class VBHMM(Fitted):
         topology: str = "full",
         max_iter: int = 500,
         tol: float = 1e-3,
+        effort: int = 1,
         random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -77,6 +79,7 @@ class VBHMM(Fitted):
         self.topology = topology
         self.max_iter = max_iter
         self.tol = tol
+        self.effort = effort
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -118,28 +121,37 @@ class VBHMM(Fitted):
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
             make_objective = partial(self._objective_type, mapper=mapper)
 
-            def make(kind: type[Leaderboard], priors: Priors) -> Leaderboard:
-                return kind(trellis, priors, rng, progress, make_objective)
+            def strategy(report: Progress) -> Strategy:
+                def make(kind: type[Leaderboard], priors: Priors) -> Leaderboard:
+                    return kind(trellis, priors, rng, report, make_objective)
 
-            strategy = Strategy(priors, largest, self.n_states is None, make)
+                return Strategy(priors, largest, self.n_states is None, make)
+
+            repeats = Repeats(strategy, progress)
             try:
-                fit = strategy.run(int(self.max_iter), float(self.tol))
-                self._keep(strategy.search, fit)
-            except (
-                KeyboardInterrupt,
-                MemoryError,
-                BrokenExecutor,
-            ):  # the last: a worker was killed
-                if (search := strategy.search).best:
-                    self._keep(search, self._best_so_far(search, largest))
+                outcome = repeats.run(int(self.effort), int(self.max_iter), float(self.tol))
+                self._keep(outcome, repeats)
+            # The last means that a worker was killed.
+            except (KeyboardInterrupt, MemoryError, BrokenExecutor):
+                if so_far := repeats.so_far():
+                    self._keep(so_far, repeats)
                 raise
         if self.hit_max_states_:
-            warnings.warn(
+            warn(
                 f"the free energy is lowest at the bound of {largest} states, "
-                "so a larger max_states may fit better",
-                stacklevel=2,
+                "so a larger max_states may fit better"
+            )
+        if len(ends := self.free_energy_by_search_) > 1 and self.n_agreeing_searches_ == 1:
+            warn(
+                f"the searches disagree: {len(ends)} ended up to {max(ends) - min(ends):,.0f} nats "
+                "apart, and only one at the lowest, so a larger effort may fit better"
             )
         return self
+
+    @property
+    def n_agreeing_searches_(self) -> int:
+        """How many of `free_energy_by_search_` reached the lowest."""
+        return n_agreeing(self.free_energy_by_search_)
 
     def save(self, path: str | Path) -> None:
         """Write the model as versioned JSON, replacing the file in one step. `load` reads it."""
@@ -163,6 +175,7 @@ class VBHMM(Fitted):
         """The largest size to be returned. It checks all that can be checked without data."""
         checks.whole_number("max_iter", self.max_iter)
         checks.number("tol", self.tol)
+        checks.whole_number("effort", self.effort, 1, limits.MAX_EFFORT)
         checks.generator(self.random_state)
         name = "max_states" if self.n_states is None else "n_states"
         return checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
@@ -175,28 +188,17 @@ class VBHMM(Fitted):
         limits.check(data, priors, largest)
         return priors
 
-    def _best_so_far(self, search: Leaderboard, largest: int) -> Fit:
-        size = min(
-            (k for k in search.best if k <= largest), key=lambda k: search.best[k].free_energy
-        )
-        if self.n_states is None or size == largest:
-            return search.best[size]._replace(converged=False)
-        objective = search.objective(largest)
-        counts = moves.pad(search.best[size].counts, largest)
-        return Fit(
-            counts, float(objective.evaluate(objective.pack(counts)[None]).free_energy[0]), False
-        )
-
-    def _keep(self, search: Leaderboard, fit: Fit) -> None:
+    def _keep(self, outcome: Outcome, repeats: Repeats) -> None:
+        search, fit = outcome
         counts, size = fit.counts, len(fit.counts.start)
         if search.priors.allows_wide_search:
             counts = moves.select(counts, _stable_order(counts, search.priors.starts_in_first))
-        by_size = {k: best.free_energy for k, best in sorted(search.best.items())}
         result = Result(
             search.family,
             Counts(*map(np.add, search.objective(size).prior, counts)),
             free_energy=fit.free_energy,
-            free_energy_by_size=dict(sorted((by_size | {size: fit.free_energy}).items())),
+            free_energy_by_size=repeats.by_size(outcome),
+            free_energy_by_search=list(repeats.free_energies),
             n_active_states=len(moves.active_states(counts)),
             converged=fit.converged,
             hit_max_states=self.n_states is None and size == self.max_states,

@@ -48,6 +48,7 @@ class Fitted:
         self.alphabet_, self.n_states_ = self.hmm_.alphabet, self.hmm_.n_states
         self.free_energy_ = result.free_energy
         self.free_energy_by_size_ = result.free_energy_by_size
+        self.free_energy_by_search_ = result.free_energy_by_search
         self.n_active_states_ = result.n_active_states
         self.converged_, self.hit_max_states_ = result.converged, result.hit_max_states
         self.priors_ = result.priors
@@ -58,6 +59,7 @@ class Fitted:
             Counts(self.start_posterior_, self.transition_posterior_, self.emission_posterior_),
             self.free_energy_,
             self.free_energy_by_size_,
+            self.free_energy_by_search_,
             self.n_active_states_,
             self.converged_,
             self.hit_max_states_,

@@ -14,6 +14,7 @@ from vbhmm.learning.search.wide import headroom
 from vbhmm.models.hmm import HMM
 
 MAX_STATES = 256  # the time of a pass grows with their square
+MAX_EFFORT = 1000  # more is a typing error
 MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
 MAX_STEPS = 50_000_000  # a search makes thousands of passes, which then take seconds each
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats

@@ -43,6 +43,7 @@ def dumps(saved: Saved) -> str:
         "posterior": {name: part.tolist() for name, part in result.posterior._asdict().items()},
         **{name: kind(getattr(result, name)) for name, kind in _SCALARS.items()},
         "free_energy_by_size": result.free_energy_by_size,
+        "free_energy_by_search": result.free_energy_by_search,
         "priors": result.priors,
         "reading": saved.reading,
     }
@@ -78,12 +79,15 @@ def opened(path: Path) -> Iterator[Saved]:
 
 def _result(document: dict[str, Any]) -> Result:
     stored, by_size = document["posterior"], document["free_energy_by_size"]
-    # Format 1 had no "auto", so its priors are its arguments.
-    priors = document["priors" if document["format_version"] > 1 else "params"]
+    if document["format_version"] == 1:  # it had no "auto", and made one search
+        added = {"priors": document["params"], "free_energy_by_search": [document["free_energy"]]}
+        document = document | added
+    priors = document["priors"]
     return Result(
         Symbols.from_description(document),
         Counts(*(checks.non_negative_array(name, stored[name]) for name in Counts._fields)),
         free_energy_by_size={int(size): float(value) for size, value in by_size.items()},
+        free_energy_by_search=[float(each) for each in document["free_energy_by_search"]],
         priors={name: priors.get(name, 1.0) for name in PRIOR_NAMES},
         **{name: kind(document[name]) for name, kind in _SCALARS.items()},
     )

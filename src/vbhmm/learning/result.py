@@ -11,6 +11,7 @@ class Result(NamedTuple):
     posterior: Counts
     free_energy: float
     free_energy_by_size: dict[int, float]
+    free_energy_by_search: list[float]  # at the end of each independent search
     n_active_states: int
     converged: bool
     hit_max_states: bool

@@ -23,6 +23,8 @@ MakeObjective = Callable[[Trellis, Family, Counts], Objective]
 class Leaderboard:
     """`best[k]` is the lowest fit found for a model of k states, some of which may be empty."""
 
+    is_brief = False  # it only checks another search, and may make fewer proposals
+
     def __init__(
         self,
         trellis: Trellis,
@@ -53,6 +55,14 @@ class Leaderboard:
 
     def lowest_size(self) -> int:
         return min(self.best, key=lambda size: self.best[size].free_energy)
+
+    def explains_data(self, size: int) -> bool:
+        """If so, more states can only lower the cost of the parameters, and fewer proposals do."""
+        if not self.family.is_discrete:
+            return False
+        objective, fit = self.objective(size), self.best[size]
+        kl = float(objective.kl(objective.pack(fit.counts)))
+        return self._patterns.is_explained_by(kl - fit.free_energy)
 
     def _offer(self, size: int, starts: list[Counts]) -> bool:
         """Race these starts against the best fit of that size. True if one is clearly better."""

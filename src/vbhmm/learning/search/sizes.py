@@ -33,7 +33,8 @@ class Search(Leaderboard):
         for size in range(1, n_states + 1):
             self._explore(size)
         # A model with a state to spare escapes optima that trap one of the right size.
-        if n_states > 1 and self._is_full(n_states) and not self._explains_data(n_states):
+        looks_beyond = n_states > 1 and not self.is_brief
+        if looks_beyond and self._is_full(n_states) and not self.explains_data(n_states):
             self._explore(n_states + 1)
         self._arrange_twins(n_states)
         if self.family.rewards_unused(self.priors.emission):
@@ -62,8 +63,8 @@ class Search(Leaderboard):
         smaller = [*self._adequate_sizes(below=size - 1), size - 1]
         self._offer(size, [moves.pad(self._in_use(k), size) for k in smaller])
 
-        explained, n_used = self._explains_data(size - 1), len(base.start)
-        per_state = _TOKEN_SPLITS if explained else len(moves.SPLITS)
+        explained, n_used = self.explains_data(size - 1), len(base.start)
+        per_state = _TOKEN_SPLITS if explained or self.is_brief else len(moves.SPLITS)
         wanted = max(_FEWEST_SPLITS, n_used, min(per_state * n_used, _MOST_SPLITS))
         n_splits = wanted if self._is_full(size - 1) else _TOKEN_SPLITS
         first_kind = self.rng.integers(len(moves.SPLITS))
@@ -151,15 +152,7 @@ class Search(Leaderboard):
         return moves.select(counts, self.topology.needed(moves.active_states(counts)))
 
     def _adequate_sizes(self, below: int) -> list[int]:
-        return [k for k in range(1, below) if self._is_full(k) and self._explains_data(k)]
+        return [k for k in range(1, below) if self._is_full(k) and self.explains_data(k)]
 
     def _is_full(self, size: int) -> bool:
         return len(self._in_use(size).start) == size
-
-    def _explains_data(self, size: int) -> bool:
-        """If so, more states can only lower the cost of the parameters, and fewer proposals do."""
-        if not self.family.is_discrete:
-            return False
-        objective, fit = self.objective(size), self.best[size]
-        kl = float(objective.kl(objective.pack(fit.counts)))
-        return self._patterns.is_explained_by(kl - fit.free_energy)

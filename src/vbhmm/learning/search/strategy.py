@@ -1,4 +1,4 @@
-"""Which searches a fit runs, and in which order."""
+"""One search from start to finish: which kinds it uses, and in which order."""
 
 from collections.abc import Callable
 
@@ -25,19 +25,42 @@ class Strategy:
         self, priors: Priors, largest: int, chooses_size: bool, make: Callable[..., Leaderboard]
     ) -> None:
         self._largest, self._chooses_size, self._make = largest, chooses_size, make
-        is_wide = priors.allows_wide_search and (largest > _THOROUGH_UP_TO or priors.tuned)
-        kind = WideSearch if is_wide else NamedSearch if priors.names_states else Search
+        self._is_wide = priors.allows_wide_search and (
+            largest > _THOROUGH_UP_TO or bool(priors.tuned)
+        )
+        kind = WideSearch if self._is_wide else NamedSearch if priors.names_states else Search
         self.search = make(kind, priors)
 
-    def run(self, max_steps: int, tolerance: float) -> Fit:
+    def run(self, max_steps: int, tolerance: float, is_check: bool) -> Fit:
+        """A check of another search makes fewer proposals."""
         search = self.search
         if isinstance(search, WideSearch):
             search.choose(self._largest)
             self._follow_up(search)
         else:
             assert isinstance(search, Search | NamedSearch)
+            search.is_brief = is_check
             self._size_by_size(search, self._largest)
         return self._finish(max_steps, tolerance)
+
+    def needs_check(self) -> bool:
+        """Not if no model could fit much better, or if the search is too slow to repeat unasked."""
+        if self._is_wide or self._largest == 1:
+            return False
+        return not self.search.explains_data(self._size())
+
+    def so_far(self) -> Fit | None:
+        search, largest = self.search, self._largest
+        if not (fits := [fit for size, fit in search.best.items() if size <= largest]):
+            return None
+        fit = min(fits, key=lambda fit: fit.free_energy)._replace(converged=False)
+        if self._chooses_size or len(fit.counts.start) == largest:
+            return fit
+        counts = moves.pad(fit.counts, largest)
+        return Fit(counts, search.objective(largest).free_energy(counts), False)
+
+    def _size(self) -> int:
+        return self.search.lowest_size() if self._chooses_size else self._largest
 
     def _size_by_size(self, search: Search | NamedSearch, largest: int) -> None:
         if isinstance(search, Search) and self._chooses_size:
@@ -58,8 +81,7 @@ class Strategy:
             self._size_by_size(thorough, largest)
 
     def _finish(self, max_steps: int, tolerance: float) -> Fit:
-        search = self.search
-        size = search.lowest_size() if self._chooses_size else self._largest
+        search, size = self.search, self._size()
         held = search.lowest_size() if isinstance(search, WideSearch) else size
         start = moves.pad(search.best[held].counts, size)
         fit = finish(search.objective(size), start, max_steps, tolerance)
