@@ -34,13 +34,14 @@ def row(folder, problem):
     seconds, model = timed(lambda: VBHMM(**SETTING).fit(train))
     true = np.loadtxt(folder / f"{problem}.pautomac_solution.txt.gz", skiprows=1)
     true /= true.sum()
-    best, ours = (np.exp(-true @ q) for q in (np.log(true), log_softmax(model.log_prob(test))))
+    best = np.exp(-true @ np.log(true))
+    scores = (log_softmax(model.log_prob(test, average=average)) for average in (True, False))
     return (
         problem,
         model.n_states_,
         f"{model.free_energy_:.0f}",
-        f"{ours - best:.3f}",
         f"{seconds:.0f}",
+        *(f"{np.exp(-true @ q) - best:.3f}" for q in scores),
     )
 
 
@@ -50,5 +51,5 @@ if __name__ == "__main__":
         int(path.name.partition(".")[0]) for path in folder.glob("*.train.gz")
     )
     print_setup()
-    header = ["problem", "states found", "free energy", "gap", "CPU s"]
+    header = ["problem", "states found", "free energy", "CPU s", "gap", "gap without averaging"]
     table("PAutomaC", header, (row(folder, problem) for problem in problems))

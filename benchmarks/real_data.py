@@ -1,62 +1,138 @@
-"""Default fits of real data, for five seeds, beside five default starts of hmmlearn.
+"""Fits of real data: beside release 0.1 and hmmlearn, over seeds, and beside Markov chains.
 
-uv run python benchmarks/real_data.py DIR
+uv run python benchmarks/real_data.py DIR [speed] [seeds] [chains]
 
-DIR holds mvad.csv (McVicar and Anyadike-Danes 2002, as in the R package TraMineR) and
-lambda_phage.fa (NCBI RefSeq NC_001416.1).
+DIR holds mvad.csv (McVicar and Anyadike-Danes 2002, as in the R package TraMineR), pewee.txt
+(Craig 1943, as in the R package march) and lambda_phage.fa (NCBI RefSeq NC_001416.1).
 """
 
+import os
+import subprocess
 import sys
+import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 from common import peer_free_energy, print_setup, table, timed
+from scipy.special import gammaln
 
 from vbhmm import VBHMM, read
 
-SEEDS = range(5)
+RELEASE = "4a467d7"
+FILES = {
+    "mvad": ("mvad.csv", {"columns": "Jul.93:Jun.99"}),
+    "phage": ("lambda_phage.fa", {}),
+    "pewee": ("pewee.txt", {}),
+}
+ROWS = [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]
+TIMED_SEEDS = range(3)
+AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 
 
-def race_hmmlearn(folder):
-    mvad, phage = (
-        read(folder / "mvad.csv", columns="Jul.93:Jun.99"),
-        read(folder / "lambda_phage.fa"),
+def load(folder, name):
+    return read(folder / FILES[name][0], **FILES[name][1])
+
+
+def timed_fit(folder, name, n_states, **options):
+    data = load(folder, name)
+    VBHMM(1).fit(data)  # so that no import is timed
+    seconds, model = timed(lambda: VBHMM(n_states, **options).fit(data))
+    return seconds, model.free_energy_
+
+
+def released_fit(source, folder, name, n_states, seed):
+    call = f"timed_fit(Path({str(folder)!r}), {name!r}, {n_states}, random_state={seed})"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", f"from real_data import *; print(*{call})"],
+        cwd=Path(__file__).parent,
+        env=os.environ | {"PYTHONPATH": str(source)},
     )
+    return tuple(map(float, printed.split()))
 
-    def row(name, data, n_states):
-        fits = [
-            timed(lambda seed=seed: VBHMM(n_states, random_state=seed).fit(data)) for seed in SEEDS
-        ]
-        ours, seconds = (
-            [model.free_energy_ for _, model in fits],
-            np.median([time for time, _ in fits]),
-        )
-        theirs, reached = timed(
-            lambda: min(peer_free_energy(data, n_states, seed) for seed in SEEDS)
-        )
+
+def speed(folder):
+    def row(source, name, size):
+        data, runs = load(folder, name), []
+        for seed in TIMED_SEEDS:
+            peers = range(5 * seed, 5 * seed + 5)
+            runs.append(
+                [
+                    timed_fit(folder, name, size, random_state=seed),
+                    timed_fit(folder, name, size, random_state=seed, effort=0),
+                    released_fit(source, folder, name, size, seed),
+                    timed(lambda peers=peers: min(peer_free_energy(data, size, s) for s in peers)),
+                ]
+            )
+        seconds, reached = np.transpose(runs)
+        assert reached[0].max() < reached[2:].min() + 0.1
+        ratios = (seconds[other] / seconds[own] for own, other in ((0, 2), (1, 2), (0, 3)))
         return (
             name,
-            n_states,
-            f"{min(ours):.1f} to {max(ours):.1f}",
-            f"{reached:.1f}",
-            f"{seconds:.1f}",
-            f"{theirs:.1f}",
-            f"{theirs / seconds:.1f}",
+            size,
+            *(f"{each:.1f}" for each in reached[[0, 2, 3]].min(axis=1)),
+            f"{seconds[0].mean():.2f}",
+            *(f"{each.mean():.1f} ± {each.std(ddof=1) / len(each) ** 0.5:.1f}" for each in ratios),
         )
 
-    header = [
-        "data",
-        "K",
-        "vbhmm, range over 5 seeds",
-        "hmmlearn, best of 5",
-        "vbhmm, s a fit",
-        "hmmlearn, s for 5",
-        "ratio",
+    header = ["data", "K", "F̄", "release 0.1", "hmmlearn", "s a fit", "ratio to 0.1"]
+    header += ["with `effort=0`", "ratio to hmmlearn's 5 starts"]
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[1])
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+        table("Default fits", header, (row(Path(scratch, "src"), *each) for each in ROWS))
+
+
+def seeds(folder):
+    def row(name, n_seeds, options):
+        data = load(folder, name)
+        ends = np.array(
+            [VBHMM(random_state=seed, **options).fit(data).free_energy_ for seed in range(n_seeds)]
+        )
+        agreeing = f"{(ends < ends.min() + 1).sum()} of {n_seeds}"
+        return name, options or "none", f"{ends.min():.1f}", f"{ends.max():.1f}", agreeing
+
+    small = {"transition_prior": 0.1, "emission_prior": 0.1}
+    cases = [(name, 50 if name == "pewee" else 10, {"n_states": size}) for name, size in ROWS]
+    cases += [
+        ("pewee", 50, {}),
+        ("pewee", 10, AUTO),
+        ("mvad", 10, {"n_states": 6} | small),
+        ("mvad", 10, {"n_states": 6, "topology": "left-to-right"}),
     ]
-    cases = [("mvad", mvad, 6), ("mvad", mvad, 8), ("phage", phage, 2), ("phage", phage, 4)]
-    table("Free energy on real data, every prior 1", header, (row(*case) for case in cases))
+    header = ["data", "arguments", "lowest", "highest", "within 1 nat"]
+    table("Seeds", header, (row(*case) for case in cases))
+
+
+def chain_free_energy(data, order, prior):
+    """The exact −log evidence. A sequence's first steps have shorter contexts, of their own."""
+    after, n_symbols = defaultdict(Counter), len(data.alphabet)
+    for codes in np.split(data.codes, data.offsets[1:]):
+        row = codes.tolist()
+        for step, symbol in enumerate(row):
+            after[tuple(row[max(0, step - order) : step])][symbol] += 1
+    counts = np.array([[each[symbol] for symbol in range(n_symbols)] for each in after.values()])
+    totals = gammaln(counts.sum(axis=1) + n_symbols * prior) - gammaln(n_symbols * prior)
+    return totals.sum() - (gammaln(counts + prior) - gammaln(prior)).sum()
+
+
+def chains(folder):
+    def row(name):
+        data = load(folder, name)
+        seconds, model = timed(lambda: VBHMM(max_states=64, **AUTO).fit(data))
+        best = (
+            min((chain_free_energy(data, order, a), order) for order in range(5) for a in priors)
+            for priors in ([1.0], np.logspace(-2, 1, 13))
+        )
+        cells = (f"{value:.1f}, order {order}" for value, order in best)
+        return name, model.n_states_, f"{model.free_energy_:.1f}", *cells, f"{seconds:.0f}"
+
+    header = ["data", "states", "F̄", "chain, priors 1", "chain, its best prior", "CPU s"]
+    table("Automatic priors, beside the best chain of order 0 to 4", header, map(row, FILES))
 
 
 if __name__ == "__main__":
+    sections = {each.__name__: each for each in (speed, seeds, chains)}
     print_setup()
-    race_hmmlearn(Path(sys.argv[1]))
+    for section in sys.argv[2:] or sections:
+        sections[section](Path(sys.argv[1]).resolve())

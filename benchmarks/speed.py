@@ -14,7 +14,6 @@ import numpy as np
 from common import PEER_NAMES, column, peer, print_setup, random_hmm, set_dirichlets, table, timed
 from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose
-from real_data import race_hmmlearn
 
 from vbhmm import HMM, VBHMM, Sequences, read
 from vbhmm.emissions.symbols import Symbols
@@ -215,30 +214,26 @@ def growth():
     table("Ten times the data", ["task", "ms", "ms at ten times", "ratio"], rows())
 
 
-def peak_memory(length):
-    """Runs in a process of its own: candidates that forget and one that does not, then decoding."""
-    rng = np.random.default_rng(0)
-    data = Sequences(rng.integers(4, size=10**7), lengths=[length] * (10**7 // length))
-    objective = Objective(
-        Trellis(data), Symbols(data.alphabet), Counts(np.ones(8), np.ones((8, 8)), np.ones((8, 4)))
-    )
-    counts = rng.random((4, objective.size)) * 1e5
-    counts[-1, 8:72] = 1e6 * np.eye(8).ravel()
-    objective.evaluate(counts)
-    random_hmm(8, 4, rng).decode(data)
+def whole_search(n_steps, length):
+    """Runs in a process of its own, for the sake of its peak."""
+    truth = random_hmm(4, 4, np.random.default_rng(0), stay=0.8)
+    data = truth.sample(n_steps // length, length, random_state=0)
+    seconds, model = timed(lambda: VBHMM().fit(data))
+    model.decode(data)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    return f"{n_steps:.0e}", f"{length:.0e}", model.n_states_, f"{seconds:.0f}", f"{megabytes:.0f}"
 
 
-def memory():
-    def peak(length):
+def search():
+    def row(n_steps, length):
         with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            return f"{pool.apply(peak_memory, (length,)):.0f}"
+            return pool.apply(whole_search, (n_steps, length))
 
     table(
-        "Peak memory: 10⁷ symbols, K=8, a batch of candidates",
-        ["length of a sequence", "MB"],
-        ((f"{length:,}", peak(length)) for length in (10**7, 1000)),
+        "VBHMM().fit and decode, K₀=4, M=4",
+        ["symbols", "length of a sequence", "states found", "CPU s", "peak, MB"],
+        (row(n, min(n, longest)) for longest in (10**7, 1000) for n in (10**6, 10**7)),
     )
 
 
@@ -259,14 +254,12 @@ def cores():
 if __name__ == "__main__":
     sections = {
         each.__name__: each
-        for each in (iteration, long_sequence, sampling, growth, memory, cores, answer)
+        for each in (iteration, long_sequence, sampling, growth, search, cores, answer)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"default: {' '.join(sections)}")
-    parser.add_argument("--data", type=Path, help="a folder with mvad.csv and lambda_phage.fa")
+    parser.add_argument("--data", type=Path, help="a folder with mvad.csv")
     options = parser.parse_args()
     print_setup()
     for name in options.sections or sections:
         sections[name](*([options.data] if name == "iteration" else []))
-    if options.data and not options.sections:
-        race_hmmlearn(options.data)

@@ -16,6 +16,12 @@ from vbhmm.inference.weights import Weights
 from vbhmm.learning.objective import weights_of
 
 
+@pytest.fixture(autouse=True)
+def only_passes(monkeypatch):
+    """The products of phrases, which would often take their place, have tests of their own."""
+    monkeypatch.setattr(forward_backward, "_phrases_if_faster", lambda *_: None)
+
+
 def log_weights(data, weights):
     trellis = Trellis(data)
     return forward_backward.log_weights(trellis, weights)[:, trellis.distinct_of]
@@ -199,3 +205,52 @@ def test_guessed_and_exact_cuts_agree_in_a_mixed_batch():
     total, counts = expected_counts(trellis, weights)
     for ours, theirs in zip((total, *counts), exact, strict=True):
         assert_allclose(ours, theirs, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("sharpness", "settles"), [(2.0, True), (1e-3, False)])
+def test_a_relay_serves_lasting_states_unless_the_data_never_tell_them_apart(
+    monkeypatch, sharpness, settles
+):
+    rng, size, exact_joins = np.random.default_rng(0), 12, []
+    emission = np.column_stack([sharpness * rng.normal(size=(size, 3)), np.zeros(size)])
+    logs = rng.normal(size=size), np.log(0.99 * np.eye(size) + 1e-3 * rng.random(size)), emission
+    rows, weights = (
+        [rng.integers(3, size=n) for n in (2500, 900)],
+        Weights(*(x[None] for x in logs)),
+    )
+    monkeypatch.setattr(forgetting, "_probe", lambda *_: (0, np.array([False])))
+    monkeypatch.setattr(
+        forgetting, "join_chunks", lambda *a: exact_joins.append(1) or join_chunks(*a)
+    )
+    monkeypatch.setattr(sweep, "join_chunks", forgetting.join_chunks)
+    each, states, moves = zip(*(oracles.stepwise(row, *logs) for row in rows), strict=True)
+    assert_allclose(log_weights(Sequences(rows), weights)[0], each, rtol=1e-12)
+    assert_allclose(marginals(Sequences(rows), weights)[0], np.concatenate(states), atol=1e-8)
+    counts = expected_counts(Trellis(Sequences(rows)), weights)[1]
+    assert_allclose(counts.transition[0], sum(moves), rtol=1e-7)
+    assert bool(exact_joins) != settles
+
+
+def stepwise_best_path(row, start, transition, emission, end):
+    scores, pointers = start + emission[:, row[0]], []
+    for symbol in row[1:]:
+        arrivals = scores[:, None] + transition
+        pointers.append(arrivals.argmax(axis=0))
+        scores = arrivals.max(axis=0) + emission[:, symbol]
+    path = [(scores + end).argmax()]
+    for pointer in reversed(pointers):
+        path.append(pointer[path[-1]])
+    return path[::-1]
+
+
+@pytest.mark.parametrize("floats_in_cache", [15, 2**15])
+@pytest.mark.parametrize("name", TRANSITIONS)
+def test_best_paths_match_a_stepwise_pass_in_any_groups(monkeypatch, name, floats_in_cache):
+    rng = np.random.default_rng(1)
+    # Whole numbers add up exactly, so ties are real and must go to the lower state.
+    start, end, emission = (rng.integers(-3, 3, shape) * 1.0 for shape in (3, 3, (3, 5)))
+    logs = start, np.round(TRANSITIONS[name] * 4), emission, end
+    rows = [rng.integers(4, size=length) for length in (1, 7, 900, 30, 531, 2, 30)]
+    monkeypatch.setattr(memory, "FLOATS_IN_CACHE", floats_in_cache)
+    found = viterbi(Sequences(rows), Weights(*(part[None] for part in logs)))
+    assert found.tolist() == [state for row in rows for state in stepwise_best_path(row, *logs)]

@@ -144,6 +144,7 @@ properties:
         fold_case: {type: boolean}
         states: {type: integer, minimum: 1, maximum: 256}
         max_states: {type: integer, minimum: 1, maximum: 256}
+        effort: {type: integer, minimum: 0, maximum: 1000}
         transition_prior: {$ref: "#/$defs/prior_or_auto"}
         emission_prior: {$ref: "#/$defs/prior_or_auto"}
         start_prior: {$ref: "#/$defs/prior_or_auto"}

@@ -48,7 +48,7 @@ def _laps(trellis: Trellis, weights: Weights, backwards: bool) -> tuple[Floats, 
             entry = np.where(begins[leg.pieces], weights.start[..., None], carried)
             run = partial(_last_message, leg, log_normalise(entry, axis=-2)[0])
             ends[..., leg.pieces] = without_underflow(run, weights.transition, weights.emission)
-        is_settled = np.isclose(ends[..., legs[-1].pieces], earlier, 0, TOLERANCE).all(axis=(1, 2))
+        is_settled = np.all(np.isclose(ends[..., legs[-1].pieces], earlier, 0, TOLERANCE), (1, 2))
         if is_settled.all():
             break
     return ends, is_settled

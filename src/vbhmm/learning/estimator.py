@@ -45,7 +45,7 @@ class VBHMM(Fitted):
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
         left to gain. Only the latter counts as converged.
     effort : independent searches run until one more than this many agree on the lowest free
-        energy, or three times as many have been tried.
+        energy, or three times as many have been tried. 0 makes one search.
     random_state : seeds the search. None draws a fresh seed.
     n_jobs : processes for a large fit, or -1 for one on each core. The result is the same.
 
@@ -121,11 +121,11 @@ class VBHMM(Fitted):
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
             make_objective = partial(self._objective_type, mapper=mapper)
 
-            def strategy(report: Progress) -> Strategy:
+            def strategy(report: Progress, n_earlier: int) -> Strategy:
                 def make(kind: type[Leaderboard], priors: Priors) -> Leaderboard:
                     return kind(trellis, priors, rng, report, make_objective)
 
-                return Strategy(priors, largest, self.n_states is None, make)
+                return Strategy(priors, largest, self.n_states is None, make, n_earlier)
 
             repeats = Repeats(strategy, progress)
             try:
@@ -175,7 +175,7 @@ class VBHMM(Fitted):
         """The largest size to be returned. It checks all that can be checked without data."""
         checks.whole_number("max_iter", self.max_iter)
         checks.number("tol", self.tol)
-        checks.whole_number("effort", self.effort, 1, limits.MAX_EFFORT)
+        checks.whole_number("effort", self.effort, 0, limits.MAX_EFFORT)
         checks.generator(self.random_state)
         name = "max_states" if self.n_states is None else "n_states"
         return checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)

@@ -15,7 +15,9 @@ _MOST_FOR_EFFORT = 3  # searches
 def n_agreeing(free_energies: list[float]) -> int:
     """How many reached the lowest."""
     lowest = min(free_energies, default=0.0)
-    return sum(each - lowest <= max(_SAME_NATS, _SAME_SHARE * abs(lowest)) for each in free_energies)
+    return sum(
+        each - lowest <= max(_SAME_NATS, _SAME_SHARE * abs(lowest)) for each in free_energies
+    )
 
 
 class Outcome(NamedTuple):
@@ -26,7 +28,9 @@ class Outcome(NamedTuple):
 class Repeats:
     """It holds all that has been found so far, should the fit be interrupted."""
 
-    def __init__(self, make: Callable[[Progress], Strategy], progress: Progress | None) -> None:
+    def __init__(
+        self, make: Callable[[Progress, int], Strategy], progress: Progress | None
+    ) -> None:
         self._make, self._progress = make, progress
         self._strategies: list[Strategy] = []
         self._lowest: dict[int, float] = {}
@@ -35,8 +39,8 @@ class Repeats:
 
     def run(self, effort: int, max_steps: int, tolerance: float) -> Outcome:
         while True:
-            self._strategies.append(strategy := self._make(self._report))
-            fit = strategy.run(max_steps, tolerance, is_check=len(self._strategies) == 2)
+            self._strategies.append(strategy := self._make(self._report, len(self._strategies)))
+            fit = strategy.run(max_steps, tolerance)
             self.free_energies.append(fit.free_energy)
             if self.best is None or fit.free_energy < self.best.fit.free_energy - _NOTICEABLE:
                 self.best = Outcome(strategy.search, fit)

@@ -9,12 +9,13 @@ from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import Leaderboard
 from vbhmm.learning.search.named_states import NamedSearch
 from vbhmm.learning.search.sizes import Search
-from vbhmm.learning.search.wide import WideSearch
+from vbhmm.learning.search.wide import SOFT_PRIOR, WideSearch
 
 # `Search` and `NamedSearch` add one state at a time, and try every pair for a merge.
 MAX_STATES_ONE_BY_ONE = 64
 SMALL_AFTER_ALL = 16  # the bound of `Search`, when it challenges a model that had a far larger one
 _THOROUGH_UP_TO = 12  # states; `Search` finds more, but its time grows with their fourth power
+_MOST_REPEATED_WORK = 1e6  # nodes times states²; a wide search then takes some seconds
 _MOST_TUNINGS = 5  # each gains far less than the one before
 
 
@@ -22,30 +23,40 @@ class Strategy:
     """`search` is the one that holds the best fit so far, should the fit be interrupted."""
 
     def __init__(
-        self, priors: Priors, largest: int, chooses_size: bool, make: Callable[..., Leaderboard]
+        self,
+        priors: Priors,
+        largest: int,
+        chooses_size: bool,
+        make: Callable[..., Leaderboard],
+        n_earlier: int,
     ) -> None:
         self._largest, self._chooses_size, self._make = largest, chooses_size, make
-        self._is_wide = priors.allows_wide_search and (
-            largest > _THOROUGH_UP_TO or bool(priors.tuned)
+        self._is_brief = n_earlier == 1  # most often it only confirms the first
+        # Small priors trap `Search` in optima that the wide search, which softens them, gets past.
+        is_trapping = (
+            n_earlier > 0 and min(priors.transition.min(), priors.emission.min()) < SOFT_PRIOR
         )
-        kind = WideSearch if self._is_wide else NamedSearch if priors.names_states else Search
-        self.search = make(kind, priors)
+        is_wide = largest > _THOROUGH_UP_TO or bool(priors.tuned) or is_trapping
+        if is_wide and priors.allows_wide_search:
+            self.search = make(WideSearch, priors)
+        else:
+            self.search = make(NamedSearch if priors.names_states else Search, priors)
+        self._began_wide = isinstance(self.search, WideSearch)
 
-    def run(self, max_steps: int, tolerance: float, is_check: bool) -> Fit:
-        """A check of another search makes fewer proposals."""
+    def run(self, max_steps: int, tolerance: float) -> Fit:
         search = self.search
         if isinstance(search, WideSearch):
             search.choose(self._largest)
             self._follow_up(search)
         else:
             assert isinstance(search, Search | NamedSearch)
-            search.is_brief = is_check
             self._size_by_size(search, self._largest)
         return self._finish(max_steps, tolerance)
 
     def needs_check(self) -> bool:
         """Not if no model could fit much better, or if the search is too slow to repeat unasked."""
-        if self._is_wide or self._largest == 1:
+        work = self.search.trellis.n_nodes * self._size() ** 2
+        if self._largest == 1 or (self._began_wide and work > _MOST_REPEATED_WORK):
             return False
         return not self.search.explains_data(self._size())
 
@@ -63,6 +74,7 @@ class Strategy:
         return self.search.lowest_size() if self._chooses_size else self._largest
 
     def _size_by_size(self, search: Search | NamedSearch, largest: int) -> None:
+        search.is_brief = self._is_brief
         if isinstance(search, Search) and self._chooses_size:
             search.choose(largest)
         else:

@@ -16,7 +16,7 @@ from vbhmm.learning.steps import extrapolated_step
 
 # Under a smaller prior, an entry with few counts weighs next to nothing and never recovers. So new
 # twins first settle under this one, which gives an unused entry the weight of 0.14 counts.
-_SOFT_PRIOR = 0.5
+SOFT_PRIOR = 0.5
 _SOFT_STEPS, _STEPS = 12, 3  # of extrapolated EM: to let twins part, and to settle after an edit
 _USUAL_KINDS = ("emission", "context")  # every other round; the rest try all of `moves.SPLITS`
 _LEAST_SPLIT_SHARE, _FEWEST_SPLITS = 0.3, 8  # of the states, once most splits have stopped paying
@@ -45,7 +45,7 @@ class WideSearch(Leaderboard):
             if idle and size < _FEWEST_SPLITS:  # a cycle of states may pay only when it is whole
                 again = min(idle % 2 * 2 * size, headroom(max_states) - len(counts.start))
                 counts = self._split_many(counts, again, kinds)
-            soft = self._descend(counts, tuning.at_least(self.priors, _SOFT_PRIOR), _SOFT_STEPS)
+            soft = self._descend(counts, tuning.at_least(self.priors, SOFT_PRIOR), _SOFT_STEPS)
             fit, priors = self._settle(soft.counts, self.priors)
             fit = self._reduce(fit, priors, max_states)
 

@@ -26,7 +26,7 @@ def fit_cell(cell: Cell, stored: Arrays) -> Arrays:
 
     def fit(label: tuple[int, int], data: Sequences) -> VBHMM:
         seed = seed_for(search_root(cell), "search", cell.name, *label)
-        return PausingVBHMM(cell.K, random_state=seed, **cell.learner()).fit(data)
+        return PausingVBHMM(cell.K, effort=0, random_state=seed, **cell.learner()).fit(data)
 
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
     work = [partial(fit, label, data) for label, data in labelled]

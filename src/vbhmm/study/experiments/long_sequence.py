@@ -20,7 +20,7 @@ def fit_long_cell(long: LongCell) -> Arrays:
     models = []
     for label, data in zip(long.data_sets(), beginnings(long, stored), strict=True):
         seed = seed_for(search_root(cell), "search", cell.name, *label)
-        models.append(VBHMM(cell.K, random_state=seed, **cell.learner()).fit(data))
+        models.append(VBHMM(cell.K, effort=0, random_state=seed, **cell.learner()).fit(data))
     return stored | as_arrays(models)
 
 
