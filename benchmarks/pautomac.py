@@ -16,7 +16,7 @@ from scipy.special import log_softmax
 
 from vbhmm import VBHMM, Sequences
 
-SETTING = {"max_states": 128} | dict.fromkeys(
+SETTING = {"max_states": 128, "max_iter": 30} | dict.fromkeys(
     ("start_prior", "transition_prior", "emission_prior"), "auto"
 )
 

@@ -78,10 +78,13 @@ class Leaderboard:
 
     def _on_subsample(self, size: int) -> Objective | None:
         """A new one each time, so that no part of the data is always left out."""
-        may_cut = self.priors.allows_wide_search and not self.priors.starts_in_first
-        if (sample := subsample.draw(self.trellis, may_cut, self.rng)) is None:
+        if (sample := self._subsample()) is None:
             return None
         return self.make_objective(sample, self.family, self.objective(size).prior)
+
+    def _subsample(self) -> Trellis | None:
+        may_cut = self.priors.allows_wide_search and not self.priors.starts_in_first
+        return subsample.draw(self.trellis, may_cut, self.rng)
 
     def _likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
         """Those that are lowest after one EM step."""

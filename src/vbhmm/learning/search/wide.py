@@ -4,9 +4,13 @@ It keeps one model. A round splits many of its states at once, descends, and mer
 did not pay. The outcome replaces the model if its free energy is lower.
 """
 
+from functools import cached_property
+from itertools import cycle
+
 import numpy as np
 
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
 from vbhmm.learning import tuning
 from vbhmm.learning.descent import Descent, Fit
 from vbhmm.learning.priors import Priors
@@ -18,12 +22,18 @@ from vbhmm.learning.steps import extrapolated_step
 # twins first settle under this one, which gives an unused entry the weight of 0.14 counts.
 SOFT_PRIOR = 0.5
 _SOFT_STEPS, _STEPS = 12, 3  # of extrapolated EM: to let twins part, and to settle after an edit
+_WORK_FOR_SUBSAMPLES = 5e7  # with less `_work`, a round takes about a second anyway
+_SUBSAMPLES = 24
+_PACES = [0.8] * 56 + [1 / n for n in range(2, 18)]  # bold, and then a mean that removes the noise
 _USUAL_KINDS = ("emission", "context")  # every other round; the rest try all of `moves.SPLITS`
 _LEAST_SPLIT_SHARE, _FEWEST_SPLITS = 0.3, 8  # of the states, once most splits have stopped paying
 _HOPEFUL_LOSS = 15.0  # nats; a merge that loses less at first often gains once the rest has adapted
 _RELATIVE_GAIN = 1e-5  # of F̄; a round's short descents leave it uncertain by about this much
 # Rounds in a row without a gain. The fewest try each state about twice, and cheap rounds get more.
 _FEWEST_IDLE, _MOST_IDLE, _IDLE_WORK = 6, 24, 2e7
+# After this much `_work`, which takes some six minutes, a search goes on only while it gains much.
+_AMPLE_WORK, _MUCH_GAIN = 2.5e10, 10
+_LINEAR_STATES = 25  # a pass's work on single states costs as much as this many more pairs each
 
 
 def headroom(bound: int) -> int:
@@ -36,7 +46,7 @@ class WideSearch(Leaderboard):
 
     def choose(self, max_states: int) -> None:
         self._adopt(*self._settle(self.objective(1).prior, self.priors))
-        share, idle, is_usual = 1.0, 0, True
+        share, idle, is_usual, spent = 1.0, 0, True, 0.0
         while max_states > 1 and idle < self._patience():
             held = self.best[size := self.lowest_size()]
             wanted = min(size, max(_FEWEST_SPLITS, round(share * size)))
@@ -45,8 +55,7 @@ class WideSearch(Leaderboard):
             if idle and size < _FEWEST_SPLITS:  # a cycle of states may pay only when it is whole
                 again = min(idle % 2 * 2 * size, headroom(max_states) - len(counts.start))
                 counts = self._split_many(counts, again, kinds)
-            soft = self._descend(counts, tuning.at_least(self.priors, SOFT_PRIOR), _SOFT_STEPS)
-            fit, priors = self._settle(soft.counts, self.priors)
+            fit, priors = self._settle(self._part_twins(counts), self.priors)
             fit = self._reduce(fit, priors, max_states)
 
             gain = held.free_energy - fit.free_energy
@@ -55,6 +64,12 @@ class WideSearch(Leaderboard):
             is_usual = share >= 1 or not is_usual
             if gain > 0:
                 self._adopt(fit, priors)
+            spent += self._work(len(counts.start))
+            if spent > _AMPLE_WORK and gain < _MUCH_GAIN * self._least_gain():
+                return
+
+    def _work(self, size: int) -> float:
+        return float(self.trellis.n_nodes * size * (size + _LINEAR_STATES))
 
     def _adopt(self, fit: Fit, priors: Priors) -> None:
         self.adopt(fit, priors)
@@ -75,6 +90,24 @@ class WideSearch(Leaderboard):
         for state in sorted(chosen, reverse=True):  # a twin shifts only the states after it
             counts = self._split(counts, state, kinds[self.rng.integers(len(kinds))])
         return counts
+
+    def _part_twins(self, counts: Counts) -> Counts:
+        """On large data, by steps of EM that each see a subsample and go part of the way."""
+        soft, size = tuning.at_least(self.priors, SOFT_PRIOR), len(counts.start)
+        if self._work(size) < _WORK_FOR_SUBSAMPLES or not self._subsamples:
+            return self._descend(counts, soft, _SOFT_STEPS).counts
+        parts = [
+            self.make_objective(each, self.family, soft.of_size(size)) for each in self._subsamples
+        ]
+        vector = parts[0].pack(counts)[None]
+        for part, pace in zip(cycle(parts), _PACES):
+            vector += pace * (part.evaluate(vector).expected - vector)
+        return self._descend(parts[0].unpack(vector[0]), soft, 1).counts
+
+    @cached_property
+    def _subsamples(self) -> list[Trellis]:
+        drawn = (self._subsample() for _ in range(_SUBSAMPLES))
+        return [each for each in drawn if each is not None]
 
     def _descend(self, counts: Counts, priors: Priors, n_steps: int) -> Fit:
         objective, tolerance = (
