@@ -4,11 +4,12 @@ uv run --with dynamax python benchmarks/compiled.py
 """
 
 import time
+from functools import partial
 
 import jax
 import numpy as np
 from common import print_setup, table, timed
-from dynamax.hidden_markov_model import hmm_two_filter_smoother
+from dynamax.hidden_markov_model import hmm_smoother, hmm_two_filter_smoother
 from numpy.testing import assert_allclose
 from scipy.special import digamma
 from speed import workload
@@ -20,14 +21,14 @@ from vbhmm.learning.objective import Objective
 jax.config.update("jax_enable_x64", True)
 
 
-@jax.jit
-def e_step(start, transition, log_emission, codes):
-    found = hmm_two_filter_smoother(start, transition, log_emission.T[codes])
+@partial(jax.jit, static_argnums=0)
+def e_step(smoother, start, transition, log_emission, codes):
+    found = smoother(start, transition, log_emission.T[codes])
     emitted = jax.numpy.zeros_like(log_emission.T).at[codes].add(found.smoothed_probs)
     return found.marginal_loglik, found.trans_probs, emitted.T
 
 
-def row(n_symbols):
+def row(n_symbols, smoother):
     data, prior, counts = workload(1, 1300, 1300, n_symbols, 6)
     objective = Objective(Trellis(data), Symbols(data.alphabet), prior)
     packed = objective.pack(counts)[None]
@@ -35,7 +36,10 @@ def row(n_symbols):
         digamma(u) - digamma(u.sum(axis=-1, keepdims=True)) for u in map(np.add, prior, counts)
     )
     given = jax.device_put((np.exp(start), np.exp(transition), emission, data.codes.astype(int)))
-    calls = lambda: objective.evaluate(packed), lambda: jax.block_until_ready(e_step(*given))
+    calls = (
+        lambda: objective.evaluate(packed),
+        lambda: jax.block_until_ready(e_step(smoother, *given)),
+    )
     (ours, theirs) = (call() for call in calls)
     assert_allclose(objective.kl(packed) - ours.free_energy, theirs[0], rtol=1e-9)
     assert_allclose(objective.unpack(ours.expected[0]).transition, theirs[1], rtol=1e-9)
@@ -46,10 +50,12 @@ def row(n_symbols):
     )
     ratios = seconds[:, 1] / seconds[:, 0]
     micro = (f"{each * 1e6:.0f}" for each in seconds.mean(axis=0))
-    return n_symbols, *micro, f"{ratios.mean():.1f} ± {ratios.std(ddof=1) / 3:.1f}"
+    ratio = f"{ratios.mean():.1f} ± {ratios.std(ddof=1) / 3:.1f}"
+    return n_symbols, smoother.__name__, *micro, ratio
 
 
 if __name__ == "__main__":
     print_setup()
-    header = ["M", "vbhmm, µs", "dynamax, µs", "ratio"]
-    table("One sequence of 1,300, K=6", header, map(row, (3, 20)))
+    header = ["M", "dynamax's function", "vbhmm, µs", "dynamax, µs", "ratio"]
+    rows = (row(m, each) for m in (3, 20) for each in (hmm_smoother, hmm_two_filter_smoother))
+    table("One sequence of 1,300, K=6", header, rows)
