@@ -70,6 +70,14 @@ def test_a_sampled_path_inverts_each_steps_distribution(n_sequences, length, end
     assert_array_equal(chain.sample_paths(n_sequences, length, 2, end_state)[1].T, expected)
 
 
+@pytest.mark.parametrize("length", [3, 8, 6001])
+def test_a_state_that_cannot_reach_the_end_is_never_sampled(length):
+    onward = [[0, 0, 0], [np.inf, 0, 0], [np.inf, np.inf, 0]]
+    chain = BoltzmannChain(np.zeros(3), onward, np.zeros((3, 2)))
+    states = chain.sample_paths(2, length, 0, end_state=1)[1]
+    assert (states[:, -1] == 1).all() and (np.diff(states) >= 0).all()
+
+
 def test_left_to_right_samples_use_nothing_forbidden():
     data, states = LEFT_TO_RIGHT.sample_paths(500, 6, random_state=0)
     assert (np.diff(states) >= 0).all() and not states[:, 0].any()

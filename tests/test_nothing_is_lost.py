@@ -131,12 +131,11 @@ def test_no_worker_outlives_the_command(tmp_path, out, number):
     (tmp_path / "x.txt").write_text("\n".join(map("".join, hmm.sample(3000, 60, 0))))
     command = [*COMMAND, "fit", tmp_path / "x.txt", "--out", out, "--states", "12", "--jobs", "2"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "size  3" in line)
-        children = psutil.Process(process.pid).children(recursive=True)
+        found = (psutil.Process(process.pid).children(recursive=True) for _ in process.stderr)
+        children = next(each for each in found if len(each) >= 3)  # two, and loky's tracker
         process.send_signal(number)
         process.communicate(timeout=60)  # the workers hold the pipe open too
     time.sleep(0.5)
-    assert len(children) >= 2
     assert not [each for each in children if each.is_running() and each.status() != "zombie"]
     if number == signal.SIGTERM:
         assert process.returncode == 143 and load(out).n_active_states_ == 2

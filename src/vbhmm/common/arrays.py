@@ -73,6 +73,10 @@ def normalise(weights: Floats) -> Floats:
 
 
 def cumulative(log_weights: Floats) -> Floats:
-    """Cumulative probabilities that end at exactly 1, so a forbidden last entry is never drawn."""
+    """Cumulative probabilities that end at exactly 1, so a forbidden last entry is never drawn.
+
+    A row with no weight draws its first entry, so that every draw is a valid index.
+    """
     running = np.exp(log_normalise(log_weights)[0]).cumsum(axis=-1)
-    return running / np.where(running[..., -1:] > 0, running[..., -1:], 1.0)
+    total = running[..., -1:]
+    return np.divide(running, total, out=np.ones_like(running), where=total > 0)
