@@ -52,7 +52,7 @@ def test_a_search_that_ends_higher_brings_on_another(ending_at):
 def test_searches_that_never_agree_give_the_lowest_and_a_warning(ending_at):
     lowest = VBHMM(2).fit(DATA).free_energy_
     ending_at(50, 0, 20)
-    with pytest.warns(UserWarning, match="the searches disagree: 3 ended up to 50 nats apart"):
+    with pytest.warns(UserWarning, match="the searches disagree: 3 ended up to 50.0 nats"):
         assert_allclose(VBHMM(2).fit(DATA).free_energy_, lowest, atol=0.01)
 
 
@@ -79,7 +79,7 @@ def test_the_command_says_how_the_searches_agreed(ending_at, tmp_path, capsys):
     ending_at(0, 30, 0, 0)
     arguments = ["--states", "2", "--effort", "2", "--out", str(tmp_path / "out")]
     assert main(["fit", str(tmp_path / "one.txt"), *arguments]) == 0
-    assert "3 of 4 independent searches reached that. The worst ended 30 nats higher." in (
+    assert "3 of 4 independent searches reached that. The worst ended 30.0 nats higher." in (
         capsys.readouterr().out
     )
 

@@ -66,7 +66,7 @@ def _agreement(model: VBHMM) -> str:
     ends, agreeing = model.free_energy_by_search_, model.n_agreeing_searches_
     line = f"{agreeing} of {len(ends)} independent searches reached that."
     if agreeing < len(ends):
-        line += f" The worst ended {max(ends) - min(ends):,.0f} nats higher."
+        line += f" The worst ended {max(ends) - min(ends):,.1f} nats higher."
     return line + (" A larger --effort may fit better." if agreeing == 1 else "")
 
 

@@ -143,7 +143,7 @@ class VBHMM(Fitted):
             )
         if len(ends := self.free_energy_by_search_) > 1 and self.n_agreeing_searches_ == 1:
             warn(
-                f"the searches disagree: {len(ends)} ended up to {max(ends) - min(ends):,.0f} nats "
+                f"the searches disagree: {len(ends)} ended up to {max(ends) - min(ends):,.1f} nats "
                 "apart, and only one at the lowest, so a larger effort may fit better"
             )
         return self
