@@ -3,7 +3,8 @@
 uv run python benchmarks/real_data.py DIR [speed] [seeds] [chains]
 
 DIR holds mvad.csv (McVicar and Anyadike-Danes 2002, as in the R package TraMineR), pewee.txt
-(Craig 1943, as in the R package march) and lambda_phage.fa (NCBI RefSeq NC_001416.1).
+(Craig 1943, as in the R package march), lambda_phage.fa (NCBI RefSeq NC_001416.1) and the three
+tables of biofam/ (Müller, Studer and Ritschard 2007, as in the R package seqHMM).
 """
 
 import os
@@ -11,13 +12,16 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from functools import reduce
+from operator import add
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from common import peer_free_energy, print_setup, table, timed
 from scipy.special import gammaln
 
-from vbhmm import VBHMM, read
+from vbhmm import VBHMM, Sequences, read
 
 RELEASE = "4a467d7"
 FILES = {
@@ -25,12 +29,16 @@ FILES = {
     "phage": ("lambda_phage.fa", {}),
     "pewee": ("pewee.txt", {}),
 }
+BIOFAM = ("married", "children", "left")
 ROWS = [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]
 TIMED_SEEDS = range(3)
 AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 
 
 def load(folder, name):
+    if name == "biofam":  # a symbol for each combination
+        tables = (pd.read_csv(folder / name / f"{each}.csv") for each in BIOFAM)
+        return Sequences(reduce(add, tables).to_numpy().tolist())
     return read(folder / FILES[name][0], **FILES[name][1])
 
 
@@ -98,7 +106,7 @@ def seeds(folder):
         ("pewee", 50, {}),
         ("pewee", 10, AUTO),
         ("mvad", 10, {"n_states": 6} | small),
-        ("mvad", 10, {"n_states": 6, "topology": "left-to-right"}),
+        *(("biofam", 10, {"n_states": size, "topology": "left-to-right"}) for size in (5, 7)),
     ]
     header = ["data", "arguments", "lowest", "highest", "within 1 nat"]
     table("Seeds", header, (row(*case) for case in cases))

@@ -214,26 +214,26 @@ def growth():
     table("Ten times the data", ["task", "ms", "ms at ten times", "ratio"], rows())
 
 
-def whole_search(n_steps, length):
+def whole_search(n_steps):
     """Runs in a process of its own, for the sake of its peak."""
     truth = random_hmm(4, 4, np.random.default_rng(0), stay=0.8)
-    data = truth.sample(n_steps // length, length, random_state=0)
+    data = truth.sample(1, n_steps, random_state=0)
     seconds, model = timed(lambda: VBHMM().fit(data))
     model.decode(data)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    return f"{n_steps:.0e}", f"{length:.0e}", model.n_states_, f"{seconds:.0f}", f"{megabytes:.0f}"
+    return f"{n_steps:.0e}", model.n_states_, f"{seconds:.0f}", f"{megabytes:.0f}"
 
 
 def search():
-    def row(n_steps, length):
+    def row(n_steps):
         with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            return pool.apply(whole_search, (n_steps, length))
+            return pool.apply(whole_search, (n_steps,))
 
     table(
-        "VBHMM().fit and decode, K₀=4, M=4",
-        ["symbols", "length of a sequence", "states found", "CPU s", "peak, MB"],
-        (row(n, min(n, longest)) for longest in (10**7, 1000) for n in (10**6, 10**7)),
+        "VBHMM().fit and decode of one sequence, K₀=4, M=4",
+        ["symbols", "states found", "CPU s", "peak, MB"],
+        map(row, (10**6, 10**7)),
     )
 
 

@@ -109,3 +109,12 @@ def test_a_subsample_stands_for_the_whole(n, length, may_cut):
 def test_a_sequence_that_must_stay_whole_is_not_subsampled():
     rng = np.random.default_rng(0)
     assert subsample.draw(Trellis(Sequences(rng.integers(3, size=90_000))), False, rng) is None
+
+
+@pytest.mark.slow
+def test_single_searches_agree_on_the_order_of_a_line_that_the_data_do_not_follow():
+    forward = np.triu(np.random.default_rng(0).exponential(0.06, (5, 5)), 1)
+    truth = HMM(np.eye(5)[0], forward + np.diag(1 - forward.sum(axis=1)), np.eye(5))
+    data = truth.sample(500, 16, random_state=0)
+    fits = (VBHMM(5, topology="left-to-right", effort=0, random_state=seed) for seed in range(5))
+    assert np.ptp([each.fit(data).free_energy_ for each in fits]) < 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.descent import screen
-from vbhmm.learning.search import moves
+from vbhmm.learning.search import moves, orders
 from vbhmm.learning.search.leaderboard import Leaderboard
 from vbhmm.learning.search.twins import TwinSearch
 
@@ -22,6 +22,8 @@ _FAINT_VISITS = 3  # times √N; a state with about so few costs only O(1) in li
 _RACED_REDUCTIONS = 3  # merges start near their optima, so one EM step can rank them
 _LONGEST_CYCLE, _CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
 _FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
+_RELOCATIONS, _IDLE_RELOCATIONS = 24, 5  # in a race; and races in a row without a gain
+_EMISSION_SPLITS = ("emission", "outcomes", "time")  # one for each strength of contrast
 _SIZES_WITHOUT_GAIN = 2  # a cycle of states may pay only when it is whole
 
 
@@ -36,6 +38,7 @@ class Search(Leaderboard):
         looks_beyond = n_states > 1 and not self.is_brief
         if looks_beyond and self._is_full(n_states) and not self.explains_data(n_states):
             self._explore(n_states + 1)
+        self._reorder(n_states)
         self._arrange_twins(n_states)
         if self.family.rewards_unused(self.priors.emission):
             self._share_out_outcomes(n_states)
@@ -45,7 +48,8 @@ class Search(Leaderboard):
         for size in range(1, max_states + 1):
             self._explore(size)
             if size - self.lowest_size() >= _SIZES_WITHOUT_GAIN:
-                return
+                break
+        self._reorder(self.lowest_size())
 
     def _explore(self, size: int) -> None:
         if size == 1:
@@ -79,14 +83,18 @@ class Search(Leaderboard):
             starts.append(moves.pad(counts, size))
         if not explained:
             starts += self._random_starts(self.best[1].counts.emission[0], size, _RANDOM_STARTS)
-            starts += self._cycles(size)
+            if self.topology.is_symmetric:
+                starts += self._cycles(size)
+            else:
+                copies = orders.insertions(base, _MOST_SPLITS, self._typical_length, self.rng)
+                starts += [moves.pad(each, size) for each in copies]
         return self._offer(size, starts)
 
     def _cycles(self, size: int) -> list[Counts]:
         """Smaller fits with one state made a cycle, which pays only when it is whole."""
         longest = min(size, _LONGEST_CYCLE, int(self._typical_length / _FEWEST_TURNS))
         starts = []
-        for period in range(2, longest + 1 if self.topology.is_symmetric else 0):
+        for period in range(2, longest + 1):
             base = self._in_use(size - period + 1)
             for state in self.rng.permutation(len(base.start))[:_CYCLES_OF_A_PERIOD]:
                 cycle = moves.cycle(self.family, base, state, period, self.rng)
@@ -99,6 +107,19 @@ class Search(Leaderboard):
         starts = [moves.merge(larger, *pair) for pair in self.topology.mergeable(size + 1)]
         starts += [moves.prune(larger, state) for state in range(size + 1)]
         return self._offer(size, self._likeliest(size, starts, _RACED_REDUCTIONS))
+
+    def _reorder(self, size: int) -> None:
+        """Where the order of the states matters, trade one for part of another, anywhere."""
+        if self.topology.is_symmetric or size == 1 or self.explains_data(size):
+            return
+        idle = 0
+        while idle < _IDLE_RELOCATIONS:
+            starts = []
+            for state in self.rng.integers(size, size=_RELOCATIONS).tolist():
+                kind = self.rng.choice(_EMISSION_SPLITS)
+                split = Leaderboard._split(self, self.best[size].counts, state, kind)
+                starts.append(orders.relocation(split, state, self._typical_length, self.rng))
+            idle = 0 if self._offer(size, starts) else idle + 1
 
     def _arrange_twins(self, size: int) -> None:
         """If the data need fewer states, look for the best way to use the others as twins."""
