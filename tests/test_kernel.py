@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
 from vbhmm.emissions.symbols import Symbols
-from vbhmm.inference import forgetting, forward_backward, memory, sweep
+from vbhmm.inference import forgetting, forward_backward, memory, relay, sweep
 from vbhmm.inference import trellis as trellis_module
 from vbhmm.inference.chunks import join_chunks
 from vbhmm.inference.covariance import count_covariance
@@ -219,6 +219,7 @@ def test_a_relay_serves_lasting_states_unless_the_data_never_tell_them_apart(
         Weights(*(x[None] for x in logs)),
     )
     monkeypatch.setattr(forgetting, "_probe", lambda *_: (0, np.array([False])))
+    monkeypatch.setattr(relay, "_LEAST_WORK", 0)
     monkeypatch.setattr(
         forgetting, "join_chunks", lambda *a: exact_joins.append(1) or join_chunks(*a)
     )

@@ -13,7 +13,7 @@ from vbhmm.common.arrays import Flags, Floats, log_matmul, log_normalise
 from vbhmm.inference.arithmetic import Arithmetic, without_underflow
 from vbhmm.inference.chunks import TOLERANCE, Cuts, join_chunks
 from vbhmm.inference.passes import forward
-from vbhmm.inference.relay import FEWEST_STATES, relayed
+from vbhmm.inference.relay import relay_pays, relayed
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Weights
 
@@ -31,7 +31,7 @@ def find_cuts(trellis: Trellis, weights: Weights, both_ways: bool) -> tuple[Cuts
     if forgets.any():
         found = _guess(trellis, weights.models(np.flatnonzero(forgets)), both_ways, width)
         cuts.before[forgets], cuts.after[forgets] = found
-    if n_states >= FEWEST_STATES and len(slow := np.flatnonzero(~forgets)):
+    if relay_pays(len(slow := np.flatnonzero(~forgets)), trellis.n_chunks, n_states):
         found, forgets[slow] = relayed(trellis, weights.models(slow), both_ways)
         cuts.before[slow], cuts.after[slow] = found
     if len(slow := np.flatnonzero(~forgets)):

@@ -16,9 +16,14 @@ from vbhmm.inference.passes import forward
 from vbhmm.inference.trellis import Block, Trellis
 from vbhmm.inference.weights import Weights
 
-FEWEST_STATES = 12  # with fewer, two laps each way cost about as much as transfer matrices
+_FEWEST_STATES = 12  # with fewer, two laps each way cost about as much as transfer matrices
+_LEAST_WORK = 3.5e6  # models × chunks × K³; with less, the legs' steps in Python cost more
 _LEGS = 8  # more reach further back, but leave fewer lanes to share a step's overhead
 _STATES_FOR_A_LAP = 6  # so that laps that never settle waste a small part of the time
+
+
+def relay_pays(n_models: int, n_chunks: int, n_states: int) -> bool:
+    return n_states >= _FEWEST_STATES and n_models * n_chunks * n_states**3 >= _LEAST_WORK
 
 
 def relayed(trellis: Trellis, weights: Weights, both_ways: bool) -> tuple[Cuts, Flags]:
