@@ -174,6 +174,8 @@ def _file_problems(folder: Path, manifest: Manifest) -> Iterator[tuple[str, str]
                 name,
                 f"edited: its hash is not the one that its job wrote to {artifact['record']}",
             )
+    # Last, because one edit makes many files stale, and only the first problems are printed.
+    for name, artifact in artifacts.items():
         changed = [
             source
             for source, sha256 in artifact["inputs"].items()
