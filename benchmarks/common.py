@@ -13,6 +13,7 @@ from vbhmm import HMM, Sequences
 
 threadpool_limits(1)
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
+AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 PEER_NAMES = ("startprob", "transmat", "emissionprob")
 
 

@@ -11,14 +11,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from common import print_setup, table, timed
+from common import AUTO, print_setup, table, timed
 from scipy.special import log_softmax
 
 from vbhmm import VBHMM, Sequences
 
-SETTING = {"max_states": 128, "max_iter": 30} | dict.fromkeys(
-    ("start_prior", "transition_prior", "emission_prior"), "auto"
-)
+SETTING = {"max_states": 128, "max_iter": 30} | AUTO
 
 
 def strings(path):

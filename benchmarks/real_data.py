@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import peer_free_energy, print_setup, table, timed
+from common import AUTO, peer_free_energy, print_setup, table, timed
 from scipy.special import gammaln
 
 from vbhmm import VBHMM, Sequences, read
@@ -32,7 +32,6 @@ FILES = {
 BIOFAM = ("married", "children", "left")
 ROWS = [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]
 TIMED_SEEDS = range(3)
-AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 
 
 def load(folder, name):

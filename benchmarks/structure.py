@@ -11,7 +11,7 @@ import warnings
 from itertools import cycle
 
 import numpy as np
-from common import peer_free_energy, print_setup, table, timed
+from common import AUTO, peer_free_energy, print_setup, table, timed
 
 from vbhmm import HMM, VBHMM
 
@@ -93,6 +93,6 @@ if __name__ == "__main__":
     parser.add_argument("--auto", action="store_true", help="every prior is chosen")
     given = vars(parser.parse_args())
     if given.pop("auto", False):
-        given |= dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
+        given |= AUTO
     print_setup()
     main(not given.pop("no_hmmlearn", False), given)

@@ -117,7 +117,8 @@ class Search(Leaderboard):
             starts = []
             for state in self.rng.integers(size, size=_RELOCATIONS).tolist():
                 kind = self.rng.choice(_EMISSION_SPLITS)
-                split = Leaderboard._split(self, self.best[size].counts, state, kind)
+                # Any kind will do for this topology, as the transitions are then made anew.
+                split = super()._split(self.best[size].counts, state, kind)
                 starts.append(orders.relocation(split, state, self._typical_length, self.rng))
             idle = 0 if self._offer(size, starts) else idle + 1
 
