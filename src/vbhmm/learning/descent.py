@@ -7,13 +7,16 @@ import numpy as np
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.objective import Objective
-from vbhmm.learning.steps import FIRST_STRIDE, Step, extrapolated_step, newton_step
+from vbhmm.learning.secants import Secants
+from vbhmm.learning.steps import FIRST_STRIDE, Step, Stepped, extrapolated_step, newton_step
 
 # In `newton_work`. Below the first, a step's time is mostly Python's overhead. Above the second,
 # it costs more than the steps of EM that it could save.
 _CHEAP_NEWTON, _AFFORDABLE_NEWTON = 2e5, 1e8
 _LARGEST_NEWTON_MATRIX = 400  # its eigenvectors cost the cube of this
 _HEAVY_NODE = 100  # observations; EM slows down as each node stands for more of them
+_MANY_NODES = 200_000  # with fewer, the arithmetic of secants shows beside a pass
+_MOST_IN_SECANTS = 100_000  # starts times statistics; their secants then take 64 MB
 
 # A round is long enough to rank the starts, and the rounds enough to halve them to one and go on.
 _ROUNDS, _STEPS_PER_ROUND = 12, 4
@@ -65,6 +68,9 @@ class Descent:
         self.converged: Flags = np.zeros(len(starts), dtype=bool)
         self.running: Flags = np.isfinite(self.points.free_energy)
         self._calm_steps = np.zeros(len(starts), dtype=int)
+        pays = objective.trellis.n_nodes >= _MANY_NODES and starts.size <= _MOST_IN_SECANTS
+        is_by_secants = pays and step is extrapolated_step
+        self._secants = Secants(objective, len(starts)) if is_by_secants else None
 
     def advance(self, n_steps: int) -> None:
         for _ in range(n_steps):
@@ -77,9 +83,12 @@ class Descent:
             self.running &= ~self.converged
 
     def _step(self, members: Ints) -> None:
-        stepped = self.objective.take_step(
-            self.step, self.points.take(members), self.stride[members]
-        )
+        points, stride = self.points.take(members), self.stride[members]
+        if self._secants:
+            moved, remaining = self._secants.step(points, members)
+            stepped = Stepped(moved, stride, remaining)
+        else:
+            stepped = self.objective.take_step(self.step, points, stride)
         self.points.put(members, stepped.points)
         self.stride[members] = stepped.stride
         rounding = self.objective.rounding(stepped.points.free_energy)
@@ -111,14 +120,16 @@ def race(objective: Objective, starts: list[Counts], to_beat: float = np.inf) ->
     """
     # One EM step first, so that the counts of an edited model agree with each other.
     settled = objective.evaluate(_packed(objective, starts)).expected
-    descent = Descent(objective, settled, choose_step(objective), _RACE_TOLERANCE, patience=1)
+    # The more a pass costs, the more it must promise.
+    tolerance = _RACE_TOLERANCE * max(1.0, objective.trellis.n_nodes / _MANY_NODES)
+    descent = Descent(objective, settled, choose_step(objective), tolerance, patience=1)
     places = len(starts)
     for _ in range(_ROUNDS):
         hoped = descent.advance_and_hope(_STEPS_PER_ROUND, _ROUNDS_OF_HOPE)
         after = descent.points.free_energy
         places = (places + 1) // 2
         descent.running[np.argsort(after)[places:]] = False
-        descent.running &= hoped < min(to_beat, after.min()) - _RACE_TOLERANCE
+        descent.running &= hoped < min(to_beat, after.min()) - tolerance
         if not descent.running.any():
             break
     return descent.best()
