@@ -69,7 +69,7 @@ def test_a_long_sequence_matches_a_stepwise_pass_even_where_products_underflow(l
     row, weights = spells(rng, 400), random_weights(rng, 1)
     weights.transition[0][~np.eye(3, dtype=bool)] += leaving
     trellis = Trellis(Sequences(row))
-    assert forward_backward._phrases_if_faster(trellis, weights)
+    assert bool(forward_backward._phrases_if_faster(trellis, weights)) == (leaving > -np.inf)
     if leaving < -100:
         with pytest.raises(Underflow):
             count_by_phrase(trellis.phrases, weights, trellis.counts, TALLY)

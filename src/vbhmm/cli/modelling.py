@@ -17,7 +17,7 @@ from vbhmm.data.readers.options import DATE_ORDERS, FORMATS, REMEMBERED, TOKENS,
 from vbhmm.data.sequences import Sequences, UnknownSymbol, as_sequences
 from vbhmm.learning import model_file
 from vbhmm.learning.estimator import VBHMM, load, load_with_reading
-from vbhmm.learning.priors import AUTO, STARTS
+from vbhmm.learning.priors import AUTO, STARTS, is_auto
 from vbhmm.learning.topology import TOPOLOGIES
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def prior(text: str) -> float | str:
-    return AUTO if text.lower() == AUTO else float(text)
+    return AUTO if is_auto(text) else float(text)
 
 
 def add_commands(commands: Any) -> None:

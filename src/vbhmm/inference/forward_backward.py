@@ -66,7 +66,8 @@ def _phrases_if_faster(trellis: Trellis, weights: Weights) -> Phrases | None:
     """By measured microseconds, for Python's overhead and for each model. A wrong choice costs
     only time."""
     n_models, size = weights.start.shape
-    if weights.end is not None or (phrases := trellis.phrases) is None:
+    forbids = min(weights.transition.min(), weights.emission.min()) == -np.inf
+    if forbids or weights.end is not None or (phrases := trellis.phrases) is None:
         return None
     if _MATRICES_PER_PHRASE * size**2 * phrases.n_matrices > _MOST_IN_PRODUCTS:
         return None

@@ -44,7 +44,7 @@ class Priors:
             if not isinstance(value, str) or value not in options:
                 raise InputError(f"{name} must be {' or '.join(map(repr, options))}, not {value!r}")
         given = dict(zip(PRIOR_NAMES, (start_prior, transition_prior, emission_prior), strict=True))
-        tuned = [name for name, value in given.items() if _is_auto(value)]
+        tuned = [name for name, value in given.items() if is_auto(value)]
         given |= dict.fromkeys(tuned, 1.0)
         arrays = [_concentration(*each) for each in aligned(given, family.outcomes).items()]
         return cls(
@@ -88,7 +88,7 @@ class Priors:
         return prior._replace(emission=self.family.prior(prior.emission))
 
 
-def _is_auto(value: Any) -> bool:
+def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() == AUTO
 
 
