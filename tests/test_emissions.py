@@ -1,108 +1,218 @@
-"""The learner works through the emission interface, with families that it has never seen."""
+"""Each family's free energy, against closed forms, enumeration, quadrature and hmmlearn."""
+
+from itertools import product
 
 import numpy as np
 import oracles
 import pytest
+from hmmlearn.vhmm import VariationalGaussianHMM
 from numpy.testing import assert_allclose
-from other_families import Gaussian, Poisson
-from scipy import stats
+from scipy import integrate, special, stats
 
-from vbhmm import HMM, Sequences
-from vbhmm.emissions.symbols import Symbols
+from vbhmm import VBHMM, Sequences
+from vbhmm.emissions.channels import Channels
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.learning.descent import finish
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import Priors
-from vbhmm.learning.search.sizes import Search
+from vbhmm.learning.secants import Secants
 from vbhmm.learning.steps import em_step, extrapolated_step, newton_step
 
 UNIT = {"start_prior": 1, "transition_prior": 1, "emission_prior": 1, "start": "learn"}
 ROWS = {
-    Symbols: [[0, 2, None, 1], [2, 2], [1]],
-    Poisson: [[0, 7, None, 3], [9, 7], [1]],
-    Gaussian: [[-0.3, -2.5, None, 0.4], [-3.1, -2.5], [1.2]],
+    "categorical": [["a", "c", None, "b"], ["c", None], ["b"]],
+    "poisson": [[0, 7, None, 3], [9, 7], [None]],
+    "gaussian": [[-0.3, None, None, 0.4], [-3.1, -2.5], [1.2]],
 }
+CHOICES = [*([kind] for kind in ROWS), list(ROWS)]
+COUNTS = [5, 2, 3]
 
 
-def priors_for(kind, data):
-    return Priors.parse(kind(data.alphabet), **UNIT, topology="full")
+def of_kinds(kinds, counts=COUNTS):
+    channels = {kind: ROWS[kind] for kind in kinds}
+    return Sequences.from_channels(channels, {kind: kind for kind in kinds}, counts=counts)
 
 
-def somewhere(kind, n_states=2):
-    """An objective, and three posteriors at which its states differ."""
-    data, rng = Sequences(ROWS[kind], counts=[5, 2, 3]), np.random.default_rng(0)
-    priors = priors_for(kind, data)
-    objective = Objective(Trellis(data), priors.family, priors.of_size(n_states))
-    visits = rng.uniform(0, 4, (3, n_states, len(data.alphabet)))
-    counts = objective.unpack(rng.uniform(0, 4, (3, objective.size)))
-    emission = priors.family.tally(visits, np.arange(len(data.alphabet)))
-    return data, objective, objective.pack(counts._replace(emission=emission))
+def objective_for(data, n_states, family=None):
+    family = family or Channels.for_data(data)
+    prior = Priors.parse(family, **UNIT, topology="full").of_size(n_states)
+    return Objective(Trellis(data), family, prior)
 
 
-def predictive(kind, past):
-    """Of the next observation in a model of one state, from the textbook."""
-    n, total, squares = 1 + len(past), sum(past), 1 + sum(x * x for x in past)
-    if kind is Poisson:
-        return stats.nbinom(1 + total, n / (n + 1)).logpmf
-    return stats.t(n + 1, total / n, np.sqrt((squares - total**2 / n) / n)).logpdf
+def somewhere(kinds):
+    """An objective, three posteriors at which its states differ, and the visits behind them."""
+    data, rng = of_kinds(kinds), np.random.default_rng(0)
+    objective = objective_for(data, 2)
+    visits = rng.uniform(0, 4, (3, 2, len(data.alphabet)))
+    emission = objective.family.over(data.alphabet).tally(visits, np.arange(len(data.alphabet)))
+    counts = Counts(rng.uniform(0, 4, (3, 2)), rng.uniform(0, 4, (3, 2, 2)), emission)
+    return data, objective, objective.pack(counts), visits
 
 
-@pytest.mark.parametrize("kind", [Poisson, Gaussian])
-def test_one_state_has_a_closed_form(kind):
-    data, values = Sequences(ROWS[kind]), [x for row in ROWS[kind] for x in row if x is not None]
-    priors = priors_for(kind, data)
-    objective = Objective(Trellis(data), priors.family, priors.of_size(1))
-    exact = sum(predictive(kind, values[:place])(x) for place, x in enumerate(values))
-    assert_allclose(finish(objective, objective.prior, 10, 1e-9).free_energy, -exact, rtol=1e-12)
+def by_quadrature(channel, values, visits):
+    """⟨log p(x)⟩ as a function of x, and the KL divergence, after so many visits to each value."""
+    seen = [(x, n) for x, n in zip(values, visits, strict=True) if x is not None]
+    x, n = (np.array(each) for each in zip(*seen, strict=True))
+    if channel.kind == "categorical":
+        counts = np.array([n[x == symbol].sum() for symbol in channel.alphabet])
+        mean_log = oracles.mean_log(1 + counts)
+        kl = oracles.log_beta(np.ones(3)) - oracles.log_beta(1 + counts) + counts @ mean_log
+        return lambda value: mean_log[channel.alphabet.index(value)], kl
+    if channel.kind == "poisson":
+        grid = np.linspace(1e-9, 40, 4001)
+        log_prior = stats.expon(scale=channel.typical).logpdf(grid) + np.log(grid[1] - grid[0])
+
+        def log_p(value):
+            return stats.poisson.logpmf(value, grid)
+    else:
+        # The mean in units of its own spread, and the log of the precision.
+        centre = n @ x / n.sum()
+        u, log_tau = np.meshgrid(np.linspace(-9, 9, 181), np.linspace(-12, 4, 321))
+        sd = np.exp(-log_tau / 2)
+        mean = centre + u * sd / np.sqrt(n.sum())
+        log_prior = stats.norm.logpdf(mean, channel.centre, 10 * sd)
+        log_prior += stats.gamma.logpdf(sd**-2, 0.5, scale=200 / channel.scale**2) + log_tau
+        log_prior += np.log(0.1 * sd / np.sqrt(n.sum()) * 0.05)
+
+        def log_p(value):
+            return stats.norm.logpdf(value, mean, sd) - (channel.resolution / sd) ** 2 / 24
+
+    log_likelihood = sum(count * log_p(value) for value, count in seen)
+    log_evidence = special.logsumexp(log_prior + log_likelihood)
+    posterior = np.exp(log_prior + log_likelihood - log_evidence)
+    kl = (posterior * log_likelihood).sum() - log_evidence
+    return lambda value: (posterior * log_p(value)).sum(), kl
 
 
-@pytest.mark.parametrize("kind", ROWS)
-def test_the_statistics_are_those_of_enumerated_paths(kind):
-    data, objective, counts = somewhere(kind)
-    family, points = objective.family, objective.evaluate(counts)
-    start, transition, natural = objective.unpack(
-        objective.conjugate.mean_natural_and_kl(counts[0])[0]
-    )
-    logs, expected, total = (start, transition, family.log_weights(natural)[:, :-1]), 0, 0
+@pytest.mark.parametrize("kinds", CHOICES, ids="+".join)
+def test_the_free_energy_is_that_of_enumerated_paths_and_integrated_parameters(kinds):
+    data, objective, counts, visits = somewhere(kinds)
+    outcomes, total = list(data.alphabet), 0.0
+    emission = np.zeros((2, len(outcomes)))
+    for (place, channel), state in product(enumerate(objective.family.channels), range(2)):
+        values = [each[place] for each in outcomes]
+        mean_log, kl = by_quadrature(channel, values, visits[0, state])
+        emission[state] += [0.0 if x is None else mean_log(x) for x in values]
+        total += kl
+    start, transition, _ = objective.unpack(counts[0])
+    for row in (start, *transition):
+        total += row @ oracles.mean_log(1 + row) - oracles.log_beta(1 + row)
+    logs, expected = (oracles.mean_log(1 + start), oracles.mean_log(1 + transition), emission), 0
     for row, count in zip(data, data.counts, strict=True):
-        coded = [None if x is None else data.alphabet.index(x) for x in row]
+        coded = [outcomes.index(x) if x in outcomes else None for x in row]
         weight, mean, _ = oracles.count_moments(coded, *logs)
-        expected, total = expected + count * mean, total + count * weight
-    features = np.eye(3) if kind is Symbols else np.vander(data.alphabet, family.width, True)
-    emitted = expected[6:].reshape(2, -1) @ features
-    assert_allclose(points.expected[0], [*expected[:6], *emitted.ravel()], atol=1e-12)
-    assert_allclose(points.free_energy[0], objective.kl(counts[0]) - total)
+        expected, total = expected + count * mean, total - count * weight
+    points = objective.evaluate(counts)
+    assert_allclose(points.free_energy[0], total, rtol=1e-8)
+    assert_allclose(points.expected[0, :6], expected[:6], atol=1e-7)
+    tally = objective.family.over(data.alphabet).tally
+    emitted = tally(expected[6:].reshape(2, -1), np.arange(len(outcomes)))
+    assert_allclose(points.expected[0, 6:], emitted.ravel(), atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", ROWS)
-def test_the_curvature_is_the_derivative_of_an_em_step(kind):
-    _, objective, counts = somewhere(kind)
+def one_state(channel, values):
+    """The log evidence, from the textbook's predictive distributions."""
+    total = 0.0
+    for place, value in enumerate(values):
+        past = np.array(values[:place])
+        if channel.kind == "categorical":
+            total += np.log((1 + np.sum(past == value)) / (3 + place)) if place else -np.log(3)
+        elif channel.kind == "poisson":
+            rate = 1 / channel.typical + place
+            total += stats.nbinom(1 + past.sum(), rate / (rate + 1)).logpmf(value)
+        else:
+            n, centred = 0.01 + place, past - channel.centre
+            squares = 0.01 * channel.scale**2 + centred @ centred - centred.sum() ** 2 / n
+            width = np.sqrt(squares / (1 + place) * (n + 1) / n)
+            total += stats.t(1 + place, channel.centre + centred.sum() / n, width).logpdf(value)
+    return total
+
+
+@pytest.mark.parametrize("kinds", CHOICES, ids="+".join)
+def test_one_state_has_a_closed_form(kinds):
+    data = of_kinds(kinds, counts=None)
+    family = Channels.for_data(data)
+    for channel in family.channels:
+        channel.resolution = 0.0
+    objective = objective_for(data, 1, family)
+    reached = objective.evaluate(objective.evaluate(np.zeros((1, objective.size))).expected)
+    observed = ([x for row in ROWS[kind] for x in row if x is not None] for kind in kinds)
+    exact = sum(map(one_state, family.channels, observed))
+    assert_allclose(reached.free_energy, -exact, rtol=1e-12)
+
+
+def test_a_rounded_measurement_bounds_the_probability_of_its_interval():
+    channel = Gaussian("x", centre=1.0, scale=2.0, resolution=0.5)
+    statistics, log_base = channel.features(np.array([3.0]))
+    found = channel.natural(np.array([[2.0, 0.7]])) @ statistics[0] + log_base
+    mean_log = integrate.quad(stats.norm(2, 0.7).logpdf, 2.75, 3.25)[0] / 0.5
+    assert_allclose(found, mean_log)
+
+
+@pytest.mark.parametrize("length", [40, 20_000])
+def test_the_gaussian_bound_is_that_of_hmmlearn(length):
+    """The longer is cut into chunks, and its far values have weights below e⁻¹⁰⁰⁰."""
+    rng = np.random.default_rng(0)
+    states = np.repeat(rng.integers(3, size=length // 5), 5)
+    values = rng.normal(np.array([-1.0, 0.0, 1.0])[states], np.array([0.02, 0.3, 0.5])[states])
+    data = Sequences.from_channels({"x": values}, {"x": "gaussian"})
+    objective = objective_for(data, 3, Channels([Gaussian("x", 0.0, 1.0, 0.0)]))
+    statistics = np.eye(3)[states].T @ np.vander(values, 3, increasing=True)
+    counts = Counts(rng.random(3), length * rng.random((3, 3)) / 5, statistics)
+
+    n, total, squares = statistics.T
+    peer = VariationalGaussianHMM(3, covariance_type="full", n_iter=1, init_params="")
+    peer.startprob_prior_, peer.startprob_posterior_ = np.ones(3), 1 + counts.start
+    peer.transmat_prior_, peer.transmat_posterior_ = np.ones((3, 3)), 1 + counts.transition
+    peer.beta_prior_, peer.beta_posterior_ = np.full(3, 0.01), 0.01 + n
+    peer.means_prior_, peer.means_posterior_ = np.zeros((3, 1)), (total / (0.01 + n))[:, None]
+    peer.dof_prior_, peer.dof_posterior_ = np.ones(3), 1 + n
+    peer.scale_prior_ = np.full((3, 1, 1), 0.01)
+    peer.scale_posterior_ = (0.01 + squares - total**2 / (0.01 + n))[:, None, None]
+    peer.covars_ = peer.scale_posterior_ / peer.dof_posterior_[:, None, None]
+    # hmmlearn leaves the density's constant out.
+    bound = peer.fit(values[:, None]).monitor_.history[0] - length * np.log(2 * np.pi) / 2
+    points = objective.evaluate(objective.pack(counts)[None])
+    assert_allclose(objective.free_energy(counts), points.free_energy[0], rtol=1e-12)
+    assert_allclose(-points.free_energy[0], bound, rtol=1e-9)
+    assert_allclose(1 + objective.unpack(points.expected[0]).transition, peer.transmat_posterior_)
+
+
+@pytest.mark.parametrize("kinds", CHOICES, ids="+".join)
+def test_the_curvature_is_the_derivative_of_an_em_step(kinds):
+    _, objective, counts, _ = somewhere(kinds)
     covariance, root = (each[0] for each in objective.curvature(counts[:1]))
     nudge = 1e-5 * np.eye(objective.size)
     above, below = (objective.evaluate(counts[0] + side * nudge).expected for side in (1, -1))
     assert_allclose(covariance @ root @ root.T, (above - below).T / 2e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("step", [em_step, extrapolated_step, newton_step])
-@pytest.mark.parametrize("kind", [Poisson, Gaussian])
-def test_every_step_descends_to_a_fixed_point(kind, step):
-    _, objective, counts = somewhere(kind)
-    points, stride = objective.evaluate(counts), np.full(3, 10.0)
-    for _ in range(150 if step is em_step else 25):
+@pytest.mark.parametrize("step", [em_step, extrapolated_step, newton_step, Secants])
+def test_every_step_descends_to_a_fixed_point(step):
+    _, objective, counts, _ = somewhere(list(ROWS))
+    points, stride, secants = objective.evaluate(counts), np.full(3, 10.0), Secants(objective, 3)
+    for _ in range(100 if step is em_step else 25):
         before = points.free_energy
-        points, stride, _ = step(objective, points, stride)
+        if step is Secants:
+            points, _ = secants.step(points, np.arange(3))
+        else:
+            points, stride, _ = step(objective, points, stride)
         assert (points.free_energy <= before + 1e-9).all()
     assert_allclose(points.expected, points.counts, atol=1e-4)
 
 
-@pytest.mark.parametrize(("kind", "means"), [(Poisson, [1, 6, 15]), (Gaussian, [-6, -2, 3])])
-def test_the_blind_search_finds_the_size_and_the_states(kind, means):
-    rng, means = np.random.default_rng(0), np.array(means)
-    chain = HMM(np.full(3, 1 / 3), 0.7 * np.eye(3) + 0.1, np.ones((3, 1)))
-    centres = means[chain.sample_paths(150, 10, rng)[1]]
-    data = Sequences(rng.poisson(centres) if kind is Poisson else rng.normal(centres))
-    search = Search(Trellis(data), priors_for(kind, data), rng)
-    search.choose(max_states=6)
-    assert search.lowest_size() == 3
-    n, total = search.best[3].counts.emission.T[:2]
-    assert_allclose(np.sort(total / n), means, atol=0.5)
+@pytest.mark.parametrize("contrast", [0.1, 5.0])
+def test_twins_share_out_their_parent_and_an_empty_one_too(contrast):
+    _, objective, counts, _ = somewhere(list(ROWS))
+    for parent in (objective.unpack(counts[0]).emission[0], np.zeros(objective.family.width)):
+        twins = objective.family.divide(parent, contrast, np.random.default_rng(0))
+        assert_allclose(twins.sum(axis=0), parent, atol=1e-12)
+        assert np.allclose(*twins) == (not parent.any())
+
+
+def test_a_fit_reports_the_free_energy_of_its_posterior():
+    data = of_kinds(list(ROWS))
+    model, objective = VBHMM(2).fit(data), objective_for(data, 2)
+    counts = Counts(*map(np.subtract, model._result().posterior, objective.prior))
+    assert_allclose(objective.free_energy(counts), model.free_energy_)

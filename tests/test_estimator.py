@@ -95,7 +95,7 @@ def test_save_and_load_keep_everything(tmp_path, alphabet):
     loaded = load(tmp_path / "model.json")
     assert [(s, type(s)) for s in loaded.alphabet_] == [(s, type(s)) for s in alphabet]
     for name, value in vars(model).items():
-        if name not in ("hmm_", "alphabet_"):
+        if name not in ("hmm_", "alphabet_", "_found"):
             assert_array_equal(getattr(loaded, name), value)
     assert_array_equal(loaded.log_prob(data), model.log_prob(data))
 
@@ -104,6 +104,16 @@ def test_a_model_of_format_1_still_opens():
     model = load(PROJECT / "tests" / "stored" / "model-format-1.json")
     assert model.alphabet_ == ("a", "b")
     assert_allclose(np.exp(model.log_prob("ab")), (4 / 6) * (2 / 6))
+
+
+def test_a_model_of_format_2_still_opens():
+    path = PROJECT / "tests" / "stored" / "model-format-2.json"
+    model, stored = load(path), json.loads(path.read_text())
+    assert (stored["format_version"], model.emission_prior) == (2, "auto")
+    assert model.priors_ == stored["priors"]
+    assert model.free_energy_by_search_ == stored["free_energy_by_search"]
+    assert_array_equal(model.emission_posterior_, stored["posterior"]["emission"])
+    assert (model.n_clusters_, model.groups_, model.channels_) == (1, (), {})
 
 
 def test_a_symbol_that_json_cannot_hold_is_named(tmp_path):
@@ -128,7 +138,7 @@ def test_a_save_that_fails_half_way_leaves_the_old_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "needs a newer vbhmm"),
+        ({"format_version": 4}, "needs a newer vbhmm"),
         ({"format": "other"}, "not a vbhmm model"),
         ({"alphabet": ["a"]}, "damaged"),
         ({"posterior": {}}, "damaged"),

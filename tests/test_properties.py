@@ -161,6 +161,6 @@ def test_a_saved_model_loads_as_it_was(alphabet, arguments):
         loaded = load(folder)
     assert repr(loaded.alphabet_) == repr(tuple(alphabet))  # 1, 1.0 and True stay apart
     assert vars(loaded).keys() == vars(model).keys()
-    for name in vars(model).keys() - {"hmm_", "alphabet_"}:
+    for name in vars(model).keys() - {"hmm_", "alphabet_", "_found"}:
         assert_array_equal(getattr(loaded, name), getattr(model, name), err_msg=name)
     assert_array_equal(loaded.log_prob(data), model.log_prob(data))

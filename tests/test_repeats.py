@@ -21,10 +21,11 @@ def ending_at(monkeypatch):
         remaining, run = iter(excesses), strategy.Strategy.run
 
         def spoiled(self, *arguments):
-            fit, excess = run(self, *arguments), next(remaining)
+            outcome, excess = run(self, *arguments), next(remaining)
             if excess is KeyboardInterrupt:
                 raise excess
-            return fit._replace(free_energy=fit.free_energy + excess)
+            higher = outcome.fit.free_energy + excess
+            return outcome._replace(fit=outcome.fit._replace(free_energy=higher))
 
         monkeypatch.setattr(strategy.Strategy, "run", spoiled)
 

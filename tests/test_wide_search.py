@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, log_evidence
 from vbhmm.cli import main
+from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.search import merges, moves
 
@@ -118,7 +119,10 @@ def test_twins_are_the_likeliest_merge_and_merges_at_once_are_merges_in_turn():
     rng = np.random.default_rng(0)
     counts = Counts(*(100 * rng.exponential(size=shape) for shape in (5, (5, 5), (5, 4))))
     twinned = moves.duplicate(counts, [1, 3])
-    assert sorted(merges.likeliest(twinned, 2)) == [(1, 2), (4, 5)]
+    assert sorted(merges.likeliest(Symbols(range(twinned.layout.width)), twinned, 2)) == [
+        (1, 2),
+        (4, 5),
+    ]
     assert_allclose(moves.merge(twinned, np.array([1, 4]), np.array([2, 5])).flat(), counts.flat())
     assert merges.disjoint([(0, 1), (1, 2), (2, 3)]) == [(0, 1), (2, 3)]
 

@@ -6,10 +6,11 @@ overrides all three.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from vbhmm.common.arrays import TINY, Floats
+from vbhmm.common.arrays import TINY, Flags, Floats, Ints
 
 # Newton's step trusts its line for a fall of up to this share of a count.
 _LINEAR_FALL = 0.5
@@ -47,39 +48,82 @@ class Conjugate(ABC):
 
     def beside(self, other: "Conjugate") -> "Conjugate":
         """Both as one prior, with the statistics of `other` last."""
-        return _Independent(self, other)
+        own, others = np.split(np.arange(self.size + other.size), [self.size])
+        return Independent.of([(self, own), (other, others)])
+
+    def absorbing(self, other: "Conjugate") -> "Conjugate | None":
+        """As `beside`, but only if one prior of this kind can do the work of both."""
+        return None
 
 
-class _Independent(Conjugate):
-    def __init__(self, first: Conjugate, second: Conjugate) -> None:
-        self.size = first.size + second.size
-        self._parts = (first, slice(first.size)), (second, slice(first.size, None))
+class Independent(Conjugate):
+    """Priors side by side, each with the places of its statistics."""
+
+    def __init__(self, parts: list[tuple[Conjugate, Ints]]) -> None:
+        self.parts, self.size = parts, sum(part.size for part, _ in parts)
+
+    @staticmethod
+    def of(given: Iterable[tuple[Conjugate, Ints]]) -> Conjugate:
+        """With as few parts as can be, since each costs a small model's step many numpy calls."""
+        parts: list[tuple[Conjugate, Ints]] = []
+        for whole, places in given:
+            inner = whole.parts if type(whole) is Independent else [(whole, np.arange(whole.size))]
+            for part, own in inner:
+                for index, (held, held_places) in enumerate(parts):
+                    if both := held.absorbing(part):
+                        parts[index] = both, np.append(held_places, places[own])
+                        break
+                else:
+                    parts.append((part, places[own]))
+        is_plain = len(parts) == 1 and (np.diff(parts[0][1]) == 1).all()
+        return parts[0][0] if is_plain else Independent(parts)
 
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
-        each = (part.mean_natural_and_kl(counts[..., own]) for part, own in self._parts)
-        means, (one, other) = zip(*each, strict=True)
-        return np.concatenate(means, axis=-1), one + other
+        natural, total = np.empty(counts.shape), np.zeros(counts.shape[:-1])
+        for part, own in self.parts:
+            natural[..., own], kl = part.mean_natural_and_kl(counts[..., own])
+            total += kl
+        return natural, total
 
     def fisher_root(self, counts: Floats) -> Floats:
         root = np.zeros((*counts.shape, self.size))
-        for part, own in self._parts:
-            root[..., own, own] = part.fisher_root(counts[..., own])
+        for part, own in self.parts:
+            root[..., own[:, None], own] = part.fisher_root(counts[..., own])
         return root
 
+    def _by_part(self, work: Callable[..., Floats], *vectors: Floats) -> Floats:
+        result = np.empty(np.broadcast_shapes(*(each.shape for each in vectors)))
+        for part, own in self.parts:
+            result[..., own] = work(part, *(each[..., own] for each in vectors))
+        return result
+
     def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
-        return _joined([part.feasible(counts[..., own], n_steps) for part, own in self._parts])
+        return self._by_part(lambda part, own: part.feasible(own, n_steps), counts)
 
     def unconstrained(self, counts: Floats) -> Floats:
-        return _joined([part.unconstrained(counts[..., own]) for part, own in self._parts])
+        return self._by_part(lambda part, own: part.unconstrained(own), counts)
 
     def constrained(self, coordinates: Floats) -> Floats:
-        return _joined([part.constrained(coordinates[..., own]) for part, own in self._parts])
+        return self._by_part(lambda part, own: part.constrained(own), coordinates)
 
     def shifted(self, counts: Floats, change: Floats) -> Floats:
-        return _joined(
-            [part.shifted(counts[..., own], change[..., own]) for part, own in self._parts]
-        )
+        return self._by_part(lambda part, *own: part.shifted(*own), counts, change)
 
 
-def _joined(parts: list[Floats]) -> Floats:
-    return np.concatenate(parts, axis=-1)
+class Held(Independent):
+    """A prior of which some entries learn nothing. They keep their counts, for the search to read.
+
+    η is `known` where it `is_held`. Elsewhere `known` is added: the log of the probability that
+    the held entries leave to the rest of their row.
+    """
+
+    def __init__(self, learned: Conjugate, is_held: Flags, known: Floats) -> None:
+        super().__init__([(learned, np.arange(learned.size))])
+        self._is_held, self._known = is_held, known
+
+    def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
+        natural, kl = super().mean_natural_and_kl(counts * ~self._is_held)
+        return np.where(self._is_held, 0.0, natural) + self._known, kl
+
+    def fisher_root(self, counts: Floats) -> Floats:
+        return super().fisher_root(counts * ~self._is_held) * ~self._is_held[:, None]

@@ -5,7 +5,7 @@ here cancel the large terms on paper, so only small remainders are computed.
 """
 
 import numpy as np
-from scipy.special import digamma, gammaln, zeta
+from scipy.special import digamma, gammaln, xlogy, zeta
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.conjugate import Conjugate
@@ -14,7 +14,7 @@ from vbhmm.common.conjugate import Conjugate
 _SERIES_FROM = 200.0
 
 
-def _digamma_remainder(u: Floats) -> Floats:
+def digamma_remainder(u: Floats) -> Floats:
     """ψ(u) − log u."""
     inverse = 1 / np.maximum(u, _SERIES_FROM)
     square = inverse * inverse
@@ -30,6 +30,12 @@ def log_gamma_remainder(u: Floats) -> Floats:
     return np.where(u < _SERIES_FROM, gammaln(u) - (u - 0.5) * np.log(u) + u, series)
 
 
+def best_log_likelihood(counts: Floats) -> Floats:
+    """Of each row of counts, under its own frequencies."""
+    total = counts.sum(axis=-1)
+    return xlogy(counts, counts).sum(axis=-1) - xlogy(total, total)
+
+
 class DirichletRows(Conjugate):
     """Independent Dirichlet priors. Entry d has parameter `prior[d]` and lies in row `row[d]`.
 
@@ -42,12 +48,11 @@ class DirichletRows(Conjugate):
         # The KL divergence has a term for each entry, and the same term negated for each total.
         self._prior_and_totals = both = self._with_totals(prior)
         self._sign = np.repeat([1.0, -1.0], [len(prior), len(self._first)])
-        self._offset = self._kl_terms(both, _digamma_remainder(both))
+        self._offset = self._kl_terms(both, digamma_remainder(both))
 
-    def beside(self, other: Conjugate) -> Conjugate:
-        """More Dirichlet rows join these, which halves the numpy calls of a small model's step."""
+    def absorbing(self, other: Conjugate) -> Conjugate | None:
         if not isinstance(other, DirichletRows):
-            return super().beside(other)
+            return None
         rows = np.append(self.row, len(self._first) + other.row)
         return DirichletRows(np.append(self.prior, other.prior), rows)
 
@@ -70,7 +75,7 @@ class DirichletRows(Conjugate):
         """⟨log θ⟩ = ψ(u) − ψ(Σu), and the KL divergence of Hosino et al.'s eq. 10."""
         u, size = self.prior + counts, self.size
         both = self._with_totals(u)
-        remainder = _digamma_remainder(both)
+        remainder = digamma_remainder(both)
         total = size + self.row
         mean_log = np.log(u / both[..., total]) + remainder[..., :size] - remainder[..., total]
         kl = ((self._kl_terms(both, remainder) - self._offset) * self._sign).sum(axis=-1)

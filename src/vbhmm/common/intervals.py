@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import betainc, betaincinv, expit
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import TINY, Floats
 
 _TOLERANCE = 1e-6  # of the probability; betainc is that good up to the largest counts
 _LOG_ODDS, _BISECTIONS = 750.0, 64  # all of a float's range, to its last bit
+_NODES = 96  # of a quadrature over quantiles; a probability is then good to 0.004 at worst
 
 
 def beta_quantile(a: Floats, b: Floats, probability: float) -> Floats:
@@ -21,3 +22,30 @@ def beta_quantile(a: Floats, b: Floats, probability: float) -> Floats:
         low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
     quantile[wrong] = expit(high)
     return quantile
+
+
+def the_rest(rows: Floats) -> Floats:
+    """Each row's total without each entry. Taking a huge entry off would lose the small ones."""
+    sides = [np.pad(rows[:, ::step], ((0, 0), (1, 0))).cumsum(1) for step in (1, -1)]
+    return sides[0][:, :-1] + sides[1][:, -2::-1]
+
+
+def dirichlet_quantile(rows: Floats, probability: float) -> Floats:
+    """Of each entry. A parameter of zero forbids its entry."""
+    rest, quantile = the_rest(rows), (rows > 0).astype(float)
+    is_free = (rows > 0) & (rest > 0)
+    quantile[is_free] = beta_quantile(rows[is_free], rest[is_free], probability)
+    return quantile
+
+
+def difference_quantile(one: Floats, other: Floats, probability: float) -> Floats:
+    """Of each entry of these Dirichlet rows, less that of the `other`, independent ones."""
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    taken_off = np.array([dirichlet_quantile(other, (node + 1) / 2) for node in nodes])
+    a, b = np.maximum([one, the_rest(one)], TINY)
+    low, high = np.full(one.shape, -1.0), np.ones(one.shape)
+    for _ in range(_BISECTIONS // 2):
+        middle = (low + high) / 2
+        below = np.tensordot(weights / 2, betainc(a, b, (middle + taken_off).clip(0, 1)), 1)
+        low, high = np.where(below < probability, [middle, high], [low, middle])
+    return (low + high) / 2

@@ -22,7 +22,12 @@ def _is_sequence(item: Any) -> bool:
 
 
 def _as_list(items: Any) -> list[Any]:
-    if isinstance(items, Mapping | Set) or not isinstance(items, Iterable):
+    if isinstance(items, Mapping):
+        raise InputError(
+            f"expected symbols or sequences in order, not {type(items).__name__}; for several "
+            "variables a step, use Sequences.from_channels"
+        )
+    if isinstance(items, Set) or not isinstance(items, Iterable):
         raise InputError(f"expected symbols or sequences in order, not {type(items).__name__}")
     if not hasattr(items, "shape"):
         return list(items)

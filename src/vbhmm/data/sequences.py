@@ -1,7 +1,7 @@
-"""Ragged sequences of symbols, stored as one flat array of codes."""
+"""Ragged sequences, stored as one flat array of codes."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import by_label, listed, positions
 from vbhmm.data.forms import flatten, has_labelled_rows
+from vbhmm.data.outcomes import Outcomes, compacted
 
 Alphabet = tuple[Any, ...]
 
@@ -38,11 +39,12 @@ class Sequences:
     dropped; with False they are kept, as by default, but with no warning.
     """
 
-    alphabet: Alphabet
+    alphabet: Any  # a tuple of symbols, or the `Outcomes` of channels
     codes: Ints  # positions in the alphabet, end to end; len(alphabet) marks a gap
     lengths: Ints
     counts: Floats
     names: tuple[Hashable, ...] | None = None
+    groups: tuple[Hashable, ...] | None = None  # a label for each sequence, if a file gave them
     _is_numbered = False  # in tables, because its names are an index that nobody asked for
 
     def __init__(
@@ -62,7 +64,7 @@ class Sequences:
         except TypeError as error:
             raise InputError(f"a symbol must be a label such as a string or int: {error}") from None
         if alphabet is None:
-            alphabet = _in_order([symbol for symbol in seen if not _is_gap(symbol)])
+            alphabet = in_order([symbol for symbol in seen if not is_gap(symbol)])
         labels = as_alphabet(alphabet)
         code_of = dict(zip(seen, _encode(seen, labels), strict=True))
         codes = np.fromiter(map(code_of.__getitem__, symbols), np.int32, len(symbols))
@@ -79,9 +81,31 @@ class Sequences:
         elif padded is None and lengths is None and len(getattr(data, "shape", ())) == 2:
             self._mention_padding()
 
+    @staticmethod
+    def from_channels(
+        channels: Mapping[str, Any],
+        kinds: Mapping[str, str] | None = None,
+        *,
+        counts: ArrayLike | None = None,
+        lengths: ArrayLike | None = None,
+        names: Iterable[Hashable] | None = None,
+    ) -> "Sequences":
+        """Several variables a step. Each channel is anything that `Sequences` takes, with gaps of
+        its own. `kinds` makes a channel "poisson" for counts or "gaussian" for measurements; the
+        others are "categorical". A step is then a tuple, in the order of the channels."""
+        from vbhmm.data.channels import from_channels  # it builds on this class
+
+        return from_channels(channels, kinds, counts, lengths, names)
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """The kind of each channel, by name. Plain symbols have none."""
+        columns = self.alphabet.columns if isinstance(self.alphabet, Outcomes) else []
+        return {column.name: column.kind for column in columns}
+
     @classmethod
     def _from_codes(
-        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Alphabet
+        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Any
     ) -> "Sequences":
         sequences = cls.__new__(cls)
         sequences._store(codes.ravel(), lengths, counts, alphabet)
@@ -128,11 +152,31 @@ class Sequences:
             stop = min(int(ends.searchsorted(begin + most_steps, "right")), first + most_sequences)
             chosen = slice(first, first := max(stop, first + 1))
             codes = self.codes[begin : ends[first - 1]]
-            part = Sequences._from_codes(
-                codes, self.lengths[chosen], self.counts[chosen], self.alphabet
-            )
-            part._name(range(len(self))[chosen] if self.names is None else self.names[chosen])
-            yield part
+            yield self._part(codes, chosen)
+
+    def _take(self, chosen: Ints) -> "Sequences":
+        return self._part(self.codes[steps_of(self.offsets[chosen], self.lengths[chosen])], chosen)
+
+    def _part(self, codes: Ints, chosen: slice | Ints) -> "Sequences":
+        """Its sequences keep their names or numbers."""
+
+        def own(labels: Any) -> tuple[Any, ...]:
+            if isinstance(chosen, slice):
+                return tuple(labels[chosen])
+            return tuple(labels[place] for place in chosen.tolist())
+
+        codes, alphabet = compacted(codes, self.alphabet)
+        part = Sequences._from_codes(codes, self.lengths[chosen], self.counts[chosen], alphabet)
+        part.names, part.groups = (
+            own(self.names or range(len(self))),
+            self.groups and own(self.groups),
+        )
+        return part
+
+    def _recoded(self, codes: Ints, alphabet: Any) -> "Sequences":
+        other = Sequences._from_codes(codes, self.lengths, self.counts, alphabet)
+        other.names, other._is_numbered, other.groups = self.names, self._is_numbered, self.groups
+        return other
 
     @property
     def offsets(self) -> Ints:
@@ -142,19 +186,28 @@ class Sequences:
     def _describe(self, sequence: int) -> str:
         return f"sequence {sequence if self.names is None else repr(self.names[sequence])}"
 
+    def _where(self, step: int) -> str:
+        sequence = int(np.searchsorted(self.offsets, step, "right")) - 1
+        return f"{self._describe(sequence)}, position {step - self.offsets[sequence]}"
+
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __iter__(self) -> Iterator[list[Any]]:
         """Each sequence as a list of symbols, with None for a gap."""
-        labels = (*self.alphabet, None)
+        labels = (*self.alphabet, (None,) * len(self.channels) or None)
         return ([labels[code] for code in codes.tolist()] for codes in split(self.codes, self))
 
     def __repr__(self) -> str:
-        return (
-            f"<Sequences: {len(self):,} sequences, {len(self.codes):,} steps, "
-            f"{len(self.alphabet):,} symbols>"
-        )
+        what = f"channels {listed(list(self.channels))}"
+        what = what if self.channels else f"{len(self.alphabet):,} symbols"
+        return f"<Sequences: {len(self):,} sequences, {len(self.codes):,} steps, {what}>"
+
+
+def steps_of(offsets: Ints, lengths: Ints) -> Ints:
+    """Those of these stretches, end to end."""
+    shifts = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths)
+    return shifts + np.arange(len(shifts))
 
 
 def split(per_step: np.ndarray, data: Sequences) -> list[Any]:
@@ -172,24 +225,32 @@ def as_sequences(
         raise InputError("a Sequences object has its lengths already")
     if alphabet is None or alphabet == data.alphabet:
         return data
+    if data.channels:
+        raise InputError("the data have channels, but the model is one of plain symbols")
     places = [*positions(data.alphabet, alphabet), len(alphabet)]
     codes = np.array(places, np.int32)[data.codes]
     if codes.min() < 0:
         step = int(codes.argmin())
-        sequence = int(np.searchsorted(data.offsets, step, "right")) - 1
-        where = f"{data._describe(sequence)}, position {step - data.offsets[sequence]}"
-        raise UnknownSymbol(data.alphabet[data.codes[step]], alphabet, f"{where}: ")
-    recoded = Sequences._from_codes(codes, data.lengths, data.counts, alphabet)
-    recoded.names, recoded._is_numbered = data.names, data._is_numbered
-    return recoded
+        raise UnknownSymbol(data.alphabet[data.codes[step]], alphabet, f"{data._where(step)}: ")
+    return data._recoded(codes, alphabet)
+
+
+def maybe_all_gaps(data: Any, lengths: ArrayLike | None) -> Sequences:
+    """For what goes beside other data, whose lengths it must keep, and so may be unknown."""
+    if isinstance(data, Sequences):
+        return data
+    symbols, found_lengths = flatten(data, lengths)
+    if all(map(is_gap, symbols)):
+        return Sequences._from_codes(np.zeros(len(symbols), int), found_lengths, None, ())
+    return Sequences(data, lengths=lengths, padded=False)
 
 
 def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
-    labels = _in_order(list(symbols)) if isinstance(symbols, Set) else symbols
+    labels = in_order(list(symbols)) if isinstance(symbols, Set) else symbols
     alphabet = tuple(item.item() if isinstance(item, np.generic) else item for item in labels)
     if not alphabet:
         raise InputError("the alphabet is empty: there is no symbol to model")
-    if any(map(_is_gap, alphabet)):
+    if any(map(is_gap, alphabet)):
         raise InputError("None and NaN mark gaps and cannot be in the alphabet")
     if len(set(alphabet)) < len(alphabet):
         repeated = Counter(alphabet).most_common(1)[0][0]
@@ -198,21 +259,21 @@ def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
 
 
 def _encode(symbols: list[Any], alphabet: Alphabet) -> list[int]:
-    seen = [symbol for symbol in symbols if not _is_gap(symbol)]
+    seen = [symbol for symbol in symbols if not is_gap(symbol)]
     place = dict(zip(seen, positions(seen, alphabet), strict=True))
     for symbol, position in place.items():
         if position < 0:
             raise UnknownSymbol(symbol, alphabet)
-    return [len(alphabet) if _is_gap(symbol) else place[symbol] for symbol in symbols]
+    return [len(alphabet) if is_gap(symbol) else place[symbol] for symbol in symbols]
 
 
-def _is_gap(symbol: Any) -> bool:
+def is_gap(symbol: Any) -> bool:
     # NaN differs from itself; comparing pandas' NA gives NA, which is not a bool.
     differs = symbol != symbol
     return symbol is None or not isinstance(differs, bool | np.bool_) or bool(differs)
 
 
-def _in_order(symbols: list[Any]) -> list[Any]:
+def in_order(symbols: list[Any]) -> list[Any]:
     try:
         return sorted(symbols)
     except TypeError:

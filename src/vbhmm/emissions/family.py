@@ -5,7 +5,7 @@ A family is an exponential one with a conjugate prior: in a state with parameter
     log p(x) = η · T(x) + log h(x).
 
 T(x) has `width` entries, the statistics. For symbols it marks the symbol, and η is log b. For
-counts it could be (1, x), and for measurements (1, x, x²). A state's statistics are the sum of
+counts it is (1, x), and for measurements (1, x, x²). A state's statistics are the sum of
 T(x) over its expected visits, so adding them merges two states and scaling them scales the data.
 
 The data's U distinct observations are its `outcomes`, and the kernel sees only their codes, 0 to
@@ -13,7 +13,6 @@ U − 1. Code U is the blank: a step at which nothing was observed.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -28,9 +27,11 @@ class Family(ABC):
     width: int
     # Outcomes have probabilities, not densities, so no model beats the observed frequencies.
     is_discrete: bool
+    outcomes: Any
 
-    def __init__(self, outcomes: Iterable[Any]) -> None:
-        self.outcomes = tuple(outcomes)
+    def over(self, outcomes: Any) -> Self:
+        """The same family, for data with these outcomes."""
+        return self
 
     @abstractmethod
     def prior(self, strength: Floats) -> Floats:
@@ -57,6 +58,10 @@ class Family(ABC):
         """(..., W) → (...): how many observations these statistics stand for."""
 
     @abstractmethod
+    def best_log_likelihood(self, statistics: Floats) -> Floats:
+        """(..., W) → (...): of one state, up to terms that are linear in the statistics."""
+
+    @abstractmethod
     def divide(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
         """(W,) → (2, W): two parts that add up to these, and differ by about `contrast`."""
 
@@ -67,10 +72,6 @@ class Family(ABC):
     def rewards_unused(self, strength: Floats) -> bool:
         """Whether each statistic counts an outcome, and a state gains by never emitting one."""
         return False
-
-    @abstractmethod
-    def sample(self, natural: Floats, size: int, rng: np.random.Generator) -> np.ndarray:
-        """So many observations of one state."""
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

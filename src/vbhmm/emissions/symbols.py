@@ -6,20 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, cumulative, normalise, sum_by
-from vbhmm.common.dirichlet import DirichletRows
+from vbhmm.common.dirichlet import DirichletRows, best_log_likelihood
 from vbhmm.common.errors import InputError
 from vbhmm.common.shares import random_shares
 from vbhmm.emissions.family import Family
 
 
-class Symbols(Family):
-    """The outcomes are the alphabet, and a state's statistics are its count of each symbol."""
+class SymbolCounts:
+    """A state's statistics are its count of each symbol."""
 
-    is_discrete = True
-
-    def __init__(self, alphabet: Iterable[Any]) -> None:
-        super().__init__(alphabet)
-        self.width = len(self.outcomes)
+    width: int
 
     def prior(self, strength: Floats) -> Floats:
         return strength
@@ -33,11 +29,11 @@ class Symbols(Family):
     def log_weights(self, natural: Floats) -> Floats:
         return np.concatenate([natural, np.zeros((*natural.shape[:-1], 1))], axis=-1)
 
-    def tally(self, visits: Floats, codes: Ints) -> Floats:
-        return sum_by(visits, codes, self.width + 1)[..., :-1]
-
     def n_observed(self, statistics: Floats) -> Floats:
         return statistics.sum(axis=-1)
+
+    def best_log_likelihood(self, statistics: Floats) -> Floats:
+        return best_log_likelihood(statistics)
 
     def divide(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
         return statistics * random_shares(self.width, contrast, rng, statistics)
@@ -46,27 +42,40 @@ class Symbols(Family):
         # Squared, so that each state has a few symbols that it clearly prefers.
         return normalise(statistics * rng.exponential(size=(n_states, self.width)) ** 2)
 
+    def draw(self, natural: Floats, size: int, rng: np.random.Generator) -> Ints:
+        """So many symbols of one state, as positions in the alphabet."""
+        return cumulative(natural).searchsorted(rng.random(size), "right")
+
+
+class Symbols(SymbolCounts, Family):
+    """The outcomes are the alphabet."""
+
+    is_discrete = True
+
+    def __init__(self, alphabet: Iterable[Any]) -> None:
+        self.outcomes = tuple(alphabet)
+        self.width = len(self.outcomes)
+
+    def tally(self, visits: Floats, codes: Ints) -> Floats:
+        return sum_by(visits, codes, self.width + 1)[..., :-1]
+
     def rewards_unused(self, strength: Floats) -> bool:
         """In eq. 11 of Hosino et al., a symbol that a state uses costs (½ − ξ₀) log n."""
         return bool(strength < 0.5)
 
-    def sample(self, natural: Floats, size: int, rng: np.random.Generator) -> Ints:
-        """As positions in the alphabet."""
-        return cumulative(natural).searchsorted(rng.random(size), "right")
-
     def describe(self) -> dict[str, Any]:
-        return {"alphabet": [_as_json(symbol) for symbol in self.outcomes]}
+        return {"alphabet": [as_json(symbol) for symbol in self.outcomes]}
 
     @classmethod
     def from_description(cls, document: dict[str, Any]) -> Self:
-        return cls(map(_from_json, document["alphabet"]))
+        return cls(map(from_json, document["alphabet"]))
 
 
-def _as_json(symbol: Any) -> Any:
+def as_json(symbol: Any) -> Any:
     if isinstance(symbol, np.generic):
         symbol = symbol.item()
     if type(symbol) is tuple:
-        return [_as_json(part) for part in symbol]
+        return [as_json(part) for part in symbol]
     if type(symbol) not in (str, int, float, bool):
         raise InputError(
             f"symbol {symbol!r} cannot be saved: use strings, numbers, booleans or tuples of them"
@@ -74,5 +83,5 @@ def _as_json(symbol: Any) -> Any:
     return symbol
 
 
-def _from_json(saved: Any) -> Any:
-    return tuple(map(_from_json, saved)) if isinstance(saved, list) else saved
+def from_json(saved: Any) -> Any:
+    return tuple(map(from_json, saved)) if isinstance(saved, list) else saved

@@ -22,6 +22,9 @@ from vbhmm.common.arrays import (
 _TINY = 1e-300  # stands in for a zero divisor, whose dividend is zero as well
 _LOG_SAFE = np.log(SAFE_MINIMUM)
 _MOST_UNSCALED_STEPS = 16  # rescaling then takes a negligible share of the time
+_MOST_TABULATED = (
+    2**14
+)  # outcomes; with more, as of measurements, a pass may use only a few of them
 Result = TypeVar("Result")
 
 
@@ -46,7 +49,8 @@ class Scaled:
         self._floor = np.exp(self._log_floor)
         self._transition = np.exp(log_transition)
         self._incoming = self._transition.swapaxes(-1, -2)
-        self._emission = np.exp(log_emission)
+        self._is_lazy = log_emission.shape[-1] > _MOST_TABULATED
+        self._emission = log_emission if self._is_lazy else np.exp(log_emission)
 
     def from_log(self, log_message: Floats) -> Floats:
         if finite_or_zero(log_message).min() < self._log_floor:
@@ -68,6 +72,8 @@ class Scaled:
     def observe(self, predicted: Floats, codes: Ints) -> Floats:
         """α(j) b(j, outcome)."""
         emitted = self._emission.take(codes, axis=-1)
+        if self._is_lazy:
+            np.exp(emitted, out=emitted)
         return np.multiply(
             predicted, emitted, out=emitted if emitted.shape == predicted.shape else None
         )

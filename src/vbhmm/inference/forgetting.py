@@ -55,19 +55,18 @@ def _probe(trellis: Trellis, weights: Weights) -> tuple[int, Flags]:
     transition = np.exp(log_normalise(weights.transition.reshape(n_models, -1))[0]).reshape(
         weights.transition.shape
     )
-    incoming, emission = (
-        transition.swapaxes(1, 2),
-        np.exp(log_normalise(weights.emission, axis=1)[0]),
-    )
+    incoming = transition.swapaxes(1, 2)
     offsets = np.tile(
         trellis.offsets[: trellis.n_chunks : -(-trellis.n_chunks // _PROBED_CHUNKS)], 2
     )
     codes = trellis.codes[offsets + np.arange(widths[-1])[:, None]]
+    used, codes = np.unique(codes, return_inverse=True)  # measurements have far more outcomes
+    emission = np.exp(log_normalise(weights.emission.take(used, axis=-1), axis=1)[0])
     # Two starts that favour opposite states, and rule none out.
     ramp = np.arange(1.0, n_states + 1) ** 3
     message = np.repeat(np.column_stack([ramp, ramp[::-1]]), len(offsets) // 2, axis=1)
     with np.errstate(all="ignore"):  # a probe that underflows gives NaN, which counts as "no"
-        for step, now in enumerate(codes, start=1):
+        for step, now in enumerate(codes.reshape(widths[-1], -1), start=1):
             message = incoming @ message * emission.take(now, axis=-1)
             if step % _UNSCALED_STEPS == 0:
                 message /= message.sum(axis=1, keepdims=True)

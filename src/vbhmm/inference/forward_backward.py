@@ -11,6 +11,7 @@ from vbhmm.common.arrays import Floats, Ints, log_normalise
 from vbhmm.inference import memory
 from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.levels import levelled
 from vbhmm.inference.phrases import Phrases
 from vbhmm.inference.products import count_by_phrase
 from vbhmm.inference.sweep import Sweep, swept
@@ -25,11 +26,12 @@ _MOST_IN_PRODUCTS = 4 * memory.STORED_FLOATS  # for one model
 
 def log_weights(trellis: Trellis, weights: Weights) -> Floats:
     """(B, distinct sequences): log of the summed weight of all paths; an HMM's log-likelihood."""
-    per_piece = swept(_piece_log_weights, trellis, weights, both_ways=False)
-    if not trellis.n_chunks:
-        return per_piece
-    firsts = np.flatnonzero(trellis.is_first)
-    return np.add.reduceat(per_piece, firsts, axis=-1)[:, np.argsort(trellis.owner[firsts])]
+    weights, peaks = levelled(trellis, weights)
+    total = swept(_piece_log_weights, trellis, weights, both_ways=False)
+    if trellis.n_chunks:
+        firsts = np.flatnonzero(trellis.is_first)
+        total = np.add.reduceat(total, firsts, axis=-1)[:, np.argsort(trellis.owner[firsts])]
+    return total if peaks is None else total + (trellis.outcome_counts @ peaks.T).T
 
 
 def _piece_log_weights(sweep: Sweep) -> Floats:
@@ -47,6 +49,7 @@ def expected_counts(
     `seen` says how often each distinct sequence counts: (S,) for all models, or (B, S) for a data
     set each. `mapper` may run the batches of models at once. They are the same batches either way.
     """
+    weights, peaks = levelled(trellis, weights)
     n_models, n_states = weights.start.shape
     stored = max(trellis.largest_block, n_states * trellis.n_chunks)
     in_cache = trellis.most_lanes * (memory.STORED_FLOATS // memory.FLOATS_IN_CACHE)
@@ -59,6 +62,8 @@ def expected_counts(
     ]
     parts = list(mapper(partial(_count_batch, trellis, bool(phrases), tally), batches))
     total, *counts = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    if peaks is not None:
+        total = total + np.vecdot((trellis.outcome_counts @ peaks.T).T, seen)
     return total, Counts(*counts)
 
 
@@ -106,7 +111,7 @@ def _count(seen: Floats, tally: Tally, sweep: Sweep) -> tuple[Floats, ...]:
 
 def last_states(trellis: Trellis, weights: Weights) -> Floats:
     """(B, distinct sequences, K): P(last state | the sequence), or zeros if it has no path."""
-    return swept(_last_states, trellis, weights, both_ways=False)
+    return swept(_last_states, trellis, levelled(trellis, weights)[0], both_ways=False)
 
 
 def _last_states(sweep: Sweep) -> Floats:
@@ -136,7 +141,7 @@ def _log_filtered(sweep: Sweep) -> Floats:
 
 def marginals(trellis: Trellis, weights: Weights) -> Floats:
     """(B, steps, K): P(state at a step | its whole sequence). The trellis must share nothing."""
-    return swept(_marginals, trellis, weights)
+    return swept(_marginals, trellis, levelled(trellis, weights)[0])
 
 
 def _marginals(sweep: Sweep) -> Floats:

@@ -6,12 +6,12 @@ nodes. A few very long sequences would leave the arrays narrow, so they are cut 
 """
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, steps_of
 from vbhmm.inference.phrases import Phrases, parse
 
 _BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
@@ -78,6 +78,7 @@ class Trellis(Pieces):
 
     def __init__(self, data: Sequences, share: bool = True) -> None:
         self.codes, self.n_outcomes, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
+        self.alphabet = data.alphabet
         # distinct_of[s] is the distinct sequence that sequence s equals.
         self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
@@ -102,12 +103,24 @@ class Trellis(Pieces):
         offsets, lengths = self.spans
         if self.n_levels < _FEWEST_LEVELS or lengths.sum() > _MOST_PARSED:
             return None
+        if self.n_outcomes > _MOST_PHRASES:
+            return None
         return parse(self.codes_of(offsets, lengths), lengths, self.n_outcomes + 1, _MOST_PHRASES)
 
     def codes_of(self, offsets: Ints, lengths: Ints) -> Ints:
         """Those of these stretches, end to end."""
-        shifts = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths)
-        return self.codes[shifts + np.arange(len(shifts))]
+        return self.codes[steps_of(offsets, lengths)]
+
+    @cached_property
+    def outcome_counts(self) -> Any:
+        """A sparse matrix of how often each distinct sequence has each outcome, and the blank."""
+        from scipy.sparse import csr_array  # slow to import
+
+        codes, edges = self.codes_of(*self.spans), np.append(0, self.spans[1].cumsum())
+        shape = len(self.counts), self.n_outcomes + 1
+        matrix = csr_array((np.ones(len(codes)), codes.astype(np.int32), edges), shape)
+        matrix.sum_duplicates()
+        return matrix
 
     def by_lane(self, seen: Floats, block: Block) -> Floats:
         """From a number for each distinct sequence, (S,) or (B, S), to (1 or B, lanes)."""

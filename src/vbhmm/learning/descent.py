@@ -6,7 +6,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.inference.layout import Counts
-from vbhmm.learning.objective import Objective
+from vbhmm.learning.objective import Objective, Surface
 from vbhmm.learning.secants import Secants
 from vbhmm.learning.steps import FIRST_STRIDE, Step, Stepped, extrapolated_step, newton_step
 
@@ -23,7 +23,7 @@ _ROUNDS, _STEPS_PER_ROUND = 12, 4
 _STEPS_PER_HEAT = 2
 _ROUNDS_OF_HOPE = 5  # gains shrink, so a start that five more like the last would not save is lost
 _RACE_TOLERANCE = 0.01  # nats; a race only ranks optima, and the winner is finished later
-_PATIENCE = 3  # for the final descent; `Descent` says why one calm step is not enough
+PATIENCE = 3  # for the final descent; `Descent` says why one calm step is not enough
 
 
 class Fit(NamedTuple):
@@ -59,7 +59,7 @@ class Descent:
     """
 
     def __init__(
-        self, objective: Objective, starts: Floats, step: Step, tolerance: float, patience: int
+        self, objective: Surface, starts: Floats, step: Step, tolerance: float, patience: int
     ) -> None:
         self.objective, self.step = objective, step
         self.tolerance, self.patience = tolerance, patience
@@ -68,7 +68,7 @@ class Descent:
         self.converged: Flags = np.zeros(len(starts), dtype=bool)
         self.running: Flags = np.isfinite(self.points.free_energy)
         self._calm_steps = np.zeros(len(starts), dtype=int)
-        pays = objective.trellis.n_nodes >= _MANY_NODES and starts.size <= _MOST_IN_SECANTS
+        pays = objective.n_nodes >= _MANY_NODES and starts.size <= _MOST_IN_SECANTS
         is_by_secants = pays and step is extrapolated_step
         self._secants = Secants(objective, len(starts)) if is_by_secants else None
 
@@ -104,6 +104,7 @@ class Descent:
             return after - n_rounds * (before - after)
 
     def fit(self, member: int) -> Fit:
+        assert isinstance(self.objective, Objective)
         counts, free_energy, _ = self.points.take(np.array([member]))
         return Fit(
             self.objective.unpack(counts[0]), float(free_energy[0]), bool(self.converged[member])
@@ -114,25 +115,27 @@ class Descent:
 
 
 def race(objective: Objective, starts: list[Counts], to_beat: float = np.inf) -> Fit:
-    """The best fit from these starts, giving up on the worse half after every round.
+    return raced(objective, _packed(objective, starts), choose_step(objective), to_beat).best()
+
+
+def raced(objective: Surface, starts: Floats, step: Step, to_beat: float = np.inf) -> Descent:
+    """Descend from these starts, giving up on the worse half after every round.
 
     The race ends early when nobody is gaining fast enough to get below `to_beat`.
     """
     # One EM step first, so that the counts of an edited model agree with each other.
-    settled = objective.evaluate(_packed(objective, starts)).expected
-    # The more a pass costs, the more it must promise.
-    tolerance = _RACE_TOLERANCE * max(1.0, objective.trellis.n_nodes / _MANY_NODES)
-    descent = Descent(objective, settled, choose_step(objective), tolerance, patience=1)
+    settled = objective.evaluate(starts).expected
+    descent = Descent(objective, settled, step, _RACE_TOLERANCE, patience=1)
     places = len(starts)
     for _ in range(_ROUNDS):
         hoped = descent.advance_and_hope(_STEPS_PER_ROUND, _ROUNDS_OF_HOPE)
         after = descent.points.free_energy
         places = (places + 1) // 2
         descent.running[np.argsort(after)[places:]] = False
-        descent.running &= hoped < min(to_beat, after.min()) - tolerance
+        descent.running &= hoped < min(to_beat, after.min()) - _RACE_TOLERANCE
         if not descent.running.any():
             break
-    return descent.best()
+    return descent
 
 
 def heat(objective: Objective, starts: list[Counts], places: int) -> list[Counts]:
@@ -153,7 +156,7 @@ def screen(objective: Objective, starts: list[Counts]) -> Floats:
 def finish(objective: Objective, start: Counts, max_steps: int, tolerance: float) -> Fit:
     """Descend from one start to the bottom of its basin."""
     step = choose_step(objective, finishing=True)
-    descent = Descent(objective, _packed(objective, [start]), step, tolerance, _PATIENCE)
+    descent = Descent(objective, _packed(objective, [start]), step, tolerance, PATIENCE)
     descent.advance(max_steps)
     return descent.best()
 

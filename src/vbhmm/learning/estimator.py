@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -11,22 +12,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Seed, normalise
+from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.files import write_safely
 from vbhmm.common.labels import aligned
-from vbhmm.data.sequences import Sequences, as_sequences
-from vbhmm.emissions.symbols import Symbols
+from vbhmm.data.sequences import Sequences
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.learning import limits, model_file, tuning
+from vbhmm.learning import model_file, tuning
+from vbhmm.learning.assembly import assemble
 from vbhmm.learning.fitted import Fitted
+from vbhmm.learning.mixtures.strategy import MOST_CHOSEN, MixtureStrategy
 from vbhmm.learning.objective import Objective
 from vbhmm.learning.priors import PRIOR_NAMES, Priors
-from vbhmm.learning.result import Result
+from vbhmm.learning.problem import Problem, checked_sizes, pose
 from vbhmm.learning.search import moves
-from vbhmm.learning.search.leaderboard import Leaderboard, Progress
-from vbhmm.learning.search.repeats import Outcome, Repeats, n_agreeing
+from vbhmm.learning.search.leaderboard import Leaderboard, MakeObjective, Progress
+from vbhmm.learning.search.repeats import Repeatable, Repeats, n_agreeing
 from vbhmm.learning.search.strategy import Strategy
 from vbhmm.learning.workers import workers
 
@@ -41,7 +43,12 @@ class VBHMM(Fitted):
         "auto" to choose that by free energy, or an array of shape (K, K), (K, M) or (K,) in which
         a zero forbids its entry. An array needs `n_states`, and the states then keep their indices.
     start : "learn", or "first" for sequences that all start in state 0.
-    topology : "full", or "left-to-right" for states that can only stay or move to the next.
+    topology : "full"; "left-to-right" for states that can only stay or move to the next; or
+        "forward" for states that can stay or move to any later one.
+    n_clusters : a mixture of so many HMMs, each with its own `n_states`. "auto" chooses it.
+    fixed : parameters that are not learned, as a dict of some of "start", "transition" and
+        "emission". Each is shaped like its table, with None for what is learned; with channels,
+        "emission" is a dict of those. It needs `n_states`.
     max_iter, tol : the final descent stops after that many steps, or when about `tol` nats are
         left to gain. Only the latter counts as converged.
     effort : independent searches run until one more than this many agree on the lowest free
@@ -64,6 +71,8 @@ class VBHMM(Fitted):
         start_prior: ArrayLike = 1.0,
         start: str = "learn",
         topology: str = "full",
+        n_clusters: int | str = 1,
+        fixed: dict[str, Any] | None = None,
         max_iter: int = 500,
         tol: float = 1e-3,
         effort: int = 1,
@@ -77,6 +86,8 @@ class VBHMM(Fitted):
         self.start_prior = start_prior
         self.start = start
         self.topology = topology
+        self.n_clusters = n_clusters
+        self.fixed = fixed
         self.max_iter = max_iter
         self.tol = tol
         self.effort = effort
@@ -106,41 +117,41 @@ class VBHMM(Fitted):
         data: Any,
         lengths: ArrayLike | None = None,
         *,
+        groups: Any = None,
+        states: Any = None,
+        init: Any = None,
         progress: Callable[[int, float], None] | None = None,
     ) -> Self:
         """Fit to anything that `Sequences` accepts, or to hmmlearn's `X` and `lengths`.
 
+        `groups` has a label for each sequence. `states` is shaped like the data, with None where
+        the state is unknown. `init` is an earlier model to descend from, in place of a search.
+
         `progress(size, free_energy)` is called as the search goes. After a KeyboardInterrupt,
         which is raised again, the model holds the best fit so far, with `converged_` false.
         """
-        largest = self._checked_size()
-        limits.check_steps(_known_steps(data))  # before they are coded, which takes a while
-        sequences = as_sequences(data, lengths=lengths)
-        priors = self._checked_priors(sequences, largest)
-        rng, trellis = checks.generator(self.random_state), Trellis(sequences)
+        problem = pose(self.get_params(), data, lengths, groups, states, init)
+        rng, trellis = checks.generator(self.random_state), Trellis(problem.data)
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
-            make_objective = partial(self._objective_type, mapper=mapper)
-
-            def strategy(report: Progress, n_earlier: int) -> Strategy:
-                def make(kind: type[Leaderboard], priors: Priors) -> Leaderboard:
-                    return kind(trellis, priors, rng, report, make_objective)
-
-                return Strategy(priors, largest, self.n_states is None, make, n_earlier)
-
-            repeats = Repeats(strategy, progress)
+            constraints = problem.priors.constraints()
+            make = partial(self._objective_type, mapper=mapper, constraints=constraints)
+            repeats = Repeats(partial(_strategy, problem, trellis, rng, make), progress)
             try:
-                outcome = repeats.run(int(self.effort), int(self.max_iter), float(self.tol))
-                self._keep(outcome, repeats)
+                effort = 0 if problem.start else int(self.effort)
+                outcome = repeats.run(effort, int(self.max_iter), float(self.tol))
+                self._set_result(assemble(problem, outcome, repeats))
             # The last means that a worker was killed.
             except (KeyboardInterrupt, MemoryError, BrokenExecutor):
                 if so_far := repeats.so_far():
-                    self._keep(so_far, repeats)
+                    self._set_result(assemble(problem, so_far, repeats))
                 raise
         if self.hit_max_states_:
             warn(
-                f"the free energy is lowest at the bound of {largest} states, "
+                f"the free energy is lowest at the bound of {problem.largest} states, "
                 "so a larger max_states may fit better"
             )
+        if problem.n_clusters is None and self.n_clusters_ == MOST_CHOSEN:
+            warn(f"no more than {MOST_CHOSEN} clusters are chosen; a larger number may fit better")
         if len(ends := self.free_energy_by_search_) > 1 and self.n_agreeing_searches_ == 1:
             warn(
                 f"the searches disagree: {len(ends)} ended up to {max(ends) - min(ends):,.1f} nats "
@@ -164,64 +175,48 @@ class VBHMM(Fitted):
         priors = Priors.parse(
             result.family, start=self.start, topology=self.topology, **result.priors
         )
-        prior = priors.of_size(self.n_states_)
-        counts = Counts(
-            *(np.maximum(u - a, 0) for u, a in zip(result.posterior, prior, strict=True))
-        )
+        priors = replace(priors, held=result.fixed.held(result.family) if result.fixed else None)
+        clusters = []
+        for cluster in range(self.n_clusters_):
+            own = moves.select(result.posterior, np.flatnonzero(self.cluster_of_state_ == cluster))
+            clusters.append(Counts(*map(np.subtract, own, priors.of_size(len(own.start)))))
         parts = [part for part in Counts._fields if not getattr(priors, part).ndim]
-        return max(0.0, tuning.tuned(priors, counts, parts)[1])
+        return 0.0 if self.differing_rows_ else max(0.0, tuning.tuned(priors, clusters, parts)[1])
 
     def _checked_size(self) -> int:
-        """The largest size to be returned. It checks all that can be checked without data."""
-        checks.whole_number("max_iter", self.max_iter)
-        checks.number("tol", self.tol)
-        checks.whole_number("effort", self.effort, 0, limits.MAX_EFFORT)
-        checks.generator(self.random_state)
-        name = "max_states" if self.n_states is None else "n_states"
-        return checks.whole_number(name, getattr(self, name), 1, limits.MAX_STATES)
-
-    def _checked_priors(self, data: Sequences, largest: int) -> Priors:
-        names = (*PRIOR_NAMES, "start", "topology")
-        priors = Priors.parse(Symbols(data.alphabet), **{key: getattr(self, key) for key in names})
-        if priors.names_states and self.n_states is None:
-            raise InputError("a prior that is an array needs n_states")
-        limits.check(data, priors, largest)
-        return priors
-
-    def _keep(self, outcome: Outcome, repeats: Repeats) -> None:
-        search, fit = outcome
-        counts, size = fit.counts, len(fit.counts.start)
-        if search.priors.allows_wide_search:
-            counts = moves.select(counts, _stable_order(counts, search.priors.starts_in_first))
-        result = Result(
-            search.family,
-            Counts(*map(np.add, search.objective(size).prior, counts)),
-            free_energy=fit.free_energy,
-            free_energy_by_size=repeats.by_size(outcome),
-            free_energy_by_search=list(repeats.free_energies),
-            n_active_states=len(moves.active_states(counts)),
-            converged=fit.converged,
-            hit_max_states=self.n_states is None and size == self.max_states,
-            priors=search.priors.by_argument(),
-        )
-        self._set_result(result)
+        return checked_sizes(self.get_params())[0]
 
 
-def _known_steps(data: Any) -> int:
-    return len(data) if isinstance(data, str | list) else int(getattr(data, "size", 0))
+def _strategy(
+    problem: Problem,
+    trellis: Trellis,
+    rng: np.random.Generator,
+    make_objective: MakeObjective,
+    report: Progress,
+    n_earlier: int,
+) -> Repeatable:
+    """For one independent search."""
+    sizes = problem.largest, problem.chooses_size
 
+    def maker(trellis: Trellis, report: Progress | None) -> Callable[..., Leaderboard]:
+        return lambda kind, priors: kind(trellis, priors, rng, report, make_objective)
 
-def _stable_order(counts: Counts, keep_first: bool) -> np.ndarray:
-    """Most visited first. States visited equally, to 0.1%, are ordered by their emissions."""
-    share = normalise(counts.visits()).round(3)
-    if keep_first:
-        share[0] = np.inf
-    return np.lexsort([*-normalise(counts.emission).round(3).T[::-1], -share])
+    def refit(members: Sequences, priors: Priors) -> Strategy:
+        return Strategy(priors, *sizes, maker(Trellis(members), None), n_earlier=1)
+
+    start = problem.start and problem.start.clusters[0].pooled()
+    single = Strategy(problem.priors, *sizes, maker(trellis, report), n_earlier, start)
+    if problem.population is None:
+        return single
+    return MixtureStrategy(
+        problem.population, problem.n_clusters, single, refit, report, problem.start
+    )
 
 
 def as_json(model: VBHMM, reading: dict[str, Any] | None = None) -> str:
     result, params = model._result(), model.get_params()
     params |= aligned({name: params[name] for name in PRIOR_NAMES}, result.family.outcomes)
+    params["fixed"] = result.fixed and result.fixed.as_argument(result.family)
     return model_file.dumps(model_file.Saved(params, result, reading or {}))
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import normalise
+from vbhmm.common.arrays import log
 from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.emitter import Emitter
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.trellis import stored_floats
+from vbhmm.inference.weights import Weights
 from vbhmm.learning.priors import Priors
 from vbhmm.learning.search.strategy import MAX_STATES_ONE_BY_ONE, SMALL_AFTER_ALL
 from vbhmm.learning.search.wide import headroom
-from vbhmm.models.hmm import HMM
+from vbhmm.models.base import best_paths
 
 MAX_STATES = 256  # the time of a pass grows with their square
 MAX_EFFORT = 1000  # more is a typing error
@@ -23,6 +25,8 @@ MAX_PARAMETERS = 100
 MAX_DISTINCT_STEPS = 20_000
 # Arrays of a candidate's size that may be alive at once: in a race, and in a screening.
 _COPIES_IN_RACE, _COPIES_IN_SCREEN = 20, 6
+_TABLES_OF_WEIGHTS = 4  # of a candidate's outcomes, as they are summed, levelled and raised
+_FLOATS_PER_VALUE = 10  # of a channel in an outcome: itself, and T(x) while its table is built
 _FLOATS_PER_SEQUENCE = 36  # its name, and what finding its equals and arranging it take
 
 
@@ -38,35 +42,40 @@ def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
         working = max(working, (2 * _COPIES_IN_RACE + size // 4) * Layout(size, width).size)
     floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
     floats += _FLOATS_PER_SEQUENCE * len(data) + working
+    if not isinstance(data.alphabet, tuple):  # tables with a row for each outcome
+        n_channels = len(getattr(getattr(data.alphabet, "plain", data.alphabet), "columns", ()))
+        floats += len(data.alphabet) * (_TABLES_OF_WEIGHTS * size + _FLOATS_PER_VALUE * n_channels)
     return float(8 * floats)
 
 
 def check(data: Sequences, priors: Priors, n_states: int) -> None:
     if n_states > MAX_STATES_ONE_BY_ONE and not priors.allows_wide_search:
         raise InputError(
-            f"more than {MAX_STATES_ONE_BY_ONE} states need full transitions and priors that "
-            "are not arrays"
+            f"more than {MAX_STATES_ONE_BY_ONE} states need full transitions, priors that are not "
+            "arrays, and no known states or fixed parameters"
         )
-    _check_size(data, n_states, priors.family.width)
+    width = priors.family.width
+    _at_most(width, MAX_SYMBOLS, "distinct symbols")
+    checks.memory(
+        estimated_bytes(data, n_states, width),
+        f"{n_states} states, {len(data.alphabet):,} symbols or distinct values and "
+        f"{len(data):,} sequences",
+        "Use fewer states, merge rare symbols, or give equal sequences once with a count",
+    )
     if priors.names_states:
-        # Decoding names the first sequence that the zeros of the prior rule out.
-        start, transition, emission = map(normalise, priors.of_size(n_states))
-        allowed = HMM(start, transition, emission, data.alphabet)
-        if np.isinf(allowed.log_prob(data)[data.counts > 0]).any():
-            allowed.decode(data)
+        # Decoding names the first sequence that zeros or known states rule out.
+        start, transition, emission = priors.of_size(n_states)
+        natural = np.where(priors.family.allowed(emission), 0.0, -np.inf)
+        emitted = Emitter(priors.family, data.alphabet, True).log_weights(natural)
+        allowed = Weights(log(start)[None], log(transition)[None], emitted[None])
+        best_paths(data._take(np.flatnonzero(data.counts > 0)), allowed)
 
 
-def _check_size(data: Sequences, n_states: int, width: int) -> None:
-    _at_most(len(data.alphabet), MAX_SYMBOLS, "distinct symbols")
+def check_data(data: Sequences) -> None:
     check_steps(len(data.codes))
     _at_most(float(data.counts @ data.lengths), MAX_WEIGHTED_STEPS, "time steps after weighting")
     if not np.any((data.codes < len(data.alphabet)) & np.repeat(data.counts > 0, data.lengths)):
         raise InputError("there is nothing to fit: every count is zero or every symbol is a gap")
-    checks.memory(
-        estimated_bytes(data, n_states, width),
-        f"{n_states} states, {len(data.alphabet):,} symbols and {len(data):,} sequences",
-        "Use fewer states, merge rare symbols, or give equal sequences once with a count",
-    )
 
 
 def check_steps(n_steps: int) -> None:

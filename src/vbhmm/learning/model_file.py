@@ -12,13 +12,16 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.data.readers.options import REMEMBERED, Options
-from vbhmm.emissions.symbols import Symbols
+from vbhmm.emissions.channels import Channels
+from vbhmm.emissions.symbols import Symbols, as_json, from_json
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.fixed import parse_fixed
 from vbhmm.learning.priors import PRIOR_NAMES
-from vbhmm.learning.result import Result
+from vbhmm.learning.result import Division, Result
 
-FORMAT, FORMAT_VERSION = "vbhmm model", 2
+FORMAT, FORMAT_VERSION = "vbhmm model", 3
 _SCALARS = {"free_energy": float, "n_active_states": int, "converged": bool, "hit_max_states": bool}
+_OF_GROUPS = ("shares", "start", "transition")
 
 
 class Saved(NamedTuple):
@@ -45,6 +48,8 @@ def dumps(saved: Saved) -> str:
         "free_energy_by_size": result.free_energy_by_size,
         "free_energy_by_search": result.free_energy_by_search,
         "priors": result.priors,
+        "state_labels": list(map(as_json, result.state_labels)),
+        "division": result.division and _described(result.division),
         "reading": saved.reading,
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
@@ -82,12 +87,61 @@ def _result(document: dict[str, Any]) -> Result:
     if document["format_version"] == 1:  # it had no "auto", and made one search
         added = {"priors": document["params"], "free_energy_by_search": [document["free_energy"]]}
         document = document | added
-    priors = document["priors"]
-    return Result(
-        Symbols.from_description(document),
-        Counts(*(checks.non_negative_array(name, stored[name]) for name in Counts._fields)),
-        free_energy_by_size={int(size): float(value) for size, value in by_size.items()},
+    priors, division = document["priors"], document.get("division")
+    family = (Channels if "channels" in document else Symbols).from_description(document)
+    posterior = Counts(*(checks.real_array(name, stored[name]) for name in Counts._fields))
+    checks.model_shapes(list(Counts._fields), *posterior)
+    if posterior.emission.shape[1] != family.width:
+        raise InputError(
+            f"{posterior.emission.shape[1]} emission columns, but {family.width} symbols"
+        )
+    result = Result(
+        family,
+        posterior,
+        free_energy_by_size=_by_number(by_size),
         free_energy_by_search=[float(each) for each in document["free_energy_by_search"]],
         priors={name: priors.get(name, 1.0) for name in PRIOR_NAMES},
+        fixed=parse_fixed(document["params"].get("fixed"), family, len(posterior.start)),
+        state_labels=from_json(document.get("state_labels", [])),
+        division=division and _division(division, len(posterior.start)),
         **{name: kind(document[name]) for name, kind in _SCALARS.items()},
     )
+    _require_dirichlet("start", posterior.start)
+    _require_dirichlet("transition", posterior.transition)
+    for channel, own in result.channels():
+        if channel.alphabet:
+            _require_dirichlet("emission", own)
+        elif not (np.isfinite(own).all() and (own[:, [0, -1]] > 0).all()):
+            raise InputError(f"the posterior of {channel.name!r} is not valid")
+    return result
+
+
+def _require_dirichlet(name: str, rows: Any) -> Any:
+    if not (rows := checks.non_negative_array(name, rows)).any(axis=-1).all():
+        raise InputError(f"a row of {name} sums to 0")
+    return rows
+
+
+def _by_number(stored: dict[str, Any]) -> dict[int, float]:
+    return {int(number): float(value) for number, value in stored.items()}
+
+
+def _described(division: Division) -> dict[str, Any]:
+    arrays = {name: getattr(division, name).tolist() for name in _OF_GROUPS}
+    return division._asdict() | arrays | {"groups": list(map(as_json, division.groups))}
+
+
+def _division(stored: dict[str, Any], n_states: int) -> Division:
+    sizes = tuple(checks.whole_number("a cluster's size", size) for size in stored["sizes"])
+    shares, start, transition = (_require_dirichlet(name, stored[name]) for name in _OF_GROUPS)
+    groups = from_json(stored["groups"])
+    shape = max(1, len(groups)), n_states, n_states
+    wanted = n_states, (shape[0], len(sizes)), shape[:2], shape
+    if (sum(sizes), shares.shape, start.shape, transition.shape) != wanted:
+        raise InputError("the clusters and groups do not match the states")
+    differing = [(kind, int(index)) for kind, index in stored["differing"]]
+    bounds = {"start": len(sizes), "transition": n_states}
+    if any(index not in range(bounds[kind]) for kind, index in differing):
+        raise InputError("a row that differs is not one of the model's")
+    by_clusters = _by_number(stored["free_energy_by_clusters"])
+    return Division(sizes, groups, shares, start, transition, differing, by_clusters)

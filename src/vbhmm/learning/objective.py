@@ -14,16 +14,19 @@ Eq. 5 gives the best r for any q: the prior plus N, the expected counts under q.
 the counts that were added to the prior, and a step of VB-EM is counts ← N(counts).
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.batch import Batch
+from vbhmm.common.conjugate import Conjugate, Held
 from vbhmm.common.dirichlet import DirichletRows
+from vbhmm.emissions.emitter import Emitter
 from vbhmm.emissions.family import Family
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import Mapper, expected_counts, log_weights
@@ -59,26 +62,79 @@ def weights_of(family: Family, natural: Counts) -> Weights:
     return Weights(natural.start, natural.transition, family.log_weights(natural.emission))
 
 
-class Objective:
+class Surface(ABC):
+    """What a descent needs of a free energy: it is a function of vectors of `size` counts."""
+
+    size: int
+    conjugate: Conjugate
+    n_nodes: int  # of the data's trellises, which sets the price of a pass
+    total_steps: Any
+
+    @abstractmethod
+    def groups(self, n_members: int) -> list[slice]:
+        """Large models go a few at a time, because a step takes some 30 arrays of their size."""
+
+    @abstractmethod
+    def _evaluate(self, counts: Floats) -> Points: ...
+
+    def evaluate(self, counts: Floats) -> Points:
+        """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
+        if len(groups := self.groups(len(counts))) == 1:
+            return self._evaluate(counts)
+        points = Points(np.empty(counts.shape), np.empty(len(counts)), np.empty(counts.shape))
+        for group in groups:
+            points.put(group, self._evaluate(counts[group]))
+        return points
+
+    def take_step(self, step: Callable[..., Outcome], points: Points, stride: Floats) -> Outcome:
+        """A descent does all its work here and in `evaluate`, for a subclass to schedule."""
+        return step(self, points, stride)
+
+    def rounding(self, free_energy: Floats) -> Floats:
+        """A bound on the rounding error of these values, in nats."""
+        return _RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + _ABSOLUTE_ROUNDING
+
+
+class Constraints(NamedTuple):
+    """Beyond the prior. The last two are the arguments of `Held`, for every entry."""
+
+    obeys_known_states: bool = False
+    is_held: Counts | None = None
+    known: Counts | None = None
+
+
+NO_CONSTRAINTS = Constraints()
+
+
+class Objective(Surface):
     """F̄ for one prior and one set of distinct sequences. A prior of zero forbids its entry."""
 
     def __init__(
-        self, trellis: Trellis, family: Family, prior: Counts, mapper: Mapper = map
+        self,
+        trellis: Trellis,
+        family: Family,
+        prior: Counts,
+        mapper: Mapper = map,
+        constraints: Constraints = NO_CONSTRAINTS,
     ) -> None:
         self.trellis, self.family, self.prior, self._mapper = trellis, family, prior, mapper
+        self._emitter = Emitter(family, trellis.alphabet, constraints.obeys_known_states)
         self.layout = layout = prior.layout
-        self.n_states = layout.n_states
+        self.n_states, self.n_nodes = layout.n_states, trellis.n_nodes
         in_chain = np.flatnonzero(prior.flat()[: layout.chain_size])
         in_emission = layout.chain_size + np.flatnonzero(family.allowed(prior.emission))
         self._allowed = np.append(in_chain, in_emission)
-        self.size = len(self._allowed)
-        chain = DirichletRows(prior.flat()[in_chain], layout.rows()[in_chain])
+        self.size, self.rows = len(self._allowed), layout.rows()[self._allowed]
+        chain = DirichletRows(prior.flat()[in_chain], self.rows[: len(in_chain)])
         self.conjugate = chain.beside(family.conjugate(prior.emission))
+        if constraints.is_held and constraints.known:
+            is_held = self.pack(constraints.is_held) > 0
+            self.conjugate = Held(self.conjugate, is_held, self.pack(constraints.known))
         self._count(trellis.counts)
 
     def _count(self, seen: Floats) -> None:
         self.seen = seen
-        self.total_steps: Any = self.trellis.counted_steps(seen)
+        self.total_steps = self.trellis.counted_steps(seen)
 
     def with_counts(self, seen: Floats) -> Self:
         """The objective for other data: the same distinct sequences, each seen this often.
@@ -97,14 +153,20 @@ class Objective:
         flat[..., self._allowed] = vector
         return self.layout.split(flat)
 
-    def rounding(self, free_energy: Floats) -> Floats:
-        """A bound on the rounding error of these values, in nats."""
-        return _RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + _ABSOLUTE_ROUNDING
+    def weights(self, natural: Floats) -> Weights:
+        """Eq. 9."""
+        start, transition, emission = self.unpack(natural, forbidden=-np.inf)
+        return Weights(start, transition, self._emitter.log_weights(emission))
+
+    def count(self, weights: Weights, seen: Floats) -> tuple[Floats, Floats]:
+        """The E-step: Σ seen · log Z, and N."""
+        tally = self._emitter.tally
+        log_weight, expected = expected_counts(self.trellis, weights, seen, tally, self._mapper)
+        return log_weight, self.pack(expected)
 
     def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
-        """Eq. 9 and eq. 10."""
         natural, kl = self.conjugate.mean_natural_and_kl(counts)
-        return weights_of(self.family, self.unpack(natural, forbidden=-np.inf)), kl
+        return self.weights(natural), kl
 
     def _for_each(self, per_data_set: Floats, members: Floats) -> Floats:
         if self.seen.ndim == 1:
@@ -127,32 +189,22 @@ class Objective:
         )
 
     def evaluate(self, counts: Floats) -> Points:
-        """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
-        groups = self.groups(len(counts))
-        if len(groups) == 1 or self.seen.ndim > 1:
-            return self._evaluate(counts)
-        points = Points(np.empty(counts.shape), np.empty(len(counts)), np.empty(counts.shape))
-        for group in groups:
-            points.put(group, self._evaluate(counts[group]))
-        return points
+        return self._evaluate(counts) if self.seen.ndim > 1 else super().evaluate(counts)
+
+    @property
+    def floats_for_a_member(self) -> int:
+        width = max(self.family.width, self.trellis.n_outcomes)
+        return _GROUPS_IN_STORE * self.layout._replace(width=width).size
 
     def groups(self, n_members: int) -> list[slice]:
-        """Large models go a few at a time, because a step takes some 30 arrays of their size."""
-        width = max(self.family.width, self.trellis.n_outcomes)
-        return batches(n_members, _GROUPS_IN_STORE * self.layout._replace(width=width).size)
+        return batches(n_members, self.floats_for_a_member)
 
     def _evaluate(self, counts: Floats) -> Points:
         n_steps = self._for_each(self.total_steps, counts)[..., None]
         counts, seen = self.conjugate.feasible(counts, n_steps), self._for_each(self.seen, counts)
         weights, kl = self._weights_and_kl(counts)
-        log_weight, expected = expected_counts(
-            self.trellis, weights, seen, self.family.tally, self._mapper
-        )
-        return Points(counts, kl - log_weight, self.pack(expected))
-
-    def take_step(self, step: Callable[..., Outcome], points: Points, stride: Floats) -> Outcome:
-        """A descent does all its work here and in `evaluate`, for a subclass to schedule."""
-        return step(self, points, stride)
+        log_weight, expected = self.count(weights, seen)
+        return Points(counts, kl - log_weight, expected)
 
     @property
     def curvature_size(self) -> int:
@@ -171,5 +223,5 @@ class Objective:
         n_outcomes = self.trellis.n_outcomes
         start, transition, visits = self.layout._replace(width=n_outcomes).split(by_outcome)
         return self.pack(
-            Counts(start, transition, self.family.tally(visits, np.arange(n_outcomes)))
+            Counts(start, transition, self._emitter.tally(visits, np.arange(n_outcomes)))
         )

@@ -11,12 +11,14 @@ from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.objective import Constraints
 from vbhmm.learning.topology import TOPOLOGIES, Topology
 
 STARTS = ("learn", "first")
 PRIOR_NAMES = ("start_prior", "transition_prior", "emission_prior")
 AUTO = "auto"  # chosen by free energy, from a start of 1
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-8, 1e8  # wider than any use, and far from overflowing ψ′
+_NEGLIGIBLE_PRIOR = 1e-100
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Priors:
     starts_in_first: bool
     topology: Topology
     tuned: tuple[str, ...] = ()  # those of `Counts._fields` that were given as "auto"
+    held: tuple[Counts, Counts] | None = None  # for fixed parameters, as in `Constraints`
+    n_known: int = 0  # the first so many states include all that are known at some step
 
     @classmethod
     def parse(
@@ -46,6 +50,11 @@ class Priors:
         given = dict(zip(PRIOR_NAMES, (start_prior, transition_prior, emission_prior), strict=True))
         tuned = [name for name, value in given.items() if is_auto(value)]
         given |= dict.fromkeys(tuned, 1.0)
+        if not isinstance(family.outcomes, tuple) and np.iterable(given["emission_prior"]):
+            raise InputError(
+                "with channels, emission_prior must be one number or 'auto'; `fixed` can forbid "
+                "a symbol"
+            )
         arrays = [_concentration(*each) for each in aligned(given, family.outcomes).items()]
         return cls(
             arrays[0],
@@ -59,8 +68,15 @@ class Priors:
 
     @property
     def names_states(self) -> bool:
-        """Whether a prior is an array, which fixes the size and gives each index a meaning."""
+        """Whether a state's index has a meaning."""
+        return self.has_arrays or self.held is not None or self.n_known > 0
+
+    @property
+    def has_arrays(self) -> bool:
         return any(part.ndim for part in (self.start, self.transition, self.emission))
+
+    def constraints(self) -> Constraints:
+        return Constraints(self.n_known > 0, *(self.held or ()))
 
     @property
     def allows_wide_search(self) -> bool:
@@ -81,11 +97,27 @@ class Priors:
         if self.starts_in_first:
             prior.start[1:] = 0
         prior.transition[~self.topology.allows(n_states)] = 0
+        if self.held:
+            _hold(prior, *self.held)
         for name, part in prior._asdict().items():
             if not part.any(axis=-1).all():
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
                 raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
         return prior._replace(emission=self.family.prior(prior.emission))
+
+
+def _hold(prior: Counts, is_held: Counts, known: Counts) -> None:
+    """A fixed entry takes no part in its row's prior, and a fixed zero is forbidden."""
+    for name, part, marks, log_value in zip(Counts._fields, prior, is_held, known, strict=True):
+        held, is_possible = marks > 0, log_value > -np.inf
+        if (held & is_possible & (part == 0)).any():
+            raise InputError(f"fixed {name} gives a probability to an entry that is forbidden")
+        is_learned = (~held & (part > 0)).any(axis=-1)
+        if (held.any(axis=-1) & ~held.all(axis=-1) & ~is_learned).any():
+            raise InputError(
+                f"a row of fixed {name} sums to less than 1, and the rest is forbidden"
+            )
+        part[held] = _NEGLIGIBLE_PRIOR * is_possible[held]
 
 
 def is_auto(value: Any) -> bool:

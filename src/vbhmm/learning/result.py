@@ -1,14 +1,39 @@
-"""What a fit finds."""
+"""What a fit finds, and the HMM that it predicts with."""
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from vbhmm.common.arrays import Floats, Ints, normalise, sum_by
+from vbhmm.emissions.categorical import Categorical
+from vbhmm.emissions.channel import Channel
+from vbhmm.emissions.channels import Channels
 from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
+from vbhmm.learning.fixed import Fixed, left_over
+from vbhmm.learning.mixtures.objective import SHARE_PRIOR
+from vbhmm.models.channel_hmm import ChannelHMM
+from vbhmm.models.hmm import HMM
+
+
+class Division(NamedTuple):
+    """Clusters and groups. The clusters' states are numbered on, and G is 1 without groups."""
+
+    sizes: tuple[int, ...]  # the states of each cluster
+    groups: tuple[Any, ...]
+    shares: Floats  # (G, C); this and the next two are posteriors
+    start: Floats  # (G, K)
+    transition: Floats  # (G, K, K)
+    differing: list[tuple[str, int]]  # "start" and a cluster, or "transition" and a state
+    free_energy_by_clusters: dict[int, float]
+
+    def pooled_shares(self) -> Floats:
+        return (self.shares - SHARE_PRIOR).sum(axis=0) + SHARE_PRIOR
 
 
 class Result(NamedTuple):
     family: Family
-    posterior: Counts
+    posterior: Counts  # of all groups together
     free_energy: float
     free_energy_by_size: dict[int, float]
     free_energy_by_search: list[float]  # at the end of each independent search
@@ -16,3 +41,39 @@ class Result(NamedTuple):
     converged: bool
     hit_max_states: bool
     priors: dict[str, Any]  # as the arguments of `VBHMM`, with those that were "auto" chosen
+    fixed: Fixed | None = None
+    state_labels: tuple[Any, ...] = ()  # of the first states, if known states were not numbers
+    division: Division | None = None
+
+    @property
+    def cluster_of_state(self) -> Ints:
+        sizes = self.division.sizes if self.division else [len(self.posterior.start)]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    def channels(self) -> list[tuple[Channel, Floats]]:
+        """Each with its posterior. Plain symbols count as one."""
+        if isinstance(self.family, Channels):
+            return list(self.family.each(self.posterior.emission))
+        return [(Categorical("", self.family.outcomes), self.posterior.emission)]
+
+    def hmm(self, group: int | None = None) -> HMM | ChannelHMM:
+        """The posterior mean, for one group or for all together."""
+        start, transition, _ = self.posterior
+        shares = self.division.pooled_shares() if self.division else np.ones(1)
+        if self.division and group is not None:
+            shares, start = self.division.shares[group], self.division.start[group]
+            transition = self.division.transition[group]
+        cluster = self.cluster_of_state
+        start = start / sum_by(start, cluster, len(shares))[cluster] * normalise(shares)[cluster]
+        transition, channels = normalise(transition), self.channels()
+        emission = [channel.estimate(posterior) for channel, posterior in channels]
+        if fixed := self.fixed:
+            start, transition = _with(fixed.start, start), _with(fixed.transition, transition)
+            emission = list(map(_with, fixed.emission, emission))
+        if isinstance(self.family, Channels):
+            return ChannelHMM(start, transition, emission, self.family.channels)
+        return HMM(start, transition, emission[0], self.family.outcomes)
+
+
+def _with(fixed: Floats, learned: Floats) -> Floats:
+    return np.where(np.isnan(fixed), learned * left_over(fixed), fixed)

@@ -11,7 +11,7 @@ causes. A product of one form with the other is the Fisher product, with no matr
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints
-from vbhmm.learning.objective import Objective, Points
+from vbhmm.learning.objective import Points, Surface
 
 _REMEMBERED = 20  # steps; about as many as a small model has weak directions
 _TRIALS = 3  # in a step, which then costs as much as one of extrapolated EM
@@ -31,7 +31,7 @@ def _length(vector: Floats) -> Floats:
 class Secants:
     """The latest steps of each member of a descent, and how each changed the gradient."""
 
-    def __init__(self, objective: Objective, n_members: int) -> None:
+    def __init__(self, objective: Surface, n_members: int) -> None:
         self._objective = objective
         self._steps, self._changes = np.zeros((2, _REMEMBERED, n_members, 2, objective.size))
         self._reach = np.zeros((n_members, 1, 1))
@@ -65,14 +65,14 @@ class Secants:
         # Negative curvature counts as positive, which turns a saddle into a way down.
         change -= 2 * np.minimum(_product(change, step), 0) / _length(step) ** 2 * step
         helped = (tried.free_energy < points.free_energy)[:, None, None]
-        is_kept = helped | (_length(step) > _LIKE_EM * _length(gradient))
+        # A step that had to be bent stays long, however short it was meant to be.
+        length = np.minimum(_length(step), shortened * _length(descent))
+        is_kept = helped | (length > _LIKE_EM * _length(gradient))
         is_kept &= _product(change, step) > 0
         for store, old, new in ((self._steps, steps, step), (self._changes, changes, change)):
             store[:, members] = np.where(is_kept, np.concatenate([old[1:], new[None]]), 0.0)
         longer = np.maximum(_length(step), _length(new_gradient))
-        self._reach[members] = np.where(
-            helped, _AFTER_SUCCESS * longer, _AFTER_FAILURE * _length(step)
-        )
+        self._reach[members] = np.where(helped, _AFTER_SUCCESS * longer, _AFTER_FAILURE * length)
         return points.or_lower(tried), promised
 
 

@@ -1,7 +1,7 @@
 """Which transitions a model may have, and what that means for the moves of the search."""
 
 from abc import ABC, abstractmethod
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -73,4 +73,30 @@ class LeftToRight(Topology):
         return len(visits) - 1
 
 
-TOPOLOGIES: dict[str, Topology] = {"full": Full(), "left-to-right": LeftToRight()}
+class Forward(Topology):
+    """A state stays, or moves to any later one."""
+
+    is_symmetric = False
+
+    def allows(self, n_states: int) -> Flags:
+        return np.triu(np.ones((n_states, n_states), dtype=bool))
+
+    def needed(self, active: Ints) -> Ints:
+        return active
+
+    def mergeable(self, n_states: int) -> list[tuple[int, int]]:
+        """The merged state may take the place of either."""
+        return [(a, b) for a, b in permutations(range(n_states), 2) if a != b + 1]
+
+    def split_kind(self, wanted: str) -> str:
+        return "succession" if wanted == "time" else wanted
+
+    def next_to_split(self, visits: Floats) -> int:
+        return int(visits.argmax())
+
+
+TOPOLOGIES: dict[str, Topology] = {
+    "full": Full(),
+    "left-to-right": LeftToRight(),
+    "forward": Forward(),
+}

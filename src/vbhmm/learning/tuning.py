@@ -21,14 +21,18 @@ _GRID = [float(f"{value:.2g}") for value in np.logspace(-2, 1, 49)]
 _LEAST_GAIN = 1.0  # nats over a prior of 1; with less, the data have no preference
 
 
-def tuned(priors: Priors, counts: Counts, parts: Iterable[str]) -> tuple[Priors, float]:
+def tuned(priors: Priors, clusters: list[Counts], parts: Iterable[str]) -> tuple[Priors, float]:
     """With these parts at their best for the counts; and by how much that lowers F̄ at least."""
+
+    def of_all(part: str, value: Floats) -> float:
+        return sum(_evidence(priors, counts, part, value) for counts in clusters)
+
     gain = 0.0
     for part in parts:
-        evidence = {value: _evidence(priors, counts, part, np.array(value)) for value in _GRID}
+        evidence = {value: of_all(part, np.array(value)) for value in _GRID}
         best = max(_GRID, key=evidence.__getitem__)
         best = best if evidence[best] > evidence[1.0] + _LEAST_GAIN else 1.0
-        gain += evidence[best] - _evidence(priors, counts, part, getattr(priors, part))
+        gain += evidence[best] - of_all(part, getattr(priors, part))
         priors = _with(priors, part, np.array(best))
     return priors, gain
 
@@ -52,5 +56,7 @@ def _evidence(priors: Priors, counts: Counts, part: str, value: Floats) -> float
     else:
         allowed, conjugate = prior > 0, DirichletRows(prior[prior > 0], np.nonzero(prior)[0])
     seen = np.atleast_2d(getattr(counts, part))[allowed]
+    if is_held := priors.constraints().is_held:
+        seen = seen * ~np.atleast_2d(getattr(is_held, part))[allowed]
     natural, kl = conjugate.mean_natural_and_kl(seen)
     return float(seen @ natural - kl)

@@ -4,11 +4,15 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.common.errors import InputError
+from vbhmm.data.labels import labelled
+from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, split
+from vbhmm.emissions.emitter import only_in_known_states
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import last_states, log_weights, marginals
@@ -43,6 +47,24 @@ class PathModel:
         end[0, checks.whole_number("end_state", end_state, 0, self.n_states - 1)] = 0.0
         return self._free._replace(end=end)
 
+    def _coded(self, data: Any, lengths: ArrayLike | None = None) -> Sequences:
+        return as_sequences(data, self.alphabet, lengths)
+
+    def _emissions(self, data: Sequences) -> Floats:
+        """The log-weights of the outcomes of these coded data."""
+        return self._free.emission
+
+    def _posed(
+        self, data: Any, end_state: int | None = None, known: Ints | None = None
+    ) -> tuple[Sequences, Weights]:
+        """What the kernel takes. `known` is the state of each step, as `known_states` gives it."""
+        sequences = self._coded(data)
+        emission = self._emissions(sequences)
+        if known is not None:
+            sequences = labelled(sequences, known)
+            emission = only_in_known_states(emission, sequences.alphabet)
+        return sequences, self._weights(end_state)._replace(emission=emission)
+
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         total = sampling.log_partition(self._weights(end_state), length)
         if total == -np.inf:
@@ -52,35 +74,27 @@ class PathModel:
 
     def log_prob(self, data: Any, end_state: int | None = None) -> Floats:
         """Log-probability of each sequence given its length; −inf if it is impossible."""
-        sequences = as_sequences(data, self.alphabet)
+        sequences, weights = self._posed(data, end_state)
         lengths, which = np.unique(sequences.lengths, return_inverse=True)
         normalisers = np.array([self._log_normaliser(length, end_state) for length in lengths])
         trellis = Trellis(sequences)
-        distinct = log_weights(trellis, self._weights(end_state))[0]
+        distinct = log_weights(trellis, weights)[0]
         return distinct[trellis.distinct_of] - normalisers[which]
 
     def decode(self, data: Any, end_state: int | None = None) -> list[Ints]:
         """The most probable state path (Viterbi) of each sequence."""
-        sequences, weights = as_sequences(data, self.alphabet), self._weights(end_state)
-        try:
-            return split(viterbi(sequences, weights), sequences)
-        except NoPath as error:
-            raise _impossible(sequences, error.sequence, weights) from None
+        return best_paths(*self._posed(data, end_state))
 
     def marginals(self, data: Any, end_state: int | None = None) -> list[Floats]:
         """For each sequence, P(state at a step | the whole sequence), as (length, K)."""
-        sequences, weights = as_sequences(data, self.alphabet), self._weights(end_state)
-        probabilities = marginals(Trellis(sequences, share=False), weights)[0]
-        dead = ~probabilities[sequences.offsets].any(axis=1)
-        if dead.any():
-            raise _impossible(sequences, int(dead.argmax()), weights)
-        return split(probabilities, sequences)
+        return state_marginals(*self._posed(data, end_state))
 
-    def _last_states(self, sequences: Sequences) -> Floats:
+    def _last_states(self, data: Sequences) -> Floats:
+        sequences, weights = self._posed(data)
         trellis = Trellis(sequences)
-        states = last_states(trellis, self._free)[0, trellis.distinct_of]
+        states = last_states(trellis, weights)[0, trellis.distinct_of]
         if (dead := ~states.any(axis=1)).any():
-            raise _impossible(sequences, int(dead.argmax()), self._free)
+            raise _impossible(sequences, int(dead.argmax()), weights)
         return states
 
     def sample_paths(
@@ -96,13 +110,17 @@ class PathModel:
         self._log_normaliser(length, end_state)
         rng = checks.generator(random_state)
         states = sampling.sample_states(self._weights(end_state), n_sequences, length, rng)
+        codes, alphabet = self._emit(states, rng)
+        return Sequences._from_codes(codes, np.full(n_sequences, length), None, alphabet), states.T
+
+    def _emit(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Any]:
+        """For states (length, sequences), the codes sequence by sequence, and their alphabet."""
         family = Symbols(self.alphabet)
         codes = np.empty(states.shape, np.min_scalar_type(family.width))
         for state, emission in enumerate(self._free.emission[0, :, :-1]):
             here = states == state
-            codes[here] = family.sample(emission, here.sum(), rng)
-        lengths = np.full(n_sequences, length)
-        return Sequences._from_codes(codes.T, lengths, None, self.alphabet), states.T
+            codes[here] = family.draw(emission, here.sum(), rng)
+        return codes.T, self.alphabet
 
     def sample(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None
@@ -112,6 +130,20 @@ class PathModel:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.n_states} states, {len(self.alphabet)} symbols>"
+
+
+def best_paths(data: Sequences, weights: Weights) -> list[Ints]:
+    try:
+        return split(viterbi(data, weights), data)
+    except NoPath as error:
+        raise _impossible(data, error.sequence, weights) from None
+
+
+def state_marginals(data: Sequences, weights: Weights) -> list[Floats]:
+    probabilities = marginals(Trellis(data, share=False), weights)[0]
+    if (dead := ~probabilities[data.offsets].any(axis=1)).any():
+        raise _impossible(data, int(dead.argmax()), weights)
+    return split(probabilities, data)
 
 
 def read_only(array: Floats) -> Floats:
@@ -128,10 +160,19 @@ def _impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
     for position, code in enumerate(codes):
         reachable = reachable & emits[:, code]
         if not reachable.any():
-            symbol = (*data.alphabet, None)[code]
             return InputError(
-                f"the model cannot produce {data._describe(sequence)}: no path explains symbol "
-                f"{symbol!r} at position {position} (counted from 0)"
+                f"the model cannot produce {data._describe(sequence)}: no path explains "
+                f"{_spelled(data.alphabet, code)} at position {position} (counted from 0)"
             )
         reachable = reachable @ allowed
     return InputError(f"the model cannot produce {data._describe(sequence)} with that end state")
+
+
+def _spelled(alphabet: Any, code: int) -> str:
+    if code == len(alphabet):
+        return "symbol None"
+    if isinstance(alphabet, Labelled):
+        state = alphabet.states[code]
+        plain = _spelled(alphabet.plain, alphabet.codes[code])
+        return plain if state < 0 else f"{plain} in the known state {state}"
+    return f"{'symbol' if isinstance(alphabet, tuple) else 'the values'} {alphabet[code]!r}"

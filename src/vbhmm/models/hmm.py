@@ -11,7 +11,7 @@ from vbhmm.common.arrays import Floats, Seed, log, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
-from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet, as_sequences
+from vbhmm.data.sequences import Alphabet, Sequences, as_alphabet
 from vbhmm.models.base import PathModel, read_only
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
@@ -19,7 +19,28 @@ _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of
 _ROW_SUM_TOLERANCE = 1e-6  # takes rows that were stored as 32-bit floats
 
 
-class HMM(PathModel):
+class NormalisedModel(PathModel):
+    """One whose weights are probabilities."""
+
+    def _log_normaliser(self, length: int, end_state: int | None) -> float:
+        return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
+
+    def _ahead(self, data: Any, horizon: int, by_state: Floats, width: int) -> Floats:
+        """(sequences, horizon, ·): the mean of the states' rows. A step makes `width` numbers."""
+        sequences, transition = self._coded(data), np.exp(self._free.transition[0])
+        longest = max(1, _MAX_FORECAST // (len(sequences) * width))
+        horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
+        n_bytes = 8 * len(sequences) * (horizon + 1) * width  # the result, and one step of it
+        checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
+        state = self._last_states(sequences)
+        ahead = np.empty((len(sequences), horizon, by_state.shape[1]))
+        for step in range(horizon):
+            state = state @ transition
+            ahead[:, step] = state @ by_state
+        return ahead
+
+
+class HMM(NormalisedModel):
     """`transition[i, j]` is the probability of i → j, and `emission[i, m]` that of symbol m in i.
 
     `start` and every row must sum to 1. Zeros forbid, so a left-to-right model is one whose
@@ -67,23 +88,9 @@ class HMM(PathModel):
     def emission(self) -> Floats:
         return self._parts[2]
 
-    def _log_normaliser(self, length: int, end_state: int | None) -> float:
-        return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
-
     def forecast(self, data: Any, horizon: int = 1) -> Floats:
         """(sequences, horizon, M): P(symbol) at each of the steps that follow each sequence."""
-        sequences = as_sequences(data, self.alphabet)
-        longest = max(1, _MAX_FORECAST // (len(sequences) * len(self.alphabet)))
-        horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
-        shape = (len(sequences), horizon, len(self.alphabet))
-        # The result, and one step of it.
-        n_bytes = 8 * len(sequences) * (horizon + 1) * len(self.alphabet)
-        checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
-        state, ahead = self._last_states(sequences), np.empty(shape)
-        for step in range(horizon):
-            state = state @ self.transition
-            ahead[:, step] = state @ self.emission
-        return ahead
+        return self._ahead(data, horizon, self.emission, len(self.alphabet))
 
     def expected_counts(self, n: float, length: int) -> Sequences:
         """Every pattern of that length, with count n · p(pattern)."""

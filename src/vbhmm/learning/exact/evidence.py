@@ -71,9 +71,12 @@ def log_evidence(
         "topology": topology,
     }
     size = checks.whole_number("n_states", n_states, 1, limits.MAX_STATES)
+    if sequences.channels:
+        raise InputError("exact Bayes cannot be combined with channels")
     priors = Priors.parse(Symbols(sequences.alphabet), **structure)
     if priors.tuned:
         raise InputError("exact Bayes cannot choose priors: pass a fitted model's `priors_`")
+    limits.check_data(sequences)
     limits.check(sequences, priors, size)
     prior = priors.of_size(size)
     n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from vbhmm.emissions.family import Family
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.learning.descent import Fit, heat, race, screen
@@ -17,7 +16,7 @@ WORTHWHILE_GAIN = 0.5  # nats; less than this is the same optimum, better conver
 _FINALISTS = 4  # of a heat on a subsample, whose ranking is rough
 
 Progress = Callable[[int, float], None]  # a size, and its lowest free energy so far
-MakeObjective = Callable[[Trellis, Family, Counts], Objective]
+MakeObjective = Callable[..., Objective]  # from a trellis, a family and a prior
 
 
 class Leaderboard:

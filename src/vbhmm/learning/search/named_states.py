@@ -1,14 +1,16 @@
-"""The search when a prior is an array, so that states cannot be added, dropped or renamed."""
+"""The search when an array, a fixed value or a known state gives each index a meaning."""
 
 from dataclasses import replace
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.data.outcomes import Labelled
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
 from vbhmm.learning.descent import screen
+from vbhmm.learning.objective import NO_CONSTRAINTS
 from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import Leaderboard
 from vbhmm.learning.search.sizes import Search
@@ -16,16 +18,28 @@ from vbhmm.learning.search.sizes import Search
 _RANDOM_STARTS = 16  # many, because the zeros of a prior can rule out the unconstrained fit
 _ASSIGNMENTS = 4  # swaps are greedy, so they get a few orders to start from
 _MOST_RESEEDS = 24  # every pair of states up to five, and a random choice beyond
+_SIZES_WITHOUT_GAIN = 2  # as in `Search`
 
 
 class NamedSearch(Leaderboard):
+    def choose(self, max_states: int) -> None:
+        """Add states to the known ones, until the free energy has stopped falling."""
+        for size in range(self.priors.n_known, max_states + 1):
+            self.reach(size)
+            if size - self.lowest_size() >= _SIZES_WITHOUT_GAIN or self._is_all_known:
+                break
+
     def reach(self, n_states: int) -> None:
         """Fit without constraints, assign the states found to the named ones, then refine."""
-        objective = self.objective(n_states)
-        self._offer(n_states, [objective.prior])
-        if n_states == 1:
+        self._offer(n_states, [self.objective(n_states).prior])
+        if n_states == 1 or self._is_all_known:
             return
-        free = self._unconstrained(objective.trellis, n_states)
+        if smaller := self.best.get(n_states - 1):
+            twins = (self._twin_last(smaller.counts, state) for state in range(n_states - 1))
+            self._offer(n_states, [moves.pad(smaller.counts, n_states), *twins])
+        if n_states not in self._unconstrained.best:
+            self._unconstrained.reach(n_states)
+        free = self._unconstrained.best[n_states].counts
         shuffles = [
             np.arange(n_states),
             *(self.rng.permutation(n_states) for _ in range(_ASSIGNMENTS)),
@@ -36,7 +50,17 @@ class NamedSearch(Leaderboard):
         while self._offer(n_states, self._neighbours(self.best[n_states].counts)):
             pass
 
-    def _unconstrained(self, trellis: Trellis, n_states: int) -> Counts:
+    @cached_property
+    def _is_all_known(self) -> bool:
+        pairs, codes = self.trellis.alphabet, self.trellis.codes
+        return isinstance(pairs, Labelled) and pairs.states.min() >= 0 and codes.max() < len(pairs)
+
+    def _twin_last(self, counts: Counts, state: int) -> Counts:
+        others = np.delete(np.arange(len(counts.start) + 1), state + 1)
+        return moves.select(self._split(counts, state, "emission"), np.append(others, state + 1))
+
+    @cached_property
+    def _unconstrained(self) -> Search:
         def typical(prior: Floats) -> Floats:
             return np.array(min(1.0, np.median(prior[prior > 0])))
 
@@ -46,10 +70,11 @@ class NamedSearch(Leaderboard):
             start=typical(given.start),
             transition=typical(given.transition),
             emission=typical(given.emission),
+            held=None,
+            n_known=0,
         )
-        search = Search(trellis, priors, self.rng, make_objective=self.make_objective)
-        search.reach(n_states)
-        return search.best[n_states].counts
+        make = partial(self.make_objective, constraints=NO_CONSTRAINTS)
+        return Search(self.trellis, priors, self.rng, make_objective=make)
 
     def _assign(self, counts: Counts) -> Counts:
         """Swap states for as long as that lowers the free energy under the real prior."""

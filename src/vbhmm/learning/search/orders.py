@@ -1,9 +1,11 @@
-"""Proposals that change the order of a left-to-right model's states, as no split or merge does."""
+"""Proposals that change the order of a one-way model's states, as no split or merge does."""
 
 import numpy as np
 
 from vbhmm.common.arrays import Ints
 from vbhmm.inference.layout import Counts
+
+_SKIPPING = 0.5  # of a move to the next state, for each later one where the topology allows it
 
 
 def insertions(
@@ -35,5 +37,6 @@ def _line_up(counts: Counts, states: Ints, typical_length: float) -> Counts:
     share, size = 1 / np.bincount(states)[states], len(states)
     visits, onward = counts.visits()[states] * share, min(0.5, 1 / typical_length)
     transition = visits[:, None] * ((1 - onward) * np.eye(size) + onward * np.eye(size, k=1))
+    transition += _SKIPPING * visits[:, None] * onward * np.triu(np.ones((size, size)), 2)
     start = np.full(size, counts.start.sum() / size)
     return Counts(start, transition, counts.emission[states] * share[:, None])

@@ -1,11 +1,10 @@
 """Independent searches, until enough of them agree."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Protocol
 
-from vbhmm.learning.descent import Fit
-from vbhmm.learning.search.leaderboard import Leaderboard, Progress
-from vbhmm.learning.search.strategy import Strategy
+from vbhmm.learning.search.leaderboard import Progress
+from vbhmm.learning.search.strategy import Outcome
 
 _SAME_NATS, _SAME_SHARE = 1.0, 1e-5  # of F̄: two optima this close are one for any use
 _NOTICEABLE = 0.01  # nats; a later search that gains less has found the same optimum
@@ -20,30 +19,34 @@ def n_agreeing(free_energies: list[float]) -> int:
     )
 
 
-class Outcome(NamedTuple):
-    search: Leaderboard
-    fit: Fit
+class Repeatable(Protocol):
+    def run(self, max_steps: int, tolerance: float) -> Outcome: ...
+    def needs_check(self) -> bool: ...
+    def so_far(self) -> Outcome | None: ...
 
 
 class Repeats:
     """It holds all that has been found so far, should the fit be interrupted."""
 
     def __init__(
-        self, make: Callable[[Progress, int], Strategy], progress: Progress | None
+        self, make: Callable[[Progress, int], Repeatable], progress: Progress | None
     ) -> None:
         self._make, self._progress = make, progress
-        self._strategies: list[Strategy] = []
+        self._strategies: list[Repeatable] = []
         self._lowest: dict[int, float] = {}
-        self.free_energies: list[float] = []  # of the searches that have ended
+        self._ended: list[Outcome] = []
         self.best: Outcome | None = None
+
+    @property
+    def free_energies(self) -> list[float]:
+        return [each.fit.free_energy for each in self._ended]
 
     def run(self, effort: int, max_steps: int, tolerance: float) -> Outcome:
         while True:
             self._strategies.append(strategy := self._make(self._report, len(self._strategies)))
-            fit = strategy.run(max_steps, tolerance)
-            self.free_energies.append(fit.free_energy)
-            if self.best is None or fit.free_energy < self.best.fit.free_energy - _NOTICEABLE:
-                self.best = Outcome(strategy.search, fit)
+            self._ended.append(last := strategy.run(max_steps, tolerance))
+            if self.best is None or last.fit.free_energy < self.best.fit.free_energy - _NOTICEABLE:
+                self.best = last
             if self._is_enough(effort):
                 return self.best
 
@@ -61,15 +64,10 @@ class Repeats:
     def so_far(self) -> Outcome | None:
         if self.best:
             return self.best._replace(fit=self.best.fit._replace(converged=False))
-        fit = self._strategies[0].so_far() if self._strategies else None
-        return fit and Outcome(self._strategies[0].search, fit)
+        return self._strategies[0].so_far() if self._strategies else None
 
-    def by_size(self, kept: Outcome) -> dict[int, float]:
-        """The lowest free energy of each size, in the kept search or any that has ended."""
-        ended = [each.search for each in self._strategies[: len(self.free_energies)]]
-        searches, size = [kept.search, *ended], len(kept.fit.counts.start)
-        lowest = {
-            k: min(each.best[k].free_energy for each in searches if k in each.best)
-            for k in {k for each in searches for k in each.best}
-        }
-        return dict(sorted((lowest | {size: kept.fit.free_energy}).items()))
+    def lowest(self, kept: Outcome, field: str, own: int) -> dict[int, float]:
+        """Of `by_size` or `by_clusters`, in the kept search or any that has ended."""
+        found = [getattr(each, field) or {} for each in (kept, *self._ended)]
+        lowest = {k: min(each[k] for each in found if k in each) for k in set().union(*found)}
+        return dict(sorted((lowest | {own: kept.fit.free_energy}).items()))

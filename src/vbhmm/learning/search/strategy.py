@@ -1,7 +1,9 @@
 """One search from start to finish: which kinds it uses, and in which order."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from vbhmm.inference.layout import Counts
 from vbhmm.learning import tuning
 from vbhmm.learning.descent import Fit, finish
 from vbhmm.learning.priors import Priors
@@ -19,8 +21,19 @@ _MOST_REPEATED_WORK = 1e6  # nodes times states²; a wide search then takes some
 _MOST_TUNINGS = 5  # each gains far less than the one before
 
 
+class Outcome(NamedTuple):
+    priors: Priors
+    fit: Fit
+    by_size: dict[int, float]  # the lowest free energy that the search found for each
+    mixture: Any = None  # with clusters or groups; it then has the counts
+    by_clusters: dict[int, float] | None = None
+
+
 class Strategy:
-    """`search` is the one that holds the best fit so far, should the fit be interrupted."""
+    """`search` is the one that holds the best fit so far, should the fit be interrupted.
+
+    From a `start`, it only descends.
+    """
 
     def __init__(
         self,
@@ -29,8 +42,11 @@ class Strategy:
         chooses_size: bool,
         make: Callable[..., Leaderboard],
         n_earlier: int,
+        start: Counts | None = None,
     ) -> None:
+        self._start = start
         self._largest, self._chooses_size, self._make = largest, chooses_size, make
+        self.sizes = range(1 if chooses_size else largest, largest + 1)
         self._is_brief = n_earlier == 1  # most often it only confirms the first
         # Small priors trap `Search` in optima that the wide search, which softens them, gets past.
         is_trapping = (
@@ -43,39 +59,45 @@ class Strategy:
             self.search = make(NamedSearch if priors.names_states else Search, priors)
         self._began_wide = isinstance(self.search, WideSearch)
 
-    def run(self, max_steps: int, tolerance: float) -> Fit:
+    def run(self, max_steps: int, tolerance: float) -> Outcome:
         search = self.search
-        if isinstance(search, WideSearch):
+        if self._start:
+            search.adopt(Fit(self._start, float("inf"), False), search.priors)
+        elif isinstance(search, WideSearch):
             search.choose(self._largest)
             self._follow_up(search)
         else:
             assert isinstance(search, Search | NamedSearch)
             self._size_by_size(search, self._largest)
-        return self._finish(max_steps, tolerance)
+        return self._outcome(self._finish(max_steps, tolerance))
+
+    def _outcome(self, fit: Fit) -> Outcome:
+        by_size = {size: each.free_energy for size, each in self.search.best.items()}
+        return Outcome(self.search.priors, fit, by_size)
 
     def needs_check(self) -> bool:
         """Not if no model could fit much better, or if the search is too slow to repeat unasked."""
         work = self.search.trellis.n_nodes * self._size() ** 2
-        if self._largest == 1 or (self._began_wide and work > _MOST_REPEATED_WORK):
+        if self._start or self._largest == 1 or (self._began_wide and work > _MOST_REPEATED_WORK):
             return False
         return not self.search.explains_data(self._size())
 
-    def so_far(self) -> Fit | None:
+    def so_far(self) -> Outcome | None:
         search, largest = self.search, self._largest
         if not (fits := [fit for size, fit in search.best.items() if size <= largest]):
             return None
         fit = min(fits, key=lambda fit: fit.free_energy)._replace(converged=False)
-        if self._chooses_size or len(fit.counts.start) == largest:
-            return fit
-        counts = moves.pad(fit.counts, largest)
-        return Fit(counts, search.objective(largest).free_energy(counts), False)
+        counts = fit.counts if self._chooses_size else moves.pad(fit.counts, largest)
+        if counts.layout != fit.counts.layout or fit.free_energy == float("inf"):
+            fit = Fit(counts, search.objective(len(counts.start)).free_energy(counts), False)
+        return self._outcome(fit)
 
     def _size(self) -> int:
         return self.search.lowest_size() if self._chooses_size else self._largest
 
     def _size_by_size(self, search: Search | NamedSearch, largest: int) -> None:
         search.is_brief = self._is_brief
-        if isinstance(search, Search) and self._chooses_size:
+        if self._chooses_size:
             search.choose(largest)
         else:
             search.reach(largest)
@@ -98,7 +120,7 @@ class Strategy:
         start = moves.pad(search.best[held].counts, size)
         fit = finish(search.objective(size), start, max_steps, tolerance)
         for _ in range(_MOST_TUNINGS if search.priors.tuned else 0):
-            priors, gain = tuning.tuned(search.priors, fit.counts, search.priors.tuned)
+            priors, gain = tuning.tuned(search.priors, [fit.counts], search.priors.tuned)
             if gain <= tolerance:
                 break
             search.adopt(fit._replace(free_energy=fit.free_energy - gain), priors)

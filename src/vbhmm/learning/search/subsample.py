@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vbhmm.data.outcomes import compacted
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.trellis import Trellis
 
@@ -33,5 +34,5 @@ def draw(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis |
     if not chosen.any():
         return None
     weights, lengths = counts[chosen] / chance[chosen], lengths[chosen]
-    codes = trellis.codes_of(offsets[chosen], lengths)
-    return Trellis(Sequences._from_codes(codes, lengths, weights, tuple(range(trellis.n_outcomes))))
+    codes, alphabet = compacted(trellis.codes_of(offsets[chosen], lengths), trellis.alphabet)
+    return Trellis(Sequences._from_codes(codes, lengths, weights, alphabet))

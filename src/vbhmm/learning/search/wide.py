@@ -24,6 +24,9 @@ SOFT_PRIOR = 0.5
 _SOFT_STEPS, _STEPS = 12, 3  # of extrapolated EM: to let twins part, and to settle after an edit
 _WORK_FOR_SUBSAMPLES = 5e7  # with less `_work`, a round takes about a second anyway
 _SUBSAMPLES = 24
+_STEPS_FOR_IDLING = (
+    6  # on all the data, for each round without a gain: subsamples hide faint states
+)
 _PACES = [0.8] * 56 + [1 / n for n in range(2, 18)]  # bold, and then a mean that removes the noise
 _USUAL_KINDS = ("emission", "context")  # every other round; the rest try all of `moves.SPLITS`
 _LEAST_SPLIT_SHARE, _FEWEST_SPLITS = 0.3, 8  # of the states, once most splits have stopped paying
@@ -33,6 +36,7 @@ _RELATIVE_GAIN = 1e-5  # of F̄; a round's short descents leave it uncertain by 
 _FEWEST_IDLE, _MOST_IDLE, _IDLE_WORK = 6, 24, 2e7
 # After this much `_work`, which takes some six minutes, a search goes on only while it gains much.
 _AMPLE_WORK, _MUCH_GAIN = 2.5e10, 10
+_ROUND_STEPS = 15  # about what a round takes without those for idling
 _LINEAR_STATES = 25  # a pass's work on single states costs as much as this many more pairs each
 
 
@@ -55,16 +59,16 @@ class WideSearch(Leaderboard):
             if idle and size < _FEWEST_SPLITS:  # a cycle of states may pay only when it is whole
                 again = min(idle % 2 * 2 * size, headroom(max_states) - len(counts.start))
                 counts = self._split_many(counts, again, kinds)
-            fit, priors = self._settle(self._part_twins(counts), self.priors)
+            fit, priors = self._settle(self._part_twins(counts, idle), self.priors)
             fit = self._reduce(fit, priors, max_states)
 
+            spent += self._work(len(counts.start)) * (1 + idle * _STEPS_FOR_IDLING / _ROUND_STEPS)
             gain = held.free_energy - fit.free_energy
             idle = 0 if gain > self._least_gain() else idle + 1
             share = max(_LEAST_SPLIT_SHARE, 2 * (len(fit.counts.start) / size - 1))
             is_usual = share >= 1 or not is_usual
             if gain > 0:
                 self._adopt(fit, priors)
-            spent += self._work(len(counts.start))
             if spent > _AMPLE_WORK and gain < _MUCH_GAIN * self._least_gain():
                 return
 
@@ -81,7 +85,8 @@ class WideSearch(Leaderboard):
         return max(WORTHWHILE_GAIN, _RELATIVE_GAIN * abs(lowest))
 
     def _patience(self) -> float:
-        work = self.trellis.n_nodes * self.lowest_size() ** 2
+        # Joining the chunks of long sequences can cost K times as much as a pass.
+        work = self.trellis.n_nodes * self.lowest_size() ** (3 if self.trellis.n_chunks else 2)
         return float(np.clip(_IDLE_WORK / work, _FEWEST_IDLE, _MOST_IDLE))
 
     def _split_many(self, counts: Counts, number: int, kinds: tuple[str, ...]) -> Counts:
@@ -91,7 +96,7 @@ class WideSearch(Leaderboard):
             counts = self._split(counts, state, kinds[self.rng.integers(len(kinds))])
         return counts
 
-    def _part_twins(self, counts: Counts) -> Counts:
+    def _part_twins(self, counts: Counts, idle: int) -> Counts:
         """On large data, by steps of EM that each see a subsample and go part of the way."""
         soft, size = tuning.at_least(self.priors, SOFT_PRIOR), len(counts.start)
         if self._work(size) < _WORK_FOR_SUBSAMPLES or not self._subsamples:
@@ -102,7 +107,7 @@ class WideSearch(Leaderboard):
         vector = parts[0].pack(counts)[None]
         for part, pace in zip(cycle(parts), _PACES):
             vector += pace * (part.evaluate(vector).expected - vector)
-        return self._descend(parts[0].unpack(vector[0]), soft, 1).counts
+        return self._descend(parts[0].unpack(vector[0]), soft, 1 + _STEPS_FOR_IDLING * idle).counts
 
     @cached_property
     def _subsamples(self) -> list[Trellis]:
@@ -121,7 +126,7 @@ class WideSearch(Leaderboard):
     def _settle(self, counts: Counts, priors: Priors) -> tuple[Fit, Priors]:
         """Descend, and then tune: counts from a softer prior would favour that prior."""
         counts = self._descend(counts, priors, _STEPS - 1).counts
-        priors = tuning.tuned(priors, counts, priors.tuned)[0]
+        priors = tuning.tuned(priors, [counts], priors.tuned)[0]
         return self._descend(counts, priors, _STEPS), priors
 
     def _reduce(self, fit: Fit, priors: Priors, max_states: int) -> Fit:
@@ -146,7 +151,7 @@ class WideSearch(Leaderboard):
         smaller = self._objective_for(priors, size - 1)
         loss = {
             pair: smaller.free_energy(moves.merge(fit.counts, *pair)) - fit.free_energy
-            for pair in merges.likeliest(fit.counts, max(_FEWEST_SPLITS, size // 2))
+            for pair in merges.likeliest(self.family, fit.counts, max(_FEWEST_SPLITS, size // 2))
         }
         pairs = merges.disjoint(sorted(loss, key=loss.__getitem__))
         fewest = max(1, at_least, sum(loss[pair] < 0 for pair in pairs))

@@ -1,0 +1,80 @@
+"""What users know beside the observations: the states of steps, and the groups of sequences."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vbhmm.common.arrays import Ints
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import by_label, listed, positions, spelling
+from vbhmm.data.channels import require_aligned
+from vbhmm.data.outcomes import UNKNOWN, Labelled, numbered
+from vbhmm.data.sequences import Alphabet, Sequences, in_order, is_gap, maybe_all_gaps
+
+MAX_GROUPS = 100  # each has a pass of its own
+
+
+def known_states(
+    states: Any, data: Sequences, lengths: ArrayLike | None, labels: Alphabet | None = None
+) -> tuple[Ints, Alphabet]:
+    """The state of each step or UNKNOWN, and the labels of the first states, if they have any.
+
+    Whole numbers are the states' own. Other labels are numbered in their order, or by `labels`.
+    """
+    try:
+        given = maybe_all_gaps(states, lengths)
+        require_aligned(given, "data", data)
+    except InputError as error:
+        raise InputError(f"states: {error}") from None
+    texts = list(map(spelling, given.alphabet))
+    are_numbers = all(text.removeprefix("-").isdecimal() and len(text) < 10 for text in texts)
+    if are_numbers and not labels:
+        numbers, labels = list(map(int, texts)), ()
+        if min(numbers, default=0) < 0:
+            raise InputError(f"states: {min(numbers)} is no state; leave a gap where it is unknown")
+    else:
+        labels = given.alphabet if labels is None else labels
+        numbers = positions(given.alphabet, labels)
+        if min(numbers, default=0) < 0:
+            label = given.alphabet[numbers.index(-1)]
+            raise InputError(f"states: the model has no state {label!r}")
+    return np.array([*numbers, UNKNOWN])[given.codes], labels
+
+
+def labelled(data: Sequences, states: Ints) -> Sequences:
+    """With each step's state as a part of its outcome."""
+    is_blank = (data.codes == len(data.alphabet)) & (states == UNKNOWN)
+    codes, firsts = numbered([data.codes, states - UNKNOWN], is_blank)
+    pairs = Labelled(data.alphabet, data.codes[firsts].astype(np.intp), states[firsts])
+    return data._recoded(codes, pairs)
+
+
+def group_numbers(
+    groups: Any, data: Sequences, known: Alphabet | None = None
+) -> tuple[Ints, Alphabet]:
+    """The group of each sequence, as a position in the labels that occur, or in those `known`."""
+    if data.names is not None and set(getattr(groups, "axes", [()])[0]) == set(data.names):
+        groups = by_label("groups", groups, data.names)
+    if isinstance(groups, str | Mapping | Set) or not isinstance(groups, Iterable):
+        raise InputError("groups must be a list with one label for each sequence")
+    if getattr(groups, "ndim", 1) != 1:
+        raise InputError("groups must be one label for each sequence; join several into one")
+    given = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    if len(given) != len(data):
+        raise InputError(f"there are {len(data):,} sequences but {len(given):,} labels of groups")
+    try:
+        distinct = list(dict.fromkeys(given))
+    except TypeError as error:
+        raise InputError(f"a group must be a label such as a string or int: {error}") from None
+    if any(map(is_gap, distinct)):
+        first = next(place for place, label in enumerate(given) if is_gap(label))
+        raise InputError(f"{data._describe(first)} has no group; give it one, such as 'unknown'")
+    if len(distinct) > MAX_GROUPS:
+        raise InputError(f"there are {len(distinct):,} groups; the limit is {MAX_GROUPS}")
+    labels = tuple(in_order(distinct)) if known is None else known
+    number_of = dict(zip(distinct, positions(distinct, labels), strict=True))
+    if new := [label for label, number in number_of.items() if number < 0]:
+        raise InputError(f"the model has no group {new[0]!r}; its groups are {listed(labels)}")
+    return np.array([number_of[label] for label in given]), labels

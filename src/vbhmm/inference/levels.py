@@ -1,0 +1,29 @@
+"""Bring the emission weights of channels into the range in which rescaled passes work.
+
+A measurement far from a narrow state has a log-weight of minus thousands there. But if a path can
+go from any state to any other, it can leave that state for the likeliest one for that step, and
+lose at most twice the span of the chain's log-weights. A weight that lies much lower than that can
+therefore be raised without changing any sum by as much as its rounding. If a transition or a start
+is forbidden, none is raised.
+"""
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats, finite_or_zero
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Weights
+
+_MARGIN = 60.0  # nats; times 5·10⁷ steps and 256 states, e⁻⁶⁰ is 10⁻¹⁶
+
+
+def levelled(trellis: Trellis, weights: Weights) -> tuple[Weights, Floats | None]:
+    """With the largest weight of each outcome taken out. Also returns those, as (B, U + 1)."""
+    if isinstance(trellis.alphabet, tuple):
+        return weights, None
+    peaks = weights.emission.max(axis=1)
+    emission = weights.emission - finite_or_zero(peaks)[:, None]
+    chain = np.concatenate([weights.start[:, None], weights.transition], axis=1)
+    if weights.end is None and np.isfinite(peaks.min()):
+        floor = -_MARGIN - 2 * np.ptp(chain, axis=(1, 2), keepdims=True)
+        np.maximum(emission, floor, out=emission)
+    return weights._replace(emission=emission), finite_or_zero(peaks)

@@ -1,0 +1,111 @@
+"""One search for a mixture: a single HMM first, then clusters, then groups."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from vbhmm.common.arrays import Ints
+from vbhmm.data.sequences import Sequences
+from vbhmm.inference.layout import Counts
+from vbhmm.learning import tuning
+from vbhmm.learning.descent import Fit
+from vbhmm.learning.mixtures.clusters import ClusterSearch
+from vbhmm.learning.mixtures.groups import GroupSearch, price
+from vbhmm.learning.mixtures.landscape import ROUGH_STEPS, ROUGH_TOLERANCE, Landscape
+from vbhmm.learning.mixtures.objective import Cluster, Mixture, Stratum
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search.leaderboard import Progress
+from vbhmm.learning.search.strategy import Outcome, Strategy
+
+MAX_CLUSTERS = 32
+MOST_CHOSEN = 8  # clusters; a search takes time like their square
+
+
+class Population:
+    """The sequences that count, with their groups: as one stratum, and as one for each group."""
+
+    def __init__(self, data: Sequences, groups: Ints, n_groups: int) -> None:
+        self._data, self._groups, self.n_groups = data, groups, n_groups
+        self.sizes = np.bincount(groups, data.counts, n_groups).astype(float)
+
+    def _stratum(self, is_in: np.ndarray) -> Stratum:
+        chosen = np.flatnonzero(is_in & (self._data.counts > 0))
+        return Stratum(self._data._take(chosen), self._groups[chosen])
+
+    @cached_property
+    def together(self) -> list[Stratum]:
+        return [self._stratum(self._groups >= 0)]
+
+    @cached_property
+    def apart(self) -> list[Stratum]:
+        return [self._stratum(self._groups == group) for group in range(self.n_groups)]
+
+
+class MixtureStrategy:
+    """`n_clusters` of None is chosen. `refit` gives the strategy for one cluster's sequences."""
+
+    def __init__(
+        self,
+        population: Population,
+        n_clusters: int | None,
+        single: Strategy,
+        refit: Callable[[Sequences, Priors], Strategy],
+        report: Progress,
+        start: Mixture | None,
+    ) -> None:
+        self._start = start
+        self._population, self._n_clusters = population, n_clusters
+        self._single, self._refit, self._report = single, refit, report
+        self._kept: Mixture | None = None
+        self._by_size: dict[int, float] = {}
+        self._by_clusters: dict[int, float] = {}
+
+    def run(self, max_steps: int, tolerance: float) -> Outcome:
+        population, single, start = self._population, self._single, self._start
+        is_searched = start is None
+        if start is None:
+            counts = single.run(ROUGH_STEPS, ROUGH_TOLERANCE).fit.counts
+            start = Mixture(population.sizes[:, None], [Cluster.shared(counts)])
+        elif (given := single.search.priors).tuned:
+            pooled = [cluster.pooled() for cluster in start.clusters]
+            single.search.priors = tuning.tuned(given, pooled, given.tuned)[0]
+        priors, rng = replace(single.search.priors, tuned=()), single.search.rng
+
+        def refit(members: Sequences) -> Counts:
+            return self._refit(members, priors).run(ROUGH_STEPS, ROUGH_TOLERANCE).fit.counts
+
+        landscape = Landscape(population.together, priors, single.search.make_objective)
+        best = landscape.descend(start)
+        if is_searched and self._n_clusters != 1:
+            clusters = ClusterSearch(landscape, refit, rng, self._keep)
+            best = clusters.run(best, self._n_clusters or MOST_CHOSEN, self._n_clusters is None)
+            self._by_clusters = {c: each.free_energy for c, each in sorted(clusters.best.items())}
+        self._by_size.clear()
+        self._keep(best)
+        if population.n_groups > 1:
+            landscape = Landscape(population.apart, priors, single.search.make_objective)
+            sizes = single.sizes if is_searched and not priors.names_states else None
+            best = GroupSearch(landscape, rng, self._keep).run(best, sizes)
+        return self._outcome(landscape.descend(best, max_steps, tolerance))
+
+    def _keep(self, mixture: Mixture) -> None:
+        size, held = sum(cluster.size for cluster in mixture.clusters), self._kept
+        self._by_size[size] = min(mixture.free_energy, self._by_size.get(size, np.inf))
+        is_allowed = self._n_clusters in (None, len(mixture.clusters))
+        if is_allowed and (held is None or price(mixture) < price(held)):
+            self._kept = mixture
+        self._report(size, mixture.free_energy)
+
+    def _outcome(self, mixture: Mixture) -> Outcome:
+        fit = Fit(mixture.clusters[0].pooled(), mixture.free_energy, mixture.converged)
+        return Outcome(self._single.search.priors, fit, self._by_size, mixture, self._by_clusters)
+
+    def needs_check(self) -> bool:
+        return not self._start and (self._n_clusters != 1 or self._single.needs_check())
+
+    def so_far(self) -> Outcome | None:
+        if self._kept is None:
+            return None
+        return self._outcome(self._kept._replace(converged=False))

@@ -1,0 +1,174 @@
+"""Turn the arguments of a fit into what the search needs, or refuse them by name."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Ints
+from vbhmm.common.errors import InputError
+from vbhmm.data.labels import group_numbers, known_states, labelled
+from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
+from vbhmm.emissions.channels import Channels
+from vbhmm.emissions.emitter import Emitter
+from vbhmm.emissions.symbols import Symbols
+from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.learning import limits
+from vbhmm.learning.fitted import Fitted
+from vbhmm.learning.fixed import Fixed, parse_fixed
+from vbhmm.learning.mixtures.objective import Cluster, Mixture
+from vbhmm.learning.mixtures.strategy import MAX_CLUSTERS, MOST_CHOSEN, Population
+from vbhmm.learning.priors import AUTO, PRIOR_NAMES, Priors, is_auto
+from vbhmm.learning.search import moves
+from vbhmm.models.hmm import HMM, NormalisedModel
+
+
+@dataclass
+class Problem:
+    data: Sequences  # with the known states in its outcomes
+    priors: Priors
+    fixed: Fixed | None
+    largest: int  # of a cluster's states
+    chooses_size: bool
+    n_clusters: int | None  # None is to be chosen
+    state_labels: Alphabet
+    group_labels: Alphabet
+    population: Population | None  # with clusters or groups
+    start: Mixture | None  # of a descent that takes the place of the search
+
+
+def checked_sizes(params: dict[str, Any]) -> tuple[int, int | None]:
+    """The most states, and the clusters. It checks all that can be checked without data."""
+    checks.whole_number("max_iter", params["max_iter"])
+    checks.number("tol", params["tol"])
+    checks.whole_number("effort", params["effort"], 0, limits.MAX_EFFORT)
+    checks.generator(params["random_state"])
+    name = "max_states" if params["n_states"] is None else "n_states"
+    largest = checks.whole_number(name, params[name], 1, limits.MAX_STATES)
+    n_clusters = None
+    if not is_auto(given := params["n_clusters"]):
+        n_clusters = checks.whole_number(f"n_clusters, unless {AUTO!r},", given, 1, MAX_CLUSTERS)
+    if (most := n_clusters or MOST_CHOSEN) * largest > limits.MAX_STATES:
+        raise InputError(
+            f"up to {most} clusters of {largest} states are more than the limit of "
+            f"{limits.MAX_STATES} states in all"
+        )
+    return largest, n_clusters
+
+
+def pose(
+    params: dict[str, Any],
+    data: Any,
+    lengths: ArrayLike | None,
+    groups: Any,
+    states: Any,
+    init: Any,
+) -> Problem:
+    largest, n_clusters = checked_sizes(params)
+    chooses_size = params["n_states"] is None
+    limits.check_steps(_known_steps(data))  # before they are coded, which takes a while
+    if init is None:
+        plain, sizes = as_sequences(data, lengths=lengths), None
+    else:
+        earlier, sizes = _earlier(init, params["n_states"], n_clusters)
+        plain, largest, chooses_size = earlier._coded(data, lengths), max(sizes), False
+        n_clusters = len(sizes)
+    limits.check_data(plain)
+    family = Channels.for_data(plain) if plain.channels else Symbols(plain.alphabet)
+
+    known, state_labels = None, getattr(init, "state_labels_", ())
+    if states is not None:
+        known, state_labels = known_states(states, plain, lengths, state_labels or None)
+        known = known if known.max() >= 0 else None
+    fixed = parse_fixed(params["fixed"], family, None if chooses_size else largest)
+    priors = replace(
+        Priors.parse(family, **{key: params[key] for key in (*PRIOR_NAMES, "start", "topology")}),
+        held=fixed.held(family) if fixed else None,
+        n_known=0 if known is None else max(len(state_labels), int(known.max()) + 1),
+    )
+    _refuse_combinations(priors, largest, chooses_size, n_clusters)
+    sequences = plain if known is None else labelled(plain, known)
+    limits.check(sequences, priors, largest)
+
+    population, group_labels = _population(sequences, groups, n_clusters)
+    start = None
+    if sizes:
+        trellis, tally = Trellis(sequences), Emitter(family, sequences.alphabet, True).tally
+        weights = earlier._posed(plain, known=known)[1]
+        counts = Counts(
+            *(p[0] for p in expected_counts(trellis, weights, trellis.counts, tally)[1])
+        )
+        start = _as_mixture(counts, sizes, population)
+    sized = largest, chooses_size, n_clusters
+    return Problem(sequences, priors, fixed, *sized, state_labels, group_labels, population, start)
+
+
+def _known_steps(data: Any) -> int:
+    return len(data) if isinstance(data, str | list) else int(getattr(data, "size", 0))
+
+
+def _earlier(init: Any, n_states: Any, n_clusters: int | None) -> tuple[NormalisedModel, list[int]]:
+    """Its HMM, and the states of each of its clusters."""
+    if not isinstance(init, Fitted | HMM):
+        raise InputError(f"init must be a fitted VBHMM or an HMM, not {type(init).__name__}")
+    hmm = init if isinstance(init, HMM) else init.hmm_
+    sizes = np.bincount(getattr(init, "cluster_of_state_", [0] * hmm.n_states)).tolist()
+    if n_clusters not in (None, len(sizes)):
+        raise InputError(f"init has {len(sizes)} clusters, but n_clusters is {n_clusters}")
+    if n_states is not None and set(sizes) != {n_states}:
+        found = " + ".join(map(str, sizes))
+        raise InputError(f"init has {found} states, but n_states is {n_states}")
+    checks.whole_number("the states of init", hmm.n_states, 1, limits.MAX_STATES)
+    return hmm, sizes
+
+
+def _refuse_combinations(
+    priors: Priors, largest: int, chooses_size: bool, n_clusters: int | None
+) -> None:
+    if n_clusters != 1:
+        for what, is_given in (
+            ("known states", priors.n_known),
+            ("fixed parameters", priors.held),
+            ("a prior that is an array", priors.has_arrays),
+        ):
+            if is_given:
+                raise InputError(
+                    f"clusters cannot be combined with {what}: each cluster has its own states"
+                )
+    if priors.has_arrays and chooses_size:
+        raise InputError("a prior that is an array needs n_states")
+    if priors.n_known > largest:
+        raise InputError(
+            f"the known states need a model of {priors.n_known:,}, as states are numbered from 0, "
+            f"but {'max_states' if chooses_size else 'n_states'} is {largest}"
+        )
+
+
+def _population(
+    data: Sequences, groups: Any, n_clusters: int | None
+) -> tuple[Population | None, Alphabet]:
+    groups = data.groups if groups is None else groups
+    if groups is None and n_clusters == 1:
+        return None, ()
+    numbers: Ints = np.zeros(len(data), dtype=int)
+    labels: Alphabet = ()
+    if groups is not None:
+        numbers, labels = group_numbers(groups, data)
+    population = Population(data, numbers, max(1, len(labels)))
+    if not population.sizes.all():
+        raise InputError(f"every count in group {labels[population.sizes.argmin()]!r} is zero")
+    if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
+        raise InputError("clusters are sets of whole sequences, and the data have too few of those")
+    return population, labels
+
+
+def _as_mixture(counts: Counts, sizes: list[int], population: Population | None) -> Mixture:
+    blocks = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    parts = [moves.select(counts, states) for states in blocks]
+    in_groups = population.sizes / population.sizes.sum() if population else 1.0
+    shares = np.outer(in_groups, [part.start.sum() for part in parts])
+    return Mixture(shares, list(map(Cluster.shared, parts)))

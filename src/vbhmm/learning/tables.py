@@ -1,0 +1,111 @@
+"""A result's parameters with their intervals, as tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, normalise
+from vbhmm.common.errors import InputError
+from vbhmm.common.intervals import difference_quantile, dirichlet_quantile
+from vbhmm.learning.fixed import left_over
+from vbhmm.learning.result import Division, Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Index
+
+_ENTRY = ["parameter", "state", "outcome"]
+_ESTIMATE = ["mean", "lower", "upper"]
+
+
+def table(values: Any, **labels: Any) -> "DataFrame":
+    import pandas  # it takes longer to import than a small fit takes to run
+
+    return pandas.DataFrame(values, **labels)
+
+
+def labels(values: Any, name: str) -> "Index":
+    import pandas
+
+    return pandas.Index(
+        list(values) if isinstance(values, tuple) else values, name=name, tupleize_cols=False
+    )
+
+
+def _tails(level: float) -> tuple[float, float]:
+    if not 0 < checks.number("level", level, -np.inf) < 1:
+        raise InputError(f"level must lie between 0 and 1, not {level!r}")
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def _of_dirichlet(rows: Floats, tails: tuple[float, float]) -> Floats:
+    return np.array([normalise(rows), *(dirichlet_quantile(rows, tail) for tail in tails)])
+
+
+def _entries(
+    parameter: str, estimates: Floats, fixed: Floats | None, outcomes: Sequence[Any]
+) -> Iterator[tuple[Any, ...]]:
+    """From means and bounds, (3, rows, outcomes), those that are learned and not forbidden."""
+    is_shown = (estimates != 0).any(axis=0)
+    if fixed is not None:
+        estimates, is_shown = estimates * left_over(fixed), is_shown & np.isnan(fixed)
+    for i, j in np.argwhere(is_shown).tolist():
+        state = None if parameter in ("start", "share") else i
+        yield parameter, state, outcomes[j], *estimates[:, i, j]
+
+
+def credible_intervals(result: Result, level: float) -> "DataFrame":
+    tails, (start, transition, _), cluster = (
+        _tails(level),
+        result.posterior,
+        result.cluster_of_state,
+    )
+    states, channels = range(len(start)), result.channels()
+    nothing: Any = None, None, [None] * len(channels)
+    fixed = result.fixed or nothing
+    starts = start * (cluster == np.arange(cluster.max() + 1)[:, None])
+    rows = [
+        *_entries("start", _of_dirichlet(starts, tails), fixed[0], states),
+        *_entries("transition", _of_dirichlet(transition, tails), fixed[1], states),
+    ]
+    if result.division and len(starts) > 1:
+        shares = _of_dirichlet(result.division.pooled_shares()[None], tails)
+        rows = [*_entries("share", shares, None, states), *rows]
+    names: list[str | None] = [None] * len(rows)
+    for (channel, posterior), held in zip(channels, fixed[2], strict=True):
+        bounds = (channel.quantile(posterior, tail) for tail in tails)
+        estimates = np.array([channel.estimate(posterior), *bounds])
+        rows += _entries("emission", estimates, held, channel.parameters)
+        names += [channel.name] * (len(rows) - len(names))
+    found = table(rows, columns=_ENTRY + _ESTIMATE).astype({"state": "Int64"})
+    if channels[0][0].name:
+        found.insert(1, "channel", names)
+    return found
+
+
+def group_differences(result: Result, division: Division, level: float) -> "DataFrame":
+    tails, fixed, rows = _tails(level), result.fixed, []
+    wanted = [("share", 0)] * (len(division.sizes) > 1) + division.differing
+    for parameter, index in wanted:
+        held = np.array([np.nan])
+        if parameter == "share":
+            posterior = division.shares
+        elif parameter == "start":
+            posterior = division.start * (result.cluster_of_state == index)
+            held = fixed.start if fixed else held
+        else:
+            posterior = division.transition[:, index]
+            held = fixed.transition[index] if fixed else held
+        own, first = _of_dirichlet(posterior, tails), posterior[[0] * len(posterior)]
+        bounds = (difference_quantile(posterior, first, tail) for tail in tails)
+        differences = np.array([own[0] - own[0, 0], *bounds])
+        differences[:, 0] = np.nan
+        values = np.concatenate([own, differences]) * left_over(held)
+        state = index if parameter == "transition" else None
+        for outcome in np.flatnonzero((posterior[0] > 0) & np.isnan(held)).tolist():
+            for group, label in enumerate(division.groups):
+                rows.append((parameter, state, outcome, label, *values[:, group, outcome]))
+    against_first = ["difference", "difference_lower", "difference_upper"]
+    columns = [*_ENTRY, "group", *_ESTIMATE, *against_first]
+    return table(rows, columns=columns).astype({"state": "Int64"})
