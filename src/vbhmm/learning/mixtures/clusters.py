@@ -1,29 +1,59 @@
 """A blind search for clusters.
 
-A cluster is divided by giving it a twin, which differs a little or resembles one sequence. With
-the memberships held, F̄ is a sum over the clusters, so the search for single HMMs can then refit
-each one, size and all, on the sequences weighted by their membership.
+A cluster is divided by giving it a twin, which differs a little or resembles a few sequences, or
+by cutting its states into two sets with few transitions between them. With the memberships held,
+F̄ is a sum over the clusters, so the search for single HMMs can then refit each one, size and all,
+on the sequences weighted by their membership.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.mixtures.landscape import Landscape
 from vbhmm.learning.mixtures.objective import Cluster, Mixture
+from vbhmm.learning.search import moves
 from vbhmm.learning.search.leaderboard import WORTHWHILE_GAIN
 
-_TWINS = 12  # in a race
+_TWINS, _STEPS_FOR_TWINS = 12, 3  # enough steps to rank them
+_PURSUED = 2  # of a cluster's twins, of its cuts, and of all divisions
 _OF_THE_PARENT = (0.5, 0.1)  # in a twin that otherwise has the counts of a few sequences
 _SEED_SEQUENCES = (1, 1, 3, 10)
 _FAINT_MEMBERSHIP = 0.01  # a refit leaves out sequences with less
 _MOST_REFITS = 3  # of all clusters in a row; each gains far less than the one before
-_COUNTS_WITHOUT_GAIN = 1
+_LEAST_TRAFFIC = 1e-3  # between any two states, so that the graph is connected
 
 Refit = Callable[[Sequences], Counts]
+
+
+def _promise(mixture: Mixture) -> tuple[bool, float]:
+    """A twin that has lost all its sequences costs the least, and is of no use."""
+    return bool(mixture.shares.sum(axis=0).min() < 1), mixture.free_energy
+
+
+def _halved(shares: Floats, place: int) -> Floats:
+    more = np.column_stack([shares, shares[:, place]])
+    more[:, [place, -1]] /= 2
+    return more
+
+
+def loose_cuts(counts: Counts, number: int) -> list[list[Ints]]:
+    """The divisions of the states with the least traffic for their size, along the Fiedler vector."""
+    traffic = counts.transition + counts.transition.T + _LEAST_TRAFFIC
+    if (size := len(traffic)) == 1:
+        return []
+    volume = traffic.sum(axis=1)
+    vectors = np.linalg.eigh(traffic / np.sqrt(np.outer(volume, volume)))[1]
+    order = np.argsort(vectors[:, -2] / np.sqrt(volume))
+    cuts = [[np.sort(side) for side in np.split(order, [edge])] for edge in range(1, size)]
+
+    def looseness(sides: list[Ints]) -> float:
+        return float(traffic[np.ix_(*sides)].sum() / min(volume[side].sum() for side in sides))
+
+    return sorted(cuts, key=looseness)[:number]
 
 
 class ClusterSearch:
@@ -33,10 +63,12 @@ class ClusterSearch:
         self,
         landscape: Landscape,
         refit: Refit,
+        size: int | None,
         rng: np.random.Generator,
         keep: Callable[[Mixture], None],
     ) -> None:
         self._landscape, self._refit, self._rng, self._keep = landscape, refit, rng, keep
+        self._size = size  # of every cluster, if that is given
         (self._stratum,) = landscape.strata
         self.best: dict[int, Mixture] = {}
 
@@ -46,7 +78,7 @@ class ClusterSearch:
             self._grow(number)
             if number > 2 and self._shrink(number - 1):
                 self._grow(number)
-            if chooses and number - self._lowest() >= _COUNTS_WITHOUT_GAIN:
+            if chooses and number > self._lowest():
                 break
         if not chooses and largest > 1:  # one to spare escapes optima, as with states
             self._grow(largest + 1, is_kept=False)
@@ -69,14 +101,29 @@ class ClusterSearch:
     def _grow(self, number: int, is_kept: bool = True) -> None:
         base = self.best[number - 1]
         memberships = self._landscape.objective(base).memberships(base) * self._stratum.seen
-        divided = [
-            self._landscape.race(self._twins(base, place, own))
-            for place, own in enumerate(memberships)
-        ]
-        # Twins inherit states that they do not need, so what they pay is not yet comparable.
-        ranked = np.argsort([each.free_energy for each in divided])[:2].tolist()
-        refitted = [self._refitted(divided[place], [place, number - 1]) for place in ranked]
+        divided = []
+        for place, own in enumerate(memberships):
+            twins = self._landscape.advanced(self._twins(base, place, own), _STEPS_FOR_TWINS)
+            starts = [*sorted(twins, key=_promise)[:_PURSUED], *self._cuts(base, place)]
+            divided += [(self._landscape.descend(start), place) for start in starts]
+        # Twins inherit states that they do not need, so only a refit shows what they are worth.
+        refitted, last = [], np.inf
+        for mixture, place in sorted(divided, key=lambda each: _promise(each[0])):
+            if len(refitted) < _PURSUED and abs(mixture.free_energy - last) > WORTHWHILE_GAIN:
+                refitted.append(self._refitted(mixture, [place, number - 1]))
+                last = mixture.free_energy
         self._offer(self._polished(min(refitted, key=lambda each: each.free_energy)), is_kept)
+
+    def _cuts(self, base: Mixture, place: int) -> list[Mixture]:
+        """A single HMM that holds two clusters fits as well as their mixture, so no twin gains."""
+        (parent,), mixtures = base.clusters[place].counts, []
+        for sides in loose_cuts(parent, _PURSUED):
+            kept, parted = (moves.select(parent, states) for states in sides)
+            if self._size:
+                kept, parted = (moves.pad(each, self._size) for each in (kept, parted))
+            halves = base.with_cluster(place, Cluster.shared(kept)).clusters
+            mixtures.append(Mixture(_halved(base.shares, place), [*halves, Cluster.shared(parted)]))
+        return mixtures
 
     def _twins(self, base: Mixture, place: int, seen: Floats) -> list[Mixture]:
         (parent,), rng = base.clusters[place].counts, self._rng
@@ -89,8 +136,7 @@ class ClusterSearch:
         at_parent = single.with_counts(self._stratum.by_distinct(weights))
         own = at_parent.evaluate(np.tile(vector, (_TWINS, 1))).expected
         kept = rng.choice(_OF_THE_PARENT, (_TWINS, 1))
-        shares = np.column_stack([base.shares, base.shares[:, place]])
-        shares[:, [place, -1]] /= 2
+        shares = _halved(base.shares, place)
         halved = base.with_cluster(place, Cluster.shared(parent.times(0.5))).clusters
         twins = map(single.unpack, kept * vector / 2 + (1 - kept) * own)
         return [Mixture(shares, [*halved, Cluster.shared(twin)]) for twin in twins]

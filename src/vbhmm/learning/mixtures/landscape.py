@@ -37,7 +37,7 @@ class Landscape:
         patience = 1 if tolerance == ROUGH_TOLERANCE else PATIENCE
         descent = Descent(objective, settled, extrapolated_step, tolerance, patience)
         descent.advance(max_steps)
-        return self._best(objective, descent)
+        return _member(objective, descent)
 
     def race(self, starts: list[Mixture], most: int | None = None) -> Mixture:
         """Of mixtures of one shape; of only the `most` that are lowest after an EM step."""
@@ -46,11 +46,21 @@ class Landscape:
         if most and len(starts) > most:
             points = objective.evaluate(objective.evaluate(vectors).expected)
             vectors = points.counts[np.argsort(points.free_energy)[:most]]
-        return self._best(objective, raced(objective, vectors, extrapolated_step))
+        return _member(objective, raced(objective, vectors, extrapolated_step))
 
-    def _best(self, objective: MixtureObjective, descent: Descent) -> Mixture:
-        member = int(descent.points.free_energy.argmin())
-        return objective.unpack(descent.points.counts[member])._replace(
-            free_energy=float(descent.points.free_energy[member]),
-            converged=bool(descent.converged[member]),
-        )
+    def advanced(self, starts: list[Mixture], n_steps: int) -> list[Mixture]:
+        """All these mixtures of one shape, so many steps further down."""
+        objective = self.objective(starts[0])
+        vectors = np.array([objective.pack(start) for start in starts])
+        descent = Descent(objective, vectors, extrapolated_step, ROUGH_TOLERANCE, 1)
+        descent.advance(n_steps)
+        return [_member(objective, descent, member) for member in range(len(starts))]
+
+
+def _member(objective: MixtureObjective, descent: Descent, member: int | None = None) -> Mixture:
+    """The lowest, unless another is named."""
+    member = int(descent.points.free_energy.argmin()) if member is None else member
+    return objective.unpack(descent.points.counts[member])._replace(
+        free_energy=float(descent.points.free_energy[member]),
+        converged=bool(descent.converged[member]),
+    )

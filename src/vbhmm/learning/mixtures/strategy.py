@@ -79,7 +79,8 @@ class MixtureStrategy:
         landscape = Landscape(population.together, priors, single.search.make_objective)
         best = landscape.descend(start)
         if is_searched and self._n_clusters != 1:
-            clusters = ClusterSearch(landscape, refit, rng, self._keep)
+            size = single.sizes[0] if len(single.sizes) == 1 else None
+            clusters = ClusterSearch(landscape, refit, size, rng, self._keep)
             best = clusters.run(best, self._n_clusters or MOST_CHOSEN, self._n_clusters is None)
             self._by_clusters = {c: each.free_energy for c, each in sorted(clusters.best.items())}
         self._by_size.clear()
