@@ -1,4 +1,4 @@
-"""Variational-Bayes hidden Markov models over symbols."""
+"""Variational-Bayes hidden Markov models."""
 
 from vbhmm.data.readers import read
 from vbhmm.data.sequences import Sequences

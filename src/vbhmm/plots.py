@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyArrowPatch, Patch
 from matplotlib.ticker import MaxNLocator
 
-from vbhmm.common.arrays import Ints
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.display.style import BLUE, ORANGE, theme
 from vbhmm.learning.estimator import VBHMM
 
 __all__ = ["decoded_paths", "emission_heatmap", "free_energy_by_size", "transition_graph"]
 
 _MOST_SYMBOLS, _MOST_PATHS, _MOST_COLUMNS = 40, 1000, 4000
+_MOST_ANNOTATED, _MOST_PANELS = 12, 8
 _LEAST_SHARE_OF_EXITS = 0.1
 
 
@@ -112,43 +113,100 @@ def transition_graph(model: VBHMM) -> Figure:
     return figure
 
 
+def is_mark(alphabet: tuple[Any, ...]) -> bool:
+    """A channel that is only absent or present, so that one probability says all."""
+    return [str(symbol).lower() for symbol in alphabet] in (["0", "1"], ["false", "true"])
+
+
 @theme()
 def emission_heatmap(model: VBHMM) -> Figure:
-    """Each state's probability of each symbol, for the 40 most frequent symbols."""
-    shown = np.sort(
-        np.argsort(-model.emission_posterior_.sum(axis=0), kind="stable")[:_MOST_SYMBOLS]
-    )
-    labels = [symbol_label(model.alphabet_[symbol]) for symbol in shown]
-    is_small, longest = len(shown) <= 12, max(map(len, labels))
-    figure, axes = _blank(
-        2.4 + len(shown) * (0.5 if is_small else 0.2), 1.3 + 0.3 * model.n_states_ + 0.05 * longest
-    )
-    sns.heatmap(
-        model.hmm_.emission[:, shown],
-        vmin=0,
-        cmap="Blues",
-        annot=is_small,
-        fmt=".2f",
-        xticklabels=False,
-        yticklabels=True,
-        cbar_kws={"label": "probability"},
-        ax=axes,
-    )
-    axes.set_xticks(
-        np.arange(len(shown)) + 0.5, labels, rotation=90 if longest > 2 else 0, parse_math=False
-    )
-    axes.tick_params(axis="y", rotation=0)
-    hidden = len(model.alphabet_) - len(shown)
-    axes.set(
-        ylabel="state",
-        xlabel="symbol" + (f" ({hidden:,} rarer ones are not shown)" if hidden else ""),
-    )
+    """Each state's probability of each symbol, for the 40 most frequent symbols. Each channel has
+    a panel, in which numbers show as the mean and one standard deviation on each side."""
+    if not model.channels_:
+        shown = _most_frequent(model.emission_posterior_)
+        labels = [symbol_label(model.alphabet_[symbol]) for symbol in shown]
+        height = 1.3 + 0.3 * model.n_states_ + 0.05 * max(map(len, labels))
+        figure, axes = _blank(2.4 + _heatmap_width(len(shown)), height)
+        _heatmap(axes, model.hmm_.emission[:, shown], labels, cbar_kws={"label": "probability"})
+        axes.set(ylabel="state", xlabel="symbol" + _omitted(len(model.alphabet_) - len(shown)))
+        return figure
+
+    panels, hidden = _panels(model)
+    widths = [2.2 if labels is None else 0.3 + _heatmap_width(len(labels)) for *_, labels in panels]
+    longest = max(len(label) for *_, labels in panels for label in labels or [""])
+    size = 0.7 + sum(widths), 1.3 + 0.3 * model.n_states_ + 0.06 * longest
+    figure = Figure(figsize=size, layout="constrained")
+    row = figure.subplots(1, len(panels), width_ratios=widths, squeeze=False)[0]
+    states = np.arange(model.n_states_) + 0.5
+    for axes, (title, values, names) in zip(row, panels, strict=True):
+        if names is None:
+            axes.errorbar(values[:, 0], states, xerr=values[:, 1], fmt="o", color=BLUE)
+            axes.set(ylim=(len(states), 0), yticks=states, yticklabels=range(len(states)))
+        else:
+            _heatmap(axes, values, names, vmax=1, cbar=False)
+        axes.set_title(title, parse_math=False)
+        axes.tick_params(labelleft=axes is row[0])
+    row[0].set(ylabel="state")
+    if hidden:
+        figure.supxlabel(f"{hidden:,} more channels are not shown", size="small")
     return figure
 
 
-def decoded_paths(model: VBHMM, data: Any) -> Figure:
+def _panels(model: VBHMM) -> tuple[list[tuple[str, Floats, list[str] | None]], int]:
+    """A title, a row for each state and any labels; and how many channels are left out."""
+    panels: list[tuple[str, Floats, list[str] | None]] = []
+    marks = {}
+    for channel, posterior in model._result().channels():
+        values, name = model.hmm_.emission[channel.name], symbol_label(channel.name)
+        if is_mark(channel.alphabet):
+            marks[channel.name] = values[:, 1]
+        elif channel.alphabet:
+            shown = _most_frequent(posterior)
+            labels = [symbol_label(channel.alphabet[symbol]) for symbol in shown]
+            panels.append((name + _omitted(channel.width - len(shown)), values[:, shown], labels))
+        else:
+            moments = channel.forecast(values, np.eye(len(values)))
+            panels.append((name, np.column_stack(list(moments.values())), None))
+    hidden = max(0, len(panels) - _MOST_PANELS) + max(0, len(marks) - _MOST_SYMBOLS)
+    panels, names = panels[:_MOST_PANELS], list(marks)[:_MOST_SYMBOLS]
+    if names:
+        present = np.column_stack([marks[name] for name in names])
+        panels.append(("present", present, list(map(symbol_label, names))))
+    return panels, hidden
+
+
+def _most_frequent(posterior: Floats) -> Ints:
+    return np.sort(np.argsort(-posterior.sum(axis=0), kind="stable")[:_MOST_SYMBOLS])
+
+
+def _omitted(number: int) -> str:
+    return f" ({number:,} rarer ones are not shown)" if number else ""
+
+
+def _heatmap_width(n_columns: int) -> float:
+    return n_columns * (0.5 if n_columns <= _MOST_ANNOTATED else 0.2)
+
+
+def _heatmap(axes: Any, probabilities: Floats, labels: list[str], **options: Any) -> None:
+    sns.heatmap(
+        probabilities,
+        vmin=0,
+        cmap="Blues",
+        annot=len(labels) <= _MOST_ANNOTATED,
+        fmt=".2f",
+        xticklabels=False,
+        yticklabels=True,
+        ax=axes,
+        **options,
+    )
+    rotation = 90 if max(map(len, labels)) > 2 else 0
+    axes.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=rotation, parse_math=False)
+    axes.tick_params(axis="y", rotation=0)
+
+
+def decoded_paths(model: VBHMM, data: Any, *, groups: Any = None) -> Figure:
     """The Viterbi paths, one row each, sorted so that like paths lie together."""
-    paths = model.decode(data)
+    paths = model.decode(data, groups=groups)
     return draw_paths(np.concatenate(paths), np.array(list(map(len, paths))), model.n_states_)
 
 
@@ -187,8 +245,11 @@ def draw_paths(states: Ints, lengths: Ints, n_states: int) -> Figure:
 
 @theme()
 def free_energy_by_size(model: VBHMM) -> Figure:
-    """The lowest free energy found for each size that the search tried. Lower is better."""
-    by_size = model.free_energy_by_size_
+    """The lowest free energy found for each size that the search tried, or for each number of
+    clusters if there are several. Lower is better."""
+    what, own, by_size = "states", model.n_states_, model.free_energy_by_size_
+    if model.n_clusters_ > 1:
+        what, own, by_size = "clusters", model.n_clusters_, model.free_energy_by_clusters_
     lowest = min(by_size.values())
     figure, axes = _blank(4.8, 3.2)
     axes.plot(
@@ -199,7 +260,7 @@ def free_energy_by_size(model: VBHMM) -> Figure:
         clip_on=False,
     )
     axes.plot(
-        model.n_states_,
+        own,
         model.free_energy_ - lowest,
         "o",
         ms=12,
@@ -211,7 +272,7 @@ def free_energy_by_size(model: VBHMM) -> Figure:
     )
     axes.set_yscale("symlog", linthresh=10)
     axes.set(
-        xlabel="number of states",
+        xlabel=f"number of {what}",
         ylabel="free energy above the lowest, nats",
         ylim=(0, max(10, 2 * (max(by_size.values()) - lowest))),
     )

@@ -1,32 +1,52 @@
 from vbhmm.common.checks import MAX_BYTES
-from vbhmm.analysis import FIT_OUTPUTS
-from vbhmm.study.plan.config import dataset_path
+from vbhmm.analysis import CLUSTERS, FIT_OUTPUTS, GROUPS, fit_outputs
+from vbhmm.study.plan.config import dataset_files
 from vbhmm.study.artifact.provenance import file_hash
 
-DATASETS = {name: dataset_path(plan.settings, name, CONFIG_FILE) for name in plan.settings["datasets"]}
-DATASET_OUTPUTS = [at(f"datasets/{name}/{file}") for name in DATASETS for file in FIT_OUTPUTS]
+DATASETS = {name: dataset_files(plan.settings, name, CONFIG_FILE) for name in plan.settings["datasets"]}
+OUTPUTS_OF = {name: fit_outputs(own) for name, own in plan.settings["datasets"].items()}
+DATASET_OUTPUTS = [at(f"datasets/{name}/{file}") for name in DATASETS for file in OUTPUTS_OF[name]]
 
 
 def dataset_config(wildcards):
-    """The file lies outside the run, so its hash is part of the job's config."""
-    own = plan.settings["datasets"][wildcards.name]
-    return json.dumps(own | {"sha256": file_hash(DATASETS[wildcards.name])})
+    """The files lie outside the run, so their hashes are part of the job's config."""
+    hashes = [file_hash(path) for paths in DATASETS[wildcards.name].values() for path in paths]
+    return json.dumps(plan.settings["datasets"][wildcards.name] | {"sha256": " ".join(hashes)})
+
+
+def writing(*more):
+    """A pattern for the names of the data sets whose fits write these files too."""
+    return "|".join(name for name, files in OUTPUTS_OF.items() if files == FIT_OUTPUTS + more) or "(?!)"
 
 
 rule dataset:
     output:
         [at(f"datasets/{{name}}/{file}") for file in FIT_OUTPUTS],
         record=record("dataset.{name}"),
+    wildcard_constraints:
+        name=writing(),
     log:
         log_of("dataset.{name}"),
     resources:
         # The largest fit that is accepted, and room to read the file and write the results.
         **needs(mem_mb=MAX_BYTES // 2**20 + 2000, minutes=240),
     params:
-        path=lambda wildcards: str(DATASETS[wildcards.name]),
+        files=lambda wildcards: json.dumps(DATASETS[wildcards.name], default=str),
         config=dataset_config,
         code=code("dataset", *templates("analysis/summary")),
     message:
         "Fitting the data set {wildcards.name}"
     script:
         "../scripts/dataset.py"
+
+
+for suffix, more in {"clusters": [CLUSTERS], "groups": [GROUPS], "both": [CLUSTERS, GROUPS]}.items():
+
+    use rule dataset as dataset_with_ with:
+        name:
+            f"dataset_with_{suffix}"
+        output:
+            [at(f"datasets/{{name}}/{file}") for file in (*FIT_OUTPUTS, *more)],
+            record=record("dataset.{name}"),
+        wildcard_constraints:
+            name=writing(*more),

@@ -126,8 +126,8 @@ properties:
       additionalProperties: false
       required: [path]
       properties:
-        path: {type: string}
-        format: {enum: [fasta, text, wide, long]}
+        path: {type: [string, array], minItems: 1, items: {type: string}}
+        format: {enum: [fasta, text, wide, long, chromhmm]}
         tokens: {enum: [words, characters, letters]}
         columns: {type: [string, array], items: {type: string}}
         missing: {type: [string, array], items: {type: string}}
@@ -150,8 +150,19 @@ properties:
         start_prior: {$ref: "#/$defs/prior_or_auto"}
         priors: {$ref: "#/$defs/prior_or_auto"}
         start: {enum: [learn, first]}
-        topology: {enum: [full, left-to-right]}
+        topology: {enum: [full, left-to-right, forward]}
         seed: {type: integer, minimum: 0}
+        channels:
+          type: [string, array, object]
+          items: {type: string}
+          additionalProperties: {enum: [categorical, poisson, gaussian]}
+        group: {type: [string, array], items: {type: string}}
+        group_file: {type: string}
+        known: {type: string}
+        known_file: {type: string}
+        clusters: {anyOf: [{type: integer, minimum: 1, maximum: 32}, {const: auto}]}
+        init: {type: string}
+        fixed: {type: [string, array], items: {enum: [start, transition, emission]}}
 
 $defs:
   name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"}

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -6,9 +7,13 @@ from vbhmm.study.artifact.provenance import recorded
 
 with recorded(snakemake) as config:
     settings = {key: value for key, value in config.items() if key not in ("path", "sha256")}
+    files = json.loads(snakemake.params.files)
+    paths = list(map(Path, files.pop("path")))
+    # The rule's outputs depend on the clusters, so `init` must not bring its own.
+    settings = {"clusters": 1} | settings | {key: path for key, (path,) in files.items()}
     folder = Path(snakemake.output[0]).parent
     try:
-        account, code = fit_file(Path(snakemake.params.path), folder, settings, quiet=True)
+        account, code = fit_file(paths, folder, settings, quiet=True)
         if code:
             raise KeyboardInterrupt
     except BaseException:

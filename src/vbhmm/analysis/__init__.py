@@ -1,3 +1,10 @@
 """A user's own fit: from a file to tables and a summary page."""
 
 FIT_OUTPUTS = ("model.json", "paths.csv", "segments.csv", "summary.html")
+CLUSTERS, GROUPS = "clusters.csv", "groups.csv"
+
+
+def fit_outputs(settings: dict[str, object]) -> tuple[str, ...]:
+    """For a fit with these settings, named as the flags of `vbhmm fit` are."""
+    has_clusters, has_groups = settings.get("clusters", 1) != 1, bool(settings.get("group"))
+    return FIT_OUTPUTS + (CLUSTERS,) * has_clusters + (GROUPS,) * has_groups

@@ -1,6 +1,7 @@
 """Results as CSV, a piece at a time, in which users' text stays text."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ import pandas as pd
 
 from vbhmm.common.arrays import Ints
 from vbhmm.common.spreadsheets import guarded
+from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.readers.header import OUR_TITLES
 from vbhmm.data.sequences import Sequences
 from vbhmm.learning.estimator import VBHMM
 
 SEGMENT_TITLES = ["sequence", "start", "length", "state"]
+CLUSTER_TITLES = ["sequence", "group", "cluster"]
 ROWS = 2**18  # of a table at a time, which take some tens of MB
 _STEPS = 2**21  # decoded or scored at a time; fewer would leave the kernel's arrays narrow
 Tables = Iterator[pd.DataFrame]
@@ -27,18 +30,27 @@ def as_csv(tables: Iterable[pd.DataFrame]) -> Iterator[str]:
             codes, distinct = pd.factorize(table[name])
             cells = [guarded(each) if isinstance(each, str) else each for each in distinct]
             safe[name] = _objects([*cells, ""])[codes]
-        yield safe.to_csv(index=False, header=not number, lineterminator="\n")
+        titles = [guarded(str(name)) for name in table.columns]
+        yield safe.to_csv(index=False, header=not number and titles, lineterminator="\n")
 
 
 def _objects(values: Iterable[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object)
 
 
-def decoded(model: VBHMM, data: Sequences) -> Ints:
+def decoded(model: VBHMM, data: Sequences, known: Sequences | None = None) -> Ints:
     """The Viterbi state of every step, end to end."""
     small = np.min_scalar_type(model.n_states_)
-    paths = (model.decode(part) for part in data._batches(_STEPS, ROWS))
+    if known is not None:
+        model._known(known, data, None)  # before the batches, which must match
+    states = repeat(None) if known is None else known._batches(_STEPS, ROWS)
+    parts = zip(data._batches(_STEPS, ROWS), states, strict=False)
+    paths = (model.decode(part, states=_named_like(own, part)) for part, own in parts)
     return np.concatenate([np.concatenate(each).astype(small) for each in paths])
+
+
+def _named_like(states: Sequences | None, data: Sequences) -> Sequences | None:
+    return states and data._recoded(states.codes, states.alphabet)
 
 
 def _places(data: Sequences, offsets: Ints, steps: Ints) -> tuple[np.ndarray, Ints]:
@@ -52,11 +64,22 @@ def _places(data: Sequences, offsets: Ints, steps: Ints) -> tuple[np.ndarray, In
 
 def step_tables(data: Sequences, states: Ints) -> Tables:
     """A row for each time step."""
-    symbols, offsets = _objects((*data.alphabet, None)), data.offsets
+    offsets, (sequence, position, symbol, state) = data.offsets, OUR_TITLES
+    if data.channels:
+        taken = (sequence, position, state)
+        observed = {
+            f"channel {column.name}" if column.name in taken else column.name: column.with_blank()
+            for column in data.alphabet.columns
+        }
+    else:
+        codes = np.arange(len(data.alphabet) + 1)
+        observed = {symbol: Column(symbol, CATEGORICAL, data.alphabet, codes)}
+    by_code = {title: column.objects() for title, column in observed.items()}
     for first in range(0, len(states), ROWS):
         steps = np.arange(first, min(first + ROWS, len(states)))
-        columns = *_places(data, offsets, steps), symbols[data.codes[steps]], states[steps]
-        yield pd.DataFrame(dict(zip(OUR_TITLES, columns, strict=True)))
+        places = dict(zip((sequence, position), _places(data, offsets, steps), strict=True))
+        values = {title: each[data.codes[steps]] for title, each in by_code.items()}
+        yield pd.DataFrame(places | values | {state: states[steps]})
 
 
 def segment_edges(data: Sequences, states: Ints) -> Ints:
@@ -81,12 +104,24 @@ def score_tables(model: VBHMM, data: Sequences, average: bool) -> Tables:
         yield pd.DataFrame(columns | {"log_prob": model.log_prob(part, average=average)})
 
 
+def cluster_tables(model: VBHMM, data: Sequences) -> Tables:
+    """A row for each sequence."""
+    for part in data._batches(_STEPS, ROWS):
+        memberships = model._memberships(part)
+        columns = part.names, part.groups or "", memberships.argmax(axis=1)
+        by_cluster = {f"probability_{place}": each for place, each in enumerate(memberships.T)}
+        yield pd.DataFrame(dict(zip(CLUSTER_TITLES, columns, strict=True)) | by_cluster)
+
+
 def forecast_tables(model: VBHMM, data: Sequences, horizon: int) -> Tables:
-    symbols = _objects(model.alphabet_)
-    for part in data._batches(_STEPS, max(1, ROWS // (len(symbols) * max(horizon, 1)))):
-        ahead, names = model.hmm_.forecast(part, horizon), _objects(part.names or ())
+    width = max(model.n_states_, model.emission_posterior_.shape[1])
+    titles = ("channel", "outcome", "value") if model.channels_ else ("symbol", "probability")
+    for part in data._batches(_STEPS, max(1, ROWS // (width * max(horizon, 1)))):
+        (ahead, labels), names = model._forecast(part, horizon), _objects(part.names or ())
+        labels = list(map(_objects, zip(*labels, strict=True) if model.channels_ else [labels]))
         for first in range(0, ahead.size, ROWS):
             rows = np.arange(first, min(first + ROWS, ahead.size))
-            sequence, step, symbol = np.unravel_index(rows, ahead.shape)
-            columns = {"sequence": names[sequence], "step": step + 1, "symbol": symbols[symbol]}
-            yield pd.DataFrame(columns | {"probability": ahead.ravel()[rows]})
+            sequence, step, column = np.unravel_index(rows, ahead.shape)
+            values = *(each[column] for each in labels), ahead.ravel()[rows]
+            places = {"sequence": names[sequence], "step": step + 1}
+            yield pd.DataFrame(places | dict(zip(titles, values, strict=True)))

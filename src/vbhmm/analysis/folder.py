@@ -6,46 +6,57 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from vbhmm.analysis import FIT_OUTPUTS
-from vbhmm.analysis.exports import SEGMENT_TITLES
+from vbhmm.analysis import CLUSTERS, FIT_OUTPUTS, GROUPS
+from vbhmm.analysis.exports import CLUSTER_TITLES, SEGMENT_TITLES
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
-from vbhmm.data.readers.header import OUR_TITLES
 from vbhmm.learning.model_file import FORMAT
 
-MODEL, *DERIVED = FIT_OUTPUTS
+MODEL, *DERIVED = *FIT_OUTPUTS, CLUSTERS, GROUPS
 # How each of our files begins, in every release.
 _BEGINNINGS = {
     "model.json": rf'\s*\{{\s*"format": ?"{FORMAT}"',
-    "paths.csv": ",".join(OUR_TITLES) + "\n",
+    "paths.csv": r"sequence,position,.+,state\n",
     "segments.csv": ",".join(SEGMENT_TITLES) + "\n",
+    CLUSTERS: ",".join(CLUSTER_TITLES) + ",probability_0",
+    GROUPS: "parameter,state,outcome,group,mean,",
     "summary.html": r"<!DOCTYPE html>\n(<.*>\n)*<title>Hidden Markov model of ",
 }
+_LONGEST_HEADER = 10**6
 
 
 class Folder:
-    def __init__(self, path: Path, source: Path) -> None:
+    def __init__(self, path: Path, sources: list[Path], names: tuple[str, ...]) -> None:
         """Refuses now, and not after minutes of fitting."""
         self.path, self.written = path, list[str]()
         nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"--out: {nearest} is not a folder that can be written to")
-        for name in FIT_OUTPUTS:
+        self._sources = [each for each in sources if each.exists()]
+        for name in names:
             target = path / name
-            if target.is_dir() or (target.exists() and source.exists() and target.samefile(source)):
+            if target.is_dir() or self._is_input(target):
                 raise InputError(
                     f"--out: {target} is a folder or the input, and cannot be replaced"
                 )
             self._require_ours(name)
 
+    def _is_input(self, target: Path) -> bool:
+        return target.exists() and any(map(target.samefile, self._sources))
+
+    def _is_foreign(self, name: str) -> bool:
+        if not (target := self.path / name).is_file():
+            return False
+        with open(target, encoding="utf-8", errors="replace") as file:
+            beginning = file.readline(_LONGEST_HEADER) if ".csv" in name else file.read(1000)
+        return bool(beginning) and not re.match(_BEGINNINGS[name], beginning)
+
     def _require_ours(self, name: str) -> None:
-        if (target := self.path / name).is_file():
-            with open(target, encoding="utf-8", errors="replace") as file:
-                beginning = file.read(1000)
-            if beginning and not re.match(_BEGINNINGS[name], beginning):
-                raise InputError(
-                    f"--out: {target} was not written by vbhmm; move it, or give another folder"
-                )
+        if self._is_foreign(name):
+            raise InputError(
+                f"--out: {self.path / name} was not written by vbhmm; move it, or give another "
+                "folder"
+            )
 
     def write(self, name: str, pieces: Iterable[str]) -> None:
         self._require_ours(name)  # it may have come during the fit
@@ -63,6 +74,6 @@ class Folder:
             raise InputError(f"{error}. The model is saved as {rescued} instead") from None
         # Results of an earlier model must not pass for this one's, however this run ends.
         for name in DERIVED:
-            if (self.path / name).is_file():
-                self._require_ours(name)
-                write_safely(self.path / name, [])
+            target = self.path / name
+            if target.is_file() and not self._is_foreign(name) and not self._is_input(target):
+                write_safely(target, [])

@@ -5,15 +5,17 @@ import warnings
 import numpy as np
 
 from vbhmm import plots
+from vbhmm.analysis import divisions
 from vbhmm.analysis.exports import segment_edges
-from vbhmm.common.arrays import Ints
+from vbhmm.common.arrays import Floats, Ints
+from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.readers import Reading
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Alphabet, Sequences
 from vbhmm.display.html import png_url, render
 from vbhmm.display.style import as_bytes
 from vbhmm.learning.estimator import VBHMM
 
-_TOP_SYMBOLS = 6
+_TOP_SYMBOLS, _NOTABLE_SHARE = 6, 0.05
 _NOTABLE_GAIN = 20  # nats; far more than choosing three numbers gains from noise
 
 
@@ -23,24 +25,35 @@ def counted(number: int, noun: str) -> str:
 
 def describe_data(reading: Reading) -> str:
     data = reading.data
-    gaps = int((data.codes == len(data.alphabet)).sum())
-    parts = [
-        counted(len(data), "sequence"),
-        counted(len(data.codes), "step"),
-        counted(len(data.alphabet), "symbol"),
-    ]
+    parts = [counted(len(data), "sequence"), counted(len(data.codes), "step")]
+    if data.channels:
+        seen = np.bincount(data.codes, minlength=len(data.alphabet) + 1)
+        gaps = sum(int(seen @ column.with_blank().is_gap) for column in data.alphabet.columns)
+        kinds = ", ".join(f"{name!r} ({kind})" for name, kind in data.channels.items())
+        parts.append(f"{counted(len(data.channels), 'channel')}: {kinds}")
+    else:
+        gaps = int((data.codes == len(data.alphabet)).sum())
+        parts.append(counted(len(data.alphabet), "symbol"))
     parts += [counted(gaps, "gap")] if gaps else []
+    parts += [counted(len(set(data.groups)), "group")] if data.groups else []
+    if states := reading.states:
+        parts.append(counted(int((states.codes < len(states.alphabet)).sum()), "known state"))
     parts += [f"a total weight of {data.counts.sum():,.6g}"] if (data.counts != 1).any() else []
     return f"Read as {reading.description}: {', '.join(parts)}."
 
 
-def account(model: VBHMM, interrupted: bool) -> list[str]:
-    tried = model.free_energy_by_size_
-    sizes = "sizes 1 to" if len(tried) == max(tried) else f"{len(tried)} sizes up to"
-    how = "as asked" if model.n_states else f"the lowest free energy of {sizes} {max(tried)}"
+def account(model: VBHMM, interrupted: bool, is_continued: bool = False) -> list[str]:
+    how, tried = "as asked", model.free_energy_by_size_
+    if is_continued:
+        how = "from the earlier model"
+    elif model.n_states is None:
+        sizes = "sizes 1 to" if len(tried) == max(tried) else f"{len(tried)} sizes up to"
+        how = f"the lowest free energy of {sizes} {max(tried)}"
+        how = "chosen by free energy" if model.n_clusters_ > 1 else how
     lines = [
         f"{counted(model.n_states_, 'state')} ({how}), {model.n_active_states_} of them active. "
-        f"Free energy {model.free_energy_:,.1f} nats."
+        f"Free energy {model.free_energy_:,.1f} nats.",
+        *divisions.account(model),
     ]
     if interrupted:
         lines.append("The search was interrupted: this is the best model found until then.")
@@ -74,25 +87,50 @@ def states_table(model: VBHMM, data: Sequences, states: Ints) -> list[dict[str, 
     n_steps = np.bincount(states, minlength=model.n_states_)
     n_segments = np.bincount(states[segment_edges(data, states)[:-1]], minlength=model.n_states_)
     rows = []
-    for state, emission in enumerate(model.hmm_.emission):
+    for state in range(model.n_states_):
         steps, segments = n_steps[state], n_segments[state]
-        top = [
-            m
-            for m in np.argsort(-emission, kind="stable")[:_TOP_SYMBOLS]
-            if emission[m] >= emission.max() / 100
-        ]
-        rows.append(
-            {
-                "state": str(state),
-                "share of steps": f"{steps / len(states):.1%}",
-                "segments": f"{segments:,}",
-                "mean length": f"{steps / segments:,.1f}" if segments else "",
-                "emits most": ", ".join(
-                    f"{plots.symbol_label(model.alphabet_[m])} {emission[m]:.0%}" for m in top
-                ),
-            }
-        )
+        row = {"state": str(state)}
+        if labels := model.state_labels_:
+            row["known as"] = str(labels[state]) if state < len(labels) else ""
+        if model.n_clusters_ > 1:
+            row["cluster"] = str(model.cluster_of_state_[state])
+        row |= {
+            "share of steps": f"{steps / len(states):.1%}",
+            "segments": f"{segments:,}",
+            "mean length": f"{steps / segments:,.1f}" if segments else "",
+            "emits most": _emitted(model, state),
+        }
+        rows.append(row)
     return rows
+
+
+def _emitted(model: VBHMM, state: int) -> str:
+    if not model.channels_:
+        return _likeliest(model.alphabet_, model.hmm_.emission[state], 0.01)
+    parts, marks = [], []
+    for channel, _ in model._result().channels():
+        values, name = model.hmm_.emission[channel.name][state], plots.symbol_label(channel.name)
+        if plots.is_mark(channel.alphabet):
+            marks += [f"{name} {values[1]:.0%}"] * bool(values[1] >= _NOTABLE_SHARE)
+        elif channel.alphabet:
+            parts.append(f"{name}: {_likeliest(channel.alphabet, values, _NOTABLE_SHARE)}")
+        else:
+            pairs = zip(channel.parameters, values, strict=True)
+            parts.append(f"{name}: " + ", ".join(f"{what} {value:.4g}" for what, value in pairs))
+    return "; ".join(parts + marks) or "no mark"
+
+
+def _likeliest(alphabet: Alphabet, probabilities: Floats, least: float) -> str:
+    """Those with at least this share of the highest probability."""
+    top = np.argsort(-probabilities, kind="stable")[:_TOP_SYMBOLS]
+    shown = top[probabilities[top] >= least * probabilities.max()]
+    return ", ".join(f"{plots.symbol_label(alphabet[m])} {probabilities[m]:.0%}" for m in shown)
+
+
+def state_line(row: dict[str, str]) -> str:
+    notes = [f"{key} {row[key]}" for key in ("known as", "cluster") if row.get(key)]
+    note = f"({', '.join(notes)})  " if notes else ""
+    return f"  state {row['state']:>2} {row['share of steps']:>6}  {note}{row['emits most']}"
 
 
 def render_summary(
@@ -119,6 +157,10 @@ def render_summary(
         title=f"Hidden Markov model of {title}",
         lines=lines,
         states=rows,
+        shares=divisions.shares_table(model),
+        differences=divisions.differences_table(model),
+        has_numbers=set(model.channels_.values()) - {CATEGORICAL},
+        has_clusters=model.n_clusters_ > 1,
         images=images,
         model=repr(model),
     )

@@ -18,7 +18,7 @@ BAD_INPUT, OUR_FAULT, NO_MEMORY = 2, 70, 71  # the last two as in sysexits.h
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="vbhmm", description="Variational-Bayes hidden Markov models over symbols."
+        prog="vbhmm", description="Variational-Bayes hidden Markov models."
     )
     parser.add_argument("--version", action="version", version=f"vbhmm {version('vbhmm')}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")

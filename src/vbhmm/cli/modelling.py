@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vbhmm.analysis.console import Signals, silence
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, warn
 from vbhmm.common.files import write_safely
-from vbhmm.data.readers import read_file
+from vbhmm.data.outcomes import KINDS
+from vbhmm.data.readers import Reading, read_files
 from vbhmm.data.readers.options import DATE_ORDERS, FORMATS, REMEMBERED, TOKENS, Options
-from vbhmm.data.sequences import Sequences, UnknownSymbol, as_sequences
+from vbhmm.data.sequences import UnknownSymbol
 from vbhmm.learning import model_file
 from vbhmm.learning.estimator import VBHMM, load, load_with_reading
 from vbhmm.learning.priors import AUTO, STARTS, is_auto
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 def prior(text: str) -> float | str:
     return AUTO if is_auto(text) else float(text)
+
+
+def clusters(text: str) -> int | str:
+    return AUTO if is_auto(text) else int(text)
 
 
 def add_commands(commands: Any) -> None:
@@ -66,6 +71,13 @@ def add_commands(commands: Any) -> None:
     model.add_argument("--start", choices=STARTS, help="'first' starts every sequence in state 0")
     model.add_argument("--topology", choices=TOPOLOGIES)
     model.add_argument(
+        "--clusters", type=clusters, metavar="C", help=f"a mixture of so many HMMs, or '{AUTO}'"
+    )
+    model.add_argument("--init", metavar="MODEL", help="descend from this, in place of a search")
+    model.add_argument(
+        "--fixed", metavar="A,B", help="of start, transition and emission: keep those of --init"
+    )
+    model.add_argument(
         "--effort",
         type=int,
         metavar="N",
@@ -81,6 +93,7 @@ def add_commands(commands: Any) -> None:
         (decode, "the most probable state at every step"),
         (score, "the log-probability of each sequence"),
         (forecast, "the probabilities of the next symbols after each sequence"),
+        (cluster, "each sequence's probability of belonging to each cluster"),
         (sample, "draw new sequences"),
     ):
         parser = commands.add_parser(command.__name__, help=summary, argument_default=SUPPRESS)
@@ -97,6 +110,9 @@ def add_commands(commands: Any) -> None:
             )
             parser.add_argument("--length", type=int, default=50, metavar="T", help="default: 50")
             parser.add_argument("--seed", type=int, default=0, help="default: 0")
+            parser.add_argument(
+                "--group", default=None, metavar="LABEL", help="default: all groups together"
+            )
         else:
             _add_file(parser)
         if command is score:
@@ -114,7 +130,12 @@ def add_commands(commands: Any) -> None:
 
 def _add_file(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="FASTA, text, CSV or TSV; may be gzipped"
+        "files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="FASTA, text, CSV, TSV or ChromHMM's; may be gzipped. Several are a channel "
+        "each, or ChromHMM's sequences.",
     )
     group = parser.add_argument_group("reading the file")
     group.add_argument("--format", choices=FORMATS, help="default: from the file's name and header")
@@ -142,6 +163,15 @@ def _add_file(parser: ArgumentParser) -> None:
         where = "a long table" if name in ("time", "symbol") else "a table"
         group.add_argument(f"--{name}", metavar="COLUMN", help=f"the column of {role} in {where}")
     group.add_argument(
+        "--channels",
+        metavar="A,B:KIND",
+        help=f"columns of a long table, or names for the files; a kind is {', '.join(KINDS)}",
+    )
+    group.add_argument("--group", metavar="COLUMN", help="of each sequence's group; or several")
+    group.add_argument("--group-file", metavar="TABLE", help="another table, which has that column")
+    group.add_argument("--known", metavar="COLUMN", help="of known states in a long table")
+    group.add_argument("--known-file", metavar="FILE", help="known states, laid out as the data")
+    group.add_argument(
         "--no-header",
         dest="header",
         action="store_false",
@@ -158,8 +188,8 @@ def fit(options: Namespace) -> int:
     from vbhmm.analysis.fit_file import fit_file
 
     settings = vars(options).copy()
-    file, folder, quiet, _ = (settings.pop(name) for name in ("file", "out", "quiet", "command"))
-    account, code = fit_file(file, folder, settings, quiet)
+    files, folder, quiet, _ = (settings.pop(name) for name in ("files", "out", "quiet", "command"))
+    account, code = fit_file(files, folder, settings, quiet)
     try:
         print(account, flush=True)
     except BrokenPipeError:  # the results are in the folder
@@ -168,9 +198,10 @@ def fit(options: Namespace) -> int:
 
 
 def _check_out(options: Namespace) -> None:
-    inputs = (model_file.locate(options.model), getattr(options, "file", None))
+    inputs = [model_file.locate(options.model), *getattr(options, "files", ())]
+    inputs += [Path(vars(options)[key]) for key in ("group_file", "known_file") if key in options]
     is_file = options.out is not None and options.out.is_file()
-    if is_file and any(each and each.exists() and options.out.samefile(each) for each in inputs):
+    if is_file and any(each.exists() and options.out.samefile(each) for each in inputs):
         raise InputError(f"--out: {options.out} is an input, and cannot be replaced")
 
 
@@ -189,7 +220,7 @@ def _write(options: Namespace, tables: "Tables") -> int:
     return 0
 
 
-def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "Tables"]) -> int:
+def _apply(options: Namespace, tabulate: Callable[[VBHMM, Reading], "Tables"]) -> int:
     _check_out(options)
     model, reading = load_with_reading(options.model)
     remembered = {key: value for key, value in reading.items() if key in REMEMBERED}
@@ -197,18 +228,27 @@ def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "Tables"])
     separator = remembered.pop("separator", None)
     separator = None if "tokens" in options else separator
     given = {f.name: getattr(options, f.name) for f in fields(Options) if f.name in options}
-    data = read_file(options.file, Options(**remembered | given), model.alphabet_, separator).data
+    if model.channels_:
+        remembered["channels"] = model.channels_
+    if given.get("group") and not model.groups_:
+        raise InputError("--group: the model has no groups")
+    if options.command is not decode and given.keys() & {"known", "known_file"}:
+        raise InputError("known states are for fit and decode")
+    found = read_files(options.files, Options(**remembered | given), model.alphabet_, separator)
+    if model.groups_ and not found.data.groups:
+        warn("without --group, every sequence gets the probabilities of all groups together")
 
     def tables() -> Iterator[Any]:
+        files = ", ".join(map(str, options.files))
         try:
-            yield from tabulate(model, as_sequences(data, model.alphabet_))
+            yield from tabulate(model, found._replace(data=model._coded(found.data)))
         except UnknownSymbol as error:
+            declare = "" if model.channels_ else "declare it with --alphabet at the fit, or "
             raise InputError(
-                f"{options.file}: {error.fact}; declare it with --alphabet at the fit, or pass "
-                "--missing to read it as a gap"
+                f"{files}: {error.fact}; {declare}pass --missing to read it as a gap"
             ) from None
         except InputError as error:
-            raise InputError(f"{options.file}: {error}") from None
+            raise InputError(f"{files}: {error}") from None
 
     return _write(options, tables())
 
@@ -216,26 +256,34 @@ def _apply(options: Namespace, tabulate: Callable[[VBHMM, Sequences], "Tables"])
 def decode(options: Namespace) -> int:
     from vbhmm.analysis.exports import decoded, step_tables
 
-    return _apply(options, lambda model, data: step_tables(data, decoded(model, data)))
+    return _apply(
+        options, lambda model, read: step_tables(read.data, decoded(model, read.data, read.states))
+    )
 
 
 def score(options: Namespace) -> int:
     from vbhmm.analysis.exports import score_tables
 
-    return _apply(options, lambda model, data: score_tables(model, data, options.average))
+    return _apply(options, lambda model, read: score_tables(model, read.data, options.average))
 
 
 def forecast(options: Namespace) -> int:
     from vbhmm.analysis.exports import forecast_tables
 
-    return _apply(options, lambda model, data: forecast_tables(model, data, options.horizon))
+    return _apply(options, lambda model, read: forecast_tables(model, read.data, options.horizon))
+
+
+def cluster(options: Namespace) -> int:
+    from vbhmm.analysis.exports import cluster_tables
+
+    return _apply(options, lambda model, read: cluster_tables(model, read.data))
 
 
 def sample(options: Namespace) -> int:
     from vbhmm.analysis.exports import step_tables
 
     _check_out(options)
-    hmm = load(options.model).hmm_
+    hmm = load(options.model)._hmm_of(options.group)
     data, states = hmm.sample_paths(options.sequences, options.length, options.seed)
     states = states.astype(np.min_scalar_type(hmm.n_states)).ravel()
     return _write(options, step_tables(data, states))

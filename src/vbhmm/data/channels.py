@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -109,7 +110,7 @@ def _column(name: str, kind: str, data: Sequences) -> Column:
 def _as_number(value: Any) -> float:
     """NaN if it is none. Text passes, as `read` gives text."""
     try:
-        return float(value) if isinstance(value, Real | str) or hasattr(value, "sqrt") else np.nan
+        return float(value) if isinstance(value, Real | Decimal | str) else np.nan
     except (ValueError, OverflowError):
         return np.nan
 

@@ -1,132 +1,135 @@
-"""Read sequences from FASTA, text and CSV files. Symbols are always text: 01 is not 1."""
+"""Read sequences from FASTA, text, CSV and ChromHMM files. Symbols are text: 01 is not 1."""
 
-import gzip
-import re
-import unicodedata
-import zlib
+from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from vbhmm.common.errors import InputError
-from vbhmm.data.readers import fasta, long, symbols, table, wide
-from vbhmm.data.readers import text as plain_text
+from vbhmm.common.labels import listed
+from vbhmm.data.channels import from_channels
+from vbhmm.data.outcomes import CATEGORICAL
+from vbhmm.data.readers import chromhmm, groups, table
+from vbhmm.data.readers.one_file import Reading, Source, naming, read_source, refuse_table_options
 from vbhmm.data.readers.options import Options
 from vbhmm.data.readers.records import MAX_CHARACTERS
 from vbhmm.data.readers.rows import data_rows
-from vbhmm.data.sequences import Alphabet, Sequences
-
-_TABLES = {".csv", ".tsv", ".tab"}
-_WORKBOOKS = {".xls", ".xlsx", ".ods"}
-_OF_TABLES = ("columns", "id", "time", "symbol", "weight", "date_order")
-# Formats that would pass for text: how each begins, and what to convert it to.
-_OTHER_FORMATS = {
-    "FASTQ": (r"@.*\n[A-Za-z.\n-]+(\n\+|\Z)", "FASTA"),
-    "SAM": (r"@(HD|SQ)\t", "FASTA"),
-    "GenBank": (r"LOCUS  +\S+ +\d+ (bp|aa)", "FASTA"),
-    "EMBL": (r"ID   \S+;", "FASTA"),
-    "an alignment": (r"CLUSTAL.* alignment|# STOCKHOLM|#NEXUS", "FASTA"),
-    "XML": (r"<\?xml ", "CSV"),
-    "JSON": (r'[\[\s]*\{\s*"[^"]*"\s*:|\[\s*\[\s*["\d].*,', "CSV"),
-}
+from vbhmm.data.sequences import Alphabet, Sequences, steps_of
 
 
-class Reading(NamedTuple):
-    data: Sequences
-    description: str
-    remembered: dict[str, Any]  # the options that a model of these data needs for the next file
+def read(path: str | Path | Sequence[str | Path], **options: Any) -> Sequences:
+    """The sequences in a file, which may be gzipped, or in several that hold a channel each.
+
+    The options are those of `vbhmm fit`: format, tokens, separator, columns, id, time, symbol,
+    weight, channels, group, group_file, date_order, header, missing, alphabet, fold_case, verbatim
+    and encoding. Each guess that could matter is a warning.
+    """
+    if options.keys() & {"known", "known_file"}:
+        raise InputError("read the known states on their own, and pass them to fit as `states`")
+    paths = [path] if isinstance(path, str | PathLike) else path
+    return read_files(list(map(Path, paths)), Options(**options)).data
 
 
-def read(path: str | Path, **options: Any) -> Sequences:
-    """The sequences in a file, which may be gzipped. The options are those of `vbhmm fit`: format,
-    tokens, separator, columns, id, time, symbol, weight, date_order, header, missing, alphabet,
-    fold_case, verbatim and encoding. Each guess that could matter is a warning."""
-    return read_file(Path(path), Options(**options)).data
-
-
-def read_file(
-    path: Path, options: Options, known: Alphabet | None = None, text_separator: str | None = None
+def read_files(
+    paths: list[Path],
+    options: Options,
+    known: Alphabet | None = None,
+    text_separator: str | None = None,
 ) -> Reading:
-    """For a file that a model is applied to: its `known` symbols, and the separator of its text."""
-    try:
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        if suffix in _WORKBOOKS:
-            raise InputError("this is a workbook; save the sheet as CSV")
-        text = _text_of(path, options.encoding)
-        format = options.format or _format_of(text, suffix, options)
-        if format not in ("fasta", "text"):
-            return _read_table(text, suffix, options)
-        if unused := options.given(*_OF_TABLES):
-            flag = unused[0].replace("_", "-")
-            raise InputError(f"--{flag} is for tables, but this file is read as {format}")
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if format == "fasta":
-            return _read_fasta(text, suffix, options, known)
-        return _read_text(text, replace(options, separator=options.separator or text_separator))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """For files that a model is applied to: its `known` symbols, and the separator of its text."""
+    if not paths:
+        raise InputError("there is no file to read")
+    sources: list[Source] = []
+    for path in paths:
+        room = MAX_CHARACTERS - sum(len(each.text) for each in sources)
+        sources.append(Source.of(path, options, room))
+    if any(each.format == "chromhmm" for each in sources):
+        reading = _of_chromhmm(sources, options)
+    elif len(sources) > 1 or (options.channels and not sources[0].has_channels(options)):
+        reading = _of_a_channel_each(sources, options)
+    else:
+        reading = read_source(sources.pop(), options, known, text_separator)
+    if options.group_file:
+        reading.data.groups = _groups_in(Path(options.group_file), options, reading.data)
+    elif options.group:
+        reading.remembered["group"] = options.group
+    if options.known_file:
+        own = replace(_for_symbols_alone(options), alphabet=None)
+        states = read_source(Source.of(Path(options.known_file), own), own, may_be_empty=True).data
+        reading = reading._replace(states=_like(states, reading.data))
+    return reading
 
 
-def _text_of(path: Path, encoding: str) -> str:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding=encoding, newline="") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-    except UnicodeError as error:
+def _of_chromhmm(sources: list[Source], options: Options) -> Reading:
+    for each in sources:
+        with naming(each.path):
+            if each.format != "chromhmm":
+                raise InputError(
+                    "this is not one of ChromHMM's binarised files, as others here are"
+                )
+            refuse_table_options(options, "chromhmm")
+    kinds = options.channel_kinds()
+    if set(kinds.values()) - {CATEGORICAL}:
+        raise InputError("--channels: the marks of ChromHMM's files are categorical")
+    data = chromhmm.sequences({str(each.path): each.text for each in sources}, list(kinds))
+    return Reading(data, "ChromHMM's binarised marks, a sequence for each file", {})
+
+
+def _for_symbols_alone(options: Options) -> Options:
+    return replace(options, channels=None, group=None, group_file=None, weight=None, known=None)
+
+
+def _of_a_channel_each(sources: list[Source], options: Options) -> Reading:
+    stems = [each.path.name.partition(".")[0] for each in sources]
+    kinds = options.channel_kinds() or dict.fromkeys(stems, CATEGORICAL)
+    if len(kinds) != len(sources):
         raise InputError(
-            f"{error}; name the file's encoding, as in --encoding cp1252 or utf-16"
-        ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error, LookupError) as error:
-        raise InputError(str(error)) from None
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"the file has more than the limit of {MAX_CHARACTERS:,} characters")
-    if "\0" in text:
-        raise InputError("the file holds NUL bytes, so it is binary or needs --encoding utf-16")
-    if text[-10:].rstrip().endswith("\x1a"):  # the end-of-file mark of DOS
-        text = text[: text.rindex("\x1a")]
-    if not text or text.isspace():
-        raise InputError("the file is empty")
-    return unicodedata.normalize("NFC", text)  # é is one symbol, however it was typed
+            f"each of these {len(sources)} files is read as one channel, so --channels must give "
+            f"as many different names, not {listed(list(kinds))}"
+        )
+    if options.alphabet is not None:
+        raise InputError("--alphabet cannot be combined with channels")
+    names, readings = stems if set(stems) == set(kinds) else list(kinds), dict[str, Reading]()
+    for name, source in zip(names, sources, strict=True):
+        # Weights, groups and known states are the first file's.
+        own = _for_symbols_alone(options) if readings else replace(options, channels=None)
+        readings[name] = read_source(source, own, kind=kinds[name], may_be_empty=True)
+    first = next(iter(readings.values()))
+    parts = {name: readings[name].data for name in kinds}
+    if all(each.is_wide for each in readings.values()) and len(set(map(len, parts.values()))) == 1:
+        lengths = np.max([part.lengths for part in parts.values()], axis=0)
+        parts = {name: _padded(part, lengths) for name, part in parts.items()}
+    named = next((part for part in parts.values() if not groups.is_numbered(part)), first.data)
+    for part in parts.values():
+        part.names = named.names if groups.is_numbered(part) else part.names
+    data = from_channels(parts, kinds)
+    data.groups = first.data.groups
+    each_file = ", in a file for each channel" * (len(sources) > 1)
+    return first._replace(data=data, description=first.description + each_file)
 
 
-def _format_of(text: str, suffix: str, options: Options) -> str:
-    if suffix in _TABLES:
-        return "table"
-    top = "\n".join(text[:5000].lstrip().splitlines())
-    for name, (beginning, wanted) in _OTHER_FORMATS.items():
-        if re.match(beginning, top) or (name == "FASTQ" and suffix in (".fq", ".fastq")):
-            raise InputError(f"this is {name}; convert it to {wanted}, or pass --format text")
-    if suffix in fasta.SUFFIXES or fasta.looks_like(text):
-        return "fasta"
-    return "text" if options.header and not options.given(*_OF_TABLES) else "table"
+def _padded(data: Sequences, lengths: np.ndarray) -> Sequences:
+    """A row of a wide table ends with its last symbol, and in another channel it may go on."""
+    codes = np.full(lengths.sum(), len(data.alphabet))
+    codes[steps_of(lengths.cumsum() - lengths, data.lengths)] = data.codes
+    padded = Sequences._from_codes(codes, lengths, data.counts, data.alphabet)
+    padded.names = data.names
+    return padded
 
 
-def _remembered(options: Options, **settled: Any) -> dict[str, Any]:
-    return {"tokens": None, "fold_case": options.fold_case, "missing": options.missing} | settled
+def _like(states: Sequences, data: Sequences) -> Sequences:
+    if groups.is_numbered(states) or groups.is_numbered(data):
+        states.names = None
+    fits = len(states) == len(data) and (states.lengths <= data.lengths).all()
+    return _padded(states, data.lengths) if fits else states
 
 
-def _read_fasta(text: str, suffix: str, options: Options, known: Alphabet | None) -> Reading:
-    records = fasta.records(text)
-    gaps = fasta.default_gaps(records, suffix, known) if options.missing is None else []
-    data = symbols.coded(records, options, str.upper, gaps)
-    return Reading(data, records.description, _remembered(options, fold_case=False))
-
-
-def _read_text(text: str, options: Options) -> Reading:
-    records, tokens = plain_text.records(text, options)
-    data = symbols.coded(records, options, str.lower if options.fold_case else str, [])
-    if tokens:
-        return Reading(data, records.description, _remembered(options, tokens=tokens))
-    symbols.mention_lookalikes(data)
-    return Reading(data, records.description, _remembered(options, separator=options.separator))
-
-
-def _read_table(text: str, suffix: str, options: Options) -> Reading:
-    cells = data_rows(table.parse(text, suffix, options), options)
-    is_long = options.format == "long" or (
-        not options.format and long.looks_long(cells.header, options)
-    )
-    records = long.records(cells, options) if is_long else wide.records(cells, options)
-    data = symbols.coded(records, options, str.lower if options.fold_case else str, [])
-    symbols.mention_lookalikes(data)
-    return Reading(data, records.description, _remembered(options))
+def _groups_in(path: Path, options: Options, data: Sequences) -> tuple[str, ...]:
+    own = Options(format="wide", group=options.group, encoding=options.encoding)
+    source = Source.of(path, own)
+    with naming(path):
+        cells = data_rows(table.parse(source.text, source.suffix, own), own)
+        return groups.of_other_table(cells, replace(options, group_file=None), data)

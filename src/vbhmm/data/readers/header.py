@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from vbhmm.common.errors import InputError
+from vbhmm.common.spreadsheets import guarded
 
 # Those with a colon are the XES standard's for event logs.
 ROLE_TITLES = {
@@ -39,6 +40,8 @@ def counts_up(titles: list[str]) -> bool:
 
 
 class Header(list[str]):
+    has_channels = False
+
     @classmethod
     def of(cls, cells: list[str]) -> "Header":
         titles = cls(map(str.strip, cells))
@@ -55,6 +58,8 @@ class Header(list[str]):
 
     @property
     def is_ours(self) -> bool:
+        if self.has_channels:  # they stand in place of the symbol
+            return self[:2] + self[-1:] == [*OUR_TITLES[:2], OUR_TITLES[-1]]
         return set(OUR_TITLES) <= set(self)
 
     def find(self, name: str) -> list[int]:
@@ -63,7 +68,7 @@ class Header(list[str]):
         return [place for place in found if self[place] == name.strip()] or found
 
     def column(self, name: str, option: str) -> int:
-        found = self.find(str(name))
+        found = self.find(str(name)) or self.find(guarded(str(name)))
         if len(found) != 1:
             problem = f"{len(found)} columns are" if found else "no column is"
             raise InputError(
@@ -80,11 +85,14 @@ class Header(list[str]):
         found = [place for place, title in enumerate(self) if _ID.fullmatch(title.lower())]
         return sorted((p for p in found if self[p] or p == 0), key=lambda p: not self[p])
 
-    def usual_for(self, role: str) -> list[int]:
+    def usual_for(self, role: str, taken: Sequence[int] = ()) -> list[int]:
         """The columns with the most usual title for the id, the time or the symbol."""
         if role == "id":
-            return self.find("id") or [place for place in self.id_columns() if self[place]]
-        return next((found for title in ROLE_TITLES[role] if (found := self.find(title))), [])
+            choices = [self.find("id"), [place for place in self.id_columns() if self[place]]]
+        else:
+            choices = list(map(self.find, ROLE_TITLES[role]))
+        free = ([place for place in found if place not in taken] for found in choices)
+        return next(filter(None, free), [])
 
     def chosen(self, columns: str | Sequence[str]) -> list[int]:
         """Names and FIRST:LAST ranges. A title may itself hold colons or commas."""

@@ -80,7 +80,7 @@ def _is_padded(rows: Rows, separator: str, options: Options) -> bool:
 def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool]:
     """Its place; whether its titles show it to be one; and whether all rows below it fit it."""
     widest_from = [*accumulate(map(len, reversed(rows)), max)][::-1]
-    named, best = options.given("id", "time", "symbol", "weight"), None
+    named, best = options.titles(), None
     for place, row in enumerate(rows):
         # A note may name columns too. It gives way to a wider row, and a comment to any.
         if not row or not (best is None or len(row) > len(rows[best]) or _is_comment(rows[best])):
@@ -104,7 +104,7 @@ def _sureness(row: Header, options: Options, named: list[str]) -> int:
     """Titles that are words leave no doubt. Numbered ones could be symbols too."""
     if named or options.columns is not None:
         with suppress(InputError):
-            places = [row.column(getattr(options, role), role) for role in named]
+            places = [row.column(title, "") for title in named]
             places += [] if options.columns is None else row.chosen(options.columns)
             return _CERTAIN if any(not row[place].isdecimal() for place in places) else _LIKELY
     if not _SYMBOL_TITLES.isdisjoint(map(str.lower, row)):

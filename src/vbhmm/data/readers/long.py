@@ -4,7 +4,9 @@ import numpy as np
 
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
+from vbhmm.data.outcomes import KINDS
 from vbhmm.data.readers import times
+from vbhmm.data.readers.groups import by_row, group_columns
 from vbhmm.data.readers.header import Header
 from vbhmm.data.readers.options import Options
 from vbhmm.data.readers.records import Records, check_sequences
@@ -13,58 +15,87 @@ from vbhmm.data.readers.table import Table
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def _column(header: Header, options: Options, role: str) -> int | None:
+def _column(header: Header, options: Options, role: str, taken: list[int]) -> int | None:
     """The column that was named for this role, or else the one with the most usual title."""
     if (name := getattr(options, role)) is not None:
         return header.column(name, role)
-    if len(found := header.usual_for(role)) > 1:
+    if len(found := header.usual_for(role, taken)) > 1:
         raise InputError(f"several columns could be the {role}; name one with --{role}")
     return found[0] if found else None
 
 
 def looks_long(header: Header, options: Options) -> bool:
-    if options.columns is not None or options.given("time", "symbol"):
+    if options.columns is not None or options.given("time", "symbol", "channels", "known"):
         return options.columns is None
-    has_no_more = len(header) == len(header.id_columns()) + 1
+    has_no_more = len(header) == len(header.id_columns()) + len(group_columns(header, options)) + 1
     return bool(header.usual_for("symbol") and (header.usual_for("time") or has_no_more))
 
 
-def records(table: Table, options: Options) -> Records:
-    roles = _roles(table.header, options)
+def records(table: Table, options: Options) -> list[Records]:
+    """For the symbols or for each channel, and last for any known states."""
+    header = table.header
+    channels = [_channel(header, name) for name in options.channel_kinds()]
+    known = [header.column(options.known, "known")] if options.known else []
+    roles = _roles(header, options, channels, known + group_columns(header, options))
     names, member = _members(table, roles)
     order = _in_order(table, roles.get("time"), member, options)
-    spellings, codes = table.labels(table.column(roles["symbol"]), "symbols")
+    observed = channels or [roles["symbol"]]
+    columns = [table.labels(table.column(place), "symbols") for place in observed + known]
     lengths = np.bincount(member)
     firsts = order[lengths.cumsum() - lengths]
-    n_symbols = np.bincount(member, np.array(list(map(bool, spellings)))[codes])
+    is_filled = [np.array(list(map(bool, spellings)))[codes] for spellings, codes in columns]
+    n_symbols = np.bincount(member, np.any(is_filled[: len(observed)], axis=0))
     table.mention_no_symbols(firsts[n_symbols == 0])
 
-    weights = None
-    if options.weight:
-        by_row = table.weights(options.weight)
-        weights = by_row[firsts]
-        if (differs := by_row != weights[member]).any():
+    def by_sequence(values: np.ndarray, what: str) -> np.ndarray:
+        if (differs := values != values[firsts][member]).any():
             row = differs.argmax()
             one, other = sorted(table.lines[[firsts[member[row]], row]])
             raise InputError(
-                f"lines {one} and {other} give id {names[member[row]]!r} two different weights"
+                f"lines {one} and {other} give id {names[member[row]]!r} two different {what}"
             )
-    described = ", ".join(f"{role} {table.header[place]!r}" for role, place in roles.items())
-    return Records(spellings, codes[order], lengths, names, f"a long table, {described}", weights)
+        return values[firsts]
+
+    weights = by_sequence(table.weights(options.weight), "weights") if options.weight else None
+    groups = None
+    if options.has_own_groups:
+        labels, of_row = by_row(table, options)
+        groups = tuple(labels[code] for code in by_sequence(of_row, "groups").tolist())
+    described = ", ".join(["a long table", *(f"{r} {header[p]!r}" for r, p in roles.items())])
+    return [
+        Records(spellings, codes[order], lengths, names, described, weights, groups)
+        for spellings, codes in columns
+    ]
 
 
-def _roles(header: Header, options: Options) -> dict[str, int]:
+def _channel(header: Header, name: str) -> int:
+    try:
+        return header.column(name, "channels")
+    except InputError as error:
+        kinds = f". The kinds are {', '.join(KINDS)}"
+        advice = kinds if ":" in name else ". For a wide table of one channel, pass --format wide"
+        raise InputError(f"{error}{advice}") from None
+
+
+def _roles(
+    header: Header, options: Options, channels: list[int], others: list[int]
+) -> dict[str, int]:
     if options.columns is not None:
         raise InputError("--columns is for wide tables; a long one takes --id, --time and --symbol")
-    found = {role: _column(header, options, role) for role in ("id", "time", "symbol")}
+    taken = channels + others
+    wanted = ("id", "time") if channels else ("id", "time", "symbol")
+    found = {role: _column(header, options, role, taken) for role in wanted}
     roles = {role: place for role, place in found.items() if place is not None}
-    if "symbol" not in roles:
+    if "symbol" not in roles and not channels:
         raise InputError(
             f"name the column of symbols with --symbol; the header is {header.listing()}"
         )
-    if len(set(roles.values())) < len(roles):
-        raise InputError("--id, --time and --symbol must name different columns")
-    spare = [title for place, title in enumerate(header) if title and place not in roles.values()]
+    if len(set(used := [*roles.values(), *taken])) < len(used):
+        flags = "--channels, --group and --known" if taken else "--symbol"
+        raise InputError(
+            f"--id, --time{',' if taken else ' and'} {flags} must name different columns"
+        )
+    spare = [title for place, title in enumerate(header) if title and place not in used]
     for role in ("id", "time"):
         if role not in roles and spare:
             warn(f"no column is read as the {role}; if {spare[0]!r} is, pass --{role}")

@@ -19,6 +19,7 @@ class Records(NamedTuple):
     names: list[str]
     description: str
     weights: Floats | None = None
+    groups: tuple[str, ...] | None = None
 
 
 class Numbering(dict[str, int]):

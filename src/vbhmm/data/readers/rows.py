@@ -106,5 +106,9 @@ def _has_other_columns(header: Header, options: Options) -> bool:
     if options.columns and len(header.chosen(options.columns)) < len(header):
         return True
     return any(
-        [header.id_columns(), header.usual_for("time"), options.given("id", "time", "weight")]
+        [
+            header.id_columns(),
+            header.usual_for("time"),
+            options.given("id", "time", "weight", "group"),
+        ]
     )

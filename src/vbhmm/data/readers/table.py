@@ -162,6 +162,7 @@ def parse(text: str, suffix: str, options: Options) -> Table:
     if notes:
         warn(f"lines above the header on line {header_line} are skipped: {counted(notes)}")
     header = Header.of(titles)
+    header.has_channels = bool(options.channels)
     codes, widths, lines_of_rows = map(np.concatenate, pieces)
     is_verbatim = options.verbatim or header.is_ours
     return Table(header, header_line, list(numbering), codes, widths, lines_of_rows, is_verbatim)

@@ -8,6 +8,7 @@ import numpy as np
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import spelling
+from vbhmm.data.readers.groups import by_row, group_columns
 from vbhmm.data.readers.header import are_numbered, counts_up, pattern_of
 from vbhmm.data.readers.options import Options
 from vbhmm.data.readers.records import MAX_CHARACTERS, Records, check_sequences
@@ -17,8 +18,8 @@ _FEWEST_TO_COUNT_FROM_ONE = 4  # titles; a first row of data may well be 1, 2, 3
 _FEWEST_TO_STAND_OUT = 5  # rows; in fewer, any column may have values of its own by chance
 
 
-def records(table: Table, options: Options) -> Records:
-    if unused := options.given("time", "symbol", "date_order"):
+def records(table: Table, options: Options, are_numbers: bool = False) -> Records:
+    if unused := options.given("time", "symbol", "date_order", "known"):
         flag = unused[0].replace("_", "-")
         raise InputError(f"--{flag} is for long tables, but this one is read as wide")
     header, n_rows = table.header, len(table.widths)
@@ -26,6 +27,7 @@ def records(table: Table, options: Options) -> Records:
     named = {
         role: header.column(getattr(options, role), role) for role in options.given("id", "weight")
     }
+    named |= {f"group {place}": place for place in group_columns(header, options)}
     if options.columns is None:
         others = {*named.values(), *header.id_columns()}
         steps = [place for place in range(len(header)) if place not in others]
@@ -34,15 +36,18 @@ def records(table: Table, options: Options) -> Records:
         steps = header.chosen(options.columns)
         for role, column in named.items():
             if column in steps:
-                raise InputError(f"--columns includes the {role} column {header[column]!r}")
+                raise InputError(
+                    f"--columns includes the {role.split()[0]} column {header[column]!r}"
+                )
 
     spellings, codes, rows, times = _filled_cells(table, steps)
     # Each symbol that a step has, once.
     pairs = np.divmod(np.unique(times * np.int64(len(spellings)) + codes), len(spellings))
-    if not table.is_verbatim:
+    if not (table.is_verbatim or are_numbers):
         spellings = _without_floats(spellings, *pairs)
     if options.columns is None:
         _require_steps_in_titles(table, steps, set(spellings))
+    if options.columns is None and not are_numbers:
         _require_shared_symbols(
             table, steps, spellings, *pairs, np.bincount(times, minlength=len(steps))
         )
@@ -63,7 +68,11 @@ def records(table: Table, options: Options) -> Records:
         names = [str(row + 1) for row in range(n_rows)]
     description = f"a wide table, columns {header[steps[0]]} to {header[steps[-1]]}"
     weights = table.weights(options.weight) if options.weight else None
-    return Records([*spellings, ""], sequences, lengths, names, description, weights)
+    groups = None
+    if options.has_own_groups:
+        labels, of_row = by_row(table, options)
+        groups = tuple(labels[code] for code in of_row.tolist())
+    return Records([*spellings, ""], sequences, lengths, names, description, weights, groups)
 
 
 def _filled_cells(table: Table, steps: list[int]) -> tuple[list[str], Ints, Ints, Ints]:

@@ -41,14 +41,16 @@ def _halved(shares: Floats, place: int) -> Floats:
 
 
 def loose_cuts(counts: Counts, number: int) -> list[list[Ints]]:
-    """The divisions of the states with the least traffic for their size, along the Fiedler vector."""
+    """The cuts along the Fiedler vector that have the least traffic for their size."""
     traffic = counts.transition + counts.transition.T + _LEAST_TRAFFIC
     if (size := len(traffic)) == 1:
         return []
     volume = traffic.sum(axis=1)
     vectors = np.linalg.eigh(traffic / np.sqrt(np.outer(volume, volume)))[1]
     order = np.argsort(vectors[:, -2] / np.sqrt(volume))
-    cuts = [[np.sort(side) for side in np.split(order, [edge])] for edge in range(1, size)]
+    cuts: list[list[Ints]] = [
+        [np.sort(side) for side in np.split(order, [edge])] for edge in range(1, size)
+    ]
 
     def looseness(sides: list[Ints]) -> float:
         return float(traffic[np.ix_(*sides)].sum() / min(volume[side].sum() for side in sides))
@@ -107,7 +109,8 @@ class ClusterSearch:
             starts = [*sorted(twins, key=_promise)[:_PURSUED], *self._cuts(base, place)]
             divided += [(self._landscape.descend(start), place) for start in starts]
         # Twins inherit states that they do not need, so only a refit shows what they are worth.
-        refitted, last = [], np.inf
+        refitted: list[Mixture] = []
+        last = np.inf
         for mixture, place in sorted(divided, key=lambda each: _promise(each[0])):
             if len(refitted) < _PURSUED and abs(mixture.free_energy - last) > WORTHWHILE_GAIN:
                 refitted.append(self._refitted(mixture, [place, number - 1]))

@@ -10,6 +10,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
 from vbhmm.common.errors import InputError
+from vbhmm.learning.model_file import locate
 from vbhmm.study.plan import limits
 from vbhmm.study.plan.jobs import GRID, WORK, ConfigError, Plan
 from vbhmm.study.plan.typed import TEXTS, read_yaml
@@ -17,6 +18,7 @@ from vbhmm.study.resources import PROJECT
 
 _LISTS = {*GRID, "n", "figures", "exact_phi0", "ensemble", "K0", "M", "concentration"}
 _NAMED_BY_USERS = ("truths", "experiments", "ensembles", "datasets")
+_FILE_KEYS = ("path", "group_file", "known_file", "init")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -47,7 +49,7 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> Plan:
     if settings["run"].lower() == "reference":
         raise ConfigError("run", "'reference' is the name of the committed results; choose another")
     for name in settings["datasets"]:
-        dataset_path(settings, name, file)
+        dataset_files(settings, name, file)
     plan = Plan(settings)
     limits.check(plan)
     if not (plan.cells or plan.batches or plan.long_cells or plan.trials or settings["datasets"]):
@@ -55,13 +57,21 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> Plan:
     return plan
 
 
-def dataset_path(settings: dict[str, Any], name: str, config_file: Path | None) -> Path:
-    """A relative path starts at the config file's folder or, failing that, the working one."""
-    typed = Path(settings["datasets"][name]["path"]).expanduser()
-    for path in (config_file.parent / typed if config_file else typed, typed):
-        if path.is_file():
-            return path.resolve()
-    raise ConfigError(f"datasets.{name}.path", f"there is no file {typed}")
+def dataset_files(
+    settings: dict[str, Any], name: str, config_file: Path | None
+) -> dict[str, list[Path]]:
+    """By key. A relative path starts at the config file's folder or else the working one."""
+
+    def found(key: str, text: str) -> Path:
+        typed = Path(text).expanduser()
+        for path in (config_file.parent / typed if config_file else typed, typed):
+            if (path := locate(path) if key == "init" else path).is_file():
+                return path.resolve()
+        raise ConfigError(f"datasets.{name}.{key}", f"there is no file {typed}")
+
+    own = settings["datasets"][name]
+    given = {key: own[key] for key in _FILE_KEYS if key in own}
+    return {key: [found(key, text) for text in np.ravel(texts)] for key, texts in given.items()}
 
 
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:

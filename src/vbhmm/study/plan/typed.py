@@ -12,7 +12,8 @@ from vbhmm.study.plan.jobs import ConfigError
 # The keys whose values are text, however much they look like numbers.
 TEXTS = {
     *("run", "truth", "ensemble", "title", "path", "columns", "id", "time", "symbol", "weight"),
-    *("missing", "alphabet", "separator"),
+    *("missing", "alphabet", "separator", "channels", "group", "group_file", "known"),
+    *("known_file", "init", "fixed"),
 }
 _MOST_VALUES = 10**6  # a few aliases of aliases can stand for billions
 _OCTAL_OR_BASE_60 = re.compile(r"[+-]?0[\d_]+|.*:.*")

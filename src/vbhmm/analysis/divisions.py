@@ -1,0 +1,70 @@
+"""What a fit reports of its clusters and groups."""
+
+from typing import Any
+
+import numpy as np
+
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.mixtures.strategy import MOST_CHOSEN
+from vbhmm.learning.priors import is_auto
+
+Rows = list[dict[str, str]]
+_NOTABLE = 0.01  # a probability
+
+
+def account(model: VBHMM) -> list[str]:
+    lines = []
+    if model.n_clusters != 1:
+        sizes = " + ".join(map(str, np.bincount(model.cluster_of_state_)))
+        tried = model.free_energy_by_clusters_
+        how = f" (the lowest free energy of 1 to {max(tried)})" * is_auto(model.n_clusters)
+        noun = "cluster" if model.n_clusters_ == 1 else "clusters"
+        lines.append(f"{model.n_clusters_} {noun}{how}, of {sizes} states.")
+        if how and model.n_clusters_ == MOST_CHOSEN:
+            lines.append("No more clusters are chosen: a larger --clusters may fit better.")
+    if model.groups_:
+        rows = [_row_name(model, *row) for row in model.differing_rows_]
+        lines.append(
+            f"The groups differ in {', '.join(rows)}."
+            if rows
+            else "No start or transition is shown to differ between the groups."
+        )
+    return lines
+
+
+def _row_name(model: VBHMM, parameter: str, index: int) -> str:
+    if parameter == "transition":
+        return f"the moves from state {index}"
+    return "the start" + f" of cluster {index}" * (model.n_clusters_ > 1)
+
+
+def _estimate(row: Any) -> str:
+    return f"{row.mean:.1%} ({row.lower:.1%} to {row.upper:.1%})"
+
+
+def shares_table(model: VBHMM) -> Rows:
+    """A row for each group, and one for all."""
+    if model.n_clusters_ == 1:
+        return []
+    tables = [model.group_differences()] if model.groups_ else []
+    rows: dict[tuple[int, Any], dict[str, str]] = {}
+    for place, table in enumerate([*tables, model.credible_intervals().assign(group="all")]):
+        for each in table[table.parameter == "share"].itertuples():
+            row = rows.setdefault((place, each.group), {"group": str(each.group)})
+            row[f"cluster {each.outcome}"] = _estimate(each)
+    return list(rows.values())
+
+
+def differences_table(model: VBHMM) -> Rows:
+    """A row for each probability, and a column for each group."""
+    if not model.differing_rows_:
+        return []
+    table, rows = model.group_differences(), []
+    entries = table[table.parameter != "share"].groupby(
+        ["parameter", "state", "outcome"], dropna=False, sort=False
+    )
+    for (parameter, state, outcome), own in entries:
+        if own["mean"].max() >= _NOTABLE:
+            name = f"start in {outcome}" if parameter == "start" else f"{state} → {outcome}"
+            rows.append({"": name} | {str(e.group): _estimate(e) for e in own.itertuples()})
+    return rows
