@@ -37,6 +37,7 @@ class Leaderboard:
         self.trellis = trellis
         self._objectives: dict[int, Objective] = {}
         self.best: dict[int, Fit] = {}
+        self._may_cut = priors.allows_wide_search and not priors.starts_in_first
         self._patterns = PatternTable(trellis)
         self._typical_length = float(trellis.counted_steps(trellis.counts) / trellis.counts.sum())
 
@@ -82,8 +83,7 @@ class Leaderboard:
         return self.make_objective(sample, self.family, self.objective(size).prior)
 
     def _subsample(self) -> Trellis | None:
-        may_cut = self.priors.allows_wide_search and not self.priors.starts_in_first
-        return subsample.draw(self.trellis, may_cut, self.rng)
+        return subsample.draw(self.trellis, self._may_cut, self.rng)
 
     def _likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
         """Those that are lowest after one EM step."""

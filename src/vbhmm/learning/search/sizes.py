@@ -8,7 +8,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.learning.descent import screen
-from vbhmm.learning.search import moves, orders
+from vbhmm.learning.search import moves, orders, subsample
 from vbhmm.learning.search.leaderboard import Leaderboard
 from vbhmm.learning.search.twins import TwinSearch
 
@@ -24,6 +24,8 @@ _LONGEST_CYCLE, _CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
 _FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
 _RELOCATIONS, _IDLE_RELOCATIONS = 24, 5  # in a race; and races in a row without a gain
 _EMISSION_SPLITS = ("emission", "outcomes", "time")  # one for each strength of contrast
+_NODES_FOR_A_PART = 500_000  # a search of a part then takes a seventh of the time, or less
+_CLEAR_GAIN = 20.0  # nats for the last state, on that part; noise gains far less
 _SIZES_WITHOUT_GAIN = 2  # a cycle of states may pay only when it is whole
 
 
@@ -32,6 +34,8 @@ class Search(Leaderboard):
 
     def reach(self, n_states: int) -> None:
         """Search for the best fit of exactly this size."""
+        if self._reached_on_part(n_states):
+            return
         for size in range(1, n_states + 1):
             self._explore(size)
         # A model with a state to spare escapes optima that trap one of the right size.
@@ -50,6 +54,22 @@ class Search(Leaderboard):
             if size - self.lowest_size() >= _SIZES_WITHOUT_GAIN:
                 break
         self._reorder(self.lowest_size())
+
+    def _reached_on_part(self, n_states: int) -> bool:
+        """If a part of large data already calls for so many states, the whole only refines them."""
+        if self.trellis.n_nodes < _NODES_FOR_A_PART or n_states == 1:
+            return False
+        if (part := subsample.draw_for_search(self.trellis, self._may_cut, self.rng)) is None:
+            return False
+        search = Search(part, self.priors, self.rng, make_objective=self.make_objective)
+        search.is_brief = self.is_brief
+        search.reach(n_states)
+        fit, smaller = search.best[n_states], search.best[n_states - 1]
+        if fit.free_energy > smaller.free_energy - _CLEAR_GAIN:
+            return False
+        scale = self.objective(n_states).total_steps / search.objective(n_states).total_steps
+        self._offer(n_states, [fit.counts.times(scale)])
+        return True
 
     def _explore(self, size: int) -> None:
         if size == 1:

@@ -11,17 +11,32 @@ _MOST_REPEATS = 10  # of a distinct sequence, on average; a table of patterns ne
 # A sample has this many times √(steps): a quarter of 40,000, and a sixtieth of ten million.
 _ROOT_FACTOR = 50
 _STRETCHES = 12  # of a long sequence; few, so that they are long enough to show lasting states
+_STRETCHES_FOR_SEARCH = 500  # many, so that every state is in some
 _FEWEST_WHOLE = 30  # sequences in a sample, if they may not be cut
 
 
 def draw(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis | None:
     """None if the data are better taken whole. Cutting suits a chain that can start anywhere."""
+    sample = _draw(trellis, may_cut, rng, _ROOT_FACTOR, _STRETCHES)
+    return None if sample is None else Trellis(sample)
+
+
+def draw_for_search(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis | None:
+    """One that is large and varied enough to find states in, and stands only for itself."""
+    if sample := _draw(trellis, may_cut, rng, 2 * _ROOT_FACTOR, _STRETCHES_FOR_SEARCH):
+        sample.counts *= sample.lengths.sum() / trellis.spans[1].sum()
+    return None if sample is None else Trellis(sample)
+
+
+def _draw(
+    trellis: Trellis, may_cut: bool, rng: np.random.Generator, root_factor: int, n_stretches: int
+) -> Sequences | None:
     (offsets, lengths), counts = trellis.spans, trellis.counts
     if trellis.n_nodes < _FEWEST_NODES or counts.mean() > _MOST_REPEATS:
         return None
-    share = _ROOT_FACTOR / np.sqrt(lengths.sum())
+    share = root_factor / np.sqrt(lengths.sum())
     if may_cut:
-        parts = np.ceil(lengths * _STRETCHES / (share * lengths.sum())).astype(int)
+        parts = np.ceil(lengths * n_stretches / (share * lengths.sum())).astype(int)
         owner = np.repeat(np.arange(len(parts)), parts)
         rank = np.arange(len(owner)) - (np.cumsum(parts) - parts)[owner]
         begin, end = ((rank + side) * lengths[owner] // parts[owner] for side in (0, 1))
@@ -35,4 +50,4 @@ def draw(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis |
         return None
     weights, lengths = counts[chosen] / chance[chosen], lengths[chosen]
     codes, alphabet = compacted(trellis.codes_of(offsets[chosen], lengths), trellis.alphabet)
-    return Trellis(Sequences._from_codes(codes, lengths, weights, alphabet))
+    return Sequences._from_codes(codes, lengths, weights, alphabet)

@@ -34,8 +34,8 @@ _HOPEFUL_LOSS = 15.0  # nats; a merge that loses less at first often gains once 
 _RELATIVE_GAIN = 1e-5  # of F̄; a round's short descents leave it uncertain by about this much
 # Rounds in a row without a gain. The fewest try each state about twice, and cheap rounds get more.
 _FEWEST_IDLE, _MOST_IDLE, _IDLE_WORK = 6, 24, 2e7
-# After this much `_work`, which takes some six minutes, a search goes on only while it gains much.
-_AMPLE_WORK, _MUCH_GAIN = 2.5e10, 10
+# After this much `_work`, which takes some five minutes, a search goes on only while it gains much.
+_AMPLE_WORK, _MUCH_GAIN = 2e10, 10
 _ROUND_STEPS = 15  # about what a round takes without those for idling
 _LINEAR_STATES = 25  # a pass's work on single states costs as much as this many more pairs each
 
