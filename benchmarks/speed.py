@@ -13,9 +13,12 @@ from pathlib import Path
 import numpy as np
 from common import PEER_NAMES, column, peer, print_setup, random_hmm, set_dirichlets, table, timed
 from hmmlearn.hmm import CategoricalHMM
+from hmmlearn.vhmm import VariationalGaussianHMM
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, read
+from vbhmm.emissions.channels import Channels
+from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.symbols import Symbols
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
@@ -94,6 +97,51 @@ def iteration(folder=None):
         ["workload", "hmmlearn, ms", "vbhmm, ms", "ratio", "our set-up, once a fit, ms"],
         rows(),
     )
+
+
+def gaussian():
+    def row(n_sequences, length, n_states):
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(n_sequences, length))
+        data = Sequences.from_channels({"x": x}, {"x": "gaussian"})
+        family = Channels(
+            [Gaussian("x", centre=0, scale=1, resolution=0)]
+        )  # as hmmlearn takes them
+        n, means = np.full(n_states, x.size / n_states), rng.normal(size=n_states)
+        hmm = random_hmm(n_states, 1, rng)
+        emission = np.column_stack([n, n * means, n * (means**2 + 1)])
+        counts = Counts(hmm.start * n_sequences, hmm.transition * n, emission)
+        prior = Counts(np.ones(n_states), np.ones((n_states,) * 2), family.prior(emission))
+        objective = Objective(Trellis(data), family, prior)
+        ours, points = timed(lambda: objective.evaluate(objective.pack(counts)[None]), 7)
+
+        def their_iteration():
+            model = VariationalGaussianHMM(
+                n_states, "spherical", n_iter=1, init_params="", implementation="scaling"
+            )
+            for when, own in (("prior", counts.times(0)), ("posterior", counts)):
+                weight, total, squares = (prior.emission + own.emission).T
+                values = {
+                    "startprob": prior.start + own.start,
+                    "transmat": prior.transition + own.transition,
+                    "beta": weight,
+                    "means": (total / weight)[:, None],
+                    "dof": 1 + own.emission[:, 0],
+                    "scale": squares - total**2 / weight,
+                }
+                for name, value in values.items():
+                    setattr(model, f"{name}_{when}_", value)
+            return model.fit(x.reshape(-1, 1), data.lengths).monitor_.history[-1]
+
+        theirs, bound = timed(their_iteration, 3)
+        omitted = x.size * np.log(2 * np.pi) / 2  # by hmmlearn
+        assert_allclose(points.free_energy[0], omitted - bound, rtol=1e-9)
+        name = f"{n_sequences:,} of {length:,} steps, K={n_states}"
+        return name, f"{theirs * 1e3:.0f}", f"{ours * 1e3:.1f}", f"{theirs / ours:.1f}"
+
+    shapes = (1, 10**6, 4), (1, 10**5, 16), (1000, 100, 4), (1, 1000, 2)
+    header = ["sequences", "hmmlearn, ms", "vbhmm, ms", "ratio"]
+    table("One VB iteration on measurements", header, (row(*shape) for shape in shapes))
 
 
 def long_sequence():
@@ -254,7 +302,7 @@ def cores():
 if __name__ == "__main__":
     sections = {
         each.__name__: each
-        for each in (iteration, long_sequence, sampling, growth, search, cores, answer)
+        for each in (iteration, gaussian, long_sequence, sampling, growth, search, cores, answer)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"default: {' '.join(sections)}")

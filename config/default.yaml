@@ -109,6 +109,25 @@ ensembles:
 
 long_sequence: {truth: sticky-3, T: [1e3, 1e4, 1e5], spare_states: 1, phi0: [0.25, 1], replicates: 4}
 
+# Theorem 1 with M − 1 replaced by a state's emission parameters. Each entry is its own truth.
+channel_experiments:
+  two-channels:
+    title: Theorem 1 for two channels of symbols
+    transition: *two
+    categorical: [*two-2, *two-3]
+    T: 4
+    K: [3, 4]
+    phi0: [0.25, 1, 4]
+    n: [1e6, 1e8, 1e10]
+  counts:
+    title: Theorem 1 for Poisson counts
+    transition: *two
+    poisson: [[0.25, 2]]
+    T: 4
+    K: 3
+    phi0: [0.25, 0.5, 1, 4]
+    n: [1e6, 1e8, 1e10]
+
 # Files of your own, each fitted as by `vbhmm fit`.
 datasets: {}
 

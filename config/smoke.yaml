@@ -9,6 +9,9 @@ prior_study:
 ensembles:
   random: {K0: [1, 2], M: 3, truths: 1, phi0: [0.5, 1.3], n: [1e2, 1e6, 1e8, 1e10]}
 long_sequence: {truth: one-2, T: [100, 1e3], spare_states: 1, phi0: 0.5, replicates: 2}
+channel_experiments:
+  symbols: {transition: [[1]], categorical: [[[0.4, 0.6]], [[0.7, 0.3]]], T: 3, K: 2, phi0: 0.5}
+  counts: {transition: [[1]], poisson: [[0.5]], T: 3, K: 2, phi0: 0.5}
 experiments:
   full: {truth: two-3, T: 5, K: 3, phi0: [0.1, 4], figures: [slope_by_phi0, active_states]}
   left-to-right: {truth: ltr-two-3, T: 5, K: 3, phi0: 1}

@@ -8,6 +8,7 @@ from tables import Edited
 from vbhmm import theory
 from vbhmm.study.claims import bayes, judged, priors
 from vbhmm.study.claims.finding import FORMULAS
+from vbhmm.study.estimates.channel_tables import channel_cells
 from vbhmm.study.estimates.slopes import annotated
 from vbhmm.study.plan.config import resolve
 from vbhmm.study.plan.verdicts import Rule
@@ -75,6 +76,8 @@ CONTRADICTED = (
         "limits.shared_symbols.found": sampled("two-3", 5, 3, 4, 0.1),
         "limits.faint_state.found": sampled("one-2", 4, 2, 1.5, 0.1),
         "settings.long_sequence": sampled("sticky-3", 100000, 3, 0.25),
+        "channels.categorical": "two-channels_T4_K3_phi1.0",
+        "channels.poisson": "counts_T4_K3_phi1.0",
         "prediction.sampled": "data sets",
         "prediction.sampled_resolved": "data sets",
         "prediction.n_star": "phase: dir1-1x3-0",
@@ -117,6 +120,7 @@ REFUTED = [
     "settings.zero_with_spares",
     "control.bic",
     "control.zero_costs_prior",
+    "control.joined_channels",
     "control.no_end_state",
     "control.wrong_eigenvector",
 ]
@@ -158,6 +162,8 @@ def false_world():
     terms.loc[run.rows_of(CONTRADICTED["limits.faint_state.found"]), "fewest_visits"] = terms.n
     long, drawn = run["long_fits"], run["ensemble_slopes"]
     long.loc[long.phi0 == 0.25, "free_energy"] -= 0.5 * np.log(long["T"])
+    channels = run["channel_fits"]
+    channels.loc[channels.phi0 == 1, "free_energy"] -= 0.5 * np.log(channels.n)
     run["ensemble_fits"]["predicted_excess"] -= 100
     drawn["verdict_predicted"], drawn["n_star"] = "differs", 10 * drawn.n_star
     with pytest.MonkeyPatch.context() as patch:
@@ -217,6 +223,10 @@ def test_a_refuted_claim_would_agree_if_it_were_true(column):
             claimed = cell.predicted if cell.keeps_spares else cell.bic - 0.5 + cell.phi0
         run.tilt(cell.cell, claimed - cell.slope)
     run["fits"].loc[run.rows_of(sampled("two-3", 5, 3, 1.5)), "active_states"] = 2
+    fits = run["channel_fits"]
+    fits["free_energy"] = (
+        fits.merge(channel_cells(run)).joined * np.log(fits.n) - fits.true_log_prob
+    )
     run["equivalence"]["error"] = 0.0
     run["exact_slopes"]["slope"] = run["exact_slopes"].printed_bound.fillna(0)
     claims = by_id(judged(run.with_new_slopes()))

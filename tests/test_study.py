@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from vbhmm.cli import main
 from vbhmm.study.estimates.slopes import estimate_slope
+from vbhmm.study.experiments.channels import fit_channel_cell
 from vbhmm.study.experiments.fitting import fit_cell
 from vbhmm.study.experiments.sampling import data_sets, draw
+from vbhmm.study.plan.channels import ChannelTruth
 from vbhmm.study.plan.config import resolve
 from vbhmm.study.plan.jobs import ConfigError, Plan
 from vbhmm.study.plan.scope import reasons_out_of_scope
@@ -22,6 +24,11 @@ def experiment(**changes):
 def only_cell(settings):
     (cell,) = resolve(settings).cells.values()
     return cell
+
+
+def channels(**changes):
+    own = {"transition": [[0.7, 0.3], [0.4, 0.6]], "poisson": [[0.2, 1]], "T": 4, "K": 3, "phi0": 1}
+    return {"channel_experiments": {"mine": own | changes}}
 
 
 def truth(**parts):
@@ -52,6 +59,13 @@ def test_own_experiments_replace_the_default_ones_and_take_numbers_as_typed():
         (experiment(T=20), "'n'.*at most 100,000"),
         (experiment(T=20, counts_kind="expected"), "'experiments.mine.counts_kind'"),
         (experiment(K=[*range(1, 12)], phi0=[*range(1, 60)]), "'experiments.mine': 649 cells"),
+        (channels(poisson=[[1]]), "mine.poisson.*each of 2 states"),
+        (channels(poisson=[[1, 1]]), "not well separated"),
+        (channels(poisson=[[1, 30]]), "patterns, and the limit"),
+        (channels(categorical=[[[0.5, 0.5]]]), "mine.*emission"),
+        (channels(categorical=[[[0, 1], [0.5, 0.5]]]), "above zero"),
+        (channels(T=3), "mine.T"),
+        (channels(K=1), "mine.K"),
         (truth(emission=[[0.5, 0.6]]), "'truths.t'.*sums to 1.1"),
         (truth(transition=[[1, 0], [1]]), "'truths.t'.*equal length"),
         (
@@ -104,6 +118,22 @@ def test_long_sequences_are_sampled_as_prefixes_and_can_be_fitted():
     assert_array_equal(small.codes, large.codes[: 50 * 20])
     assert len(large) == 1200 and not np.array_equal(small.codes, other.codes)
     assert fit_cell(cell, stored)["active_states"].tolist()[2:] == [2, 2]
+
+
+def test_a_truth_with_channels_has_the_information_of_the_textbook():
+    def least(**channel):
+        return ChannelTruth.from_spec({"name": "", "transition": [[1]]} | channel).least_information
+
+    assert_allclose(least(poisson=[[0.5]], categorical=[[[0.2, 0.8]]])(3), 3 * 0.5)
+    assert_allclose(least(categorical=[[[0.2, 0.8]], [[0.1, 0.9]]])(3), 3 / (0.2 * 0.8))
+
+
+def test_the_data_of_a_cell_with_channels_follow_its_truth():
+    own = {"transition": [[1]], "poisson": [[0.5]], "categorical": [[[0.2, 0.8]]], "T": 3, "K": 1}
+    (cell,) = resolve(channels(**own, n=[1e6, 1e8], replicates=2)).channel_cells.values()
+    unused, used, steps, total = fit_channel_cell(cell)["emission"][-1, 0]
+    assert_allclose([used / (unused + used), total / steps, steps], [0.8, 0.5, 3e8], rtol=1e-3)
+    assert cell.prediction().corrected == 1
 
 
 def test_the_slope_ignores_offsets_and_takes_its_error_from_the_ladders():

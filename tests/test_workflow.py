@@ -26,6 +26,8 @@ def test_smoke_run_reaches_the_expected_verdicts(smoke):
         "theorem2.corrected",
         "mackay.equivalence",
         "proof.descent",
+        "channels.categorical",
+        "channels.poisson",
         "bayes.equation4",
     ):
         assert verdicts[name] == "agrees"

@@ -14,39 +14,27 @@ def dataset_config(wildcards):
     return json.dumps(plan.settings["datasets"][wildcards.name] | {"sha256": " ".join(hashes)})
 
 
-def writing(*more):
-    """A pattern for the names of the data sets whose fits write these files too."""
-    return "|".join(name for name, files in OUTPUTS_OF.items() if files == FIT_OUTPUTS + more) or "(?!)"
+# A rule's outputs cannot depend on its wildcards, so there is one for each set of them.
+for suffix, more in {"": (), "_clusters": (CLUSTERS,), "_groups": (GROUPS,), "_both": (CLUSTERS, GROUPS)}.items():
 
-
-rule dataset:
-    output:
-        [at(f"datasets/{{name}}/{file}") for file in FIT_OUTPUTS],
-        record=record("dataset.{name}"),
-    wildcard_constraints:
-        name=writing(),
-    log:
-        log_of("dataset.{name}"),
-    resources:
-        # The largest fit that is accepted, and room to read the file and write the results.
-        **needs(mem_mb=MAX_BYTES // 2**20 + 2000, minutes=240),
-    params:
-        files=lambda wildcards: json.dumps(DATASETS[wildcards.name], default=str),
-        config=dataset_config,
-        code=code("dataset", *templates("analysis/summary")),
-    message:
-        "Fitting the data set {wildcards.name}"
-    script:
-        "../scripts/dataset.py"
-
-
-for suffix, more in {"clusters": [CLUSTERS], "groups": [GROUPS], "both": [CLUSTERS, GROUPS]}.items():
-
-    use rule dataset as dataset_with_ with:
+    rule:
         name:
-            f"dataset_with_{suffix}"
+            f"dataset{suffix}"
         output:
-            [at(f"datasets/{{name}}/{file}") for file in (*FIT_OUTPUTS, *more)],
+            [at(f"datasets/{{name}}/{file}") for file in FIT_OUTPUTS + more],
             record=record("dataset.{name}"),
         wildcard_constraints:
-            name=writing(*more),
+            name="|".join(name for name, files in OUTPUTS_OF.items() if files == FIT_OUTPUTS + more) or "(?!)",
+        log:
+            log_of("dataset.{name}"),
+        resources:
+            # The largest fit that is accepted, and room to read the file and write the results.
+            **needs(mem_mb=MAX_BYTES // 2**20 + 2000, minutes=240),
+        params:
+            files=lambda wildcards: json.dumps(DATASETS[wildcards.name], default=str),
+            config=dataset_config,
+            code=code("dataset", *templates("analysis/summary")),
+        message:
+            "Fitting the data set {wildcards.name}"
+        script:
+            "../scripts/dataset.py"

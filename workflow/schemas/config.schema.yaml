@@ -93,6 +93,31 @@ properties:
       phi0: {$ref: "#/$defs/priors"}
       xi0: {$ref: "#/$defs/priors"}
       replicates: {$ref: "#/$defs/replicates"}
+  channel_experiments:
+    type: object
+    maxProperties: 40
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [transition, T, K, phi0]
+      if: {not: {required: [poisson]}}
+      then: {required: [categorical]}
+      properties:
+        title: {type: string, maxLength: 200}
+        transition: {$ref: "#/$defs/matrix"}
+        categorical: {type: array, minItems: 1, maxItems: 8, items: {$ref: "#/$defs/matrix", items: {minItems: 2}}}
+        poisson:
+          type: array
+          minItems: 1
+          maxItems: 8
+          items: {type: array, minItems: 1, maxItems: 12, items: {type: number, minimum: 0.001, maximum: 40}}
+        T: {$ref: "#/$defs/list", items: {type: integer, minimum: 1, maximum: 20}}
+        K: {$ref: "#/$defs/list", items: {type: integer, minimum: 1, maximum: 12}}
+        phi0: {$ref: "#/$defs/priors", maxItems: 40}
+        n: {$ref: "#/$defs/ladder"}
+        slope_from: {$ref: "#/$defs/n"}
+        replicates: {$ref: "#/$defs/replicates"}
   sampler:
     type: object
     additionalProperties: false

@@ -63,6 +63,19 @@ tables:
     active_states: int
     converged: bool
     predicted_excess: float
+  channel_fits:
+    truth: str
+    K0: int
+    K: int
+    P: int
+    T: int
+    phi0: float
+    n: int
+    replicate: int
+    free_energy: float
+    true_log_prob: float
+    active_states: int
+    converged: bool
   equivalence: {check: str, case: int, family: str, K: int, M: int, length: int, error: float}
   crossing:
     {b1: float, b2: float, a12: float, on_unreached: bool, on_twins: bool, kl: float, fisher_rank: int}

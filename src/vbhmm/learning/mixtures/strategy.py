@@ -94,10 +94,12 @@ class MixtureStrategy:
     def _keep(self, mixture: Mixture) -> None:
         size, held = sum(cluster.size for cluster in mixture.clusters), self._kept
         self._by_size[size] = min(mixture.free_energy, self._by_size.get(size, np.inf))
-        is_allowed = self._n_clusters in (None, len(mixture.clusters))
-        if is_allowed and (held is None or price(mixture) < price(held)):
+        if held is None or self._rank(mixture) < self._rank(held):
             self._kept = mixture
         self._report(size, mixture.free_energy)
+
+    def _rank(self, mixture: Mixture) -> tuple[bool, float]:
+        return self._n_clusters not in (None, len(mixture.clusters)), price(mixture)
 
     def _outcome(self, mixture: Mixture) -> Outcome:
         fit = Fit(mixture.clusters[0].pooled(), mixture.free_energy, mixture.converged)
@@ -107,6 +109,10 @@ class MixtureStrategy:
         return not self._start and (self._n_clusters != 1 or self._single.needs_check())
 
     def so_far(self) -> Outcome | None:
-        if self._kept is None:
+        """It has fewer clusters than were asked for, if the search has not come further."""
+        if self._kept:
+            return self._outcome(self._kept._replace(converged=False))
+        if self._start or not (single := self._single.so_far()):
             return None
-        return self._outcome(self._kept._replace(converged=False))
+        one = [Cluster.shared(single.fit.counts)]
+        return self._outcome(Mixture(self._population.sizes[:, None], one, single.fit.free_energy))

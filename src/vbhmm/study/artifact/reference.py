@@ -87,7 +87,8 @@ def _same_draws(cell: Cell, other: Cell) -> bool:
 
 
 def _study(plan: Plan) -> dict[str, Any]:
-    return {key: value for key, value in plan.settings.items() if key not in _INCIDENTAL}
+    """An empty section is as good as none, which is what a version without it wrote."""
+    return {k: v for k, v in plan.settings.items() if k not in _INCIDENTAL and v != {}}
 
 
 def _are_opposite(one: str, other: str) -> bool:

@@ -14,6 +14,7 @@ from vbhmm.study.artifact import reference
 from vbhmm.study.artifact.manifest import Manifest
 from vbhmm.study.artifact.provenance import file_hash, locate
 from vbhmm.study.claims import claim_rows, exception_rows, judged
+from vbhmm.study.estimates.channel_tables import channel_fit_rows
 from vbhmm.study.estimates.collect import fit_rows
 from vbhmm.study.estimates.ensemble_tables import ensemble_fit_rows, ensemble_slope_rows
 from vbhmm.study.estimates.exact_tables import evidence_rows, exact_slope_rows
@@ -128,6 +129,7 @@ def _recipes(run: Run) -> dict[str, Callable[[], Rows]]:
         "ensemble_fits": lambda: ensemble_fit_rows(run, recompute=True),
         "ensemble_slopes": lambda: ensemble_slope_rows(run),
         "long_fits": lambda: long_fit_rows(run),
+        "channel_fits": lambda: channel_fit_rows(run),
         "equivalence": lambda: equivalence_rows(
             run.plan.settings["seed"], **run.plan.settings["equivalence"]
         ),

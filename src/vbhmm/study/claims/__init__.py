@@ -8,6 +8,7 @@ from typing import Any
 
 from vbhmm.study.claims import (
     bayes,
+    channels,
     discussion,
     limits,
     mackay,
@@ -20,7 +21,18 @@ from vbhmm.study.claims import (
 from vbhmm.study.claims.finding import Claim
 from vbhmm.study.stored.tables import Run
 
-PARTS = (theorems, proof, discussion, limits, random_truths, settings, mackay, bayes, priors)
+PARTS = (
+    theorems,
+    proof,
+    discussion,
+    limits,
+    random_truths,
+    settings,
+    channels,
+    mackay,
+    bayes,
+    priors,
+)
 
 
 def judged(run: Run) -> list[Claim]:

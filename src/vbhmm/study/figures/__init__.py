@@ -3,7 +3,15 @@
 from matplotlib.figure import Figure
 
 from vbhmm.display.style import theme
-from vbhmm.study.figures import ladders, open_questions, priors, proof, random_truths, slopes
+from vbhmm.study.figures import (
+    channels,
+    ladders,
+    open_questions,
+    priors,
+    proof,
+    random_truths,
+    slopes,
+)
 from vbhmm.study.plan.figure_list import FigureSpec
 from vbhmm.study.stored.tables import Run
 
@@ -14,6 +22,7 @@ _OF_EXPERIMENT = {
     "active_states": ladders.active_states,
     "free_energy": ladders.free_energy,
     "selection": ladders.selection,
+    "channels": channels.slopes,
 }
 _OF_RUN = {
     "main": slopes.main,

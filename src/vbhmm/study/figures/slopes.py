@@ -18,7 +18,7 @@ from vbhmm.study.plan.scope import LEARNED_START, ZERO_TRANSITION, predict
 from vbhmm.study.plan.verdicts import ONE_PARAMETER
 from vbhmm.study.stored.tables import Run
 
-_SLOPE = r"slope of $\bar F$ in $\log n$"
+SLOPE = r"slope of $\bar F$ in $\log n$"
 _MEASURED: dict[str, dict[str, Any]] = {
     "expected": {"label": "expected counts", "fmt": "s", "ms": 8, "color": ORANGE, "mfc": "none"},
     "sampled": {"label": "sampled data", "fmt": "o", "ms": 4.5, "color": BLUE},
@@ -56,14 +56,14 @@ def _against(run: Run, experiment: str, setting: str, label: str) -> Figure:
             axes.errorbar(
                 points[setting], points.slope, points.slope_se, capsize=2, **_MEASURED[kind]
             )
-        _show_whole_parameters(axes)
-        axes.set(xlabel=label, ylabel=_SLOPE)
+        show_whole_parameters(axes)
+        axes.set(xlabel=label, ylabel=SLOPE)
         if setting == "K":
             axes.set_xticks(grid)
     return shared_legend(figure)
 
 
-def _show_whole_parameters(axes: Axes) -> None:
+def show_whole_parameters(axes: Axes) -> None:
     """Zoomed in any further, a gap that no verdict minds would fill the panel."""
     low, high = axes.get_ylim()
     missing = max(0.0, 4 * ONE_PARAMETER - (high - low))
@@ -108,7 +108,7 @@ def growth_by_size(run: Run, experiment: str) -> Figure:
                 **style,
             )
         axes.set(xlabel="states of the learner, K", ylabel="slope − d₀/2", xticks=rows.K.unique())
-        _show_whole_parameters(axes)
+        show_whole_parameters(axes)
     return shared_legend(figure)
 
 
@@ -131,7 +131,7 @@ def main(run: Run) -> Figure:
         top = max(top, *bic, *cells.slope)
     for each, label in zip(axes, ("the theory's slope", "BIC's slope, d/2"), strict=True):
         each.plot([0, top + 1], [0, top + 1], color="black", lw=0.6)
-        each.set(xlabel=label, ylabel=f"measured {_SLOPE}")
+        each.set(xlabel=label, ylabel=f"measured {SLOPE}")
     return shared_legend(figure)
 
 

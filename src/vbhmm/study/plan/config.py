@@ -17,7 +17,7 @@ from vbhmm.study.plan.typed import TEXTS, read_yaml
 from vbhmm.study.resources import PROJECT
 
 _LISTS = {*GRID, "n", "figures", "exact_phi0", "ensemble", "K0", "M", "concentration"}
-_NAMED_BY_USERS = ("truths", "experiments", "ensembles", "datasets")
+_NAMED_BY_USERS = ("truths", "experiments", "ensembles", "channel_experiments", "datasets")
 _FILE_KEYS = ("path", "group_file", "known_file", "init")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -52,7 +52,8 @@ def resolve(given: dict[str, Any], file: Path | None = None) -> Plan:
         dataset_files(settings, name, file)
     plan = Plan(settings)
     limits.check(plan)
-    if not (plan.cells or plan.batches or plan.long_cells or plan.trials or settings["datasets"]):
+    jobs = plan.cells, plan.batches, plan.long_cells, plan.channel_cells, plan.trials
+    if not (any(jobs) or settings["datasets"]):
         raise ConfigError("experiments", "there is nothing to run")
     return plan
 
@@ -77,7 +78,7 @@ def dataset_files(
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
     """Take 1e6, which YAML reads as text, for a number, and one value for a list of one."""
     if isinstance(value, dict):
-        has_users_keys = depth == 1 and key in _NAMED_BY_USERS
+        has_users_keys = (depth == 1 and key in _NAMED_BY_USERS) or (key, depth) == ("channels", 3)
         lists = set() if has_users_keys else _LISTS
         if not has_users_keys and (key, depth) != ("prior_study", 1):  # where it is one number
             lists = {*lists, "spare_states"}

@@ -37,6 +37,9 @@ def figures_of(plan: Plan) -> dict[str, FigureSpec]:
         experiment = plan.experiment(name)
         for kind in experiment["figures"]:
             figures[f"{name}.{kind}"] = FigureSpec(kind, experiment["title"], name)
+    for name in plan.settings.get("channel_experiments", {}):
+        title = plan.channel_experiment(name)["title"]
+        figures[f"{name}.channels"] = FigureSpec("channels", title, name)
     titles = dict(_TITLES)
     if plan.batches:
         titles |= {

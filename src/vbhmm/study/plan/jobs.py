@@ -9,10 +9,18 @@ from typing import Any
 
 from vbhmm.common.errors import InputError
 from vbhmm.study.plan.cells import Batch, Cell, LongCell, Sample, Trial, Truth, spec_of
+from vbhmm.study.plan.channels import ChannelCell, ChannelTruth
 from vbhmm.study.plan.ensembles import DEFAULTS, Ensemble
 
 # A config that has any of these keys runs its own and none of the default ones.
-WORK = ("experiments", "ensembles", "long_sequence", "prior_study", "datasets")
+WORK = (
+    "experiments",
+    "ensembles",
+    "long_sequence",
+    "channel_experiments",
+    "prior_study",
+    "datasets",
+)
 GRID = ("truth", "T", "K", "phi0", "xi0", "counts_kind")  # an experiment runs every combination
 LONG_GRID = ("truth", "spare_states", "phi0", "xi0")
 _INHERITED = ("n", "slope_from", "replicates")
@@ -109,6 +117,25 @@ class Plan:
             cells[cell.name] = LongCell(cell, lengths)
         return cells
 
+    def channel_experiment(self, name: str) -> dict[str, Any]:
+        inherited = {key: self.settings[key] for key in _INHERITED}
+        return (
+            inherited | {"name": name, "title": name} | self.settings["channel_experiments"][name]
+        )
+
+    def channel_truth(self, name: str) -> ChannelTruth:
+        return ChannelTruth.from_spec(self.channel_experiment(name))
+
+    @cached_property
+    def channel_cells(self) -> dict[str, ChannelCell]:
+        cells = []
+        for name in self.settings.get("channel_experiments", {}):
+            own, truth = self.channel_experiment(name), self.channel_truth(name)
+            data = tuple(sorted(own["n"])), own["replicates"], self.settings["seed"]
+            for T, K, phi0 in product(own["T"], own["K"], own["phi0"]):
+                cells.append(ChannelCell(truth, T, *data, K, float(phi0), self.search_seed))
+        return {cell.name: cell for cell in cells}
+
     @cached_property
     def prior_ensembles(self) -> list[Ensemble]:
         names = self.settings["prior_study"].get("ensemble", [])
@@ -173,6 +200,7 @@ class Plan:
         """For each file that a job makes from the settings, the part of them that the job sees."""
         folders: dict[str, Any] = {"data": self.samples, "cells": self.cells, "priors": self.trials}
         folders |= {"ensembles": self.batches, "predictions": self.batches, "long": self.long_cells}
+        folders["channels"] = self.channel_cells
         specs = {
             f"{folder}/{name}.npz": spec_of(job)
             for folder, jobs in folders.items()

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from vbhmm.common.errors import InputError
+from vbhmm.data.patterns import MAX_PATTERNS
 from vbhmm.learning.limits import MAX_DISTINCT_STEPS, MAX_PARAMETERS
 from vbhmm.learning.topology import TOPOLOGIES
+from vbhmm.models.hmm import HMM
 from vbhmm.study.plan.cells import MAX_LISTED_PATTERNS
 from vbhmm.study.plan.ensembles import Ensemble
 from vbhmm.study.plan.jobs import GRID, LONG_GRID, ConfigError, Plan
+from vbhmm.study.plan.scope import LEAST_INFORMATION
 
 MAX_CELLS = 5000  # each is a job, and Snakemake plans them all before it starts one
 MAX_PATHS_AND_PATTERNS = 5 * 10**6  # the exact error enumerates them, in arrays of 40 MB
@@ -18,7 +21,7 @@ MAX_SAMPLED_SEQUENCES = 10**5  # unlike listed patterns, they make a fit slower 
 MAX_CELLS_IN_EXPERIMENT = 400  # more would not fit in its figure
 MAX_DRAWN_TRUTHS, MAX_DRAWN_CELLS = 5000, 50_000  # every job reads the plan that lists them
 MAX_STATES = 12  # of a learner whose free energy is predicted
-MAX_LONG_CELLS = 40  # more would not fit in their figure
+MAX_LONG_CELLS, MAX_CHANNEL_CELLS = 40, 100  # more would not fit in their figure
 
 
 def check(plan: Plan) -> None:
@@ -41,6 +44,8 @@ def check(plan: Plan) -> None:
                 f"one sequence must keep using every row, so '{truth.name}' needs full "
                 "transitions with no zero, and no `start`",
             )
+    for name in plan.settings["channel_experiments"]:
+        _check_channels(plan, name)
     for trial in plan.trials.values():
         if trial.sample.truth.start:
             raise ConfigError("prior_study.truth", "its truths cannot have a `start`")
@@ -112,6 +117,37 @@ def _check_truth(plan: Plan, name: str) -> None:
             f"truths.{name}.transition",
             "a left-to-right state can only stay or move to the next",
         )
+
+
+def _check_channels(plan: Plan, name: str) -> None:
+    """A cell with channels has no other prediction, so it must lie in the scope of Theorem 1."""
+    own, truth = plan.channel_experiment(name), plan.channel_truth(name)
+    key, K0 = f"channel_experiments.{name}", truth.K0
+    if any(len(rates) != K0 for rates in truth.poisson):
+        raise ConfigError(f"{key}.poisson", f"each channel needs a rate for each of {K0} states")
+    try:
+        for emission in truth.categorical or [np.ones((K0, 1))]:
+            HMM(np.eye(K0)[0], truth.transition, emission)
+    except InputError as error:
+        raise ConfigError(key, str(error)) from None
+    if not all(map(np.all, (truth.transition, *truth.categorical))):
+        raise ConfigError(key, "Theorem 1 needs every probability to be above zero")
+    if min(own["K"]) < K0:
+        raise ConfigError(f"{key}.K", f"a learner needs at least the truth's {K0} states")
+    if min(own["T"]) < K0 + 2:
+        raise ConfigError(f"{key}.T", f"it takes {K0 + 2} steps to use every transition row")
+    if (M := prod(truth.widths)) ** (T := max(own["T"])) > MAX_PATTERNS:
+        raise ConfigError(
+            key,
+            f"its values make {M}^{T} patterns, and the limit is {MAX_PATTERNS:,}; take a smaller "
+            "T, fewer symbols or lower rates",
+        )
+    if (size := prod(len(own[each]) for each in ("T", "K", "phi0"))) > MAX_CHANNEL_CELLS:
+        raise ConfigError(key, f"{size:,} cells; the limit is {MAX_CHANNEL_CELLS}")
+    _check_ladder(f"{key}.slope_from", f"experiment '{name}'", own | {"counts_kind": []})
+    n_min = min(n for n in own["n"] if n >= own["slope_from"])
+    if n_min * truth.least_information(min(own["T"])) < LEAST_INFORMATION:
+        raise ConfigError(key, f"the truth is not minimal, or not well separated at n = {n_min:,}")
 
 
 def _check_experiment(plan: Plan, name: str) -> None:

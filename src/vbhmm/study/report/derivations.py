@@ -16,6 +16,7 @@ DERIVATIONS = {
         "Where Theorem 1 needs more than it assumes",
     ),
     "settings": ("corrections", ["Beyond the papers' setting"], "Beyond the papers' setting"),
+    "channels": ("corrections", ["Channels and counts"], "Channels and counts"),
     "prediction": (
         "prediction",
         ["Spare states emptied", "Spare states active", "When pruning sets in"],

@@ -34,6 +34,8 @@ class Gallery:
         return {"name": name, "number": self._shown, "spec": self._left.pop(name), "url": url}
 
     def _topic(self, spec: FigureSpec) -> str:
+        if spec.experiment and spec.kind == "channels":
+            return "counts" if self._run.plan.channel_truth(spec.experiment).poisson else "channels"
         if spec.experiment is None or spec.kind not in ("slope_by_phi0", "slope_by_K"):
             return spec.kind
         truth = self._run.plan.cells_of(spec.experiment)[0].sample.truth

@@ -26,6 +26,7 @@ _GROUPS = {
     "random": "Random truths",
     "prediction": "The predicted free energy",
     "settings": "Settings that the papers leave out",
+    "channels": "Channels and counts",
     "mackay": "MacKay's equivalence",
     "bayes": "Open question: how far is VB from exact Bayes?",
     "priors": "Open question: which φ₀ is best?",
@@ -82,7 +83,7 @@ def _counts(run: Run) -> dict[str, Any]:
     in_scope = cells[cells.in_scope & (cells.counts_kind == "sampled")]
     agreeing = (in_scope.verdict_predicted == AGREES).groupby(in_scope.topology)
     return {
-        "fits": sum(len(run[name]) for name in ("fits", "ensemble_fits", "long_fits")),
+        "fits": sum(len(run[f"{kind}fits"]) for kind in ("", "ensemble_", "long_", "channel_")),
         "named": cells.truth.nunique(),
         "drawn": drawn.truth.nunique(),
         "agreeing": {topology: f"{each.sum()} of {len(each)}" for topology, each in agreeing},

@@ -14,6 +14,7 @@ _OF_SECTION = {
     "ensemble_fits": "ensembles",
     "ensemble_slopes": "ensembles",
     "long_fits": "long_sequence",
+    "channel_fits": "channel_experiments",
 }
 
 

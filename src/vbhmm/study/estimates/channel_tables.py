@@ -1,0 +1,62 @@
+"""channel_fits.csv, and the slopes that it gives."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vbhmm import theory
+from vbhmm.emissions.channels import Channels
+from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.learning.objective import Objective
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.search.moves import active_states
+from vbhmm.study.estimates import causes
+from vbhmm.study.estimates.slopes import estimate_slope, excess
+from vbhmm.study.experiments.channels import data_sets
+from vbhmm.study.plan.channels import CHANNEL_COLUMNS
+from vbhmm.study.stored.npz import load_arrays
+from vbhmm.study.stored.tables import Run
+
+_OF_SLOPE = ["slope", "slope_se", "predicted", "allowance", "diagnosis"]
+
+
+def channel_fit_rows(run: Run) -> Iterator[dict[str, Any]]:
+    for name, cell in run.plan.channel_cells.items():
+        stored = load_arrays(run.folder / "channels" / f"{name}.npz")
+        true_log_probs = stored["counts"] @ cell.truth.hmm().log_prob(stored["patterns"].tolist())
+        labelled = zip(cell.data_sets(), data_sets(cell, stored), strict=True)
+        for index, ((n, replicate), data) in enumerate(labelled):
+            priors = Priors.parse(Channels.for_data(data), **cell.learner())
+            prior = priors.of_size(cell.K)
+            counts = Counts(*(stored[key][index] - getattr(prior, key) for key in Counts._fields))
+            yield cell.columns() | {
+                "n": n,
+                "replicate": replicate,
+                "free_energy": Objective(Trellis(data), priors.family, prior).free_energy(counts),
+                "true_log_prob": true_log_probs[index],
+                "active_states": len(active_states(counts)),
+                "converged": stored["converged"][index],
+            }
+
+
+def channel_cells(run: Run) -> pd.DataFrame:
+    """Each cell's slope. `joined` is Theorem 1's for a symbol for each combination of values."""
+    groups, cells = dict(iter(run["channel_fits"].groupby(CHANNEL_COLUMNS))), []
+    for name, cell in run.plan.channel_cells.items():
+        truth, prediction, columns = cell.truth, cell.prediction(), cell.columns()
+        rows = groups[tuple(columns.values())].assign(counts_kind="sampled")
+        rows = rows[rows.n >= run.plan.channel_experiment(truth.name)["slope_from"]]
+        found = [causes.unconverged(rows), causes.off_the_line(rows, excess(rows), prediction)]
+        slope = (
+            *estimate_slope(rows, excess(rows)),
+            prediction.corrected,
+            run.rule.allowance(prediction.corrected, prediction.active_states > truth.K0),
+            "; ".join(filter(None, found)),
+        )
+        joined = theory.equation_8(truth.K0, cell.K, int(np.prod(truth.widths)), cell.phi0)
+        cells.append((name, *columns.values(), bool(truth.poisson), *slope, joined))
+    titles = ["case", *CHANNEL_COLUMNS, "has_counts", *_OF_SLOPE, "joined"]
+    return pd.DataFrame(cells, columns=titles).astype({"has_counts": bool})
