@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import logsumexp
 
-from vbhmm import HMM, VBHMM, Sequences, load, log_evidence, plots
+from vbhmm import HMM, VBHMM, Sequences, load, log_evidence, plots, theory
 from vbhmm.common.errors import InputError
 
 KINDS = {"time": "gaussian", "hits": "poisson"}
@@ -151,6 +151,9 @@ def test_a_forward_model_skips_states_and_never_returns():
     truth = HMM([1, 0, 0], [[0.8, 0.1, 0.1], [0, 0.8, 0.2], [0, 0, 1]], 0.9 * np.eye(3) + 0.1 / 3)
     model = VBHMM(topology="forward", effort=0).fit(truth.sample(200, 15, 0))
     assert not np.tril(model.hmm_.transition, -1).any()
+    assert theory.bic(3, 3, "forward") == (3 + 3 * 2) / 2
+    with pytest.raises(InputError, match="no prediction"):
+        theory.free_energy(truth, 100, 5, 3, 1, topology="forward")
     assert_allclose(model.hmm_.transition, truth.transition, atol=0.06)
 
 

@@ -43,7 +43,7 @@ def bic(K: int, M: int, topology: str = "full") -> float:
     _check(1, K, M)
     if topology not in TOPOLOGIES:
         raise InputError(f"topology must be one of {tuple(TOPOLOGIES)}, not {topology!r}")
-    transitions = K * (K - 1) if topology == "full" else K - 1
+    transitions = {"full": K * (K - 1), "forward": K * (K - 1) // 2}.get(topology, K - 1)
     return (transitions + K * (M - 1)) / 2
 
 
@@ -136,6 +136,8 @@ def _lines(
 ) -> Lines:
     if not isinstance(truth, HMM):
         raise InputError(f"truth must be an HMM, not {type(truth).__name__}")
+    if topology == "forward":
+        raise InputError("there is no prediction for the topology 'forward'")
     size = truth.n_states
     is_onward = size > 1 and not truth.transition[~TOPOLOGIES["left-to-right"].allows(size)].any()
     given = {"transition_prior": transition_prior, "emission_prior": emission_prior}

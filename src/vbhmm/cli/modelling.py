@@ -234,7 +234,13 @@ def _apply(options: Namespace, tabulate: Callable[[VBHMM, Reading], "Tables"]) -
         raise InputError("--group: the model has no groups")
     if options.command is not decode and given.keys() & {"known", "known_file"}:
         raise InputError("known states are for fit and decode")
-    found = read_files(options.files, Options(**remembered | given), model.alphabet_, separator)
+    try:
+        found = read_files(options.files, Options(**remembered | given), model.alphabet_, separator)
+    except InputError as error:
+        if "group" in given or "--group" not in str(error):
+            raise
+        advice = "The model has groups; pass --group '' to take them all together"
+        raise InputError(f"{error}. {advice}") from None
     if model.groups_ and not found.data.groups:
         warn("without --group, every sequence gets the probabilities of all groups together")
 

@@ -20,7 +20,7 @@ _BEGINNING = re.compile(
 
 def looks_like(text: str, name: str) -> bool:
     """By ChromHMM's own name for such a file, or else by marks that are no time steps."""
-    if not (found := _BEGINNING.match(text[:20_000])):
+    if not (found := _BEGINNING.match(text[:20_000].replace("\r", "\n"))):
         return False
     marks = found[1].split()
     return "_binary" in name.lower() or (len(marks) > 2 and not are_numbered(marks))

@@ -20,7 +20,7 @@ def of_kind(kind: str, records: Records, options: Options, may_be_empty: bool) -
     if kind == CATEGORICAL:
         return coded(records, options, str.lower if options.fold_case else str, [], may_be_empty)
     gaps = _gaps(options, str.lower, []) | _OFTEN_MISSING  # these are no numbers anyway
-    texts = [text.strip() for text in records.spellings]
+    texts = [text.strip().replace("−", "-") for text in records.spellings]
     recoding = np.where([text.lower() in gaps for text in texts], len(texts), range(len(texts)))
     # What is no number stays text, for the channel to name with its place.
     values = (float(as_number(text)) if is_number(text) else text for text in texts)
