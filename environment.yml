@@ -27,6 +27,7 @@ dependencies:
       - snakemake==9.27.2
       - snakemake-executor-plugin-cluster-generic==1.0.9
       - snakemake-executor-plugin-slurm==2.8.0
+      - tqdm==4.70.2
       - hmmlearn==0.3.3
       - hypothesis==6.177.3
       - mpmath==1.4.1

@@ -1,5 +1,6 @@
 """Variational-Bayes hidden Markov models."""
 
+from vbhmm.checking import check
 from vbhmm.data.readers import read
 from vbhmm.data.sequences import Sequences
 from vbhmm.learning.estimator import VBHMM, load
@@ -7,4 +8,4 @@ from vbhmm.learning.exact.evidence import log_evidence
 from vbhmm.models.boltzmann import BoltzmannChain
 from vbhmm.models.hmm import HMM
 
-__all__ = ["HMM", "VBHMM", "BoltzmannChain", "Sequences", "load", "log_evidence", "read"]
+__all__ = ["HMM", "VBHMM", "BoltzmannChain", "Sequences", "check", "load", "log_evidence", "read"]

@@ -187,6 +187,11 @@ properties:
         known_file: {type: string}
         clusters: {anyOf: [{type: integer, minimum: 1, maximum: 32}, {const: auto}]}
         init: {type: string}
+        method: {enum: [viterbi, posterior]}
+        checks: {type: boolean}
+        state_names: {type: [string, array], items: {type: string}}
+        symbol_names: {type: [string, object], additionalProperties: {type: string}}
+        bin_size: {type: integer, minimum: 1, maximum: 1000000000}
         fixed: {type: [string, array], items: {enum: [start, transition, emission]}}
 
 $defs:

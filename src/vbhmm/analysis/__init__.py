@@ -2,6 +2,13 @@
 
 FIT_OUTPUTS = ("model.json", "paths.csv", "segments.csv", "summary.html")
 CLUSTERS, GROUPS = "clusters.csv", "groups.csv"
+# These are left out, with a note, where they would replace somebody else's file.
+INTERVALS, BED, BED_GRAPH, FIGURE_FOLDER = (
+    "intervals.csv",
+    "segments.bed",
+    "confidence.bedgraph",
+    "figures",
+)
 
 
 def fit_outputs(settings: dict[str, object]) -> tuple[str, ...]:

@@ -42,29 +42,37 @@ def _estimate(row: Any) -> str:
     return f"{row.mean:.1%} ({row.lower:.1%} to {row.upper:.1%})"
 
 
-def shares_table(model: VBHMM) -> Rows:
+def entry_name(parameter: str, state: Any, outcome: int, names: list[str]) -> str:
+    if parameter == "share":
+        return f"share of cluster {outcome}"
+    return (
+        f"start in {names[outcome]}"
+        if parameter == "start"
+        else f"{names[state]} → {names[outcome]}"
+    )
+
+
+def shares_table(intervals: Any, differences: Any) -> Rows:
     """A row for each group, and one for all."""
-    if model.n_clusters_ == 1:
-        return []
-    tables = [model.group_differences()] if model.groups_ else []
+    tables = [] if differences is None else [differences]
     rows: dict[tuple[int, Any], dict[str, str]] = {}
-    for place, table in enumerate([*tables, model.credible_intervals().assign(group="all")]):
+    for place, table in enumerate([*tables, intervals.assign(group="all")]):
         for each in table[table.parameter == "share"].itertuples():
             row = rows.setdefault((place, each.group), {"group": str(each.group)})
             row[f"cluster {each.outcome}"] = _estimate(each)
     return list(rows.values())
 
 
-def differences_table(model: VBHMM) -> Rows:
+def differences_table(table: Any, names: list[str]) -> Rows:
     """A row for each probability, and a column for each group."""
-    if not model.differing_rows_:
+    if table is None:
         return []
-    table, rows = model.group_differences(), []
+    rows = []
     entries = table[table.parameter != "share"].groupby(
         ["parameter", "state", "outcome"], dropna=False, sort=False
     )
     for (parameter, state, outcome), own in entries:
         if own["mean"].max() >= _NOTABLE:
-            name = f"start in {outcome}" if parameter == "start" else f"{state} → {outcome}"
+            name = entry_name(parameter, state, outcome, names)
             rows.append({"": name} | {str(e.group): _estimate(e) for e in own.itertuples()})
     return rows

@@ -1,24 +1,26 @@
 """Results as CSV, a piece at a time, in which users' text stays text."""
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from vbhmm.common.arrays import Ints
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.spreadsheets import guarded
 from vbhmm.data.outcomes import CATEGORICAL, Column
-from vbhmm.data.readers.header import OUR_TITLES
+from vbhmm.data.readers.header import CONFIDENCE, OUR_TITLES
 from vbhmm.data.sequences import Sequences
+from vbhmm.learning.decoding import THOUSAND, Decoding, segment_edges
 from vbhmm.learning.estimator import VBHMM
+from vbhmm.models.stepwise import PREDICTED
 
 SEGMENT_TITLES = ["sequence", "start", "length", "state"]
 CLUSTER_TITLES = ["sequence", "group", "cluster"]
 ROWS = 2**18  # of a table at a time, which take some tens of MB
 _STEPS = 2**21  # decoded or scored at a time; fewer would leave the kernel's arrays narrow
 Tables = Iterator[pd.DataFrame]
+Windows = Iterable[tuple[slice, Floats]]  # steps, and the states' probabilities at them
 
 
 def as_csv(tables: Iterable[pd.DataFrame]) -> Iterator[str]:
@@ -38,35 +40,28 @@ def _objects(values: Iterable[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object)
 
 
-def decoded(model: VBHMM, data: Sequences, known: Sequences | None = None) -> Ints:
-    """The Viterbi state of every step, end to end."""
-    small = np.min_scalar_type(model.n_states_)
-    if known is not None:
-        model._known(known, data, None)  # before the batches, which must match
-    states = repeat(None) if known is None else known._batches(_STEPS, ROWS)
-    parts = zip(data._batches(_STEPS, ROWS), states, strict=False)
-    paths = (model.decode(part, states=_named_like(own, part)) for part, own in parts)
-    return np.concatenate([np.concatenate(each).astype(small) for each in paths])
-
-
-def _named_like(states: Sequences | None, data: Sequences) -> Sequences | None:
-    return states and data._recoded(states.codes, states.alphabet)
-
-
-def _places(data: Sequences, offsets: Ints, steps: Ints) -> tuple[np.ndarray, Ints]:
+def places(offsets: Ints, steps: Ints) -> tuple[Ints, Ints]:
     """The sequence and the position, from 0, of these steps."""
     sequence = offsets.searchsorted(steps, "right") - 1
-    first, positions = sequence[0], steps - offsets[sequence]
+    return sequence, steps - offsets[sequence]
+
+
+def _named(data: Sequences, sequence: Ints) -> np.ndarray:
     if data.names is None:
-        return sequence, positions
-    return _objects(data.names[first : sequence[-1] + 1])[sequence - first], positions
+        return sequence
+    return _objects(data.names[sequence[0] : sequence[-1] + 1])[sequence - sequence[0]]
 
 
-def step_tables(data: Sequences, states: Ints) -> Tables:
+def _where(data: Sequences, offsets: Ints, steps: Ints) -> dict[str, np.ndarray]:
+    sequence, position = places(offsets, steps)
+    return dict(zip(OUR_TITLES, (_named(data, sequence), position), strict=False))
+
+
+def step_tables(data: Sequences, states: Ints, confidence: Ints | None = None) -> Tables:
     """A row for each time step."""
     offsets, (sequence, position, symbol, state) = data.offsets, OUR_TITLES
     if data.channels:
-        taken = (sequence, position, state)
+        taken = (sequence, position, state, CONFIDENCE)
         observed = {
             f"channel {column.name}" if column.name in taken else column.name: column.with_blank()
             for column in data.alphabet.columns
@@ -77,25 +72,58 @@ def step_tables(data: Sequences, states: Ints) -> Tables:
     by_code = {title: column.objects() for title, column in observed.items()}
     for first in range(0, len(states), ROWS):
         steps = np.arange(first, min(first + ROWS, len(states)))
-        places = dict(zip((sequence, position), _places(data, offsets, steps), strict=True))
         values = {title: each[data.codes[steps]] for title, each in by_code.items()}
-        yield pd.DataFrame(places | values | {state: states[steps]})
+        sure = {} if confidence is None else {CONFIDENCE: confidence[steps] / THOUSAND}
+        yield pd.DataFrame(_where(data, offsets, steps) | values | {state: states[steps]} | sure)
 
 
-def segment_edges(data: Sequences, states: Ints) -> Ints:
-    """The step at which each run of one state begins, and then the number of steps."""
-    begins = np.concatenate([[True], states[1:] != states[:-1], [True]])
-    begins[data.offsets] = True
-    return np.flatnonzero(begins)
-
-
-def segment_tables(data: Sequences, states: Ints) -> Tables:
-    """A row for each run of one state."""
-    edges, offsets = segment_edges(data, states), data.offsets
+def segments(data: Sequences, decoded: Decoding) -> Iterator[tuple[np.ndarray, ...]]:
+    """Runs of one state: their sequences, first positions, lengths, states and mean confidence."""
+    edges, offsets = segment_edges(data, decoded.states), data.offsets
     for first in range(0, len(edges) - 1, ROWS):
         own = edges[first : first + ROWS + 1]
-        columns = *_places(data, offsets, own[:-1]), np.diff(own), states[own[:-1]]
-        yield pd.DataFrame(dict(zip(SEGMENT_TITLES, columns, strict=True)))
+        sums = np.add.reduceat(decoded.confidence[own[0] : own[-1]], own[:-1] - own[0], dtype=int)
+        confidence = (sums / np.diff(own)).round() / THOUSAND
+        yield *places(offsets, own[:-1]), np.diff(own), decoded.states[own[:-1]], confidence
+
+
+def segment_tables(data: Sequences, decoded: Decoding) -> Tables:
+    for sequence, *rest in segments(data, decoded):
+        columns = _named(data, sequence), *rest
+        yield pd.DataFrame(dict(zip((*SEGMENT_TITLES, CONFIDENCE), columns, strict=True)))
+
+
+def _in_pieces(data: Sequences, windows: Windows, width: int) -> Iterator[tuple[Any, Floats]]:
+    """So that rows of this width make about `ROWS` numbers; with each step's place."""
+    offsets, size = data.offsets, max(1, ROWS // width)
+    for steps, rows in windows:
+        for first in range(0, len(rows), size):
+            own = rows[first : first + size]
+            yield _where(data, offsets, steps.start + first + np.arange(len(own))), own
+
+
+def probability_tables(data: Sequences, windows: Windows) -> Tables:
+    """A row for each time step, and a column for each state."""
+    for where, rows in _in_pieces(data, windows, 16):
+        yield pd.DataFrame(where | {f"state_{state}": each for state, each in enumerate(rows.T)})
+
+
+def _outcome_columns(
+    model: VBHMM, labels: list[Any], chosen: Ints, values: Floats
+) -> dict[str, Any]:
+    titles = ("channel", "outcome", "value") if model.channels_ else ("symbol", "probability")
+    levels = zip(*labels, strict=True) if model.channels_ else [labels]
+    return dict(zip(titles, (*(_objects(each)[chosen] for each in levels), values), strict=True))
+
+
+def prediction_tables(model: VBHMM, data: Sequences) -> Tables:
+    """A row for each time step and symbol."""
+    labels = model._expected(model.hmm_.start)[1]
+    for where, states in _in_pieces(data, model._state_rows(data, given=PREDICTED), len(labels)):
+        ahead = model._expected(states)[0]
+        step, column = np.divmod(np.arange(ahead.size), len(labels))
+        repeated = {title: each[step] for title, each in where.items()}
+        yield pd.DataFrame(repeated | _outcome_columns(model, labels, column, ahead.ravel()))
 
 
 def score_tables(model: VBHMM, data: Sequences, average: bool) -> Tables:
@@ -115,13 +143,10 @@ def cluster_tables(model: VBHMM, data: Sequences) -> Tables:
 
 def forecast_tables(model: VBHMM, data: Sequences, horizon: int) -> Tables:
     width = max(model.n_states_, model.emission_posterior_.shape[1])
-    titles = ("channel", "outcome", "value") if model.channels_ else ("symbol", "probability")
     for part in data._batches(_STEPS, max(1, ROWS // (width * max(horizon, 1)))):
         (ahead, labels), names = model._forecast(part, horizon), _objects(part.names or ())
-        labels = list(map(_objects, zip(*labels, strict=True) if model.channels_ else [labels]))
         for first in range(0, ahead.size, ROWS):
             rows = np.arange(first, min(first + ROWS, ahead.size))
             sequence, step, column = np.unravel_index(rows, ahead.shape)
-            values = *(each[column] for each in labels), ahead.ravel()[rows]
-            places = {"sequence": names[sequence], "step": step + 1}
-            yield pd.DataFrame(places | dict(zip(titles, values, strict=True)))
+            where = {"sequence": names[sequence], "step": step + 1}
+            yield pd.DataFrame(where | _outcome_columns(model, labels, column, ahead.ravel()[rows]))

@@ -2,21 +2,26 @@
 
 import signal
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from dataclasses import fields
+from contextlib import closing
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vbhmm.analysis import CLUSTERS, GROUPS, exports, fit_outputs, summary
+from vbhmm.analysis import fit_outputs, summary
 from vbhmm.analysis.console import Progress, Signals, say
 from vbhmm.analysis.folder import MODEL, Folder
+from vbhmm.analysis.new_files import naming, read_for
+from vbhmm.analysis.results import Presentation, write_results
 from vbhmm.common.errors import InputError
 from vbhmm.data.readers import Reading, read_files
 from vbhmm.data.readers.options import Options, as_list
 from vbhmm.inference.layout import Counts
+from vbhmm.learning import limits
 from vbhmm.learning.estimator import VBHMM, as_json, load
+from vbhmm.learning.model_file import locate
 from vbhmm.learning.priors import PRIOR_NAMES
 
 _MODEL_ARGUMENTS = {
@@ -25,7 +30,6 @@ _MODEL_ARGUMENTS = {
     "jobs": "n_jobs",
     "clusters": "n_clusters",
 }
-_PIECES_PER_LINE = 16  # of a table, between two lines of progress; they take a few seconds
 
 
 def split_settings(settings: dict[str, Any]) -> tuple[Options, VBHMM]:
@@ -35,6 +39,33 @@ def split_settings(settings: dict[str, Any]) -> tuple[Options, VBHMM]:
     if "priors" in model:
         model = dict.fromkeys(PRIOR_NAMES, model.pop("priors")) | model
     return Options(**{k: v for k, v in settings.items() if k in reading}), VBHMM(**model)
+
+
+def _presentation(settings: dict[str, Any]) -> Presentation:
+    """It takes its own out of the settings."""
+    return Presentation(
+        **{f.name: settings.pop(f.name) for f in fields(Presentation) if f.name in settings}
+    )
+
+
+def _folder(out: Path, paths: list[Path], settings: dict[str, Any]) -> Folder:
+    beside = (Path(settings[key]) for key in ("group_file", "known_file") if settings.get(key))
+    return Folder(out, [*paths, *beside], fit_outputs(settings))
+
+
+def _announced(read: Callable[[], Reading], quiet: bool) -> tuple[Reading, list[str]]:
+    """With a line on what was read, and the reader's notes."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        reading = read()
+    lines = [summary.describe_data(reading), *(f"note: {each.message}" for each in caught)]
+    for line in lines[quiet:]:
+        say(line)
+    return reading, lines
+
+
+def _title(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths)
 
 
 def _held(parts: Any, earlier: VBHMM | None) -> dict[str, Any]:
@@ -57,20 +88,13 @@ def fit_file(
             settings.setdefault("channels", earlier.channels_)
     if "fixed" in settings:
         settings["fixed"] = _held(settings["fixed"], earlier)
+    how = _presentation(settings)
     options, model = split_settings(settings)
     model._checked_size()
-    beside = (Path(each) for each in (options.group_file, options.known_file) if each)
-    folder = Folder(out, [*paths, *beside], fit_outputs(settings))
-    progress, signals = Progress(quiet), Signals()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        reading = read_files(paths, options)
-    read_as, notes = summary.describe_data(reading), [f"note: {each.message}" for each in caught]
-    for line in notes if quiet else [read_as, *notes]:
-        say(line)
-
-    lines, interrupted = [], False
-    with signals.caught():
+    folder = _folder(out, paths, settings)
+    reading, heading = _announced(partial(read_files, paths, options), quiet)
+    progress, signals, lines, interrupted = Progress(quiet), Signals(), [], False
+    with signals.caught(), closing(progress):
         try:
             search = partial(model.fit, reading.data, states=reading.states, init=earlier)
             interrupted = _fit_and_save(model, search, paths, reading, folder, progress, signals)
@@ -78,16 +102,40 @@ def fit_file(
             # One Ctrl-C ends only the search. Any other signal ends all but the saving.
             if signals.received == [signal.SIGINT] * interrupted or not signals.received:
                 signals.held = False
-                lines += _write_results(
-                    model, paths, reading, folder, progress, [read_as, *notes, *lines]
-                )
+                how = replace(how, checks=False) if interrupted else how
+                page = _title(paths), heading + lines
+                lines += write_results(model, reading, folder, how, progress, *page)
         except KeyboardInterrupt:
             if not folder.written:
                 return "Stopped before there was a model to save.", signals.exit_code
             interrupted = True
     lines.append(f"Wrote {', '.join(folder.written)} to {out}")
     code = signals.exit_code if interrupted or signals.received else 0
-    return "\n".join([read_as] * quiet + lines), code
+    return "\n".join(heading[:quiet] + lines), code
+
+
+def summarise_file(
+    paths: list[Path], out: Path, settings: dict[str, Any], quiet: bool = False
+) -> tuple[str, int]:
+    """As `fit_file`, with the saved model `settings["model"]` in place of a fit."""
+    settings, saved = dict(settings), locate(settings["model"])
+    model, how = load(saved), _presentation(settings)
+    folder = _folder(out, paths, settings | {"clusters": model.n_clusters, "group": model.groups_})
+    reading, heading = _announced(lambda: read_for(saved, paths, settings)[1], quiet)
+    progress, signals, lines = Progress(quiet), Signals(), summary.account(model, False)
+    with naming(paths):  # before any earlier result is replaced
+        limits.check_data(reading.data)
+        known = model._known(reading.states, reading.data)
+        for batch in model._in_batches(reading.data, known):
+            model._paths(*batch)
+    with signals.caught(), closing(progress):
+        try:
+            folder.save_model(saved.read_text(encoding="utf-8-sig"))
+            page = _title(paths), heading + lines
+            lines += write_results(model, reading, folder, how, progress, *page)
+        except KeyboardInterrupt:
+            return f"Stopped after writing {', '.join(folder.written)}", signals.exit_code
+    return "\n".join([*heading[:quiet], *lines, f"Wrote {', '.join(folder.written)} to {out}"]), 0
 
 
 def _fit_and_save(
@@ -101,14 +149,13 @@ def _fit_and_save(
 ) -> bool:
     """True if the search was cut short."""
     try:
-        with warnings.catch_warnings():
+        progress.phase("searching")
+        with warnings.catch_warnings(), naming(paths):
             # The account says so.
             warnings.filterwarnings("ignore", "the free energy is lowest at the bound")
             warnings.filterwarnings("ignore", "the searches disagree")
             search(progress=progress)
         signals.held = True
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
     except (KeyboardInterrupt, MemoryError, BrokenExecutor) as error:
         signals.held = True
         if hasattr(model, "hmm_"):
@@ -119,36 +166,3 @@ def _fit_and_save(
         raise
     folder.save_model(as_json(model, reading.remembered))
     return False
-
-
-def _write_results(
-    model: VBHMM,
-    paths: list[Path],
-    reading: Reading,
-    folder: Folder,
-    progress: Progress,
-    lines: list[str],
-) -> list[str]:
-    """Returns a line on each state."""
-    data = reading.data
-
-    def shown(name: str, tables: exports.Tables) -> Iterator[str]:
-        progress.phase(f"writing {name}")
-        for number, piece in enumerate(exports.as_csv(tables), start=1):
-            if number % _PIECES_PER_LINE == 0:
-                progress.phase(f"writing {name}, row {number * exports.ROWS:,}")
-            yield piece
-
-    progress.phase(f"saved {MODEL}; decoding")
-    states = exports.decoded(model, data, reading.states)
-    folder.write("paths.csv", shown("paths.csv", exports.step_tables(data, states)))
-    folder.write("segments.csv", shown("segments.csv", exports.segment_tables(data, states)))
-    if model.n_clusters != 1:
-        folder.write(CLUSTERS, shown(CLUSTERS, exports.cluster_tables(model, data)))
-    if model.groups_:
-        folder.write(GROUPS, shown(GROUPS, iter([model.group_differences()])))
-    progress.phase("drawing summary.html")
-    rows = summary.states_table(model, data, states)
-    title = ", ".join(path.name for path in paths)
-    folder.write("summary.html", [summary.render_summary(title, lines, model, data, states, rows)])
-    return [summary.state_line(row) for row in rows]

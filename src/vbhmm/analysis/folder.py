@@ -6,20 +6,26 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from vbhmm.analysis import CLUSTERS, FIT_OUTPUTS, GROUPS
+from vbhmm.analysis import BED, BED_GRAPH, CLUSTERS, FIGURE_FOLDER, FIT_OUTPUTS, GROUPS, INTERVALS
+from vbhmm.analysis.console import say
 from vbhmm.analysis.exports import CLUSTER_TITLES, SEGMENT_TITLES
+from vbhmm.analysis.page import FIGURES
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.display.style import CREATOR
 from vbhmm.learning.model_file import FORMAT
 
-MODEL, *DERIVED = *FIT_OUTPUTS, CLUSTERS, GROUPS
+MODEL, *DERIVED = *FIT_OUTPUTS, CLUSTERS, GROUPS, INTERVALS, BED, BED_GRAPH
 # How each of our files begins, in every release.
 _BEGINNINGS = {
     "model.json": rf'\s*\{{\s*"format": ?"{FORMAT}"',
-    "paths.csv": r"sequence,position,.+,state\n",
-    "segments.csv": ",".join(SEGMENT_TITLES) + "\n",
+    "paths.csv": r"sequence,position,.+,state(,confidence)?\n",
+    "segments.csv": ",".join(SEGMENT_TITLES) + "(,confidence)?\n",
     CLUSTERS: ",".join(CLUSTER_TITLES) + ",probability_0",
     GROUPS: "parameter,state,outcome,group,mean,",
+    INTERVALS: "parameter,(channel,)?state,outcome,mean,lower,upper,corrected\n",
+    BED: 'track name="vbhmm ',
+    BED_GRAPH: 'track name="vbhmm ',
     "summary.html": r"<!DOCTYPE html>\n(<.*>\n)*<title>Hidden Markov model of ",
 }
 _LONGEST_HEADER = 10**6
@@ -63,6 +69,26 @@ class Folder:
         write_safely(self.path / name, pieces)
         self.written.append(name)
 
+    def offer(self, name: str, pieces: Iterable[str]) -> None:
+        target = self.path / name
+        if target.is_dir() or self._is_input(target) or self._is_foreign(name):
+            say(f"note: {target} was not written by vbhmm, so it is left as it is")
+        else:
+            self.write(name, pieces)
+
+    def _figure(self, name: str) -> Path:
+        return self.path / FIGURE_FOLDER / f"{name}.pdf"
+
+    def offer_figure(self, name: str, pdf: bytes) -> None:
+        target = self._figure(name)
+        is_blocked = os.path.lexists(target.parent) and not target.parent.is_dir()
+        if is_blocked or (os.path.lexists(target) and not _is_our_figure(target)):
+            say(f"note: {target} is not saved, as a file that vbhmm did not write is in the way")
+            return
+        target.parent.mkdir(exist_ok=True)
+        write_safely(target, pdf)
+        self.written += [f"{FIGURE_FOLDER}/"] * (f"{FIGURE_FOLDER}/" not in self.written)
+
     def save_model(self, text: str) -> None:
         """Elsewhere, if it cannot be here."""
         try:
@@ -77,3 +103,9 @@ class Folder:
             target = self.path / name
             if target.is_file() and not self._is_foreign(name) and not self._is_input(target):
                 write_safely(target, [])
+        for target in filter(_is_our_figure, map(self._figure, FIGURES)):
+            target.unlink()
+
+
+def _is_our_figure(path: Path) -> bool:
+    return path.is_file() and f"/Creator ({CREATOR})".encode() in path.read_bytes()

@@ -1,19 +1,16 @@
-"""What `vbhmm fit` reports: a short account, and one page with the plots."""
-
-import warnings
+"""What `vbhmm fit` says of the data, the search and each state."""
 
 import numpy as np
 
-from vbhmm import plots
 from vbhmm.analysis import divisions
-from vbhmm.analysis.exports import segment_edges
-from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.outcomes import CATEGORICAL
+from vbhmm.analysis.exports import segments
+from vbhmm.common.arrays import Floats
 from vbhmm.data.readers import Reading
 from vbhmm.data.sequences import Alphabet, Sequences
-from vbhmm.display.html import png_url, render
-from vbhmm.display.style import as_bytes
+from vbhmm.learning.decoding import Decoding
 from vbhmm.learning.estimator import VBHMM
+from vbhmm.plots.legends import SymbolNames, label, of_symbols
+from vbhmm.plots.parameters import is_mark
 
 _TOP_SYMBOLS, _NOTABLE_SHARE = 6, 0.05
 _NOTABLE_GAIN = 20  # nats; far more than choosing three numbers gains from noise
@@ -83,84 +80,58 @@ def _agreement(model: VBHMM) -> str:
     return line + (" A larger --effort may fit better." if agreeing == 1 else "")
 
 
-def states_table(model: VBHMM, data: Sequences, states: Ints) -> list[dict[str, str]]:
-    n_steps = np.bincount(states, minlength=model.n_states_)
-    n_segments = np.bincount(states[segment_edges(data, states)[:-1]], minlength=model.n_states_)
-    rows = []
-    for state in range(model.n_states_):
-        steps, segments = n_steps[state], n_segments[state]
+def states_table(
+    model: VBHMM, data: Sequences, decoded: Decoding, names: list[str], symbols: SymbolNames
+) -> divisions.Rows:
+    totals, rows = np.zeros((3, model.n_states_)), []
+    for _, _, lengths, states, confidence in segments(data, decoded):
+        totals += [
+            np.bincount(states, w, model.n_states_) for w in (None, lengths, lengths * confidence)
+        ]
+    for state, (n_segments, steps, sure) in enumerate(totals.T):
         row = {"state": str(state)}
-        if labels := model.state_labels_:
-            row["known as"] = str(labels[state]) if state < len(labels) else ""
+        if names != list(map(str, range(len(names)))):
+            row["name"] = names[state] if names[state] != str(state) else ""
         if model.n_clusters_ > 1:
             row["cluster"] = str(model.cluster_of_state_[state])
         row |= {
-            "share of steps": f"{steps / len(states):.1%}",
-            "segments": f"{segments:,}",
-            "mean length": f"{steps / segments:,.1f}" if segments else "",
-            "emits most": _emitted(model, state),
+            "share of steps": f"{decoded.shares[state]:.1%}",
+            "segments": f"{n_segments:,.0f}",
+            "mean length": f"{steps / n_segments:,.1f}" if steps else "",
+            "confidence": f"{sure / steps:.0%}" if steps else "",
+            "emits most": _emitted(model, state, symbols),
         }
         rows.append(row)
     return rows
 
 
-def _emitted(model: VBHMM, state: int) -> str:
+def _emitted(model: VBHMM, state: int, names: SymbolNames) -> str:
     if not model.channels_:
-        return _likeliest(model.alphabet_, model.hmm_.emission[state], 0.01)
+        return _likeliest(model.alphabet_, model.hmm_.emission[state], 0.01, names)
     parts, marks = [], []
     for channel, _ in model._result().channels():
-        values, name = model.hmm_.emission[channel.name][state], plots.symbol_label(channel.name)
-        if plots.is_mark(channel.alphabet):
+        values, name = model.hmm_.emission[channel.name][state], label(channel.name)
+        if is_mark(channel.alphabet):
             marks += [f"{name} {values[1]:.0%}"] * bool(values[1] >= _NOTABLE_SHARE)
         elif channel.alphabet:
-            parts.append(f"{name}: {_likeliest(channel.alphabet, values, _NOTABLE_SHARE)}")
+            parts.append(f"{name}: {_likeliest(channel.alphabet, values, _NOTABLE_SHARE, names)}")
         else:
             pairs = zip(channel.parameters, values, strict=True)
             parts.append(f"{name}: " + ", ".join(f"{what} {value:.4g}" for what, value in pairs))
     return "; ".join(parts + marks) or "no mark"
 
 
-def _likeliest(alphabet: Alphabet, probabilities: Floats, least: float) -> str:
+def _likeliest(alphabet: Alphabet, probabilities: Floats, least: float, names: SymbolNames) -> str:
     """Those with at least this share of the highest probability."""
     top = np.argsort(-probabilities, kind="stable")[:_TOP_SYMBOLS]
     shown = top[probabilities[top] >= least * probabilities.max()]
-    return ", ".join(f"{plots.symbol_label(alphabet[m])} {probabilities[m]:.0%}" for m in shown)
+    pairs = zip(of_symbols([alphabet[m] for m in shown], names), probabilities[shown], strict=True)
+    return ", ".join(f"{text} {probability:.0%}" for text, probability in pairs)
 
 
 def state_line(row: dict[str, str]) -> str:
-    notes = [f"{key} {row[key]}" for key in ("known as", "cluster") if row.get(key)]
+    notes = [
+        word + row[key] for key, word in (("name", ""), ("cluster", "cluster ")) if row.get(key)
+    ]
     note = f"({', '.join(notes)})  " if notes else ""
     return f"  state {row['state']:>2} {row['share of steps']:>6}  {note}{row['emits most']}"
-
-
-def render_summary(
-    title: str,
-    lines: list[str],
-    model: VBHMM,
-    data: Sequences,
-    states: Ints,
-    rows: list[dict[str, str]],
-) -> str:
-    with warnings.catch_warnings():
-        # The plots' font lacks some scripts; the table on the page spells those symbols out.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figures = {
-            "emissions": plots.emission_heatmap(model),
-            "transitions": plots.transition_graph(model),
-            "paths": plots.draw_paths(states, data.lengths, model.n_states_),
-            "sizes": plots.free_energy_by_size(model),
-        }
-        images = {name: png_url(as_bytes(figure)) for name, figure in figures.items()}
-    return render(
-        "vbhmm.analysis",
-        "summary.html",
-        title=f"Hidden Markov model of {title}",
-        lines=lines,
-        states=rows,
-        shares=divisions.shares_table(model),
-        differences=divisions.differences_table(model),
-        has_numbers=set(model.channels_.values()) - {CATEGORICAL},
-        has_clusters=model.n_clusters_ > 1,
-        images=images,
-        model=repr(model),
-    )

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor
 from importlib.metadata import version
 
 from vbhmm.analysis.console import say, silence
-from vbhmm.cli import modelling, replication
+from vbhmm.cli import applying, fitting, replication
 from vbhmm.common.errors import InputError
 
 BAD_INPUT, OUR_FAULT, NO_MEMORY = 2, 70, 71  # the last two as in sysexits.h
@@ -22,7 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"vbhmm {version('vbhmm')}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    modelling.add_commands(commands)
+    fitting.add_commands(commands)
+    applying.add_commands(commands)
     replication.add_commands(commands)
     options = parser.parse_args(arguments)
     _prepare_output()

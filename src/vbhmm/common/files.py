@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 
-def write_safely(path: Path, pieces: Iterable[str]) -> None:
+def write_safely(path: Path, pieces: Iterable[str] | bytes) -> None:
     """Write the text beside its target, and then move it into place in one step.
 
     What the path stands for is kept: a link is followed, a pipe or device is written to, and a
@@ -18,14 +18,21 @@ def write_safely(path: Path, pieces: Iterable[str]) -> None:
     try:
         if path.exists() and not path.is_file():
             with _opened(path) as stream:
-                stream.writelines(pieces)
+                _write(stream, pieces)
         else:
             _replace(Path(os.path.realpath(path)), pieces)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def _replace(target: Path, pieces: Iterable[str]) -> None:
+def _write(stream: TextIO, pieces: Iterable[str] | bytes) -> None:
+    if isinstance(pieces, bytes):
+        stream.buffer.write(pieces)
+    else:
+        stream.writelines(pieces)
+
+
+def _replace(target: Path, pieces: Iterable[str] | bytes) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.partial")
     old = target.stat() if target.exists() else None
     try:
@@ -34,7 +41,7 @@ def _replace(target: Path, pieces: Iterable[str]) -> None:
                 with suppress(PermissionError, AttributeError):  # not root, or Windows
                     os.chown(draft, old.st_uid, old.st_gid)
                 shutil.copymode(target, draft)
-            file.writelines(pieces)
+            _write(file, pieces)
             file.flush()
             os.fsync(file.fileno())
         if old and old.st_nlink > 1:  # a move would part it from its other names

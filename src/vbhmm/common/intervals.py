@@ -30,20 +30,29 @@ def the_rest(rows: Floats) -> Floats:
     return sides[0][:, :-1] + sides[1][:, -2::-1]
 
 
-def dirichlet_quantile(rows: Floats, probability: float) -> Floats:
+def _shapes(rows: Floats, inflation: Floats | float) -> Floats:
+    """Of each entry's beta distribution, with so many times the variance.
+
+    Shapes stop at 1: below, the interval would shrink onto an end and not grow.
+    """
+    shapes = np.array([rows, the_rest(rows)])
+    return np.maximum(shapes / inflation, np.minimum(shapes, 1.0))
+
+
+def dirichlet_quantile(rows: Floats, probability: float, inflation: Floats | float = 1.0) -> Floats:
     """Of each entry. A parameter of zero forbids its entry."""
-    rest, quantile = the_rest(rows), (rows > 0).astype(float)
-    is_free = (rows > 0) & (rest > 0)
-    quantile[is_free] = beta_quantile(rows[is_free], rest[is_free], probability)
+    (own, rest), quantile = _shapes(rows, inflation), (rows > 0).astype(float)
+    is_free = (own > 0) & (rest > 0)
+    quantile[is_free] = beta_quantile(own[is_free], rest[is_free], probability)
     return quantile
 
 
-def difference_quantile(one: Floats, other: Floats, probability: float) -> Floats:
-    """Of each entry of these Dirichlet rows, less that of the `other`, independent ones."""
+def difference_quantile(rows: Floats, probability: float, inflation: Floats) -> Floats:
+    """Of each entry of these independent Dirichlet rows, less that of the first row."""
     nodes, weights = np.polynomial.legendre.leggauss(_NODES)
-    taken_off = np.array([dirichlet_quantile(other, (node + 1) / 2) for node in nodes])
-    a, b = np.maximum([one, the_rest(one)], TINY)
-    low, high = np.full(one.shape, -1.0), np.ones(one.shape)
+    taken_off = np.array([dirichlet_quantile(rows[:1], (x + 1) / 2, inflation[:1]) for x in nodes])
+    a, b = np.maximum(_shapes(rows, inflation), TINY)
+    low, high = np.full(rows.shape, -1.0), np.ones(rows.shape)
     for _ in range(_BISECTIONS // 2):
         middle = (low + high) / 2
         below = np.tensordot(weights / 2, betainc(a, b, (middle + taken_off).clip(0, 1)), 1)

@@ -52,6 +52,7 @@ def from_channels(
     codes, outcomes = joined(columns)
     data = Sequences._from_codes(codes, first.lengths, counts, outcomes)
     data.names, data._is_numbered, data.groups = first.names, first._is_numbered, first.groups
+    data.times = first.times
     if names is not None:
         data._name(names)
         data._is_numbered = False

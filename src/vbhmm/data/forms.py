@@ -17,6 +17,14 @@ def has_labelled_rows(data: Any) -> bool:
     return hasattr(data, "iloc") and (data.ndim == 2 or _is_sequence(data.iloc[0]))
 
 
+def time_labels(data: Any) -> Any:
+    """A DataFrame's columns, or the index of a Series of symbols, unless they only count."""
+    if not hasattr(data, "iloc") or (data.ndim == 1 and has_labelled_rows(data)):
+        return None
+    labels = data.axes[-1]
+    return None if labels.dtype.kind == "i" and (labels == np.arange(len(labels))).all() else labels
+
+
 def _is_sequence(item: Any) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | bytes)
 

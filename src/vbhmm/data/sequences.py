@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Floats, Ints, Seed
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import by_label, listed, positions
-from vbhmm.data.forms import flatten, has_labelled_rows
+from vbhmm.data.forms import flatten, has_labelled_rows, time_labels
 from vbhmm.data.outcomes import Outcomes, compacted
 
 Alphabet = tuple[Any, ...]
@@ -45,6 +45,7 @@ class Sequences:
     counts: Floats
     names: tuple[Hashable, ...] | None = None
     groups: tuple[Hashable, ...] | None = None  # a label for each sequence, if a file gave them
+    times: Any = None  # a label for each position, if the data came with such
     _is_numbered = False  # in tables, because its names are an index that nobody asked for
 
     def __init__(
@@ -72,6 +73,7 @@ class Sequences:
         if index and len(set(index)) == len(counted) and set(index) == set(counted):
             counts = by_label("counts", counts, index)
         self._store(codes, found_lengths, counts, labels)
+        self.times = time_labels(data) if lengths is None else None
         if names is not None:
             self._name(names)
         elif index is not None and index != list(range(len(self))):
@@ -171,11 +173,13 @@ class Sequences:
             own(self.names or range(len(self))),
             self.groups and own(self.groups),
         )
+        part.times = self.times
         return part
 
     def _recoded(self, codes: Ints, alphabet: Any) -> "Sequences":
         other = Sequences._from_codes(codes, self.lengths, self.counts, alphabet)
         other.names, other._is_numbered, other.groups = self.names, self._is_numbered, self.groups
+        other.times = self.times
         return other
 
     @property
@@ -192,6 +196,38 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @property
+    def shape(self) -> tuple[int]:
+        """With it, scikit-learn takes its folds by indexing, which keeps the alphabet."""
+        return (len(self),)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A slice, indices or a mask give `Sequences`. One index gives that sequence as a list."""
+        chosen = np.arange(len(self))[key]
+        if chosen.ndim > 1:
+            raise IndexError("sequences are chosen along one axis")
+        part = self._take(np.atleast_1d(chosen))
+        part._is_numbered = self._is_numbered
+        return part if chosen.ndim else next(iter(part))
+
+    def split(self, share: float = 0.2, random_state: Seed = 0) -> tuple["Sequences", "Sequences"]:
+        """The rest, and that share of the sequences drawn at random. Of one sequence, its end."""
+        size = len(self) if len(self) > 1 else len(self.codes)
+        if not 0 < checks.number("share", share, -np.inf) < 1 or size < 2:
+            raise InputError("share must lie between 0 and 1, and there must be two steps or more")
+        n_kept = int(np.clip(round((1 - share) * size), 1, size - 1))
+        if len(self) > 1:
+            is_kept = checks.generator(random_state).permutation(size) < n_kept
+            return self[is_kept], self[~is_kept]
+        return self._stretch(slice(n_kept)), self._stretch(slice(n_kept, size))
+
+    def _stretch(self, steps: slice) -> "Sequences":
+        """Of a single sequence."""
+        part, codes = self._recoded(self.codes, self.alphabet), self.codes[steps]
+        part.codes, part.lengths = codes, np.array([len(codes)])
+        part.times = None if self.times is None else self.times[steps]
+        return part
 
     def __iter__(self) -> Iterator[list[Any]]:
         """Each sequence as a list of symbols, with None for a gap."""

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 COLOURS = sns.color_palette("colorblind").as_hex()
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[3], "0.45"
 MARKERS = "os^Dv<P>X*"
+CREATOR = "vbhmm"
 _NOTICE = "Nothing to draw"
 
 
@@ -27,6 +28,13 @@ def theme() -> Iterator[None]:
         "legend.frameon": False,
     }
     with matplotlib.rc_context(settings):
+        yield
+
+
+@contextmanager
+def literal_theme() -> Iterator[None]:
+    """For figures with users' text, in which a dollar sign is one."""
+    with theme(), matplotlib.rc_context({"text.parse_math": False}):
         yield
 
 
@@ -73,7 +81,7 @@ def is_notice(png: bytes) -> bool:
 def as_bytes(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
     """Without dates, so that the same figure is the same file. PDF text stays editable."""
     buffer = io.BytesIO()
-    metadata: dict[str, Any] = {"CreationDate": None} if format == "pdf" else {}
+    metadata: dict[str, Any] = {"CreationDate": None, "Creator": CREATOR} if format == "pdf" else {}
     if figure.get_label():
         metadata["Title"] = figure.get_label()
     with theme(), matplotlib.rc_context({"pdf.fonttype": 42}):

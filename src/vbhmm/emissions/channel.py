@@ -69,13 +69,17 @@ class Channel(ABC):
     def quantile(self, posterior: Floats, probability: float) -> Floats:
         """(K, w) → (K, P): of each parameter's posterior."""
 
+    def tilts(self, posterior: Floats) -> Floats:
+        """(K, w) → (K, P, w): for each parameter of numbers, a δ with δᵀη varying as it does."""
+        raise NotImplementedError
+
     @abstractmethod
     def natural(self, parameters: Floats) -> Floats:
         """(K, P) → (K, w): η, or an `InputError` if these are no valid parameters."""
 
     @abstractmethod
     def log_density(self, parameters: Floats, values: np.ndarray) -> Floats:
-        """(K, U), with zero for a gap."""
+        """(K, U), with zero for a gap. Numbers may instead be (K, 1): one for each state."""
 
     @abstractmethod
     def sample(self, parameters: Floats, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -161,6 +161,10 @@ class Gaussian(Channel):
         reach = stdtrit(2 * shape, probability) * np.sqrt(rate / shape / weight)
         return self._in_units(mean + reach, gammaincinv(shape, 1 - probability) / rate)
 
+    def tilts(self, posterior: Floats) -> Floats:
+        """With m for the mean of μ, these give τ(μ − m) and, but for a small square, ½ log τ."""
+        return np.array([[[0, 1, 2 * m], [1, m, m**2]] for m in self._of(posterior)[1]])
+
     def natural(self, parameters: Floats) -> Floats:
         mean, deviation = ((parameters - [self.centre, 0]) / self.scale).T
         if (deviation < 1 / _FARTHEST).any() or (np.abs(mean) > _FARTHEST).any():

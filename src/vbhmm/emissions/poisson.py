@@ -92,14 +92,17 @@ class Poisson(Channel):
     def quantile(self, posterior: Floats, probability: float) -> Floats:
         return gammaincinv(posterior[:, 1:], probability) / posterior[:, :1]
 
+    def tilts(self, posterior: Floats) -> Floats:
+        return np.tile([0.0, 1.0], (len(posterior), 1, 1))
+
     def natural(self, parameters: Floats) -> Floats:
         if (parameters <= 0).any():
             raise InputError("a rate must be above 0")
         return np.hstack([-parameters, np.log(parameters)])
 
     def log_density(self, parameters: Floats, values: Floats) -> Floats:
-        statistics, log_base = self.features(values)
-        return self.natural(parameters) @ statistics.T + log_base
+        result = values * np.log(parameters) - parameters - gammaln(values + 1)
+        return np.where(np.isnan(values), 0.0, result)
 
     def sample(self, parameters: Floats, size: int, rng: np.random.Generator) -> Floats:
         return rng.poisson(parameters[0], size).astype(float)

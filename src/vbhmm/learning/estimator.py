@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -95,22 +94,41 @@ class VBHMM(Fitted):
         self.n_jobs = n_jobs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """A subclass has its own arguments, and those that it passes on with `**`."""
+        names: list[str] = []
+        for kind in (each for each in type(self).__mro__ if "__init__" in vars(each)):
+            _, *own = inspect.signature(vars(kind)["__init__"]).parameters.values()
+            names += [p.name for p in own if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+            if all(p.kind is not p.VAR_KEYWORD for p in own):
+                break
+        return {name: getattr(self, name) for name in names if name in vars(self)}
+
+    def _arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(VBHMM).parameters}
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "hmm_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags  # only scikit-learn asks
+
+        accepts = InputTags(one_d_array=True, categorical=True, string=True, allow_nan=True)
+        return Tags("density_estimator", TargetTags(required=False), input_tags=accepts)
+
     def set_params(self, **params: Any) -> Self:
-        if unknown := set(params) - set(self.get_params()):
+        if unknown := set(params) - set(self.get_params() | self._arguments()):
             raise InputError(f"VBHMM has no parameter {min(unknown)!r}")
         vars(self).update(params)
         return self
 
     def __repr__(self) -> str:
-        given, defaults = self.get_params(), VBHMM().get_params()
+        given, defaults = self.get_params(), VBHMM()._arguments()
         changed = [
             f"{name}={value!r}"
             for name, value in given.items()
-            if repr(value) != repr(defaults[name])
+            if name not in defaults or repr(value) != repr(defaults[name])
         ]
-        return f"VBHMM({', '.join(changed)})"
+        return f"{type(self).__name__}({', '.join(changed)})"
 
     def fit(
         self,
@@ -130,7 +148,7 @@ class VBHMM(Fitted):
         `progress(size, free_energy)` is called as the search goes. After a KeyboardInterrupt,
         which is raised again, the model holds the best fit so far, with `converged_` false.
         """
-        problem = pose(self.get_params(), data, lengths, groups, states, init)
+        problem = pose(self._arguments(), data, lengths, groups, states, init)
         rng, trellis = checks.generator(self.random_state), Trellis(problem.data)
         with workers(self.n_jobs, trellis.n_nodes) as mapper:
             constraints = problem.priors.constraints()
@@ -171,12 +189,7 @@ class VBHMM(Fitted):
     @property
     def auto_gain_(self) -> float:
         """The nats by which "auto" for every prior would lower the free energy, at least."""
-        result = self._result()
-        priors = Priors.parse(
-            result.family, start=self.start, topology=self.topology, **result.priors
-        )
-        priors = replace(priors, held=result.fixed.held(result.family) if result.fixed else None)
-        clusters = []
+        result, priors, clusters = self._result(), self._priors(), []
         for cluster in range(self.n_clusters_):
             own = moves.select(result.posterior, np.flatnonzero(self.cluster_of_state_ == cluster))
             clusters.append(Counts(*map(np.subtract, own, priors.of_size(len(own.start)))))
@@ -184,7 +197,7 @@ class VBHMM(Fitted):
         return 0.0 if self.differing_rows_ else max(0.0, tuning.tuned(priors, clusters, parts)[1])
 
     def _checked_size(self) -> int:
-        return checked_sizes(self.get_params())[0]
+        return checked_sizes(self._arguments())[0]
 
 
 def _strategy(
@@ -214,7 +227,7 @@ def _strategy(
 
 
 def as_json(model: VBHMM, reading: dict[str, Any] | None = None) -> str:
-    result, params = model._result(), model.get_params()
+    result, params = model._result(), model._arguments()
     params |= aligned({name: params[name] for name in PRIOR_NAMES}, result.family.outcomes)
     params["fixed"] = result.fixed and result.fixed.as_argument(result.family)
     return model_file.dumps(model_file.Saved(params, result, reading or {}))

@@ -4,23 +4,25 @@ Where a method takes `groups`, each sequence gets its own group's probabilities.
 gets those of all groups together.
 """
 
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm.common.arrays import Floats, Ints, Seed, normalise, sum_by
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError, warn
-from vbhmm.common.labels import listed, positions
-from vbhmm.data.labels import group_numbers, known_states
-from vbhmm.data.sequences import Sequences, steps_of
+from vbhmm.common.labels import listed
+from vbhmm.data.sequences import Sequences, split
 from vbhmm.inference.layout import Counts
-from vbhmm.learning import tables
+from vbhmm.learning import response, tables
 from vbhmm.learning.averaging import log_gains
-from vbhmm.learning.result import Division, Result
+from vbhmm.learning.predictor import VITERBI, Predictor, require_method
+from vbhmm.learning.priors import Priors
+from vbhmm.learning.result import Result
 from vbhmm.learning.tables import labels, table
-from vbhmm.models.base import best_paths, state_marginals
+from vbhmm.models.stepwise import FILTERED, PREDICTED, SMOOTHED
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
@@ -41,7 +43,9 @@ class NotFittedError(ValueError, AttributeError):
     """As scikit-learn's: a ValueError that `hasattr` understands."""
 
 
-class Fitted:
+class Fitted(Predictor):
+    start: str
+    topology: str
     free_energy_: float
     free_energy_by_size_: dict[int, float]
     free_energy_by_search_: list[float]
@@ -49,17 +53,16 @@ class Fitted:
     converged_: bool
     hit_max_states_: bool
     priors_: dict[str, Any]
-    state_labels_: tuple[Any, ...]
 
     def _set_result(self, result: Result) -> None:
-        self.hmm_: Any = result.hmm()
+        self.hmm_ = result.hmm()
         self._found, division = result, result.division
         self.start_posterior_, self.transition_posterior_, self.emission_posterior_ = (
             result.posterior
         )
         vars(self).update({f"{name}_": getattr(result, name) for name in _AS_ATTRIBUTES})
         self.n_states_, self.channels_ = self.hmm_.n_states, getattr(self.hmm_, "channels", {})
-        self.alphabet_: Any = getattr(self.hmm_, "alphabet", None)
+        self.alphabet_ = getattr(self.hmm_, "alphabet", None)
         self.cluster_of_state_ = result.cluster_of_state
         self.n_clusters_ = len(division.sizes) if division else 1
         self.groups_ = division.groups if division else ()
@@ -80,60 +83,13 @@ class Fitted:
                 raise NotFittedError(f"the model has no {name} yet: call fit first")
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    def _coded(self, data: Any, lengths: ArrayLike | None = None) -> Sequences:
-        return self.hmm_._coded(data, lengths)
-
-    def _grouped(self) -> Division:
-        if not self.groups_ or not self._found.division:
-            raise InputError("the model has no groups: pass `groups` to fit")
-        return self._found.division
-
-    def _hmm_of(self, group: Any) -> Any:
-        if group is None:
-            return self.hmm_
-        (place,) = positions([group], self._grouped().groups)
-        if place < 0:
-            raise InputError(f"the model has no group {group!r}; it has {listed(self.groups_)}")
-        return self._found.hmm(place)
-
-    def _by_group(self, data: Sequences, groups: Any) -> Iterator[tuple[Any, Sequences, Ints]]:
-        """Each HMM, with its sequences and their places."""
-        if groups is None and not (self.groups_ and data.groups):
-            yield self.hmm_, data, np.arange(len(data))
-            return
-        given = data.groups if groups is None else groups
-        numbers = group_numbers(given, data, self._grouped().groups)[0]
-        for group in np.unique(numbers).tolist():
-            places = np.flatnonzero(numbers == group)
-            yield self._found.hmm(group), data._take(places), places
-
-    def _by_sequence(
-        self, data: Sequences, groups: Any, work: Callable[[Any, Sequences], Floats]
-    ) -> Floats:
-        """`work` gives a row for each sequence."""
-        parts = [(work(hmm, part), places) for hmm, part, places in self._by_group(data, groups)]
-        if len(parts) == 1:
-            return parts[0][0]
-        rows, places = map(np.concatenate, zip(*parts, strict=True))
-        return rows[np.argsort(places)]
-
-    def _by_step(
-        self, data: Sequences, groups: Any, known: Ints | None, work: Callable[..., list[Any]]
-    ) -> list[Any]:
-        """`work` gives an array for each sequence."""
-        found: dict[int, Any] = {}
-        for hmm, part, places in self._by_group(data, groups):
-            own = None if known is None else known[steps_of(data.offsets[places], part.lengths)]
-            found.update(zip(places.tolist(), work(*hmm._posed(part, known=own)), strict=True))
-        return [found[place] for place in range(len(data))]
-
-    def _known(self, states: Any, data: Sequences, lengths: ArrayLike | None) -> Ints | None:
-        if states is None:
-            return None
-        known = known_states(states, data, lengths, self.state_labels_)[0]
-        if known.max() >= self.n_states_:
-            raise InputError(f"states: the model has no state {known.max()}; they count from 0")
-        return known
+    def _priors(self) -> Priors:
+        """Those of the fit, with any that were "auto" as chosen."""
+        result = self._result()
+        priors = Priors.parse(
+            result.family, start=self.start, topology=self.topology, **result.priors
+        )
+        return replace(priors, held=result.fixed.held(result.family) if result.fixed else None)
 
     def log_prob(
         self,
@@ -148,11 +104,11 @@ class Fitted:
         With `average`, the probability is averaged over the posterior and not taken at its mean.
         That is estimated from 128 hidden paths, with a warning if its error exceeds 0.1 nats.
         """
-        sequences, result = self._coded(data, lengths), self._result()
+        sequences, result = self._coded(data, lengths, groups), self._result()
         if average and (self.channels_ or self.groups_ or result.fixed):
             raise InputError("average=True cannot be combined with channels, groups or `fixed`")
         gains = log_gains(sequences, result.posterior, self.hmm_._free) if average else 0.0
-        return self._by_sequence(sequences, groups, lambda hmm, part: hmm.log_prob(part)) + gains
+        return self._by_sequence(sequences, lambda hmm, part: hmm.log_prob(part)) + gains
 
     def score(self, data: Any, lengths: ArrayLike | None = None, *, groups: Any = None) -> float:
         """The log-probability of all the data, each sequence weighted by its count."""
@@ -161,64 +117,78 @@ class Fitted:
         return float(sequences.counts[counted] @ self.log_prob(sequences, groups=groups)[counted])
 
     def decode(
-        self, data: Any, lengths: ArrayLike | None = None, *, groups: Any = None, states: Any = None
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        method: str = VITERBI,
+        groups: Any = None,
+        states: Any = None,
     ) -> list[Ints]:
-        """The most probable state path (Viterbi) of each sequence, through any known `states`."""
-        sequences = self._coded(data, lengths)
-        return self._by_step(sequences, groups, self._known(states, sequences, lengths), best_paths)
+        """The most probable path of each sequence, through any known `states`.
+
+        The method "posterior" takes the most probable state at each step instead. That gets more
+        steps right, but need not be a path that the model can take.
+        """
+        require_method(method)
+        sequences = self._coded(data, lengths, groups)
+        known = self._known(states, sequences, lengths)
+        if method == VITERBI:
+            return self._paths(sequences, known)
+        likeliest = [rows.argmax(axis=1) for _, rows in self._state_rows(sequences, known)]
+        return split(np.concatenate(likeliest), sequences)
 
     def state_probabilities(
-        self, data: Any, lengths: ArrayLike | None = None, *, groups: Any = None, states: Any = None
+        self,
+        data: Any,
+        lengths: ArrayLike | None = None,
+        *,
+        filtered: bool = False,
+        groups: Any = None,
+        states: Any = None,
     ) -> "DataFrame":
-        """P(state | the whole sequence), with a row for each sequence and position."""
-        sequences = self._coded(data, lengths)
+        """P(state | the whole sequence), or if `filtered` given only the steps up to that one.
+        There is a row for each sequence and position."""
+        sequences = self._coded(data, lengths, groups)
         known = self._known(states, sequences, lengths)
-        rows = np.concatenate(self._by_step(sequences, groups, known, state_marginals))
-        position = np.arange(len(rows)) - np.repeat(sequences.offsets, sequences.lengths)
-        names = labels(np.repeat(_names(sequences), sequences.lengths), "sequence")
-        found = table(rows, columns=self._states("state"))
-        return found.set_index([names, labels(position, "position")])
+        windows = self._state_rows(sequences, known, FILTERED if filtered else SMOOTHED)
+        return _by_step(sequences, [rows for _, rows in windows], self._states("state"))
 
-    def _memberships(self, data: Sequences, groups: Any = None) -> Floats:
-        last = self._by_sequence(data, groups, lambda hmm, part: hmm._last_states(part))
-        return sum_by(last, self.cluster_of_state_, self.n_clusters_)
+    def predict_next(
+        self, data: Any, lengths: ArrayLike | None = None, *, groups: Any = None
+    ) -> "DataFrame":
+        """P(symbol | the steps before), with a row for each step and the columns of `forecast`."""
+        sequences, columns = self._coded(data, lengths, groups), self._expected(self.hmm_.start)[1]
+        checks.memory(16 * len(sequences.codes) * len(columns), "the table", "Pass fewer steps")
+        windows = self._state_rows(sequences, given=PREDICTED)
+        rows = [self._expected(states)[0] for _, states in windows]
+        return _by_step(sequences, rows, self._outcomes(columns))
+
+    def _outcomes(self, columns: list[Any]) -> "Index":
+        from pandas import MultiIndex
+
+        if self.channels_:
+            return MultiIndex.from_tuples(columns, names=["channel", "outcome"])
+        return labels(columns, "symbol")
 
     def cluster_probabilities(
         self, data: Any, lengths: ArrayLike | None = None, *, groups: Any = None
     ) -> "DataFrame":
         """P(cluster | the sequence), with a row for each sequence."""
-        sequences = self._coded(data, lengths)
+        sequences = self._coded(data, lengths, groups)
         return table(
-            self._memberships(sequences, groups),
+            self._memberships(sequences),
             index=labels(_names(sequences), "sequence"),
             columns=labels(range(self.n_clusters_), "cluster"),
         )
 
-    def _forecast(self, data: Sequences, horizon: int, groups: Any = None) -> tuple[Floats, Any]:
-        """(sequences, horizon, ·), and the symbols or, with channels, pairs of labels."""
-        columns = list(self.alphabet_ or ())
-
-        def ahead(hmm: Any, part: Sequences) -> Floats:
-            found = hmm.forecast(part, horizon)
-            if not self.channels_:
-                return found
-            columns[:] = found
-            return np.stack(list(found.values()), axis=-1)
-
-        return self._by_sequence(data, groups, ahead), columns
-
     def forecast(self, prefix: Any, horizon: int = 1, *, groups: Any = None) -> "DataFrame":
         """P(symbol) at each of the next steps. Several prefixes add a level to the index, and
         channels one to the columns; those of numbers have a mean and an sd."""
-        from pandas import MultiIndex
-
-        sequences = self._coded(prefix)
-        ahead, columns = self._forecast(sequences, horizon, groups)
-        if self.channels_:
-            columns = MultiIndex.from_tuples(columns, names=["channel", "outcome"])
-        else:
-            columns = labels(columns, "symbol")
-        found = table(ahead.reshape(-1, ahead.shape[2]), columns=columns, copy=False)
+        sequences = self._coded(prefix, groups=groups)
+        ahead, columns = self._forecast(sequences, horizon)
+        rows = ahead.reshape(-1, ahead.shape[2])
+        found = table(rows, columns=self._outcomes(columns), copy=False)
         steps = labels(np.tile(np.arange(ahead.shape[1]) + 1, len(ahead)), "step")
         names = labels(np.repeat(_names(sequences), ahead.shape[1]), "sequence")
         return found.set_index([names, steps] if len(ahead) > 1 else steps)
@@ -258,18 +228,42 @@ class Fitted:
             columns=labels(range(self.n_clusters_), "cluster"),
         )
 
-    def credible_intervals(self, level: float = 0.95) -> "DataFrame":
+    def credible_intervals(
+        self, level: float = 0.95, *, data: Any = None, groups: Any = None, states: Any = None
+    ) -> "DataFrame":
         """The mean and central interval of every parameter that is not forbidden or fixed.
 
-        These are too narrow. VB's posterior acts as if the hidden paths had been observed, so
-        the more the states overlap, the more it understates the uncertainty.
+        VB's own are too narrow, as its posterior acts as if the hidden paths had been seen. Pass
+        the `data` of the fit, with any `groups` and `states`, to have them corrected. That takes
+        a pass over the data for each parameter.
         """
-        return tables.credible_intervals(self._result(), level)
+        tails = tables.tails(level)
+        return tables.credible_intervals(
+            self._result(), tails, self._inflation(data, groups, states)
+        )
 
-    def group_differences(self, level: float = 0.95) -> "DataFrame":
+    def group_differences(
+        self, level: float = 0.95, *, data: Any = None, groups: Any = None, states: Any = None
+    ) -> "DataFrame":
         """Each group's probabilities in the rows that differ and its shares of the clusters, and
-        their differences from the first group's. The intervals are too narrow, as all are."""
-        return tables.group_differences(self._result(), self._grouped(), level)
+        their differences from the first group's. The arguments are as in `credible_intervals`."""
+        division, tails = self._grouped(), tables.tails(level)
+        inflation = self._inflation(data, groups, states)
+        return tables.group_differences(self._result(), division, tails, inflation)
+
+    def _inflation(self, data: Any, groups: Any, states: Any) -> response.Inflation | None:
+        if data is None:
+            return None
+        sequences = self._coded(data, groups=groups)
+        known = self._known(states, sequences)
+        return response.inflation(self._result(), self._priors(), sequences, known)
+
+
+def _by_step(data: Sequences, rows: list[Floats], columns: "Index") -> "DataFrame":
+    position = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths)
+    names = labels(np.repeat(_names(data), data.lengths), "sequence")
+    found = table(np.concatenate(rows), columns=columns, copy=False)
+    return found.set_index([names, labels(position, "position")])
 
 
 def _names(data: Sequences) -> np.ndarray:

@@ -9,12 +9,15 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.intervals import difference_quantile, dirichlet_quantile
+from vbhmm.emissions.channel import Channel
 from vbhmm.learning.fixed import left_over
+from vbhmm.learning.response import Inflation
 from vbhmm.learning.result import Division, Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
 
+Tails = tuple[float, float]
 _ENTRY = ["parameter", "state", "outcome"]
 _ESTIMATE = ["mean", "lower", "upper"]
 
@@ -33,14 +36,34 @@ def labels(values: Any, name: str) -> "Index":
     )
 
 
-def _tails(level: float) -> tuple[float, float]:
+def tails(level: float) -> Tails:
     if not 0 < checks.number("level", level, -np.inf) < 1:
         raise InputError(f"level must lie between 0 and 1, not {level!r}")
     return (1 - level) / 2, (1 + level) / 2
 
 
-def _of_dirichlet(rows: Floats, tails: tuple[float, float]) -> Floats:
-    return np.array([normalise(rows), *(dirichlet_quantile(rows, tail) for tail in tails)])
+def _of_dirichlet(rows: Floats, tails: Tails, inflation: Floats | float) -> Floats:
+    """The mean and the bounds. A corrected interval contains VB's own."""
+    own, wider = ([dirichlet_quantile(rows, p, by) for p in tails] for by in (1.0, inflation))
+    return np.array([normalise(rows), np.minimum(own[0], wider[0]), np.maximum(own[1], wider[1])])
+
+
+def _of_numbers(channel: Channel, posterior: Floats, tails: Tails, inflation: Floats) -> Floats:
+    """A rate or an sd is widened by factors, and a mean by differences."""
+    estimate, factor = channel.estimate(posterior), np.sqrt(inflation)
+    bounds = np.array([channel.quantile(posterior, tail) for tail in tails])
+    with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
+        scaled = estimate * (bounds / estimate) ** factor
+    is_mean = np.equal(channel.parameters, "mean")
+    return np.array([estimate, *np.where(is_mean, estimate + (bounds - estimate) * factor, scaled)])
+
+
+def _none(result: Result) -> Inflation:
+    size, division = len(result.posterior.start), result.division
+    n_groups, n_clusters = division.shares.shape if division else (1, 1)
+    shapes = (n_clusters,), (size,), (size, size)
+    shares, start, transition = (np.broadcast_to(1.0, (n_groups + 1, *each)) for each in shapes)
+    return Inflation(shares, start, transition, [np.ones(1) for _ in result.channels()])
 
 
 def _entries(
@@ -55,27 +78,28 @@ def _entries(
         yield parameter, state, outcomes[j], *estimates[:, i, j]
 
 
-def credible_intervals(result: Result, level: float) -> "DataFrame":
-    tails, (start, transition, _), cluster = (
-        _tails(level),
-        result.posterior,
-        result.cluster_of_state,
-    )
+def credible_intervals(result: Result, tails: Tails, inflation: Inflation | None) -> "DataFrame":
+    (start, transition, _), cluster = result.posterior, result.cluster_of_state
+    wider = inflation or _none(result)
     states, channels = range(len(start)), result.channels()
     nothing: Any = None, None, [None] * len(channels)
     fixed = result.fixed or nothing
     starts = start * (cluster == np.arange(cluster.max() + 1)[:, None])
     rows = [
-        *_entries("start", _of_dirichlet(starts, tails), fixed[0], states),
-        *_entries("transition", _of_dirichlet(transition, tails), fixed[1], states),
+        *_entries("start", _of_dirichlet(starts, tails, wider.start[-1]), fixed[0], states),
+        *_entries(
+            "transition", _of_dirichlet(transition, tails, wider.transition[-1]), fixed[1], states
+        ),
     ]
     if result.division and len(starts) > 1:
-        shares = _of_dirichlet(result.division.pooled_shares()[None], tails)
+        shares = _of_dirichlet(result.division.pooled_shares()[None], tails, wider.shares[-1])
         rows = [*_entries("share", shares, None, states), *rows]
     names: list[str | None] = [None] * len(rows)
-    for (channel, posterior), held in zip(channels, fixed[2], strict=True):
-        bounds = (channel.quantile(posterior, tail) for tail in tails)
-        estimates = np.array([channel.estimate(posterior), *bounds])
+    for (channel, posterior), held, by in zip(channels, fixed[2], wider.emission, strict=True):
+        if channel.alphabet:
+            estimates = _of_dirichlet(posterior, tails, by)
+        else:
+            estimates = _of_numbers(channel, posterior, tails, by)
         rows += _entries("emission", estimates, held, channel.parameters)
         names += [channel.name] * (len(rows) - len(names))
     found = table(rows, columns=_ENTRY + _ESTIMATE).astype({"state": "Int64"})
@@ -84,21 +108,23 @@ def credible_intervals(result: Result, level: float) -> "DataFrame":
     return found
 
 
-def group_differences(result: Result, division: Division, level: float) -> "DataFrame":
-    tails, fixed, rows = _tails(level), result.fixed, []
+def group_differences(
+    result: Result, division: Division, tails: Tails, inflation: Inflation | None
+) -> "DataFrame":
+    wider, fixed, rows = inflation or _none(result), result.fixed, []
     wanted = [("share", 0)] * (len(division.sizes) > 1) + division.differing
     for parameter, index in wanted:
         held = np.array([np.nan])
         if parameter == "share":
-            posterior = division.shares
+            posterior, by = division.shares, wider.shares
         elif parameter == "start":
-            posterior = division.start * (result.cluster_of_state == index)
+            posterior, by = division.start * (result.cluster_of_state == index), wider.start
             held = fixed.start if fixed else held
         else:
-            posterior = division.transition[:, index]
+            posterior, by = division.transition[:, index], wider.transition[:, index]
             held = fixed.transition[index] if fixed else held
-        own, first = _of_dirichlet(posterior, tails), posterior[[0] * len(posterior)]
-        bounds = (difference_quantile(posterior, first, tail) for tail in tails)
+        own = _of_dirichlet(posterior, tails, by[:-1])
+        bounds = (difference_quantile(posterior, tail, by[:-1]) for tail in tails)
         differences = np.array([own[0] - own[0, 0], *bounds])
         differences[:, 0] = np.nan
         values = np.concatenate([own, differences]) * left_over(held)

@@ -94,7 +94,7 @@ class PathModel:
         trellis = Trellis(sequences)
         states = last_states(trellis, weights)[0, trellis.distinct_of]
         if (dead := ~states.any(axis=1)).any():
-            raise _impossible(sequences, int(dead.argmax()), weights)
+            raise impossible(sequences, int(dead.argmax()), weights)
         return states
 
     def sample_paths(
@@ -136,13 +136,13 @@ def best_paths(data: Sequences, weights: Weights) -> list[Ints]:
     try:
         return split(viterbi(data, weights), data)
     except NoPath as error:
-        raise _impossible(data, error.sequence, weights) from None
+        raise impossible(data, error.sequence, weights) from None
 
 
 def state_marginals(data: Sequences, weights: Weights) -> list[Floats]:
     probabilities = marginals(Trellis(data, share=False), weights)[0]
     if (dead := ~probabilities[data.offsets].any(axis=1)).any():
-        raise _impossible(data, int(dead.argmax()), weights)
+        raise impossible(data, int(dead.argmax()), weights)
     return split(probabilities, data)
 
 
@@ -152,7 +152,7 @@ def read_only(array: Floats) -> Floats:
     return array
 
 
-def _impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
+def impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
     """The error for a sequence of weight zero, naming the step where its last path dies."""
     allowed, emits = np.isfinite(weights.transition[0]), np.isfinite(weights.emission[0])
     reachable = np.isfinite(weights.start[0])

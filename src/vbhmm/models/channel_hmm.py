@@ -55,7 +55,9 @@ class ChannelHMM(NormalisedModel):
     def forecast(self, data: Any, horizon: int = 1) -> dict[tuple[str, Any], Floats]:
         """Arrays (sequences, horizon), by channel and by symbol, or by "mean" and "sd"."""
         width = max(self.n_states, self._n_values)
-        states = self._ahead(data, horizon, np.eye(self.n_states), width)
+        return self._expected(self._ahead(data, horizon, np.eye(self.n_states), width))
+
+    def _expected(self, states: Floats) -> dict[tuple[str, Any], Floats]:
         return {
             (channel.name, what): values
             for channel in self._channels

@@ -46,6 +46,7 @@ def read_files(
     for path in paths:
         room = MAX_CHARACTERS - sum(len(each.text) for each in sources)
         sources.append(Source.of(path, options, room))
+    format = sources[0].format
     if any(each.format == "chromhmm" for each in sources):
         reading = _of_chromhmm(sources, options)
     elif len(sources) > 1 or (options.channels and not sources[0].has_channels(options)):
@@ -60,7 +61,7 @@ def read_files(
         own = replace(_for_symbols_alone(options), alphabet=None)
         states = read_source(Source.of(Path(options.known_file), own), own, may_be_empty=True).data
         reading = reading._replace(states=_like(states, reading.data))
-    return reading
+    return reading._replace(format=format)
 
 
 def _of_chromhmm(sources: list[Source], options: Options) -> Reading:
@@ -116,7 +117,7 @@ def _padded(data: Sequences, lengths: np.ndarray) -> Sequences:
     codes = np.full(lengths.sum(), len(data.alphabet))
     codes[steps_of(lengths.cumsum() - lengths, data.lengths)] = data.codes
     padded = Sequences._from_codes(codes, lengths, data.counts, data.alphabet)
-    padded.names = data.names
+    padded.names, padded.times = data.names, data.times
     return padded
 
 

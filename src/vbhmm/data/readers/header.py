@@ -13,6 +13,7 @@ ROLE_TITLES = {
     "symbol": ("symbol", "state", "event", "observation", "activity", "value", "concept:name"),
 }
 OUR_TITLES = ["sequence", "position", "symbol", "state"]  # of paths.csv
+CONFIDENCE = "confidence"  # follows them, where the states were decoded
 _ID = re.compile(
     r"|id|name|seq|sequence|subject|person|user|session|case|individual|.*[_. ]id"
     r"|caseid|case:concept:name"
@@ -59,7 +60,8 @@ class Header(list[str]):
     @property
     def is_ours(self) -> bool:
         if self.has_channels:  # they stand in place of the symbol
-            return self[:2] + self[-1:] == [*OUR_TITLES[:2], OUR_TITLES[-1]]
+            last = self[-2:-1] if self[-1:] == [CONFIDENCE] else self[-1:]
+            return self[:2] + last == [*OUR_TITLES[:2], OUR_TITLES[-1]]
         return set(OUR_TITLES) <= set(self)
 
     def find(self, name: str) -> list[int]:

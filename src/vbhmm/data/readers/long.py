@@ -62,10 +62,20 @@ def records(table: Table, options: Options) -> list[Records]:
         labels, of_row = by_row(table, options)
         groups = tuple(labels[code] for code in by_sequence(of_row, "groups").tolist())
     described = ", ".join(["a long table", *(f"{r} {header[p]!r}" for r, p in roles.items())])
+    shared = _shared_times(table, roles["time"], order, lengths) if "time" in roles else None
     return [
-        Records(spellings, codes[order], lengths, names, described, weights, groups)
+        Records(spellings, codes[order], lengths, names, described, weights, groups, shared)
         for spellings, codes in columns
     ]
+
+
+def _shared_times(table: Table, place: int, order: Ints, lengths: Ints) -> list[str] | None:
+    """Those of the longest sequence, if each of the others has the first so many of them."""
+    texts, _, codes = table.distinct(place)
+    codes, offsets = codes[order], lengths.cumsum() - lengths
+    longest = codes[offsets[lengths.argmax()] :][: lengths.max()]
+    is_shared = (codes == longest[np.arange(len(codes)) - np.repeat(offsets, lengths)]).all()
+    return [texts[code] for code in longest.tolist()] if is_shared else None
 
 
 def _channel(header: Header, name: str) -> int:

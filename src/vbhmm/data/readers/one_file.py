@@ -41,6 +41,7 @@ class Reading(NamedTuple):
     remembered: dict[str, Any]  # the options that a model of these data needs for the next file
     states: Sequences | None = None  # those that are known
     is_wide: bool = False
+    format: str = ""  # as that of its `Source`
 
 
 @contextmanager

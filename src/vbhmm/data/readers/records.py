@@ -20,6 +20,7 @@ class Records(NamedTuple):
     description: str
     weights: Floats | None = None
     groups: tuple[str, ...] | None = None
+    times: list[str] | None = None  # of the positions, if all sequences share them
 
 
 class Numbering(dict[str, int]):

@@ -31,7 +31,7 @@ def _sequences(records: Records, recoding: Ints, alphabet: Alphabet) -> Sequence
     codes = recoding[records.codes]
     data = Sequences._from_codes(codes, records.lengths, records.weights, alphabet)
     data._name(records.names)
-    data.groups = records.groups
+    data.groups, data.times = records.groups, records.times
     return data
 
 

@@ -72,7 +72,10 @@ def records(table: Table, options: Options, are_numbers: bool = False) -> Record
     if options.has_own_groups:
         labels, of_row = by_row(table, options)
         groups = tuple(labels[code] for code in of_row.tolist())
-    return Records([*spellings, ""], sequences, lengths, names, description, weights, groups)
+    titles = [header[place] for place in steps] if table.header_line else None
+    return Records(
+        [*spellings, ""], sequences, lengths, names, description, weights, groups, titles
+    )
 
 
 def _filled_cells(table: Table, steps: list[int]) -> tuple[list[str], Ints, Ints, Ints]:

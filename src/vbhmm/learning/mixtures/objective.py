@@ -127,6 +127,11 @@ class MixtureObjective(Surface):
             total = total + kl.sum(axis=1)
         return log_shares.reshape(-1, *self._like.shares.shape), naturals, total
 
+    def natural(self, counts: Floats) -> Floats:
+        """⟨η⟩ of each statistic, in the order of the counts."""
+        log_shares, naturals, _ = self._posteriors(counts)
+        return np.hstack([each.reshape(len(counts), -1) for each in (log_shares, *naturals)])
+
     def _weights(self, naturals: list[Floats], place: int) -> list[Weights]:
         pairs = zip(self.parts, naturals, strict=True)
         return [part[place].weights(natural[:, place]) for part, natural in pairs]

@@ -78,7 +78,9 @@ def dataset_files(
 def _as_typed(value: Any, key: str = "", depth: int = 0) -> Any:
     """Take 1e6, which YAML reads as text, for a number, and one value for a list of one."""
     if isinstance(value, dict):
-        has_users_keys = (depth == 1 and key in _NAMED_BY_USERS) or (key, depth) == ("channels", 3)
+        if depth == 3 and key in TEXTS:  # the channels of a data set, or its symbols' names
+            return {str(k): _as_typed(v, key, depth + 1) for k, v in value.items()}
+        has_users_keys = depth == 1 and key in _NAMED_BY_USERS
         lists = set() if has_users_keys else _LISTS
         if not has_users_keys and (key, depth) != ("prior_study", 1):  # where it is one number
             lists = {*lists, "spare_states"}

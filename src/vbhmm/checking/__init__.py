@@ -1,0 +1,93 @@
+"""Should a fit be believed? Held-out predictions, simulations, and plain remarks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vbhmm.checking import held_out, remarks, simulation
+from vbhmm.checking.criteria import criteria
+from vbhmm.checking.part import N_FOLDS, part_of
+from vbhmm.common import checks
+from vbhmm.common.arrays import Ints, Seed
+from vbhmm.common.errors import InputError
+from vbhmm.data.sequences import Sequences
+from vbhmm.learning import limits
+from vbhmm.learning.decoding import Decoding, decoding
+from vbhmm.learning.estimator import VBHMM
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+N_TICKS = N_FOLDS + simulation.N_SIMULATIONS
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Checks:
+    """Print it for plain words. docs/checking.md describes each part."""
+
+    remarks: list[str]
+    comparison: "DataFrame | None"  # None if the data are too few to hold some out
+    simulation: "DataFrame"
+    criteria: dict[str, float]
+    times: Any  # the labels of the positions, if the data have any
+
+    def __repr__(self) -> str:
+        parts = [
+            "\n".join(
+                fill(each, 100, initial_indent="- ", subsequent_indent="  ")
+                for each in self.remarks
+            )
+        ]
+        if self.comparison is not None:
+            parts.append(
+                self.comparison.round(4)
+                .round({"gain": 1, "gain_se": 1, "free_energy": 1})
+                .to_string()
+            )
+        return "\n\n".join([*parts, criteria_line(self.criteria)])
+
+
+def criteria_line(values: dict[str, float]) -> str:
+    line = "Log-likelihood {log_likelihood:,.1f} with {parameters:,} parameters; AIC {AIC:,.1f}; "
+    return (line + "BIC {BIC:,.1f}, for {steps:,.0f} steps.").format_map(values)
+
+
+def check(
+    model: VBHMM, data: Any, *, groups: Any = None, states: Any = None, random_state: Seed = 0
+) -> Checks:
+    """Check a model against the data of its fit, with any `groups` and `states` that it had."""
+    if not isinstance(model, VBHMM):
+        raise InputError(f"the model must be a fitted VBHMM, not {type(model).__name__}")
+    sequences, rng = model._coded(data, groups=groups), checks.generator(random_state)
+    limits.check_data(sequences)
+    known = model._known(states, sequences)
+    return run_checks(model, sequences, known, decoding(model, sequences, known), rng)
+
+
+def run_checks(
+    model: VBHMM,
+    data: Sequences,
+    known: Ints | None,
+    decoded: Decoding,
+    rng: np.random.Generator,
+    tick: Callable[[], None] = lambda: None,
+) -> Checks:
+    part, said = part_of(data, known, rng), list[str]()
+    if not model.groups_:
+        part.data.groups = None
+    try:
+        comparison = held_out.comparison(model, part, tick)
+        said += remarks.on_comparison(comparison)
+    except InputError as error:  # such as a channel whose only values are held out
+        comparison = None
+        said.append(f"Nothing could be held out, as the rest cannot be fitted: {error}.")
+    drawn = simulation.simulated(model, part, rng, tick)
+    said += remarks.on_simulation(drawn, part.data)
+    if not part.is_whole:
+        said.append(f"Those checks saw only a part of the data, of {len(part.data.codes):,} steps.")
+    said += remarks.on_states(model, data, decoded)
+    said += [*remarks.on_decoding(decoded), *remarks.on_search(model)]
+    return Checks(said, comparison, drawn, criteria(model, data), data.times)

@@ -1,0 +1,52 @@
+"""The log-likelihood, AIC and BIC, for those who must report them."""
+
+from typing import Any
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats
+from vbhmm.data.sequences import Sequences
+from vbhmm.learning.estimator import VBHMM
+
+
+def _free(posterior: Floats, fixed: Floats | None) -> np.ndarray:
+    """For each Dirichlet row."""
+    is_learned = (posterior > 0) & (True if fixed is None else np.isnan(fixed))
+    return np.maximum(is_learned.sum(axis=-1) - 1, 0)
+
+
+def n_parameters(model: VBHMM) -> int:
+    result, n_groups = model._result(), max(1, len(model.groups_))
+    channels = result.channels()
+    nothing: Any = None, None, [None] * len(channels)
+    start, transition, emission = result.fixed or nothing
+    in_cluster = model.cluster_of_state_ == np.arange(model.n_clusters_)[:, None]
+    rows = {
+        "start": _free(result.posterior.start * in_cluster, start),
+        "transition": _free(result.posterior.transition, transition),
+    }
+    total = sum(each.sum() for each in rows.values()) + n_groups * (model.n_clusters_ - 1)
+    total += (n_groups - 1) * sum(rows[kind][index] for kind, index in model.differing_rows_)
+    for (channel, posterior), fixed in zip(channels, emission, strict=True):
+        if channel.alphabet:
+            total += _free(posterior, fixed).sum()
+        else:
+            total += (
+                len(posterior) * len(channel.parameters) if fixed is None else np.isnan(fixed).sum()
+            )
+    return int(total)
+
+
+def criteria(model: VBHMM, data: Sequences) -> dict[str, float]:
+    """At the posterior mean. BIC's n is the number of steps that are not gaps."""
+    log_likelihood = sum(model.score(part) for part, _ in model._in_batches(data, None))
+    is_seen = data.codes < len(data.alphabet)
+    n_steps = float(np.add.reduceat(is_seen, data.offsets, dtype=np.int32) @ data.counts)
+    size = n_parameters(model)
+    return {
+        "log_likelihood": log_likelihood,
+        "parameters": size,
+        "steps": n_steps,
+        "AIC": 2 * size - 2 * log_likelihood,
+        "BIC": size * float(np.log(n_steps)) - 2 * log_likelihood,
+    }

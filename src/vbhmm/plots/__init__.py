@@ -1,0 +1,22 @@
+"""Pictures of a fitted `VBHMM`. Each function returns a matplotlib Figure.
+
+`state_names` is a list for the first so many states, and `symbol_names` a dict from symbols to
+names. `times` label the positions, in place of any that came with the data.
+"""
+
+from vbhmm.plots.diagnostics import free_energy_by_size, simulation_check
+from vbhmm.plots.graph import transition_graph
+from vbhmm.plots.parameters import emission_heatmap, start_probabilities
+from vbhmm.plots.paths import decoded_paths, observed_and_decoded
+from vbhmm.plots.shares import over_time
+
+__all__ = [
+    "decoded_paths",
+    "emission_heatmap",
+    "free_energy_by_size",
+    "observed_and_decoded",
+    "over_time",
+    "simulation_check",
+    "start_probabilities",
+    "transition_graph",
+]

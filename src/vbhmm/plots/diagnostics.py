@@ -1,0 +1,128 @@
+"""How the search went, and how well the model fits."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from vbhmm.checking import Checks
+from vbhmm.checking.simulation import N_SIMULATIONS, PAIRS, RUNS, TIMES
+from vbhmm.display.style import BLUE, ORANGE, literal_theme, theme
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.plots import legends
+from vbhmm.plots.legends import SymbolNames, blank
+
+_MOST_CHANNELS, _MOST_COUNTS, _MOST_SYMBOLS = 3, 12, 3
+_BAND = "0.78"
+
+
+@theme()
+def free_energy_by_size(model: VBHMM) -> Figure:
+    """The lowest free energy found for each size that the search tried, or for each number of
+    clusters if there are several. Lower is better."""
+    what, own, by_size = "states", model.n_states_, model.free_energy_by_size_
+    if model.n_clusters_ > 1:
+        what, own, by_size = "clusters", model.n_clusters_, model.free_energy_by_clusters_
+    lowest = min(by_size.values())
+    figure, axes = blank(4.8, 3.2)
+    axes.plot(
+        list(by_size),
+        [value - lowest for value in by_size.values()],
+        "o-",
+        color=BLUE,
+        clip_on=False,
+    )
+    axes.plot(
+        own,
+        model.free_energy_ - lowest,
+        "o",
+        ms=12,
+        mfc="none",
+        mec=ORANGE,
+        mew=1.5,
+        clip_on=False,
+        label="this model",
+    )
+    axes.set_yscale("symlog", linthresh=10)
+    axes.set(
+        xlabel=f"number of {what}",
+        ylabel="free energy above the lowest, nats",
+        ylim=(0, max(10, 2 * (max(by_size.values()) - lowest))),
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend(loc="lower left")
+    return figure
+
+
+@literal_theme()
+def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Figure:
+    """The real data's counts beside the range of simulated ones, where they differ most."""
+    rows = checks.simulation.assign(misfit=checks.simulation.z.abs())
+    rows["name"] = legends.of_symbols(list(rows.symbol), symbol_names)
+    worst = rows.groupby("channel", sort=False).misfit.max().nlargest(_MOST_CHANNELS).index
+    figure = Figure(figsize=(11, 3 * len(worst) + 0.4), layout="constrained")
+    grid = figure.add_gridspec(len(worst), 3, width_ratios=[1, 1, 1.25])
+    for place, channel in enumerate(worst):
+        pairs, runs, times = (
+            rows[(rows.channel == channel) & (rows.statistic == each)]
+            for each in (PAIRS, RUNS, TIMES)
+        )
+        prefix = f"{legends.label(channel)}: " if channel else ""
+        following = legends.of_symbols(list(pairs.other), symbol_names)
+        lengths = [f"{n}" if n < 3 else f"{n:,}–{2 * n - 2:,}" for n in runs.other]
+        for column, own, joint, ends, title in (
+            (0, pairs, "→", following, "pairs"),
+            (1, runs, "×", lengths, "runs"),
+        ):
+            names = [f"{name} {joint} {end}" for name, end in zip(own.name, ends, strict=True)]
+            _counts(figure.add_subplot(grid[place, column]), own.assign(name=names), prefix + title)
+        _courses(grid[place, 2], times, checks.times, f"{prefix}over time")
+    keys = [
+        Patch(color=_BAND, label=f"range of {N_SIMULATIONS} simulations"),
+        Line2D([], [], ls="", marker="o", color=BLUE, label="data"),
+        Line2D([], [], ls="", marker="D", color=ORANGE, label="data, clearly off"),
+    ]
+    below: Any = "outside lower center"
+    figure.legend(handles=keys, loc=below, ncols=3)
+    return figure
+
+
+def _points(axes: Any, x: Any, y: Any, is_off: Any) -> None:
+    for chosen, marker, colour in ((~is_off, "o", BLUE), (is_off, "D", ORANGE)):
+        axes.plot(x[chosen], y[chosen], marker, color=colour, ms=4, clip_on=False)
+
+
+def _counts(axes: Any, rows: Any, title: str) -> None:
+    shown = rows.nlargest(_MOST_COUNTS, "misfit").sort_index()
+    places = np.arange(len(shown))
+    axes.hlines(places, shown.lowest, shown.highest, color=_BAND, lw=7, capstyle="projecting")
+    _points(axes, shown.observed.to_numpy(), places, shown.is_off.to_numpy())
+    if len(shown) and shown.highest.max() > 30 * max(shown.lowest.min(), 1):
+        axes.set_xscale("symlog", linthresh=10)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set_xlim(left=max(0, min(shown.lowest.min(), shown.observed.min()) / 2))
+    axes.set_yticks(places, shown.name, size="small")
+    axes.set(title=title, xlabel="count", ylim=(max(len(shown), 1) - 0.5, -0.5))
+
+
+def _courses(cell: Any, rows: Any, times: Any, title: str) -> None:
+    seen = rows.groupby("other").observed.transform("sum").clip(lower=1e-100)
+    shares = rows.assign(**{c: rows[c] / seen for c in ("observed", "lowest", "highest")})
+    shown = rows.groupby("name", sort=False).misfit.max().nlargest(_MOST_SYMBOLS).index
+    column = cell.subgridspec(len(shown), 1).subplots(sharex=True, squeeze=False)[:, 0]
+    firsts = np.unique(rows.other.to_numpy(int))
+    width = int(np.diff(firsts).min()) if len(firsts) > 1 else 1
+    end = firsts[-1] + width if times is None else min(firsts[-1] + width, len(times))
+    for axes, name in zip(column, shown, strict=True):
+        own = shares[shares.name == name]
+        middles = np.minimum(own.other.to_numpy(float) + (width - 1) / 2, end - 1)
+        axes.fill_between(middles, own.lowest, own.highest, color=_BAND, lw=0)
+        _points(axes, middles, own.observed.to_numpy(), own.is_off.to_numpy())
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+        axes.set_ylabel(name, rotation=0, ha="right", va="center", size="small")
+    column[0].set_title(title)
+    legends.time_axis(column[-1], times, int(end), 4)

@@ -1,0 +1,159 @@
+"""The transitions as a graph."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, FancyArrowPatch
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from vbhmm.common.arrays import Flags, Floats, normalise
+from vbhmm.display.style import GREY, literal_theme
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.plots.legends import StateNames, blank, of_states, state_colours
+
+_LEAST_SHARE_OF_EXITS, _FEWEST_MOVES = 0.1, 1.0
+_MOST_ON_A_CIRCLE, _MOST_ARROWS_IF_LARGE, _MOST_LABELLED = 7, 3, 32
+_RADIUS, _BEND, _INCHES = 0.24, 0.16, 1.15  # states are 1 apart or more
+_ROUNDS = 200
+
+
+def supported_moves(model: VBHMM) -> tuple[Flags, Flags]:
+    """The moves to draw; and the states that the data visit but never leave."""
+    result, size = model._result(), model.n_states_
+    counts, priors = model.transition_posterior_.copy(), model._priors()
+    for cluster in range(model.n_clusters_):
+        own = np.flatnonzero(model.cluster_of_state_ == cluster)
+        counts[np.ix_(own, own)] -= priors.of_size(len(own)).transition
+    visits, is_move = counts.sum(axis=1), ~np.eye(size, dtype=bool)
+    least = _FEWEST_MOVES * min(1.0, visits.sum() / 20) * 0.99  # weights may be shares of 1
+    is_supported = is_move & (counts >= least) & (counts > 1e-9)
+    is_left = is_supported.any(axis=1) | ((counts * is_move).sum(axis=1) >= least)
+    if result.fixed:
+        is_supported |= is_move & (result.fixed.transition > 0)
+        is_left |= is_supported.any(axis=1)
+    exits = normalise(model.hmm_.transition * is_supported)
+    is_drawn = is_supported & (
+        (exits >= _LEAST_SHARE_OF_EXITS) | (exits == exits.max(axis=1)[:, None])
+    )
+    if size > _MOST_ON_A_CIRCLE:
+        is_drawn &= np.argsort(np.argsort(-exits, axis=1), axis=1) < _MOST_ARROWS_IF_LARGE
+    return is_drawn, ~is_left & (visits >= least) & (size > 1)
+
+
+def _places(is_drawn: Flags, cluster: np.ndarray) -> Floats:
+    """Each cluster on its own, side by side in rows."""
+    parts = [np.flatnonzero(cluster == each) for each in range(cluster.max() + 1)]
+    layouts = [_layout(is_drawn[np.ix_(own, own)]) for own in parts]
+    cell, per_row = 1.2 + np.max([np.ptp(each, axis=0) for each in layouts], axis=0), 3
+    corners = [(place % per_row, -(place // per_row)) for place in range(len(parts))]
+    centred = (each - (each.min(axis=0) + each.max(axis=0)) / 2 for each in layouts)
+    return np.concatenate([each + cell * at for each, at in zip(centred, corners, strict=True)])
+
+
+def _layout(is_drawn: Flags) -> Floats:
+    size = len(is_drawn)
+    angles = np.pi - 2 * np.pi * np.arange(size) / size
+    places = np.column_stack([np.cos(angles), np.sin(angles)]) * max(0.75, size / 4.6)
+    if size <= _MOST_ON_A_CIRCLE:
+        return places
+    # Distances on the page follow those in the graph (stress majorisation), and then each state
+    # takes the nearest free cell of a honeycomb, so that none overlap.
+    wanted = shortest_path(is_drawn * 1.0, directed=False)
+    wanted = 1.5 * np.minimum(wanted, wanted[np.isfinite(wanted)].max() + 1)
+    weights = (1 - np.eye(size)) / np.maximum(wanted, 1) ** 2
+    solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
+
+    def relaxed(places: Floats) -> tuple[float, Floats]:
+        for _ in range(_ROUNDS):
+            pull = weights * wanted / np.maximum(cdist(places, places), 1e-9)
+            places = solve @ (np.diag(pull.sum(axis=1)) - pull) @ places
+        return float((weights * (cdist(places, places) - wanted) ** 2).sum()), places
+
+    starts = np.random.default_rng(0).normal(size=(max(1, 200 // size), size, 2))
+    places = min(map(relaxed, starts), key=lambda found: found[0])[1]
+    places = places @ np.linalg.eigh(places.T @ places)[1][:, ::-1]
+    places *= np.sqrt(0.33 * size / (places**2).sum(axis=1).mean())  # half of the cells are free
+    reach = int(np.abs(places).max()) + 2
+    rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+    # A shake keeps three states out of one line, where an arrow would hide behind the middle one.
+    cells = np.column_stack([columns + rows % 2 / 2, rows * np.sqrt(0.75)])
+    cells += np.random.default_rng(0).uniform(-0.13, 0.13, cells.shape)
+    return cells[linear_sum_assignment(cdist(places, cells, "sqeuclidean"))[1]]
+
+
+@literal_theme()
+def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames = None) -> Figure:
+    """Each state with its probability of staying, and a black ring if the data never leave it.
+
+    An arrow is a move that the data make, and that takes a tenth of its state's exits or is its
+    likeliest. In a large graph each state keeps its three likeliest.
+    """
+    transition, names = model._hmm_of(group).transition, of_states(model, state_names)
+    is_drawn, is_final = supported_moves(model)
+    centres, size = _places(is_drawn, model.cluster_of_state_), model.n_states_
+    low, high = centres.min(axis=0) - 0.6, centres.max(axis=0) + 0.6
+    inches = min(_INCHES, 12 / (high - low).max())
+    figure, axes = blank(max(3.6, inches * (high - low)[0]), inches * (high - low)[1] + 0.4)
+    scale, nodes = inches / _INCHES, []
+    for state, (centre, colour) in enumerate(zip(centres, state_colours(size), strict=True)):
+        pale = 0.55 + 0.45 * np.array(colour)
+        nodes.append(axes.add_patch(Circle(centre, _RADIUS, fc=pale, ec=colour, zorder=3)))
+        if is_final[state]:
+            nodes[-1] = axes.add_patch(Circle(centre, 1.18 * _RADIUS, fill=False, ec="k", lw=1.3))
+        stay = transition[state, state]
+        digits = int(np.clip(np.ceil(-np.log10(max(1 - stay, 1e-9))) + 1, 2, 5))
+        is_short = len(names[state]) <= 3
+        texts = [(names[state] if is_short else str(state), 0.08, "bold", 10)]
+        texts += [(f"{stay:.{digits}f}", -0.09, "normal", 8)]
+        texts += [] if is_short else [(names[state], -1.55 * _RADIUS, "normal", 8)]
+        for text, rise, weight, points in texts:
+            style = {"weight": weight, "size": points * scale, "ha": "center", "va": "center"}
+            box = (
+                {"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.85}
+                if rise < -_RADIUS
+                else None
+            )
+            axes.text(centre[0], centre[1] + rise, text, zorder=5, bbox=box, **style)
+    is_labelled = is_drawn.sum() <= _MOST_LABELLED
+    for i, j in np.argwhere(is_drawn):
+        arrow = FancyArrowPatch(
+            centres[i],
+            centres[j],
+            patchA=nodes[i],
+            patchB=nodes[j],
+            arrowstyle="-|>",
+            mutation_scale=11 * scale,
+            connectionstyle=f"arc3,rad={_BEND}",
+            lw=_width(transition[i, j]),
+            color=state_colours(size)[i],
+        )
+        axes.add_patch(arrow)
+        if is_labelled:
+            at, along = 0.42, centres[j] - centres[i]  # off centre, where arrows cross
+            bow = 2 * at * (1 - at) * _BEND * np.array([along[1], -along[0]])
+            box = {"fc": "white", "ec": "none", "pad": 0.6}
+            x, y = centres[i] + at * along + bow
+            axes.text(x, y, f"{transition[i, j]:.2g}", ha="center", va="center", size=7, bbox=box)
+    keys = (
+        []
+        if is_labelled
+        else [Line2D([], [], c=GREY, lw=_width(p), label=f"{p}") for p in (0.01, 0.1, 0.5)]
+    )
+    if is_final.any():
+        keys.append(
+            Line2D([], [], ls="", marker="o", ms=11, mfc="none", mew=1.3, c="k", label="never left")
+        )
+    if keys:
+        place: Any = "outside lower center"
+        figure.legend(handles=keys, loc=place, ncols=len(keys))
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    axes.set_axis_off()
+    return figure
+
+
+def _width(probability: float) -> float:
+    return float(0.4 + 3 * np.sqrt(probability))

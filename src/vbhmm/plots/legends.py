@@ -1,0 +1,104 @@
+"""Names, colours and the time axis, the same in every plot."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import spelling
+from vbhmm.data.classes import Classes
+from vbhmm.learning.estimator import VBHMM
+
+StateNames = Sequence[Any] | None
+SymbolNames = Mapping[Any, Any] | None
+MOST_COLOURS = 20  # of symbols; more cannot be told apart
+_LONGEST = 24  # characters
+
+
+def label(value: Any) -> str:
+    """Short and visible, even for a space or a control character."""
+    text = "␣" if value == " " else str(value)
+    text = text if text.isprintable() else repr(text)[1:-1]
+    return text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+
+
+def of_states(model: VBHMM, names: StateNames) -> list[str]:
+    """Those given, or else the labels of known states, and then numbers."""
+    if isinstance(names, str | Mapping):
+        raise InputError("state_names must be a list, in the order of the states")
+    given = list(model.state_labels_ if names is None else names)
+    if len(given) > model.n_states_:
+        raise InputError(f"there are {len(given)} names for {model.n_states_} states")
+    given += [None] * (model.n_states_ - len(given))
+    return [str(s) if name in (None, "") else label(name) for s, name in enumerate(given)]
+
+
+def of_symbols(symbols: Sequence[Any], names: SymbolNames) -> list[str]:
+    if not isinstance(names := {} if names is None else names, Mapping):
+        raise InputError("symbol_names must be a dict from symbols to their names")
+    spelled = {spelling(symbol): name for symbol, name in names.items()}
+    return [label(spelled.get(spelling(symbol), symbol)) for symbol in symbols]
+
+
+def state_colours(n_states: int) -> list[Any]:
+    name = "colorblind" if n_states <= 10 else "tab20" if n_states <= 20 else "husl"
+    colours = list(sns.color_palette(name, n_states))
+    # On the wheel, neighbours in number would be neighbours in hue.
+    return colours if n_states <= 20 else [c for first in range(7) for c in colours[first::7]]
+
+
+def class_colours(classes: Classes) -> list[Any]:
+    """Unlike those of states, so that no colour suggests a match."""
+    size = len(classes.labels)
+    return list(
+        sns.color_palette(
+            "viridis" if classes.are_ranges else "Set2" if size <= 8 else "tab20b", size
+        )
+    )
+
+
+def blank(width: float, height: float) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def legend_beside(axes: Any, colours: list[Any], names: list[str], title: str, rows: int) -> None:
+    handles = [Patch(color=colour) for colour in colours]
+    place = {
+        "loc": "upper left",
+        "bbox_to_anchor": (1, 1),
+        "borderaxespad": 0.2,
+        "alignment": "left",
+    }
+    # A label that begins with an underscore would be left out, unless it is set afterwards.
+    legend = axes.legend(
+        handles,
+        [" "] * len(names),
+        title=title,
+        ncols=-(-len(names) // rows),
+        fontsize="small",
+        labelspacing=0.25,
+        **place,
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(name)
+
+
+def time_axis(axes: Any, times: Any, n_positions: int, n_ticks: int = 8) -> None:
+    if times is not None and len(times) < n_positions:
+        raise InputError(f"there are {len(times):,} times for {n_positions:,} positions")
+    ticks: Any = MaxNLocator(n_ticks, integer=True, steps=[1, 2, 5, 10]).tick_values(0, n_positions - 1)
+    if times is not None and str(times[0])[:1].isalpha() and n_positions >= 36:  # likely months
+        ticks = np.arange(0, n_positions, 12 * -(-n_positions // (12 * n_ticks)))
+    places = [int(tick) for tick in np.unique(ticks.round()) if 0 <= tick < n_positions]
+    texts = [
+        f"{t:,}" if times is None else label(times[t]).removesuffix(" 00:00:00") for t in places
+    ]
+    is_long = max(map(len, texts)) > 7
+    axes.set_xticks(places, texts, rotation=30 * is_long, ha="right" if is_long else "center")
+    axes.set(xlim=(-0.5, n_positions - 0.5), xlabel="position" if times is None else "time")

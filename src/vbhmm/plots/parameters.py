@@ -1,0 +1,146 @@
+"""What the states emit, and where sequences start."""
+
+from typing import Any
+
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from vbhmm.common.arrays import Floats, Ints, normalise
+from vbhmm.display.style import BLUE, literal_theme, series_styles
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.plots.legends import StateNames, SymbolNames, blank, label, of_states, of_symbols
+
+_MOST_SYMBOLS, _MOST_ANNOTATED, _MOST_PANELS, _MOST_GROUPS = 40, 12, 8, 7
+
+
+def is_mark(alphabet: tuple[Any, ...]) -> bool:
+    """A channel that is only absent or present, so that one probability says all."""
+    return [str(symbol).lower() for symbol in alphabet] in (["0", "1"], ["false", "true"])
+
+
+@literal_theme()
+def emission_heatmap(
+    model: VBHMM, *, state_names: StateNames = None, symbol_names: SymbolNames = None
+) -> Figure:
+    """Each state's probability of each symbol, for the 40 most frequent symbols. Each channel has
+    a panel, in which numbers show as the mean and one standard deviation on each side."""
+    state_labels = of_states(model, state_names)
+    margin = 0.07 * max(map(len, state_labels))
+    if not model.channels_:
+        shown = _most_frequent(model.emission_posterior_)
+        labels = of_symbols([model.alphabet_[symbol] for symbol in shown], symbol_names)
+        height = 1.3 + 0.3 * model.n_states_ + 0.05 * max(map(len, labels))
+        figure, axes = blank(2.4 + margin + _heatmap_width(len(shown)), height)
+        _heatmap(axes, model.hmm_.emission[:, shown], labels, cbar_kws={"label": "probability"})
+        axes.set_yticklabels(state_labels)
+        axes.set(ylabel="state", xlabel="symbol" + _omitted(len(model.alphabet_) - len(shown)))
+        return figure
+
+    panels, hidden = _panels(model, symbol_names)
+    widths = [2.2 if labels is None else 0.3 + _heatmap_width(len(labels)) for *_, labels in panels]
+    longest = max(len(text) for *_, labels in panels for text in labels or [""])
+    size = 0.7 + margin + sum(widths), 1.3 + 0.3 * model.n_states_ + 0.06 * longest
+    figure = Figure(figsize=size, layout="constrained")
+    row = figure.subplots(1, len(panels), width_ratios=widths, squeeze=False)[0]
+    states = np.arange(model.n_states_) + 0.5
+    for axes, (title, values, names) in zip(row, panels, strict=True):
+        if names is None:
+            axes.errorbar(values[:, 0], states, xerr=values[:, 1], fmt="o", color=BLUE)
+            axes.set(ylim=(len(states), 0), yticks=states, yticklabels=range(len(states)))
+        else:
+            _heatmap(axes, values, names, vmax=1, cbar=False)
+        axes.set_title(title)
+        axes.tick_params(labelleft=axes is row[0])
+    row[0].set(ylabel="state", yticklabels=state_labels)
+    if hidden:
+        figure.supxlabel(f"{hidden:,} more channels are not shown", size="small")
+    return figure
+
+
+def _panels(
+    model: VBHMM, symbol_names: SymbolNames
+) -> tuple[list[tuple[str, Floats, list[str] | None]], int]:
+    """A title, a row for each state and any labels; and how many channels are left out."""
+    panels: list[tuple[str, Floats, list[str] | None]] = []
+    marks = {}
+    for channel, posterior in model._result().channels():
+        values, name = model.hmm_.emission[channel.name], label(channel.name)
+        if is_mark(channel.alphabet):
+            marks[channel.name] = values[:, 1]
+        elif channel.alphabet:
+            shown = _most_frequent(posterior)
+            labels = of_symbols([channel.alphabet[symbol] for symbol in shown], symbol_names)
+            panels.append((name + _omitted(channel.width - len(shown)), values[:, shown], labels))
+        else:
+            moments = channel.forecast(values, np.eye(len(values)))
+            panels.append((name, np.column_stack(list(moments.values())), None))
+    hidden = max(0, len(panels) - _MOST_PANELS) + max(0, len(marks) - _MOST_SYMBOLS)
+    panels, names = panels[:_MOST_PANELS], list(marks)[:_MOST_SYMBOLS]
+    if names:
+        present = np.column_stack([marks[name] for name in names])
+        panels.append(("present", present, list(map(label, names))))
+    return panels, hidden
+
+
+def _most_frequent(posterior: Floats) -> Ints:
+    return np.sort(np.argsort(-posterior.sum(axis=0), kind="stable")[:_MOST_SYMBOLS])
+
+
+def _omitted(number: int) -> str:
+    return f" ({number:,} rarer ones are not shown)" if number else ""
+
+
+def _heatmap_width(n_columns: int) -> float:
+    return n_columns * (0.5 if n_columns <= _MOST_ANNOTATED else 0.2)
+
+
+def _heatmap(axes: Any, probabilities: Floats, labels: list[str], **options: Any) -> None:
+    sns.heatmap(
+        probabilities,
+        vmin=0,
+        cmap="Blues",
+        annot=len(labels) <= _MOST_ANNOTATED,
+        fmt=".2f",
+        xticklabels=False,
+        yticklabels=True,
+        ax=axes,
+        **options,
+    )
+    rotation = 90 if max(map(len, labels)) > 2 else 0
+    axes.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=rotation)
+    axes.tick_params(axis="y", rotation=0)
+
+
+@literal_theme()
+def start_probabilities(
+    model: VBHMM, *, intervals: Any = None, state_names: StateNames = None
+) -> Figure:
+    """Each state's probability at the first step, within its cluster, and each group's if they
+    differ. The bars are those of `intervals`, a table of `credible_intervals`, or else VB's own."""
+    names, cluster = of_states(model, state_names), model.cluster_of_state_
+
+    def within(start: Floats) -> Floats:
+        return normalise(start * (cluster == np.arange(model.n_clusters_)[:, None])).sum(axis=0)
+
+    figure, axes = blank(4.8, 1.2 + 0.25 * len(names))
+    states, table = (
+        np.arange(len(names)),
+        model.credible_intervals() if intervals is None else intervals,
+    )
+    rows = table[table.parameter == "start"]
+    axes.barh(states, within(model.hmm_.start), color=BLUE, alpha=0.45)
+    axes.hlines(rows.outcome.astype(int), rows.lower, rows.upper, color="black")
+    if any(kind == "start" for kind, _ in model.differing_rows_):
+        for group, style in zip(model.groups_[:_MOST_GROUPS], series_styles(), strict=False):
+            axes.plot(
+                within(model._hmm_of(group).start), states, ls="", label=f" {label(group)}", **style
+            )
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    for edge in np.flatnonzero(np.diff(cluster)):
+        axes.axhline(edge + 0.5, color="0.7", lw=0.6)
+    axes.set_yticks(states, names)
+    within_cluster = ", within its cluster" * (model.n_clusters_ > 1)
+    axes.set(xlabel=f"probability at the start{within_cluster}", ylabel="state", xlim=(0, None))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return figure

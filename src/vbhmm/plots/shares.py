@@ -1,0 +1,111 @@
+"""The shares of states and symbols over time."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from vbhmm.common.arrays import Floats, Ints, normalise
+from vbhmm.common.errors import InputError
+from vbhmm.data.classes import classes_of
+from vbhmm.data.labels import group_numbers
+from vbhmm.data.sequences import Sequences
+from vbhmm.display.style import literal_theme
+from vbhmm.learning.estimator import VBHMM
+from vbhmm.plots import legends
+from vbhmm.plots.legends import MOST_COLOURS, StateNames, SymbolNames
+
+_MOST_PERIODS, _MOST_PANELS, _MOST_CHANNELS = 120, 8, 4
+_FEWEST_STEPS = 20  # in a period, on average, or its shares would be noise
+
+
+def _divided(model: VBHMM, data: Sequences, by: str | None) -> tuple[list[str], Floats]:
+    """Titles, and each sequence's weight in each panel."""
+    if by is None:
+        return [""], data.counts[:, None]
+    if by == "cluster":
+        titles = [f"cluster {cluster}" for cluster in range(model.n_clusters_)]
+        belongs = np.concatenate([model._memberships(p) for p, _ in model._in_batches(data, None)])
+    elif by == "group":
+        if not data.groups:
+            raise InputError("by='group' needs `groups`")
+        numbers, labels = group_numbers(data.groups, data)
+        largest = np.sort(np.argsort(-np.bincount(numbers, data.counts))[:_MOST_PANELS])
+        titles, belongs = [legends.label(labels[g]) for g in largest], numbers[:, None] == largest
+    else:
+        raise InputError(f"by must be 'cluster', 'group' or None, not {by!r}")
+    weights = belongs[:, :_MOST_PANELS] * data.counts[:, None]
+    shares = weights.sum(axis=0) / data.counts.sum()
+    return [f"{title} ({share:.0%})" for title, share in zip(titles, shares, strict=False)], weights
+
+
+def _by_period(period: Ints, n_periods: int, weights: Floats, columns: Floats) -> Floats:
+    """(panels, periods, columns)."""
+    sums = [[np.bincount(period, w * c, n_periods) for c in columns.T] for w in weights.T]
+    return np.array(sums).mT
+
+
+@literal_theme()
+def over_time(
+    model: VBHMM,
+    data: Any,
+    *,
+    by: str | None = None,
+    groups: Any = None,
+    states: Any = None,
+    state_names: StateNames = None,
+    symbol_names: SymbolNames = None,
+    times: Any = None,
+) -> Figure:
+    """The shares of the symbols, and the posterior shares of the states, at each time.
+
+    `by` "cluster" or "group" gives each a column, for up to eight. The model need not have groups.
+    """
+    sequences = model._coded(data, groups=groups if model.groups_ else None)
+    if groups is not None and not model.groups_:
+        numbers, labels = group_numbers(groups, sequences)
+        sequences = sequences._recoded(sequences.codes, sequences.alphabet)
+        sequences.groups = tuple(labels[number] for number in numbers)
+    titles, weights = _divided(model, sequences, by)
+    longest, offsets = int(sequences.lengths.max()), sequences.offsets
+    width = max(-(-longest // _MOST_PERIODS), _FEWEST_STEPS * longest // (2 * len(sequences.codes)))
+    n_periods, channels = -(-longest // width), classes_of(sequences, MOST_COLOURS)[:_MOST_CHANNELS]
+    sizes = [*(len(each.labels) for each in channels), model.n_states_]
+    totals = [np.zeros((len(titles), n_periods, size)) for size in sizes]
+    classes = [each.of(sequences) for each in channels]
+    for steps, rows in model._state_rows(sequences, model._known(states, sequences)):
+        index = np.arange(steps.start, steps.stop)
+        owner = offsets.searchsorted(index, "right") - 1
+        period = (index - offsets[owner]) // width
+        hot = (
+            own[steps, None] == np.arange(size) for own, size in zip(classes, sizes, strict=False)
+        )
+        for total, columns in zip(totals, [*hot, rows], strict=True):
+            total += _by_period(period, n_periods, weights[owner], columns)
+
+    keys = [
+        (
+            legends.class_colours(c),
+            legends.of_symbols(c.labels, symbol_names),
+            legends.label(c.name or "symbol"),
+        )
+        for c in channels
+    ]
+    keys.append((legends.state_colours(sizes[-1]), legends.of_states(model, state_names), "state"))
+    size = min(13, 5.5 + 2.2 * len(titles)), 1.8 * len(keys) + 0.7
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(len(keys), len(titles), sharex=True, sharey=True, squeeze=False)
+    edges = np.minimum(np.arange(n_periods + 1) * width, longest) - 0.5
+    for row, total, (colours, names, title) in zip(grid, totals, keys, strict=True):
+        for axes, shares in zip(row, normalise(total), strict=True):
+            steps_up = np.vstack([shares, shares[-1:]]).T
+            axes.stackplot(edges, steps_up, colors=colours, step="post", lw=0)
+        row[0].set(ylim=(0, 1))
+        row[0].yaxis.set_major_formatter(PercentFormatter(1))
+        legends.legend_beside(row[-1], colours[:40], names[:40], title, 9)
+    for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):
+        top.set_title(title)
+        own_times = sequences.times if times is None else times
+        legends.time_axis(bottom, own_times, longest, max(2, 9 // len(titles)))
+    return figure
