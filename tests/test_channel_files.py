@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, load, read
-from vbhmm.analysis import FIT_OUTPUTS
 from vbhmm.cli import main
 from vbhmm.common.errors import InputError
 
@@ -172,7 +171,7 @@ def test_our_paths_read_back_with_their_channels(trial, fitted, capsys):
 def test_known_states_name_the_states_and_a_later_fit_can_keep_a_part(trial, tmp_path, capsys):
     first, second = tmp_path / "first", tmp_path / "second"
     account = run(capsys, "fit", trial, "--out", first, *FLAGS, "--known", "seen", "--states", 3)
-    assert "(known as flat)" in account
+    assert "(flat)" in account
     assert list(load(first).emission_table("key").idxmax(axis=1)) == list("cba")
     (part,) = written(tmp_path, part="".join(trial.read_text().splitlines(True)[:61]))
     run(capsys, "fit", part, "--out", second, "--init", first, "--fixed", "emission")
@@ -203,5 +202,5 @@ def test_the_workflow_fits_them_as_the_command_does(trial, fitted, fresh):
     fresh.snakemake(config="mine.yaml")
     folder = fresh.folder / "results" / "mine" / "datasets"
     assert (folder / "both" / "groups.csv").read_bytes() == (fitted / "groups.csv").read_bytes()
-    assert sorted(path.name for path in (folder / "known").iterdir()) == sorted(FIT_OUTPUTS)
+    assert load(folder / "known").state_labels_ == ("flat", "high", "low")
     assert load(folder / "again").n_clusters_ == 2

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, read
-from vbhmm.analysis import FIT_OUTPUTS, exports
+from vbhmm.analysis import exports
 from vbhmm.cli import main
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", r"$\frac{$", "01"]
@@ -40,14 +41,13 @@ def table_from(capsys, *arguments):
     return pd.read_csv(io.StringIO(capsys.readouterr().out), dtype={"symbol": str})
 
 
-def test_fit_writes_the_model_its_paths_and_a_page(fitted):
+def test_fit_writes_the_model_and_its_paths(fitted):
     file, out = fitted
     model, paths = load(out), pd.read_csv(out / "paths.csv")
     assert model.n_states_ == 2
     assert paths.state.tolist() == np.concatenate(model.decode(read(file))).tolist()
     segments = pd.read_csv(out / "segments.csv")
     assert np.repeat(segments.state, segments.length).tolist() == paths.state.tolist()
-    assert (out / "summary.html").read_text("utf-8").count("data:image/png") == 4
 
 
 def test_symbols_stay_text(fitted):
@@ -137,7 +137,7 @@ def test_data_sets_in_the_config_get_the_same_fit(fitted, fresh):
     assert fresh.pending(config="mine.yaml") == {"dataset": 1, "all": 1, "total": 2}
     fresh.snakemake(config="mine.yaml")
     folder = fresh.folder / "results" / "mine" / "datasets" / "songs"
-    assert sorted(path.name for path in folder.iterdir()) == sorted(FIT_OUTPUTS)
+    assert sorted(os.listdir(folder)) == sorted(os.listdir(fitted[1]))
     assert (folder / "paths.csv").read_bytes() == (fitted[1] / "paths.csv").read_bytes()
 
 
@@ -184,7 +184,9 @@ def test_a_held_out_symbol_is_declared_or_read_as_a_gap(tmp_path, capsys):
     )
 
 
-@pytest.mark.parametrize("command", ["decode", "score", "forecast --horizon 3", "sample"])
+@pytest.mark.parametrize(
+    "command", ["decode", "states", "predict", "score", "forecast --horizon 3", "sample"]
+)
 def test_output_comes_in_pieces_that_add_up_to_the_whole(fitted, capsys, monkeypatch, command):
     name, *options = command.split()
     arguments = [name, fitted[1], *([] if name == "sample" else [fitted[0]]), *options]

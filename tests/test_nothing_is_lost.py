@@ -18,7 +18,7 @@ import pytest
 from released_program import STORED
 
 from vbhmm import HMM, VBHMM, load
-from vbhmm.analysis import FIT_OUTPUTS, exports
+from vbhmm.analysis import FIT_OUTPUTS, results
 from vbhmm.cli import main, replication
 
 COMMAND = [sys.executable, "-m", "vbhmm"]
@@ -38,7 +38,7 @@ def out(tmp_path):
 
 
 def fit(file, out):
-    return main(["fit", str(file), "--out", str(out), "--states", "2"])
+    return main(["fit", str(file), "--out", str(out), "--states", "2", "--no-checks"])
 
 
 def contents(folder):
@@ -89,9 +89,7 @@ def default_signals():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize(
-    "during", ["fit_file.as_json", "exports.decoded", "summary.render_summary"]
-)
+@pytest.mark.parametrize("during", ["fit_file.as_json", "results.decoding", "page.render_summary"])
 def test_a_signal_after_the_search(file, out, monkeypatch, capsys, default_signals, during, number):
     shutil.copytree(MODEL, out, dirs_exist_ok=True)
     module, name = during.split(".")
@@ -105,7 +103,7 @@ def test_a_signal_after_the_search(file, out, monkeypatch, capsys, default_signa
 
 
 def test_a_bug_is_not_passed_off_as_bad_input_and_costs_no_fit(file, out, monkeypatch, capsys):
-    monkeypatch.setattr(exports, "decoded", lambda *_: np.ones(2) + np.ones(3))
+    monkeypatch.setattr(results, "decoding", lambda *_: np.ones(2) + np.ones(3))
     assert fit(file, out) == 70 and load(out).converged_
     assert re.search("decoding.*Traceback.*a bug in vbhmm", capsys.readouterr().err, re.S)
 

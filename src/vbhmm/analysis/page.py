@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from vbhmm import plots
@@ -63,7 +64,7 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
 def _comparison_rows(checks: Checks | None) -> divisions.Rows:
     rows = []
     for each in checks.comparison.itertuples() if checks and checks.comparison is not None else ():
-        gain = f"{each.gain:+,.0f} ± {each.gain_se:,.0f}"
+        gain = f"{each.gain:+,.0f} ± {np.ceil(each.gain_se):,.0f}"
         row = {
             "model": each.Index,
             "held-out log-probability a step": f"{each.log_prob:.4f} ± {each.log_prob_se:.4f}",

@@ -63,8 +63,8 @@ def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Fig
     rows = checks.simulation.assign(misfit=checks.simulation.z.abs())
     rows["name"] = legends.of_symbols(list(rows.symbol), symbol_names)
     worst = rows.groupby("channel", sort=False).misfit.max().nlargest(_MOST_CHANNELS).index
-    figure = Figure(figsize=(11, 3 * len(worst) + 0.4), layout="constrained")
-    grid = figure.add_gridspec(len(worst), 3, width_ratios=[1, 1, 1.25])
+    figure = Figure(figsize=(10.5, 3 * len(worst) + 0.4), layout="constrained")
+    grid = figure.add_gridspec(len(worst), 3, width_ratios=[1, 1, 1.5])
     for place, channel in enumerate(worst):
         pairs, runs, times = (
             rows[(rows.channel == channel) & (rows.statistic == each)]
@@ -77,7 +77,10 @@ def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Fig
             (0, pairs, "→", following, "pairs"),
             (1, runs, "×", lengths, "runs"),
         ):
-            names = [f"{name} {joint} {end}" for name, end in zip(own.name, ends, strict=True)]
+            names = [
+                f"{_short(name)} {joint} {_short(end)}"
+                for name, end in zip(own.name, ends, strict=True)
+            ]
             _counts(figure.add_subplot(grid[place, column]), own.assign(name=names), prefix + title)
         _courses(grid[place, 2], times, checks.times, f"{prefix}over time")
     keys = [
@@ -90,26 +93,31 @@ def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Fig
     return figure
 
 
+def _short(name: str) -> str:
+    return name if len(name) <= 13 else f"{name[:12]}…"
+
+
 def _points(axes: Any, x: Any, y: Any, is_off: Any) -> None:
     for chosen, marker, colour in ((~is_off, "o", BLUE), (is_off, "D", ORANGE)):
-        axes.plot(x[chosen], y[chosen], marker, color=colour, ms=4, clip_on=False)
+        axes.plot(x[chosen], y[chosen], marker, color=colour, ms=4, clip_on=False, in_layout=False)
 
 
 def _counts(axes: Any, rows: Any, title: str) -> None:
     shown = rows.nlargest(_MOST_COUNTS, "misfit").sort_index()
-    places = np.arange(len(shown))
-    axes.hlines(places, shown.lowest, shown.highest, color=_BAND, lw=7, capstyle="projecting")
-    _points(axes, shown.observed.to_numpy(), places, shown.is_off.to_numpy())
-    if len(shown) and shown.highest.max() > 30 * max(shown.lowest.min(), 1):
-        axes.set_xscale("symlog", linthresh=10)
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set_xlim(left=max(0, min(shown.lowest.min(), shown.observed.min()) / 2))
-    axes.set_yticks(places, shown.name, size="small")
-    axes.set(title=title, xlabel="count", ylim=(max(len(shown), 1) - 0.5, -0.5))
+    places, scale = np.arange(len(shown)), np.maximum(shown["mean"], 1)
+    low, high, real = (shown[column] / scale for column in ("lowest", "highest", "observed"))
+    axes.hlines(places, low, high, color=_BAND, lw=7)
+    _points(axes, real.to_numpy(), places, shown.is_off.to_numpy())
+    names = [
+        f"{name} ({count:,.0f})" for name, count in zip(shown.name, shown.observed, strict=True)
+    ]
+    axes.set_yticks(places, names, size="x-small")
+    axes.xaxis.set_major_locator(MaxNLocator(3))
+    axes.set(title=title, xlabel="count / simulated mean", ylim=(max(len(shown), 1) - 0.5, -0.5))
 
 
 def _courses(cell: Any, rows: Any, times: Any, title: str) -> None:
-    seen = rows.groupby("other").observed.transform("sum").clip(lower=1e-100)
+    seen = rows.groupby("other")["observed"].transform("sum").clip(lower=1e-100)
     shares = rows.assign(**{c: rows[c] / seen for c in ("observed", "lowest", "highest")})
     shown = rows.groupby("name", sort=False).misfit.max().nlargest(_MOST_SYMBOLS).index
     column = cell.subgridspec(len(shown), 1).subplots(sharex=True, squeeze=False)[:, 0]
@@ -123,6 +131,6 @@ def _courses(cell: Any, rows: Any, times: Any, title: str) -> None:
         _points(axes, middles, own.observed.to_numpy(), own.is_off.to_numpy())
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(3))
-        axes.set_ylabel(name, rotation=0, ha="right", va="center", size="small")
+        axes.set_ylabel(_short(name), rotation=0, ha="right", va="center", size="small")
     column[0].set_title(title)
     legends.time_axis(column[-1], times, int(end), 4)

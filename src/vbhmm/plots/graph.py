@@ -1,5 +1,6 @@
 """The transitions as a graph."""
 
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from vbhmm.plots.legends import StateNames, blank, of_states, state_colours
 
 _LEAST_SHARE_OF_EXITS, _FEWEST_MOVES = 0.1, 1.0
 _MOST_ON_A_CIRCLE, _MOST_ARROWS_IF_LARGE, _MOST_LABELLED = 7, 3, 32
-_RADIUS, _BEND, _INCHES = 0.24, 0.16, 1.15  # states are 1 apart or more
+_RADIUS, _INCHES = 0.24, 1.15  # states are about 1 apart or more
+_BENDS = (0.16, 0.08, 0.25, -0.08, 0.35, -0.25, 0.45, -0.35)  # in order of preference
 _ROUNDS = 200
 
 
@@ -41,6 +43,8 @@ def supported_moves(model: VBHMM) -> tuple[Flags, Flags]:
     )
     if size > _MOST_ON_A_CIRCLE:
         is_drawn &= np.argsort(np.argsort(-exits, axis=1), axis=1) < _MOST_ARROWS_IF_LARGE
+    entries = counts * is_supported
+    is_drawn |= is_supported & (entries == entries.max(axis=0))
     return is_drawn, ~is_left & (visits >= least) & (size > 1)
 
 
@@ -57,9 +61,10 @@ def _places(is_drawn: Flags, cluster: np.ndarray) -> Floats:
 def _layout(is_drawn: Flags) -> Floats:
     size = len(is_drawn)
     angles = np.pi - 2 * np.pi * np.arange(size) / size
-    places = np.column_stack([np.cos(angles), np.sin(angles)]) * max(0.75, size / 4.6)
-    if size <= _MOST_ON_A_CIRCLE:
-        return places
+    places = np.column_stack([np.cos(angles), np.sin(angles)]) * max(0.75, size / 3.6)
+    if size <= _MOST_ON_A_CIRCLE:  # in the order that makes the arrows shortest
+        orders = (places[[0, *rest]] for rest in permutations(range(1, size)))
+        return min(orders, key=lambda each: round((cdist(each, each) * is_drawn).sum(), 6))
     # Distances on the page follow those in the graph (stress majorisation), and then each state
     # takes the nearest free cell of a honeycomb, so that none overlap.
     wanted = shortest_path(is_drawn * 1.0, directed=False)
@@ -79,9 +84,7 @@ def _layout(is_drawn: Flags) -> Floats:
     places *= np.sqrt(0.33 * size / (places**2).sum(axis=1).mean())  # half of the cells are free
     reach = int(np.abs(places).max()) + 2
     rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
-    # A shake keeps three states out of one line, where an arrow would hide behind the middle one.
     cells = np.column_stack([columns + rows % 2 / 2, rows * np.sqrt(0.75)])
-    cells += np.random.default_rng(0).uniform(-0.13, 0.13, cells.shape)
     return cells[linear_sum_assignment(cdist(places, cells, "sqeuclidean"))[1]]
 
 
@@ -89,8 +92,8 @@ def _layout(is_drawn: Flags) -> Floats:
 def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames = None) -> Figure:
     """Each state with its probability of staying, and a black ring if the data never leave it.
 
-    An arrow is a move that the data make, and that takes a tenth of its state's exits or is its
-    likeliest. In a large graph each state keeps its three likeliest.
+    An arrow is a move that the data make, and that takes a tenth of its state's exits or is the
+    main way out of a state or into one. In a large graph, three ways out count at most.
     """
     transition, names = model._hmm_of(group).transition, of_states(model, state_names)
     is_drawn, is_final = supported_moves(model)
@@ -109,17 +112,19 @@ def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames
         is_short = len(names[state]) <= 3
         texts = [(names[state] if is_short else str(state), 0.08, "bold", 10)]
         texts += [(f"{stay:.{digits}f}", -0.09, "normal", 8)]
-        texts += [] if is_short else [(names[state], -1.55 * _RADIUS, "normal", 8)]
+        outwards = 1 if centre[1] > centres[:, 1].mean() + 0.01 else -1
+        texts += [] if is_short else [(names[state], outwards * 1.55 * _RADIUS, "normal", 8)]
         for text, rise, weight, points in texts:
             style = {"weight": weight, "size": points * scale, "ha": "center", "va": "center"}
             box = (
                 {"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.85}
-                if rise < -_RADIUS
+                if abs(rise) > _RADIUS
                 else None
             )
             axes.text(centre[0], centre[1] + rise, text, zorder=5, bbox=box, **style)
-    is_labelled = is_drawn.sum() <= _MOST_LABELLED
+    is_labelled, taken = is_drawn.sum() <= _MOST_LABELLED, list(centres)
     for i, j in np.argwhere(is_drawn):
+        bend = _clear_bend(centres, i, j)
         arrow = FancyArrowPatch(
             centres[i],
             centres[j],
@@ -127,16 +132,15 @@ def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames
             patchB=nodes[j],
             arrowstyle="-|>",
             mutation_scale=11 * scale,
-            connectionstyle=f"arc3,rad={_BEND}",
+            connectionstyle=f"arc3,rad={bend}",
             lw=_width(transition[i, j]),
             color=state_colours(size)[i],
         )
         axes.add_patch(arrow)
         if is_labelled:
-            at, along = 0.42, centres[j] - centres[i]  # off centre, where arrows cross
-            bow = 2 * at * (1 - at) * _BEND * np.array([along[1], -along[0]])
+            x, y = spot = _free_spot(centres[i], centres[j], bend, taken)
+            taken.append(spot)
             box = {"fc": "white", "ec": "none", "pad": 0.6}
-            x, y = centres[i] + at * along + bow
             axes.text(x, y, f"{transition[i, j]:.2g}", ha="center", va="center", size=7, bbox=box)
     keys = (
         []
@@ -153,6 +157,29 @@ def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     axes.set_axis_off()
     return figure
+
+
+def _on_arrow(origin: Floats, target: Floats, bend: float, shares: Any) -> Floats:
+    at, along = np.array(shares)[:, None], target - origin
+    return origin + at * along + 2 * at * (1 - at) * bend * np.array([along[1], -along[0]])
+
+
+def _clear_bend(centres: Floats, origin: int, target: int) -> float:
+    """An arrow that runs behind a third state would seem to end there."""
+    others = np.delete(centres, [origin, target], axis=0)
+
+    def room(bend: float) -> float:
+        points = _on_arrow(centres[origin], centres[target], bend, np.linspace(0, 1, 40))
+        return float(cdist(points, others).min(initial=1.3 * _RADIUS))
+
+    return max(_BENDS, key=room)
+
+
+def _free_spot(origin: Floats, target: Floats, bend: float, taken: list[Floats]) -> Floats:
+    """On the arrow, as near to its middle as leaves room for a label, which is wide."""
+    spots = _on_arrow(origin, target, bend, [0.45, 0.35, 0.55, 0.27, 0.65, 0.2, 0.73])
+    room = cdist(spots * [1, 2], np.array(taken) * [1, 2]).min(axis=1)
+    return spots[np.minimum(room, 0.45).argmax()]
 
 
 def _width(probability: float) -> float:

@@ -92,7 +92,9 @@ def legend_beside(axes: Any, colours: list[Any], names: list[str], title: str, r
 def time_axis(axes: Any, times: Any, n_positions: int, n_ticks: int = 8) -> None:
     if times is not None and len(times) < n_positions:
         raise InputError(f"there are {len(times):,} times for {n_positions:,} positions")
-    ticks: Any = MaxNLocator(n_ticks, integer=True, steps=[1, 2, 5, 10]).tick_values(0, n_positions - 1)
+    ticks: Any = MaxNLocator(n_ticks, integer=True, steps=[1, 2, 5, 10]).tick_values(
+        0, n_positions - 1
+    )
     if times is not None and str(times[0])[:1].isalpha() and n_positions >= 36:  # likely months
         ticks = np.arange(0, n_positions, 12 * -(-n_positions // (12 * n_ticks)))
     places = [int(tick) for tick in np.unique(ticks.round()) if 0 <= tick < n_positions]

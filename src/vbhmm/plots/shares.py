@@ -100,7 +100,7 @@ def over_time(
     for row, total, (colours, names, title) in zip(grid, totals, keys, strict=True):
         for axes, shares in zip(row, normalise(total), strict=True):
             steps_up = np.vstack([shares, shares[-1:]]).T
-            axes.stackplot(edges, steps_up, colors=colours, step="post", lw=0)
+            axes.stackplot(edges, steps_up[::-1], colors=colours[::-1], step="post", lw=0)
         row[0].set(ylim=(0, 1))
         row[0].yaxis.set_major_formatter(PercentFormatter(1))
         legends.legend_beside(row[-1], colours[:40], names[:40], title, 9)

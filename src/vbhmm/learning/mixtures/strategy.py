@@ -66,8 +66,9 @@ class MixtureStrategy:
         population, single, start = self._population, self._single, self._start
         is_searched = start is None
         if start is None:
-            counts = single.run(ROUGH_STEPS, ROUGH_TOLERANCE).fit.counts
-            start = Mixture(population.sizes[:, None], [Cluster.shared(counts)])
+            pooled_fit = single.run(ROUGH_STEPS, ROUGH_TOLERANCE)
+            start = Mixture(population.sizes[:, None], [Cluster.shared(pooled_fit.fit.counts)])
+            self._by_size = dict(pooled_fit.by_size)  # in which the groups share every row
         elif (given := single.search.priors).tuned:
             pooled = [cluster.pooled() for cluster in start.clusters]
             single.search.priors = tuning.tuned(given, pooled, given.tuned)[0]
@@ -83,7 +84,7 @@ class MixtureStrategy:
             clusters = ClusterSearch(landscape, refit, size, rng, self._keep)
             best = clusters.run(best, self._n_clusters or MOST_CHOSEN, self._n_clusters is None)
             self._by_clusters = {c: each.free_energy for c, each in sorted(clusters.best.items())}
-        self._by_size.clear()
+            self._by_size.clear()
         self._keep(best)
         if population.n_groups > 1:
             landscape = Landscape(population.apart, priors, single.search.make_objective)
