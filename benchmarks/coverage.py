@@ -1,4 +1,4 @@
-"""How often 95% intervals cover the truth, when the states overlap.
+"""How often 95% intervals cover the truth when the states overlap, and the checks cry wolf.
 
 uv run python benchmarks/coverage.py [FIRST_SEED N_TRUTHS]
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from common import print_setup, random_hmm, table
 
-from vbhmm import VBHMM, Sequences
+from vbhmm import VBHMM, Sequences, check
 
 KINDS = ("categorical", "poisson", "gaussian")
 
@@ -44,10 +44,13 @@ def intervals(seed):
     )
     parts = chain.start[order], chain.transition[np.ix_(order, order)], emission[order]
     true = np.concatenate([part.ravel() for part in parts])
+    checks = check(model, data)
+    is_beaten = (checks.comparison.gain > 2 * checks.comparison.gain_se).any()
     for name, given in (("VB's", None), ("corrected", data)):
         rows = model.credible_intervals(data=given)
         covers, width = (rows.lower <= true) & (true <= rows.upper), rows.upper - rows.lower
         own = rows.assign(covers=covers, width=width, seed=seed, kind=kind, K=n_states, which=name)
+        own["is_off"], own["is_beaten"] = checks.simulation.is_off.any(), is_beaten
         own["is_whole"] = model.n_active_states_ == n_states
         yield own[own.parameter != "start"] if len(data) == 1 else own  # one start tells nothing
 
@@ -73,3 +76,6 @@ if __name__ == "__main__":
     ]
     header = ["truths", "number", "VB's cover", "corrected cover", "median widening"]
     table("95% intervals, 5,000 steps", header, (row(*each) for each in [*parts, ("all", found)]))
+    by_truth = found.groupby("seed")[["is_off", "is_beaten"]].first().sum()
+    print(f"\nOf {number} fits, {by_truth.is_off} miss a simulated count,", end=" ")
+    print(f"and {by_truth.is_beaten} are beaten by a chain.")

@@ -17,7 +17,7 @@ KINDS = ("categorical", "poisson", "gaussian")
 
 
 def draw(rng, n_states, kinds, n_sequences, length):
-    """A new truth's channels. Nothing keeps its states apart but chance."""
+    """A new truth's channels, and its paths. Nothing keeps its states apart but chance."""
     chain = random_hmm(n_states, 1, rng, stay=rng.choice([0.0, 0.5, 0.9]))
     states, channels = chain.sample_paths(n_sequences, length, rng)[1], []
     for kind in kinds:
@@ -29,7 +29,7 @@ def draw(rng, n_states, kinds, n_sequences, length):
         else:
             means, deviations = rng.normal(0, 2, n_states), rng.lognormal(0, 0.4, n_states)
             channels.append(rng.normal(means[states], deviations[states]))
-    return np.array(channels, float)
+    return np.array(channels, float), states
 
 
 def with_gaps(rng, kinds, channels):
@@ -51,11 +51,22 @@ def sizes():
         rng = np.random.default_rng(seed)
         n_states, length = 2 + seed % 5, (20, 1000)[seed % 2]
         kinds = rng.choice(KINDS, rng.integers(2, 4), replace=False).tolist()
-        data = with_gaps(rng, kinds, draw(rng, n_states, kinds, 1000 * n_states // length, length))
+        channels, states = draw(rng, n_states, kinds, 1000 * n_states // length, length)
+        data = with_gaps(rng, kinds, channels)
         seconds, model = timed(lambda: VBHMM().fit(data))
-        return seed, " ".join(kinds), length, n_states, model.n_states_, f"{seconds:.0f}"
+        informed = VBHMM().fit(data, init=VBHMM(n_states, effort=0).fit(data, states=states))
+        above = f"{informed.free_energy_ - model.free_energy_:.1f}"
+        return seed, " ".join(kinds), length, n_states, model.n_states_, above, f"{seconds:.0f}"
 
-    header = ["truth", "channels", "length", "states", "found", "CPU s"]
+    header = [
+        "truth",
+        "channels",
+        "length",
+        "states",
+        "found",
+        "from the true paths, nats higher",
+        "CPU s",
+    ]
     rows = table("1,000 steps for each state", header, map(row, range(30)))
     print("\nThe size is found in", share([each[3] == each[4] for each in rows]))
 
@@ -65,7 +76,7 @@ def clusters():
         rng = np.random.default_rng(seed)
         n_clusters, kinds = 1 + seed % 4, rng.choice(KINDS, 1 + seed % 2, replace=False).tolist()
         own = rng.integers(2, 4, n_clusters).tolist()
-        parts = [draw(rng, size, kinds, rng.integers(60, 140), 20) for size in own]
+        parts = [draw(rng, size, kinds, rng.integers(60, 140), 20)[0] for size in own]
         data = with_gaps(rng, kinds, np.concatenate(parts, axis=1))
         seconds, model = timed(lambda: VBHMM(n_clusters="auto").fit(data))
         found = np.bincount(model.cluster_of_state_).tolist()

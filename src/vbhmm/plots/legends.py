@@ -101,6 +101,6 @@ def time_axis(axes: Any, times: Any, n_positions: int, n_ticks: int = 8) -> None
     texts = [
         f"{t:,}" if times is None else label(times[t]).removesuffix(" 00:00:00") for t in places
     ]
-    is_long = max(map(len, texts)) > 7
+    is_long = sum(map(len, texts)) > 6.5 * n_ticks
     axes.set_xticks(places, texts, rotation=30 * is_long, ha="right" if is_long else "center")
     axes.set(xlim=(-0.5, n_positions - 0.5), xlabel="position" if times is None else "time")

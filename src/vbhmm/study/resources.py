@@ -13,6 +13,6 @@ NOTEBOOKS = {
     "2-theorem-1": "Theorem 1",
     "3-theorem-2": "Theorem 2 and its correction",
     "4-boltzmann-chains": "Boltzmann chains",
-    "5-your-own-sequences": "Fitting real text",
+    "5-your-own-sequences": "A whole analysis",
     "6-open-questions": "Exact Bayes and the best prior",
 }
