@@ -36,7 +36,7 @@ def checks(model):
 
 def test_a_right_model_beats_its_rivals_and_matches_its_simulations(checks):
     assert said(checks, "This model predicts held-out data better")
-    assert said(checks, "Simulated data match") and len(checks.remarks) == 2
+    assert said(checks, "no clear misfit") and len(checks.remarks) == 2
     ours = checks.comparison.loc["this HMM"]
     assert abs(ours.log_prob - TRUTH.log_prob(DATA).sum() / 1800) < ours.log_prob_se
     assert all(remark[:40] in str(checks) for remark in checks.remarks)

@@ -12,7 +12,7 @@ from vbhmm.study.experiments.long_sequence import beginnings, fit_long_cell
 from vbhmm.study.plan.cells import Batch, Truth, spec_of
 from vbhmm.study.plan.config import read_config, resolve
 from vbhmm.study.plan.ensembles import draw_truth
-from vbhmm.study.plan.jobs import ConfigError, Plan
+from vbhmm.study.plan.jobs import WORK, ConfigError, Plan
 from vbhmm.study.plan.scope import n_resolved, predict, reasons_out_of_scope
 from vbhmm.study.plan.verdicts import Rule
 from vbhmm.study.resources import PROJECT, REFERENCE
@@ -57,7 +57,8 @@ def test_more_truths_add_cells_and_change_none():
 
 def test_the_large_config_draws_300_truths_over_the_whole_range_and_is_the_reference():
     plan = read_config(PROJECT / "config" / "random-truths.yaml")
-    assert Plan.read(REFERENCE / "random-truths" / "config.json").specs == plan.specs
+    stored = Plan.read(REFERENCE / "random-truths" / "config.json").settings
+    assert Plan({key: {} for key in WORK} | stored).specs == plan.specs
     drawn = [cell for batch in plan.batches.values() for cell in batch.cells]
     truths = {cell.sample.truth for cell in drawn}
     assert len(truths) >= 300 and len(drawn) > 10 * len(plan.batches)

@@ -78,7 +78,7 @@ def test_an_impossible_effort_is_named(effort):
 def test_the_command_says_how_the_searches_agreed(ending_at, tmp_path, capsys):
     (tmp_path / "one.txt").write_text(" ".join(map(str, DATA.codes)))
     ending_at(0, 30, 0, 0)
-    arguments = ["--states", "2", "--effort", "2", "--out", str(tmp_path / "out")]
+    arguments = ["--states", "2", "--effort", "2", "--no-checks", "--out", str(tmp_path / "out")]
     assert main(["fit", str(tmp_path / "one.txt"), *arguments]) == 0
     assert "3 of 4 independent searches reached that. The worst ended 30.0 nats higher." in (
         capsys.readouterr().out

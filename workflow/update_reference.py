@@ -1,4 +1,7 @@
-"""Copy the tables of three checked runs into results/reference, and the pages of the first."""
+"""Copy the tables of checked runs into results/reference, and the pages of the default one.
+
+The arguments name the runs; without any, it takes all three.
+"""
 
 import shutil
 import sys
@@ -18,10 +21,12 @@ RUNS = {
     "random-truths": (REFERENCE / "random-truths", TABLES),
 }
 
-if any(main(["verify", str(PROJECT / "results" / name)]) for name in RUNS):
+chosen = {name: RUNS[name] for name in sys.argv[1:] or RUNS}
+if any(main(["verify", str(PROJECT / "results" / name)]) for name in chosen):
     sys.exit("Only runs that pass the artifact check can become the reference.")
-shutil.rmtree(REFERENCE, ignore_errors=True)
-for name, (target, kept) in RUNS.items():
+for name, (target, kept) in chosen.items():
+    for old in [path for pattern in kept for path in target.glob(pattern)]:
+        old.unlink()
     run = PROJECT / "results" / name
     for path in (path for pattern in kept for path in run.glob(pattern)):
         copy = target / path.relative_to(run)

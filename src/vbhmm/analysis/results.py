@@ -120,6 +120,7 @@ def write_results(
     images = {}
     for name, figure in page.figures(content):
         images[name] = as_bytes(figure)
+        figure.set_layout_engine("none")  # laying it out again would take as long as drawing it
         folder.offer_figure(name, as_bytes(figure, "pdf"))
         progress.tick()
     text = page.render_summary(title, lines, said, rows, content, images, why_narrow)

@@ -14,7 +14,7 @@ from vbhmm.data.outcomes import numbered
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.channel import Channel
 
-_PRIORS = np.logspace(-3, 1, 9)
+_PRIORS = np.logspace(-3, 3, 13)
 
 
 def _numbers(parts: list[Ints]) -> Ints:

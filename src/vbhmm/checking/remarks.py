@@ -16,7 +16,7 @@ from vbhmm.learning.estimator import VBHMM
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_CLEAR = 2.0  # standard errors
+_CLEAR, _LEAST_GAIN = 2.0, 3.0  # standard errors; and nats, as few sequences can all tie
 _NEARLY_ALL = 0.95  # of the steps
 _ALIKE = 0.9  # the cosine of two states' probabilities; exact twins have 1
 _NOTABLE_DISAGREEMENT = 0.1  # of the steps
@@ -89,9 +89,9 @@ def on_comparison(rows: "DataFrame") -> Iterator[str]:
     name = rivals.log_prob.idxmax()
     gain, error = rivals.gain[name], rivals.gain_se[name]
     rival, amount = _named(name), f"{abs(gain):,.0f} ± {np.ceil(error):,.0f} nats"
-    if gain > _CLEAR * error:
+    if gain > (margin := max(_CLEAR * error, _LEAST_GAIN)):
         yield f"A{rival[1:]} predicts held-out data better than this model, by {amount}."
-    elif gain < -_CLEAR * error:
+    elif gain < -margin:
         yield f"This model predicts held-out data better than {rival}, the best rival, by {amount}."
     else:
         yield f"On held-out data, this model cannot be told from {rival}, the best rival."
@@ -106,7 +106,7 @@ def _named(rival: str) -> str:
 
 def on_simulation(rows: "DataFrame", data: Sequences) -> Iterator[str]:
     if not rows.is_off.any():
-        yield "Simulated data match the real ones in pairs of symbols, run lengths and time."
+        yield "Simulations show no clear misfit in pairs, run lengths or the course over time."
     for statistic, what in ((PAIRS, "pairs"), (RUNS, "run lengths"), (TIMES, "course over time")):
         own = rows[rows.statistic == statistic]
         if len(off := own[own.is_off]):
