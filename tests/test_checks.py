@@ -68,6 +68,12 @@ def test_the_chains_free_energy_is_that_of_counting(checks):
         assert_allclose(checks.comparison.free_energy.iloc[1 + order], exact)
 
 
+def test_a_chain_may_choose_its_prior_if_the_model_did():
+    data = list("aab" * 50)
+    usual, chosen = (check(VBHMM(1, emission_prior=p).fit(data), data) for p in (1, "auto"))
+    assert chosen.comparison.free_energy.iloc[3] < usual.comparison.free_energy.iloc[3] - 8
+
+
 def test_a_chain_predicts_a_distribution_even_in_a_new_context():
     data = Sequences([[0, 1, 1, 0, 1], *([before, last] for before in (1, 2) for last in range(3))])
     chain = Chain(data, [Categorical("", data.alphabet)], contexts(data, 1)[1])

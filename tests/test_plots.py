@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 
 from vbhmm import HMM, VBHMM, check, plots
 from vbhmm.display.style import as_bytes
+from vbhmm.plots.graph import supported_moves
 from vbhmm.plots.paths import aggregated
 
 RUNS = [list("aaaabbbb")] * 50
@@ -40,6 +41,16 @@ def test_only_moves_that_the_data_make_are_drawn(model):
     (ring,) = [circle for circle in circles if not circle.get_fill()]
     assert arrow.patchB is ring and "never left" in texts(figure)
     assert_allclose(ring.center, [circle for circle in circles if circle.get_fill()][last].center)
+
+
+def test_a_rare_move_is_drawn_if_it_is_the_only_way():
+    data, copies = (
+        list("ab" * 100 + "cd" * 50 + "ab" * 50),
+        HMM(np.full(4, 0.25), np.full((4, 4), 0.25), np.eye(4), "abcd"),
+    )
+    is_drawn, is_final = supported_moves(VBHMM(emission_prior=1e-3).fit(data, init=copies))
+    assert np.argwhere(is_drawn).tolist() == [[0, 1], [1, 0], [1, 2], [2, 3], [3, 0], [3, 2]]
+    assert not is_final.any()
 
 
 def test_thirty_states_do_not_overlap():

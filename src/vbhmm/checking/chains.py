@@ -43,9 +43,12 @@ class Chain:
         ]
         self._size = len(context)
 
-    def free_energy(self, weights: Floats, prior: float) -> float:
-        """Exact, as nothing is hidden."""
-        return -sum(part.log_evidence(weights[part.is_seen], prior) for part in self._parts)
+    def free_energy(self, weights: Floats, prior: float | None) -> float:
+        """Exact, as nothing is hidden. Without a prior, it takes the best."""
+        return min(
+            -sum(part.log_evidence(weights[part.is_seen], each) for part in self._parts)
+            for each in (_PRIORS if prior is None else [prior])
+        )
 
     def predict(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each step's log-probability, and in how many channels its likeliest symbol is right."""

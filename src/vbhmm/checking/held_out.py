@@ -12,6 +12,7 @@ from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.learning.estimator import VBHMM
+from vbhmm.learning.priors import is_auto
 from vbhmm.learning.tables import labels, table
 from vbhmm.models.stepwise import PREDICTED
 
@@ -77,7 +78,7 @@ def comparison(model: VBHMM, part: Part, tick: Callable[[], None]) -> "DataFrame
     n_symbols = by_unit(np.sum(is_seen, axis=0))[0]
     log_probs, hits = by_unit(scores[:, 0]), by_unit(scores[:, 1])
     prior = model.priors_["emission_prior"]
-    prior = 1.0 if np.ndim(prior) else float(prior)
+    prior = None if is_auto(model.emission_prior) else 1.0 if np.ndim(prior) else float(prior)
     own = refitted(model, data, None).free_energy_
     with np.errstate(invalid="ignore"):  # numbers have no accuracy, and a rival may be −inf too
         gain, gain_error = _ratio(log_probs - log_probs[0], n_steps) * n_steps.sum()

@@ -43,8 +43,9 @@ def supported_moves(model: VBHMM) -> tuple[Flags, Flags]:
     )
     if size > _MOST_ON_A_CIRCLE:
         is_drawn &= np.argsort(np.argsort(-exits, axis=1), axis=1) < _MOST_ARROWS_IF_LARGE
-    entries = counts * is_supported
-    is_drawn |= is_supported & (entries == entries.max(axis=0))
+    # No state may seem out of reach of one from which the data reach it.
+    while (hidden := is_supported & np.isinf(shortest_path(is_drawn * 1.0))).any():
+        is_drawn.flat[np.where(hidden, counts, -np.inf).argmax()] = True
     return is_drawn, ~is_left & (visits >= least) & (size > 1)
 
 
@@ -93,7 +94,7 @@ def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames
     """Each state with its probability of staying, and a black ring if the data never leave it.
 
     An arrow is a move that the data make, and that takes a tenth of its state's exits or is the
-    main way out of a state or into one. In a large graph, three ways out count at most.
+    likeliest; in a large graph, three at most. Rarer ones are added where no other way is drawn.
     """
     transition, names = model._hmm_of(group).transition, of_states(model, state_names)
     is_drawn, is_final = supported_moves(model)
