@@ -129,6 +129,12 @@ def test_remarks_on_the_states_and_the_search():
     assert said(found, "cannot be told apart") and said(found, "starts disagreed")
 
 
+def test_a_fit_that_stopped_early_is_told_so():
+    poor = HMM([0.5, 0.5], np.full((2, 2), 0.5), [[0.34, 0.33, 0.33], [0.33, 0.33, 0.34]], "abc")
+    found = check(VBHMM(max_iter=1).fit(DATA, init=poor), DATA)
+    assert said(found, "has not converged") and said(found, "A new descent")
+
+
 def test_counts_are_repeats_and_large_data_are_checked_in_part(model, monkeypatch):
     monkeypatch.setattr(parts, "MOST_STEPS", 3000)
     counted = TRUTH.sample_counts(10**9, 4, 0)

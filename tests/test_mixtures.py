@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
-from vbhmm import HMM, VBHMM, Sequences, load
+from vbhmm import HMM, VBHMM, Sequences, load, plots
 from vbhmm.common.errors import InputError
 
 EMITS = [[0.9, 0.05, 0.05], [0.05, 0.05, 0.9]]
@@ -90,6 +90,12 @@ def test_membership_is_bayes_rule_with_the_groups_shares(clustered):
     found = clustered.cluster_probabilities([sequence] * 2, groups=groups)
     assert_allclose(found, (joint / joint.sum(axis=1, keepdims=True))[::-1])
     assert_allclose(clustered.log_prob([sequence] * 2, groups=groups), np.log(joint.sum(1))[::-1])
+
+
+def test_a_clusters_panel_shows_only_its_own_states(clustered):
+    figure = plots.over_time(clustered, [[0, 1], [1, 1], [2, 1]] * 9, by="cluster")
+    heights = [np.ptp(each.get_paths()[0].vertices[:, 1]) for each in figure.axes[-1].collections]
+    assert heights == [1, 0, 0]
 
 
 def test_only_the_row_that_differs_is_said_to(grouped):

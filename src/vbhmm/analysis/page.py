@@ -69,7 +69,7 @@ def _comparison_rows(checks: Checks | None) -> divisions.Rows:
             "model": each.Index,
             "held-out log-probability a step": f"{each.log_prob:.4f} ± {each.log_prob_se:.4f}",
             "gain over this HMM, nats": "" if each.Index == OURS else gain,
-            "next symbol right": f"{each.accuracy:.1%} ± {each.accuracy_se:.1%}",
+            "next symbol right": f"{each.accuracy:.1%} ± {max(each.accuracy_se, 0.001):.1%}",
             "free energy": f"{each.free_energy:,.1f}",
         }
         rows.append({title: text for title, text in row.items() if not text.startswith("nan%")})

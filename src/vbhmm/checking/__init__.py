@@ -81,6 +81,7 @@ def run_checks(
     try:
         comparison = held_out.comparison(model, part, tick)
         said += remarks.on_comparison(comparison)
+        said += remarks.on_refit(model, comparison) if part.is_whole else []
     except InputError as error:  # such as a channel whose only values are held out
         comparison = None
         said.append(f"Nothing could be held out, as the rest cannot be fitted: {error}.")

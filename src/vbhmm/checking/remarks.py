@@ -100,6 +100,15 @@ def on_comparison(rows: "DataFrame") -> Iterator[str]:
         yield f"The free energy of {_named(name)} is lower than this model's, by {lower:,.0f} nats."
 
 
+def on_refit(model: VBHMM, rows: "DataFrame") -> Iterator[str]:
+    """Under small priors, entries that had died can come back from the posterior mean."""
+    if (gain := model.free_energy_ - rows.free_energy[OURS]) > _LEAST_GAIN:
+        yield (
+            f"A new descent from this model ends {gain:,.0f} nats lower on these data, as the "
+            "table shows. A fit with this model as `init` takes that step."
+        )
+
+
 def _named(rival: str) -> str:
     return "a model of independent steps" if rival == RIVALS[0] else f"a {rival}"
 

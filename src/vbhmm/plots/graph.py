@@ -112,7 +112,7 @@ def transition_graph(model: VBHMM, *, group: Any = None, state_names: StateNames
         digits = int(np.clip(np.ceil(-np.log10(max(1 - stay, 1e-9))) + 1, 2, 5))
         is_short = len(names[state]) <= 3
         texts = [(names[state] if is_short else str(state), 0.08, "bold", 10)]
-        texts += [(f"{stay:.{digits}f}", -0.09, "normal", 8)]
+        texts += [("1" if stay == 1 else f"{stay:.{digits}f}", -0.09, "normal", 8)]
         outwards = 1 if centre[1] > centres[:, 1].mean() + 0.01 else -1
         texts += [] if is_short else [(names[state], outwards * 1.55 * _RADIUS, "normal", 8)]
         for text, rise, weight, points in texts:

@@ -81,8 +81,12 @@ def over_time(
         hot = (
             own[steps, None] == np.arange(size) for own, size in zip(classes, sizes, strict=False)
         )
-        for total, columns in zip(totals, [*hot, rows], strict=True):
+        for total, columns in zip(totals, hot, strict=False):
             total += _by_period(period, n_periods, weights[owner], columns)
+        own = sequences.counts[owner, None] if by == "cluster" else weights[owner]
+        totals[-1] += _by_period(period, n_periods, own, rows)
+    if by == "cluster":  # a state's probability already holds that of its cluster
+        totals[-1] *= (model.cluster_of_state_ == np.arange(len(titles))[:, None])[:, None]
 
     keys = [
         (
