@@ -62,6 +62,11 @@ def test_a_typeset_minus_is_one(parse):
     assert list(parse("x.csv", "x\n−1.5\n2\n", channels="x:gaussian")) == [[(-1.5,), (2,)]]
 
 
+def test_the_times_are_those_of_a_file_that_has_them_all(tmp_path):
+    files = written(tmp_path, a="t1,t2\nx,x\n", b="t1,t2,t3\ny,y,y\n")
+    assert read(files).times == ["t1", "t2", "t3"]
+
+
 def test_files_whose_rows_are_in_different_orders_are_refused(tmp_path):
     files = written(tmp_path, a="id,t1,t2\np,x,y\nq,y,y\n", b="id,t1,t2\nq,x,y\np,y,y\n")
     with pytest.raises(InputError, match="sequence 'q' where 'a' has 'p'"):

@@ -69,6 +69,13 @@ def test_indexing_keeps_the_alphabet_the_counts_and_the_names():
     assert [len(each) for each in train_test_split(data, test_size=1)] == [2, 1]
 
 
+def test_sequences_can_be_given_new_counts():
+    rows = [[("x", 1), ("y", 2)], [("y", 2), ("y", 2)]]
+    first = Sequences([[0, 1], [1, 1]])
+    first.alphabet = tuple(rows[0])
+    assert list(Sequences(first, counts=[2, 3])) == rows
+
+
 def test_a_split_parts_the_sequences_or_one_sequence_in_time():
     kept, held = Sequences(ROWS).split(0.25, random_state=1)
     assert len(held) == 3 and sorted(kept.names + held.names) == list(range(12))

@@ -52,7 +52,8 @@ def from_channels(
     codes, outcomes = joined(columns)
     data = Sequences._from_codes(codes, first.lengths, counts, outcomes)
     data.names, data._is_numbered, data.groups = first.names, first._is_numbered, first.groups
-    data.times = first.times
+    labelled = (part.times for part in parts.values() if part.times is not None)
+    data.times = next((times for times in labelled if len(times) >= first.lengths.max()), None)
     if names is not None:
         data._name(names)
         data._is_numbered = False

@@ -37,7 +37,9 @@ def _as_list(items: Any) -> list[Any]:
         )
     if isinstance(items, Set) or not isinstance(items, Iterable):
         raise InputError(f"expected symbols or sequences in order, not {type(items).__name__}")
-    if not hasattr(items, "shape"):
+    if not hasattr(items, "shape") or hasattr(
+        type(items), "from_channels"
+    ):  # `Sequences` are no array
         return list(items)
     if len(items.shape) > 2:
         raise InputError(f"an array of sequences has 1 or 2 dimensions, not {len(items.shape)}")
