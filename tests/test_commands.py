@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from vbhmm import HMM, VBHMM, load, read
 from vbhmm.analysis import exports
 from vbhmm.cli import main
+from vbhmm.study.artifact.manifest import build_manifest
 
 HOSTILE = ["=1+1", "<script>alert(1)</script>", r"$\frac{$", "01"]
 TRUTH = HMM(
@@ -139,6 +140,9 @@ def test_data_sets_in_the_config_get_the_same_fit(fitted, fresh):
     folder = fresh.folder / "results" / "mine" / "datasets" / "songs"
     assert sorted(os.listdir(folder)) == sorted(os.listdir(fitted[1]))
     assert (folder / "paths.csv").read_bytes() == (fitted[1] / "paths.csv").read_bytes()
+    run = folder.parents[1]
+    written = {path.relative_to(run).as_posix() for path in folder.rglob("*.*")}
+    assert set(build_manifest([run / "provenance" / "dataset.songs.json"])["artifacts"]) == written
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,16 @@ import shutil
 from pathlib import Path
 
 from vbhmm.analysis.fit_file import fit_file
+from vbhmm.analysis.folder import optional_outputs
 from vbhmm.study.artifact.provenance import recorded
 
-with recorded(snakemake) as config:
+folder = Path(snakemake.output[0]).parent
+with recorded(snakemake, optional_outputs(folder)) as config:
     settings = {key: value for key, value in config.items() if key not in ("path", "sha256")}
     files = json.loads(snakemake.params.files)
     paths = list(map(Path, files.pop("path")))
     # The rule's outputs depend on the clusters, so `init` must not bring its own.
     settings = {"clusters": 1} | settings | {key: path for key, (path,) in files.items()}
-    folder = Path(snakemake.output[0]).parent
     try:
         account, code = fit_file(paths, folder, settings, quiet=True)
         if code:

@@ -76,11 +76,8 @@ class Folder:
         else:
             self.write(name, pieces)
 
-    def _figure(self, name: str) -> Path:
-        return self.path / FIGURE_FOLDER / f"{name}.pdf"
-
     def offer_figure(self, name: str, pdf: bytes) -> None:
-        target = self._figure(name)
+        target = _figure(self.path, name)
         is_blocked = os.path.lexists(target.parent) and not target.parent.is_dir()
         if is_blocked or (os.path.lexists(target) and not _is_our_figure(target)):
             say(f"note: {target} is not saved, as a file that vbhmm did not write is in the way")
@@ -103,8 +100,18 @@ class Folder:
             target = self.path / name
             if target.is_file() and not self._is_foreign(name) and not self._is_input(target):
                 write_safely(target, [])
-        for target in filter(_is_our_figure, map(self._figure, FIGURES)):
+        for target in filter(_is_our_figure, (_figure(self.path, name) for name in FIGURES)):
             target.unlink()
+
+
+def optional_outputs(folder: Path) -> list[Path]:
+    """What a fit may write besides its `fit_outputs`."""
+    tables = (folder / name for name in (INTERVALS, BED, BED_GRAPH))
+    return [*tables, *(_figure(folder, name) for name in FIGURES)]
+
+
+def _figure(folder: Path, name: str) -> Path:
+    return folder / FIGURE_FOLDER / f"{name}.pdf"
 
 
 def _is_our_figure(path: Path) -> bool:

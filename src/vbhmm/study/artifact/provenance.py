@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -80,8 +80,11 @@ def run_folder(snakemake: Any) -> Path:
 
 
 @contextmanager
-def recorded(snakemake: Any) -> Iterator[Any]:
-    """Run a job's body, giving it its part of the config, and then write its record."""
+def recorded(snakemake: Any, optional: Iterable[Path] = ()) -> Iterator[Any]:
+    """Run a job's body, giving it its part of the config, and then write its record.
+
+    A rule cannot declare outputs that depend on the data, so those are given as `optional`.
+    """
     folder, record, began = run_folder(snakemake), snakemake.output.record, time.perf_counter()
 
     def hashes(paths: list[str]) -> dict[str, str]:
@@ -105,7 +108,5 @@ def recorded(snakemake: Any) -> Iterator[Any]:
         "config": config,
         "code": json.loads(snakemake.params.code),
     }
-    write_json(
-        record,
-        described | {"inputs": inputs, "outputs": hashes(snakemake.output), "seconds": seconds},
-    )
+    outputs = hashes([*snakemake.output, *(str(path) for path in optional if path.is_file())])
+    write_json(record, described | {"inputs": inputs, "outputs": outputs, "seconds": seconds})
