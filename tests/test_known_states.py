@@ -63,6 +63,44 @@ def test_a_few_labels_name_the_states_and_survive_saving(tmp_path):
     assert model.decode([0, 0, 0], states=[None, "dry", None])[0][1] == 0
 
 
+@pytest.mark.parametrize(
+    ("structure", "labels"),
+    [
+        ({}, ("dead", "healthy", "ill")),
+        ({"start": "first"}, ("healthy", "dead", "ill")),
+        ({"topology": "forward"}, ("healthy", "ill", "dead")),
+        ({"topology": "left-to-right", "start": "first"}, ("healthy", "ill", "dead")),
+    ],
+)
+def test_labels_take_an_order_that_the_structure_allows(structure, labels):
+    data = [list("aabb"), list("abbcc")]
+    states = [["healthy", None, "ill", None], [None, "ill", None, None, "dead"]]
+    model = VBHMM(3, effort=0, **structure).fit(data, states=states)
+    assert model.state_labels_ == labels
+    numbers = [[label and labels.index(label) for label in row] for row in states]
+    same = VBHMM(3, effort=0, **structure).fit(data, states=numbers)
+    assert_allclose(model.emission_posterior_, same.emission_posterior_)
+
+
+def test_labels_that_no_order_allows_are_named():
+    with pytest.raises(InputError, match=r"'ill', 'well' have no order.*never go back"):
+        VBHMM(topology="forward").fit(list("aba"), states=["well", "ill", "well"])
+
+
+def test_a_sequence_that_does_not_count_rules_nothing_out():
+    states = [[1, 1], [0, 1]]
+    arguments = {"n_states": 2, "start": "first"}
+    model = VBHMM(**arguments).fit(Sequences([[*"cb"], [*"ab"]], counts=[0, 1]), states=states)
+    alone = VBHMM(**arguments).fit(Sequences([[*"ab"]], alphabet="abc"), states=states[1:])
+    assert_allclose(model.free_energy_, alone.free_energy_)
+
+
+def test_a_group_may_have_nothing_but_gaps():
+    data, states = [list("ab"), [None, None]], [[0, 1], [None, None]]
+    model = VBHMM(2, effort=0).fit(data, states=states, groups=["seen", "lost"])
+    assert_allclose(model.emission_posterior_, 1 + np.eye(2))
+
+
 def test_states_beyond_the_known_ones_are_found():
     truth = HMM(np.full(3, 1 / 3), 0.7 * np.eye(3) + 0.1, 0.85 * np.eye(3) + 0.05)
     data, states = truth.sample_paths(50, 20, 0)

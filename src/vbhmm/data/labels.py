@@ -43,6 +43,32 @@ def known_states(
     return np.array([*numbers, UNKNOWN])[given.codes], labels
 
 
+def in_order_of_passage(
+    known: Ints, labels: Alphabet, data: Sequences, only_onward: bool, starts_in_first: bool
+) -> tuple[Ints, Alphabet]:
+    """Renumber labelled states so that the sequences can pass them, and else keep their order."""
+    steps = np.flatnonzero((known != UNKNOWN) & np.repeat(data.counts > 0, data.lengths))
+    sequence, states = np.searchsorted(data.offsets, steps, "right") - 1, known[steps]
+    precedes = np.zeros((len(labels), len(labels)), dtype=bool)
+    if only_onward:
+        is_within = np.diff(sequence) == 0
+        precedes[states[:-1][is_within], states[1:][is_within]] = True
+    if starts_in_first:
+        precedes[states[steps == data.offsets[sequence]]] = True
+    np.fill_diagonal(precedes, False)
+    order, left = list[int](), list(range(len(labels)))
+    while left:
+        is_free = ~precedes[np.ix_(left, left)].any(axis=0)
+        if not is_free.any():
+            rules = ["start in the first"] * starts_in_first + ["never go back"] * only_onward
+            raise InputError(
+                f"states: {listed(tuple(labels[state] for state in left))} have no order in which "
+                f"all sequences {' and '.join(rules)}"
+            )
+        order.append(left.pop(is_free.argmax()))
+    return np.append(np.argsort(order), UNKNOWN)[known], tuple(labels[state] for state in order)
+
+
 def labelled(data: Sequences, states: Ints) -> Sequences:
     """With each step's state as a part of its outcome."""
     is_blank = (data.codes == len(data.alphabet)) & (states == UNKNOWN)

@@ -68,6 +68,7 @@ class Labelled:
 
     def __init__(self, plain: Any, codes: Ints, states: Ints) -> None:
         self.plain, self.codes, self.states = plain, codes, states
+        self.plain_codes = np.append(codes, len(plain))  # with that of the blank pair
 
     def __len__(self) -> int:
         return len(self.codes)

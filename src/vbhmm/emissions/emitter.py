@@ -11,7 +11,7 @@ from vbhmm.emissions.family import Family
 
 def only_in_known_states(log_weights: Floats, pairs: Labelled, obeyed: bool = True) -> Floats:
     """(..., K, ·): from the plain outcomes to the pairs, each forbidden in all other states."""
-    result = log_weights.take(np.append(pairs.codes, len(pairs.plain)), axis=-1)
+    result = log_weights.take(pairs.plain_codes, axis=-1)
     if obeyed:
         known, states = np.append(pairs.states, UNKNOWN), np.arange(result.shape[-2])[:, None]
         result[..., (known != UNKNOWN) & (known != states)] = -np.inf
@@ -31,7 +31,6 @@ class Emitter:
         return only_in_known_states(plain, self._pairs, self._obeys_known)
 
     def tally(self, visits: Floats, codes: Ints) -> Floats:
-        if (pairs := self._pairs) is not None:
-            plain = pairs.codes.take(codes, mode="clip")
-            codes = np.where(codes < len(pairs), plain, len(pairs.plain))
+        if self._pairs is not None:
+            codes = self._pairs.plain_codes[codes]
         return self._family.tally(visits, codes)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError
-from vbhmm.data.labels import group_numbers, known_states, labelled
+from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
 from vbhmm.data.sequences import Alphabet, Sequences, as_sequences
 from vbhmm.emissions.channels import Channels
 from vbhmm.emissions.emitter import Emitter
@@ -91,6 +91,10 @@ def pose(
         n_known=0 if known is None else max(len(state_labels), int(known.max()) + 1),
     )
     _refuse_combinations(priors, largest, chooses_size, n_clusters)
+    # Tables and earlier models give the states' numbers a meaning.
+    if known is not None and state_labels and not (sizes or fixed or priors.has_arrays):
+        structure = not priors.topology.is_symmetric, priors.starts_in_first
+        known, state_labels = in_order_of_passage(known, state_labels, plain, *structure)
     sequences = plain if known is None else labelled(plain, known)
     limits.check(sequences, priors, largest)
 
