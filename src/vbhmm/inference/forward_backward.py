@@ -4,7 +4,7 @@ Each function sends the trellis's lanes through the numpy kernel, and its loners
 compiled recursion.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from vbhmm.inference import memory
 from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.levels import levelled
-from vbhmm.inference.passes import filtered_blocks
+from vbhmm.inference.passes import Filtered, filtered_blocks
 from vbhmm.inference.patterns import Table
 from vbhmm.inference.recursion import recursed
 from vbhmm.inference.trellis import Trellis
@@ -92,10 +92,21 @@ def _count_by_table(
 def _count_lanes(
     trellis: Trellis, weights: Weights, seen: Floats, sufficient_statistics: ToStatistics
 ) -> tuple[Floats, ...]:
+    blocks = filtered_blocks(trellis.blocks, weights)
+    return _smoothed(trellis, weights, blocks, seen, sufficient_statistics)
+
+
+def _smoothed(
+    trellis: Trellis,
+    weights: Weights,
+    blocks: Iterable[Filtered],
+    seen: Floats,
+    sufficient_statistics: ToStatistics,
+) -> tuple[Floats, ...]:
     total = np.zeros(len(weights.start))
     start, transition = np.zeros_like(weights.start), np.zeros_like(weights.transition)
     emission: Any = 0.0  # the first statistics give it its shape
-    for filtered in filtered_blocks(trellis.blocks, weights):
+    for filtered in blocks:
         lane_counts = trellis.by_lane(seen, filtered.block)
         total += _counted(filtered.log_weight, lane_counts)
         for step, states, moves in filtered.smooth(lane_counts):
@@ -103,6 +114,26 @@ def _count_lanes(
             emission += sufficient_statistics(states, filtered.block.levels[step].codes)
         start += states.sum(axis=-1)
     return total, start, transition, emission
+
+
+class HalfwayPass:
+    """The forward pass of models whose counts depend on each other's `log_weights`, as those of
+    clusters do. All its messages are kept, and the trellis must have no loners."""
+
+    @memory.tuned()
+    def __init__(self, trellis: Trellis, weights: Weights) -> None:
+        self._trellis, (self._weights, peaks) = trellis, levelled(trellis, weights)
+        self._blocks = list(filtered_blocks(trellis.blocks, self._weights))
+        self.log_weights = np.empty((len(weights.start), len(trellis.counts)))
+        for filtered in self._blocks:
+            self.log_weights[:, filtered.block.sequences] = filtered.log_weight
+        if peaks is not None:
+            self.log_weights += (trellis.outcome_counts @ peaks.T).T
+
+    @memory.tuned()
+    def counts(self, seen: Floats, sufficient_statistics: ToStatistics) -> Counts:
+        given = self._trellis, self._weights, self._blocks, seen, sufficient_statistics
+        return Counts(*_smoothed(*given)[1:])
 
 
 def _count_loners(

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from vbhmm.common.arrays import Floats, Ints
 
 
@@ -22,3 +24,16 @@ class Weights(NamedTuple):
         end = None if self.end is None else self.end[chosen]
         start, transition, emission = (part[chosen] for part in self[:3])
         return Weights(start, transition, emission, end, self.may_prune)
+
+
+def in_one_batch(batches: list[Weights]) -> Weights:
+    """One after another, with no end weights. Smaller models get states that no path enters."""
+    n_models, size = len(batches[0].start), max(each.start.shape[1] for each in batches)
+    shape = len(batches) * n_models, size
+    start, transition = np.full(shape, -np.inf), np.full((*shape, size), -np.inf)
+    emission = np.empty((*shape, batches[0].emission.shape[-1]))
+    for place, each in enumerate(batches):
+        models, own = slice(place * n_models, (place + 1) * n_models), each.start.shape[1]
+        start[models, :own], transition[models, :own, :own], emission[models, :own] = each[:3]
+        emission[models, own:] = each.emission[:, :1]
+    return Weights(start, transition, emission, None, batches[0].may_prune)

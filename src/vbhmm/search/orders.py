@@ -20,7 +20,7 @@ def insertions(search: Search, counts: Counts) -> list[Counts]:
         if place not in (state, state + 1)
     ]
     chosen = search.rng.permutation(len(orders))[: settings.MOST_SPLITS]
-    return [_line_up(counts, orders[each], search.typical_length) for each in chosen]
+    return [line_up(counts, orders[each], search.typical_length) for each in chosen]
 
 
 def reorder(search: Search, size: int) -> None:
@@ -34,11 +34,11 @@ def reorder(search: Search, size: int) -> None:
             split = search.split(search.best[size].counts, state, rng.choice(_EMISSION_SPLITS))
             order = np.insert(np.delete(np.arange(size + 1), state), rng.integers(size + 1), state)
             kept = np.delete(order, rng.integers(size + 1))
-            starts.append(_line_up(split, kept, search.typical_length))
+            starts.append(line_up(split, kept, search.typical_length))
         idle = 0 if search.offer(size, starts) else idle + 1
 
 
-def _line_up(counts: Counts, states: Ints, typical_length: float) -> Counts:
+def line_up(counts: Counts, states: Ints, typical_length: float) -> Counts:
     """With even starts and moves, which leave it to the data where a sequence enters the line."""
     share, size = 1 / np.bincount(states)[states], len(states)
     visits, onward = counts.visits()[states] * share, min(0.5, 1 / typical_length)

@@ -117,10 +117,20 @@ OF_THE_PARENT = (0.5, 0.1)  # in a twin that otherwise has the counts of a few s
 SEED_SEQUENCES = (1, 1, 3, 10)
 FAINT_MEMBERSHIP = 0.01  # a refit leaves out sequences with less
 MOST_REFITS = 3  # of all clusters in a row; each gains far less than the one before
-RESEEDS_OF_A_CLUSTER = 2  # in a row without a gain, for each but the largest
-RESEEDED_SHARES = 0.05, 0.4  # of all sequences, for the new cluster
-NEAR = 60.0  # further refits may bring a mixture that is so near to the best below it
 LEAST_TRAFFIC = 1e-3  # between any two states, so that a cluster's graph is connected
+
+# Edits of clusters. A round makes so many, of these kinds, and keeps the ends of a few.
+EDITS, ENDS_OF_EDITS = 48, 6
+KINDS_OF_EDIT = ("split", "split", "step", "step", "import", "order", "twin", "seed")
+SOFT_STEPS = 3  # of EM, after which the worse half drops out
+AMONG_EDITS = Schedule(rounds=5, steps=1, tolerance=0.05, divisor=2, fewest=4)
+LEAST_SHARE = 0.02  # of the sequences, for an edited cluster; an empty one could win none
+BLUR = 0.1  # of a state made from single steps is taken from all the data, to give it a width
+SAME_PARTING = 0.05  # of the sequences may be in other clusters
+NEARLY_AS_GOOD = 0.1  # of what clusters gain over a single HMM may be lost
+STARTS_FOR_A_RIVAL = 4
+# Rounds in a row without a gain. The best mixture gets the fewest, and cheap rounds get more.
+IDLE_EDITS, EDITING_WORK = (3, 50), 2e7
 
 # Groups.
 GROUP_MERGES, GROUP_SPLITS = 4, 12

@@ -16,6 +16,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import successive_halving
 from vbhmm.search import moves, settings
 from vbhmm.search.leaderboard import Leaderboard, lowest
+from vbhmm.search.mixtures.basins import explored
 from vbhmm.search.mixtures.objective import Cluster, Mixture, Stratum
 from vbhmm.search.mixtures.optimiser import Optimiser
 
@@ -71,13 +72,12 @@ def grow_clusters(
         enter(_polished(optimiser, refit, _divided(optimiser, refit, best[count - 1], size)))
         if not number and count > best.lowest_size():
             break
-    count, idle = number or best.lowest_size(), 0
-    while idle < settings.RESEEDS_OF_A_CLUSTER * (count - 1):
-        smaller = np.argsort(best[count].shares.sum(axis=0))[:-1]
-        tried = _reseeded(optimiser, refit, best[count], smaller[idle % len(smaller)])
-        if settings.WORTHWHILE_GAIN < abs(tried.free_energy - best.to_beat(count)) < settings.NEAR:
-            tried = _polished(optimiser, refit, tried)
-        idle = 0 if enter(tried) else idle + 1
+    count = number or best.lowest_size()
+    while count > 1 and enter(explored(optimiser, best[count], single)):
+        sizes = [each.size for each in best[count].clusters]
+        enter(_polished(optimiser, refit, best[count]))
+        if sizes == [each.size for each in best[count].clusters]:
+            break
     return best
 
 
@@ -130,28 +130,6 @@ def _twins(optimiser: Optimiser, base: Mixture, place: int, seen: Floats) -> lis
     objective = optimiser.objective(starts[0])
     descent = successive_halving(objective, objective.pack_all(starts), settings.AMONG_CLUSTERS)
     return sorted(descent.ranked(), key=_promise)[: settings.PURSUED]
-
-
-def _without(mixture: Mixture, place: int) -> Mixture:
-    shares, clusters, _, _ = mixture
-    return Mixture(np.delete(shares, place, axis=1), [*clusters[:place], *clusters[place + 1 :]])
-
-
-def _reseeded(optimiser: Optimiser, refit: Refit, mixture: Mixture, place: int) -> Mixture:
-    """With that cluster made anew, for the sequences that the others explain worst."""
-    (stratum,), rng = optimiser.strata, optimiser.rng
-    rest = optimiser.descend(_without(mixture, place), settings.SETTLING_STEPS)
-    by_step = (
-        optimiser.objective(rest).log_weights(rest) / stratum.trellis.lengths[stratum.distinct]
-    )
-    order = np.argsort(by_step + rng.normal(0, settings.SLIGHT * by_step.std(), len(by_step)))
-    share, before = rng.uniform(*settings.RESEEDED_SHARES), np.empty(len(order))
-    before[order] = stratum.seen[order].cumsum() - stratum.seen[order]
-    members = _members(stratum, 1.0 * (before < share * stratum.seen.sum()))
-    new = Cluster.shared(refit(members, mixture.clusters[place].pooled()))
-    shares = np.column_stack([(1 - share) * rest.shares, share * rest.shares.sum(axis=1)])
-    start = optimiser.descend(Mixture(shares, [*rest.clusters, new]))
-    return _refitted(optimiser, refit, start, list(range(len(start.clusters))))
 
 
 def _polished(optimiser: Optimiser, refit: Refit, mixture: Mixture) -> Mixture:

@@ -35,20 +35,23 @@ def separate_groups(optimiser: Optimiser, pooled: Mixture, sizes: range | None) 
     optimiser.keep(shared)
     freed = shared._replace(clusters=list(map(_freed, shared.clusters)))
     best = min(shared, _settled(optimiser, optimiser.descend(freed)), key=price)
-    for place in range(len(clusters) if sizes else 0):
-        while (
-            price(other := _restated(optimiser, best, place, sizes))
-            < price(best) - settings.WORTHWHILE_GAIN
-        ):
+    for place in range(len(clusters)):
+        while sizes and _may_gain_from_states(optimiser, best, place, sizes):
+            other = _restated(optimiser, best, place, sizes)
+            if price(other) >= price(best) - settings.WORTHWHILE_GAIN:
+                break
             optimiser.keep(best := other)
     return _tried_one_by_one(optimiser, best)
 
 
-def _gains(optimiser: Optimiser, cluster: Cluster) -> Floats:
-    """For each row, what differing takes off F̄ if the hidden paths stay as they are."""
+def _gains(optimiser: Optimiser, cluster: Cluster, n_rows: int = 0) -> Floats:
+    """For each row, what differing takes off F̄ if the hidden paths stay as they are.
+
+    The rows are the start and the transitions. Further ones are the states' emissions.
+    """
     single = optimiser.single(optimiser.strata[0].trellis, cluster.size)
     vectors = np.array([single.pack(each) for each in (cluster.pooled(), *cluster.counts)])
-    gains, prior = np.empty(cluster.size + 1), single.conjugate.chosen_for(vectors[0])[0]
+    gains, prior = np.empty(n_rows or cluster.size + 1), single.conjugate.chosen_for(vectors[0])[0]
     for row in range(len(gains)):
         own = vectors * (single.rows == row)
         natural, kl = prior.mean_natural_and_kl(own)
@@ -84,9 +87,16 @@ def _tried_one_by_one(optimiser: Optimiser, best: Mixture) -> Mixture:
             return best
 
 
-def _restated(optimiser: Optimiser, mixture: Mixture, place: int, sizes: range | None) -> Mixture:
+def _may_gain_from_states(optimiser: Optimiser, mixture: Mixture, place: int, sizes: range) -> bool:
+    """Not if its states are given and all used, and the groups differ only in their clusters."""
+    cluster = mixture.clusters[place]
+    is_full = len(moves.active_states(cluster.pooled())) == cluster.size
+    is_settled = len(mixture.clusters) > 1 and len(sizes) == 1 and is_full
+    return not is_settled or any(_gains(optimiser, cluster, 2 * cluster.size + 1) > MARGIN)
+
+
+def _restated(optimiser: Optimiser, mixture: Mixture, place: int, sizes: range) -> Mixture:
     """With a state less, more or traded. A pooled fit may spend states on the groups."""
-    assert sizes
     options, size = [mixture], mixture.clusters[place].size
     if size > optimiser.priors.least_size:
         smaller = _merged(optimiser, mixture, place)

@@ -14,18 +14,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Floats, Ints, log_normalise, sum_by
+from vbhmm.common.arrays import TINY, Flags, Floats, Ints, finite_or_zero, log, sum_by
 from vbhmm.components.conjugate import Independent
 from vbhmm.components.dirichlet import DirichletRows
 from vbhmm.data.sequences import Sequences
-from vbhmm.inference.forward_backward import log_weights
+from vbhmm.inference.forward_backward import HalfwayPass, log_weights
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.memory import batches
+from vbhmm.inference.memory import STORED_FLOATS, batches
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Weights
+from vbhmm.inference.weights import Weights, in_one_batch
 from vbhmm.optimize.objective import BaseObjective, Objective, Points
 
 SHARE_PRIOR = 1.0
+_IN_CACHE = 3
 
 
 class Stratum:
@@ -39,6 +40,8 @@ class Stratum:
         self.seen: Floats = np.bincount(which, data.counts).astype(float)
 
     def by_distinct(self, by_pair: Floats) -> Floats:
+        if not self.group.any():
+            return by_pair
         return sum_by(by_pair, self.distinct, len(self.trellis.counts))
 
 
@@ -106,7 +109,8 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
     def groups(self, n_members: int) -> list[slice]:
         memberships = len(self.parts) * max(len(each.seen) for each in self.strata)
         tables = sum(part[0].floats_for_a_member for part in self.parts)
-        return batches(n_members, max(4 * memberships, 4 * self.size, tables))
+        kept = _IN_CACHE * max(map(self._kept_floats, self.strata))
+        return batches(n_members, max(4 * memberships, 4 * self.size, tables, kept))
 
     def _apart(self, counts: Floats) -> tuple[Floats, list[Floats]]:
         """The shares, and each cluster's counts as (B, strata, D)."""
@@ -142,21 +146,26 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
         return [part[place].weights(natural[:, place]) for part, natural in pairs]
 
     def _memberships(
-        self, stratum: Stratum, log_shares: Floats, weights: list[Weights]
+        self, stratum: Stratum, log_shares: Floats, within: Floats
     ) -> tuple[Floats, Floats]:
-        """q(cluster) as (B, C, pairs), and log Z of each pair."""
-        within = np.stack([log_weights(stratum.trellis, each) for each in weights], axis=1)
-        joint = within[..., stratum.distinct] + log_shares[:, stratum.group].swapaxes(1, 2)
-        log_memberships, log_weight = log_normalise(joint, axis=1)
-        return np.exp(log_memberships), log_weight
+        """From log Z as (C, B, distinct): q(cluster) as (C, B, pairs), and log Z of each pair."""
+        joint = within.take(stratum.distinct, -1)
+        joint += log_shares.transpose(2, 0, 1).take(stratum.group, -1)
+        memberships = np.exp(joint - (peak := finite_or_zero(joint.max(axis=0))))
+        total = memberships.sum(axis=0)
+        return memberships / np.maximum(total, TINY), log(total) + peak
+
+    def _within(self, stratum: Stratum, weights: list[Weights]) -> Floats:
+        return np.array([log_weights(stratum.trellis, each) for each in weights])
 
     def _of_first_stratum(self, mixture: Mixture) -> tuple[Floats, Floats]:
         log_shares, naturals, _ = self._posteriors(self.pack(mixture)[None])
-        return self._memberships(self.strata[0], log_shares, self._weights(naturals, 0))
+        within = self._within(self.strata[0], self._weights(naturals, 0))
+        return self._memberships(self.strata[0], log_shares, within)
 
     def memberships(self, mixture: Mixture) -> Floats:
         """(C, pairs) of the first stratum."""
-        return self._of_first_stratum(mixture)[0][0]
+        return self._of_first_stratum(mixture)[0][:, 0]
 
     def log_weights(self, mixture: Mixture) -> Floats:
         """log Z of each of those pairs."""
@@ -168,15 +177,47 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
         expected = np.zeros(counts.shape)
         shares, by_cluster = self._apart(expected)
         for place, stratum in enumerate(self.strata):
-            seen = np.broadcast_to(stratum.seen, (len(counts), 1, len(stratum.seen)))
-            if len(naturals) > 1:
-                weights = self._weights(naturals, place)
-                memberships, log_weight = self._memberships(stratum, log_shares, weights)
-                seen, free_energy = seen * memberships, free_energy - log_weight @ stratum.seen
-            shares += sum_by(seen, stratum.group, log_shares.shape[1]).mT.reshape(shares.shape)
-            for cluster, own in enumerate(stratum.by_distinct(seen).swapaxes(0, 1)):
-                total, found = self.parts[cluster][place].count(naturals[cluster][:, place], own)
-                by_cluster[cluster][:, place] = found
-            if len(naturals) == 1:
-                free_energy = free_energy - total
+            log_weight, seen, found = self._count(place, log_shares, naturals)
+            free_energy = free_energy - log_weight
+            in_groups = sum_by(seen, stratum.group, log_shares.shape[1])
+            shares += in_groups.transpose(1, 2, 0).reshape(shares.shape)
+            for cluster, own in zip(by_cluster, found, strict=True):
+                cluster[:, place] = own
         return Points(counts, free_energy, expected)
+
+    def _count(
+        self, place: int, log_shares: Floats, naturals: list[Floats]
+    ) -> tuple[Floats, Floats, list[Floats]]:
+        """For one stratum: Σ log Z, the members as (C, B, pairs), and each cluster's counts."""
+        stratum, parts = self.strata[place], [part[place] for part in self.parts]
+        shape = len(parts), len(log_shares), -1
+        if len(parts) == 1:
+            total, found = parts[0].count(naturals[0][:, place], stratum.by_distinct(stratum.seen))
+            return total, np.tile(stratum.seen, (*shape[:2], 1)), [found]
+        weights, halfway = self._weights(naturals, place), None
+        if self._kept_floats(stratum):
+            halfway = HalfwayPass(stratum.trellis, in_one_batch(weights))
+        within = halfway.log_weights.reshape(shape) if halfway else self._within(stratum, weights)
+        memberships, log_weight = self._memberships(stratum, log_shares, within)
+        members = stratum.by_distinct(seen := stratum.seen * memberships)
+        if halfway:
+            counts = halfway.counts(
+                np.concatenate(members), parts[0].outcomes.sufficient_statistics
+            )
+            packed = list(map(_packed, parts, *(np.split(each, len(parts)) for each in counts)))
+        else:
+            triples = zip(parts, naturals, members, strict=True)
+            packed = [part.count(natural[:, place], own)[1] for part, natural, own in triples]
+        return log_weight @ stratum.seen, seen, packed
+
+    def _kept_floats(self, stratum: Stratum) -> int:
+        """The messages of one mixture; or 0, if its forward pass is better run twice."""
+        trellis, size = stratum.trellis, max(each.size for each in self._like.clusters)
+        floats = len(self.parts) * size * trellis.n_nodes
+        return 0 if len(trellis.loners) or trellis.is_few or floats > STORED_FLOATS else floats
+
+
+def _packed(part: Objective, start: Floats, transition: Floats, emission: Floats) -> Floats:
+    """Without the states that padded the cluster."""
+    own = slice(part.n_states)
+    return part.pack(Counts(start[:, own], transition[:, own, own], emission[:, own]))

@@ -24,12 +24,15 @@ class Optimiser:
         self.strata, self.search, self.keep = strata, search, keep
         self.priors, self.rng, self.single = search.priors, search.rng, cache(self._single)
 
-    def _single(self, trellis: Trellis, size: int) -> Objective:
-        return self.search.objective_under(self.priors, size, trellis)
+    def _single(self, trellis: Trellis, size: int, is_soft: bool = False) -> Objective:
+        priors = self.priors.softened() if is_soft else self.priors
+        return self.search.objective_under(priors, size, trellis)
 
-    def objective(self, like: Mixture, may_prune: bool = True) -> MixtureObjective:
+    def objective(
+        self, like: Mixture, may_prune: bool = True, is_soft: bool = False
+    ) -> MixtureObjective:
         parts = [
-            [self.single(stratum.trellis, each.size).pruning(may_prune) for stratum in self.strata]
+            [self.single(s.trellis, each.size, is_soft).pruning(may_prune) for s in self.strata]
             for each in like.clusters
         ]
         return MixtureObjective(self.strata, like, parts)
