@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from vbhmm.cli import applying, fitting, replication
+from vbhmm.common.collector import collect_seldom
 from vbhmm.common.errors import InputError
 from vbhmm.summary.console import say, silence
 
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     applying.add_commands(commands)
     replication.add_commands(commands)
     options = parser.parse_args(arguments)
+    if arguments is None:  # otherwise another program is calling
+        collect_seldom()
     _prepare_output()
     try:
         with warnings.catch_warnings():

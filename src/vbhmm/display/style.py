@@ -22,6 +22,7 @@ _NOTICE = "Nothing to draw"
 _INK, _TEXT, _SMALL_TEXT = "0.15", 10.56, 9.68
 _TICKS = {"color": _INK, "labelsize": _SMALL_TEXT, "major.size": 4.8, "major.width": 1.0}
 _TICKS |= {"minor.size": 3.2, "minor.width": 0.8}
+_NO_LAYOUT: dict[Any, bool] = {"figure.constrained_layout.use": False, "figure.autolayout": False}
 _THEME: dict[Any, dict[str, object]] = {
     "font": {"family": "DejaVu Sans", "size": _TEXT},  # it ships with matplotlib
     "text": {"color": _INK},
@@ -102,3 +103,13 @@ def as_bytes(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
     with theme(), matplotlib.rc_context({"pdf.fonttype": 42}):
         figure.savefig(buffer, format=format, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
+
+
+def laid_out(figure: Figure, dpi: int = 150) -> Figure:
+    """For good. matplotlib would otherwise lay it out, and draw it twice, for each format."""
+    with theme(), matplotlib.rc_context(_NO_LAYOUT):
+        if engine := figure.get_layout_engine():
+            figure.set_dpi(dpi)
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+    return figure

@@ -9,9 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import shortest_path
-from scipy.spatial.distance import cdist
 
 from vbhmm.common.arrays import Flags, Floats, normalise
 from vbhmm.display.style import GREY, literal_theme
@@ -52,11 +49,23 @@ def supported_moves(model: Posterior) -> tuple[Flags, Flags]:
     if size > _MOST_ON_A_CIRCLE:
         is_drawn &= np.argsort(np.argsort(-exits, axis=1), axis=1) < _MOST_ARROWS_IF_LARGE
     # No state may seem out of reach of one from which the data reach it.
-    while (hidden := is_supported & np.isinf(shortest_path(is_drawn * 1.0))).any():
+    while (hidden := is_supported & ~_reaches(is_drawn)).any():
         is_drawn.flat[np.where(hidden, counts, -np.inf).argmax()] = True
     is_final = ~is_left & (visits >= least)
     is_final[ending_states(model)] = True
     return is_drawn, is_final & (size > 1)
+
+
+def _reaches(is_move: Flags) -> Flags:
+    """Whether some path leads from the row's state to the column's."""
+    reaches = is_move | np.eye(len(is_move), dtype=bool)
+    for _ in range(len(is_move).bit_length()):
+        reaches = (1.0 * reaches) @ reaches > 0
+    return reaches
+
+
+def _distances(points: Floats, others: Floats) -> Floats:
+    return np.hypot(*(points[..., :, None, axis] - others[..., None, :, axis] for axis in (0, 1)))
 
 
 def _places(is_drawn: Flags, cluster: np.ndarray) -> Floats:
@@ -70,14 +79,22 @@ def _places(is_drawn: Flags, cluster: np.ndarray) -> Floats:
 
 
 def _layout(is_drawn: Flags) -> Floats:
-    size = len(is_drawn)
+    """A few states lie on a circle, in the order that makes the arrows shortest."""
+    if (size := len(is_drawn)) > _MOST_ON_A_CIRCLE:
+        return _on_a_honeycomb(is_drawn)
     angles = np.pi - 2 * np.pi * np.arange(size) / size
     places = np.column_stack([np.cos(angles), np.sin(angles)]) * max(0.75, size / 3.6)
-    if size <= _MOST_ON_A_CIRCLE:  # in the order that makes the arrows shortest
-        orders = (places[[0, *rest]] for rest in permutations(range(1, size)))
-        return min(orders, key=lambda each: round((cdist(each, each) * is_drawn).sum(), 6))
-    # Distances on the page follow those in the graph (stress majorisation), and then each state
-    # takes the nearest free cell of a honeycomb, so that none overlap.
+    orders = np.array([places[[0, *rest]] for rest in permutations(range(1, size))])
+    return orders[(_distances(orders, orders) * is_drawn).sum(axis=(1, 2)).round(6).argmin()]
+
+
+def _on_a_honeycomb(is_drawn: Flags) -> Floats:
+    """Distances on the page follow those in the graph (stress majorisation), and then each state
+    takes the nearest free cell, so that none overlap."""
+    from scipy.optimize import linear_sum_assignment  # these are slow to import
+    from scipy.sparse.csgraph import shortest_path
+
+    size = len(is_drawn)
     wanted = shortest_path(is_drawn * 1.0, directed=False)
     wanted = 1.5 * np.minimum(wanted, wanted[np.isfinite(wanted)].max() + 1)
     weights = (1 - np.eye(size)) / np.maximum(wanted, 1) ** 2
@@ -85,9 +102,9 @@ def _layout(is_drawn: Flags) -> Floats:
 
     def relaxed(places: Floats) -> tuple[float, Floats]:
         for _ in range(_ROUNDS):
-            pull = weights * wanted / np.maximum(cdist(places, places), 1e-9)
+            pull = weights * wanted / np.maximum(_distances(places, places), 1e-9)
             places = solve @ (np.diag(pull.sum(axis=1)) - pull) @ places
-        return float((weights * (cdist(places, places) - wanted) ** 2).sum()), places
+        return float((weights * (_distances(places, places) - wanted) ** 2).sum()), places
 
     starts = np.random.default_rng(0).normal(size=(max(1, 200 // size), size, 2))
     places = min(map(relaxed, starts), key=lambda found: found[0])[1]
@@ -96,7 +113,7 @@ def _layout(is_drawn: Flags) -> Floats:
     reach = int(np.abs(places).max()) + 2
     rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
     cells = np.column_stack([columns + rows % 2 / 2, rows * np.sqrt(0.75)])
-    return cells[linear_sum_assignment(cdist(places, cells, "sqeuclidean"))[1]]
+    return cells[linear_sum_assignment(_distances(places, cells) ** 2)[1]]
 
 
 @literal_theme()
@@ -203,7 +220,7 @@ def _clear_bend(centres: Floats, origin: int, target: int) -> float:
 
     def room(bend: float) -> float:
         points = _on_arrow(centres[origin], centres[target], bend, np.linspace(0, 1, 40))
-        return float(cdist(points, others).min(initial=1.3 * _RADIUS))
+        return float(_distances(points, others).min(initial=1.3 * _RADIUS))
 
     return max(_BENDS, key=room)
 
@@ -211,7 +228,7 @@ def _clear_bend(centres: Floats, origin: int, target: int) -> float:
 def _free_spot(origin: Floats, target: Floats, bend: float, taken: list[Floats]) -> Floats:
     """On the arrow, as near to its middle as leaves room for a label, which is wide."""
     spots = _on_arrow(origin, target, bend, [0.45, 0.35, 0.55, 0.27, 0.65, 0.2, 0.73])
-    room = cdist(spots * [1, 2], np.array(taken) * [1, 2]).min(axis=1)
+    room = _distances(spots * [1, 2], np.array(taken) * [1, 2]).min(axis=1)
     return spots[np.minimum(room, 0.45).argmax()]
 
 

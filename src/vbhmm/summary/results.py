@@ -8,7 +8,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.diagnostics import N_TICKS, remarks, run_checks
-from vbhmm.display.style import as_bytes
+from vbhmm.display.style import as_bytes, laid_out
 from vbhmm.io.model_file import dumps
 from vbhmm.io.readers import FileData
 from vbhmm.io.readers.options import Symbols, as_list
@@ -127,8 +127,7 @@ def write_results(
     progress.phase("drawing")
     images = {}
     for name, figure in page.figures(content):
-        images[name] = as_bytes(figure)
-        figure.set_layout_engine("none")  # laying it out again would take as long as drawing it
+        images[name] = as_bytes(laid_out(figure))
         folder.offer(figure_name(name), as_bytes(figure, "pdf"))
         progress.tick()
     text = page.render_summary(title, lines, said, rows, content, images, why_narrow)
