@@ -65,11 +65,18 @@ class Conjugate(ABC):
         return None
 
 
+def _as_slice(places: Ints) -> Ints | slice:
+    """If they are in a row. A slice is several times as fast."""
+    is_run = len(places) and (np.diff(places) == 1).all()
+    return slice(int(places[0]), int(places[-1]) + 1) if is_run else places
+
+
 class Independent(Conjugate):
     """Priors side by side, each with the places of its statistics."""
 
     def __init__(self, parts: list[tuple[Conjugate, Ints]]) -> None:
         self.parts, self.size = parts, sum(part.size for part, _ in parts)
+        self._places = [_as_slice(own) for _, own in parts]
 
     @staticmethod
     def of(given: Iterable[tuple[Conjugate, Ints]]) -> Conjugate:
@@ -89,14 +96,14 @@ class Independent(Conjugate):
 
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
         natural, total = np.empty(counts.shape), np.zeros(counts.shape[:-1])
-        for part, own in self.parts:
+        for (part, _), own in zip(self.parts, self._places, strict=True):
             natural[..., own], kl = part.mean_natural_and_kl(counts[..., own])
             total += kl
         return natural, total
 
     def under(self, prior: Floats) -> Conjugate:
-        other = copy(self)
-        other.parts = [(part.under(prior[..., own]), own) for part, own in self.parts]
+        other, pairs = copy(self), zip(self.parts, self._places, strict=True)
+        other.parts = [(part.under(prior[..., run]), own) for (part, own), run in pairs]
         return other
 
     def fisher_root(self, counts: Floats) -> Floats:
@@ -106,8 +113,8 @@ class Independent(Conjugate):
         return root
 
     def _by_part(self, work: Callable[..., Floats], *vectors: Floats) -> Floats:
-        result = np.empty(np.broadcast_shapes(*(each.shape for each in vectors)))
-        for part, own in self.parts:
+        result = np.empty(np.broadcast(*vectors).shape)
+        for (part, _), own in zip(self.parts, self._places, strict=True):
             result[..., own] = work(part, *(each[..., own] for each in vectors))
         return result
 

@@ -70,7 +70,7 @@ class DirichletRows(Conjugate):
 
     def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
         # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
-        return np.clip(counts, 0.0, n_steps)
+        return np.minimum(np.maximum(counts, 0.0), n_steps)
 
     def totals(self, u: Floats) -> Floats:
         return np.add.reduceat(u, self._first, axis=-1)

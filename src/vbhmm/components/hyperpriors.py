@@ -169,7 +169,8 @@ def for_transitions(counts: Floats, is_free: Flags, floor: float) -> tuple[Float
     n_stays, n_moves = is_free.diagonal(), (is_free & ~is_stay).sum(axis=1)
     of_rows = n_stays[:, None, None] * values[:, None] + n_moves[:, None, None] * values
     evidence = -_rising(counts.sum(axis=-1)[..., None, None], np.maximum(of_rows, TINY)).sum(-3)
-    evidence += _rising(counts[..., is_stay, None], values).sum(axis=-2)[..., None]
-    evidence += _rising(counts[..., ~is_stay, None], values).sum(axis=-2)[..., None, :]
+    entries = _rising(counts[..., None], values)
+    stays = entries.trace(axis1=-3, axis2=-2)
+    evidence += stays[..., None] + (entries.sum(axis=(-3, -2)) - stays)[..., None, :]
     staying, moving, price = best_pair(evidence, grid, grid)
     return np.where(is_stay, staying[..., None, None], moving[..., None, None]), price

@@ -1,5 +1,6 @@
 """The posteriors of a family's states, laid end to end for the optimiser."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +28,9 @@ class PerState(Conjugate):
         return by_state.reshape(*by_state.shape[:-2], -1)
 
     def under(self, prior: Floats) -> Conjugate:
-        return type(self)(self._family, self._by_state(prior))
+        other = copy(self)
+        other._prior = self._by_state(prior)  # noqa: SLF001
+        return other
 
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
         natural, kl = self._family.expected_natural(self._by_state(counts), self._prior)

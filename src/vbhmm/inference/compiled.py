@@ -42,13 +42,20 @@ class Tallies(NamedTuple):
     by_step: bool
 
 
+# Sums may be reordered, so that they vectorise. Infinities keep their meaning.
+_njit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
 def jit(function: Function) -> Function:
-    # Sums may be reordered, so that they vectorise. Infinities keep their meaning.
-    njit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
     try:
-        return cast(Function, njit(cache=True)(function))
+        return cast(Function, _njit(cache=True)(function))
     except RuntimeError:  # neither the package nor the user's cache can be written to
-        return cast(Function, njit()(function))
+        return cast(Function, _njit()(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compiled anew into each call of it, for the arguments that are constants there."""
+    return cast(Function, _njit(forceinline=True)(function))
 
 
 @jit

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.inference.compiled import jit
+from vbhmm.inference.compiled import inlined, jit
 from vbhmm.inference.levels import MARGIN
 from vbhmm.inference.simd import (
     MODELS,
@@ -51,15 +51,16 @@ class _Weights(NamedTuple):
     floor: Floats  # (1, MODELS): of the log-weights of the emissions
 
 
-@jit
-def _filter(weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted: Floats) -> None:
+@inlined
+def _filter_states(
+    padded: int, weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted: Floats
+) -> None:
     """Fill α from row 1 on, for the steps from `first`. A row ends with its sum.
 
     `emitted` gets each step's weights over the sum before it, and ends with the level that was
     taken out of them. A sum of 0 in row 0 marks the start of a sequence.
     """
     (onward, _, emission, floor), (codes, features) = weights, steps
-    padded = onward.shape[1]
     is_first, total = alpha[0, padded, 0] == 0, load_one(alpha, (0, padded))
     for t in range(1, len(alpha)):
         code, scale = codes[first + t - 1], spread(1.0) if is_first else reciprocal_of_one(total)
@@ -92,16 +93,22 @@ def _filter(weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted:
         store_one(alpha, (t, padded), total)
 
 
-@jit
-def _smooth(
-    incoming: Floats, steps: Steps, first: int, rows: Floats, beta: Floats, counts: _Weights
+@inlined
+def _smooth_states(
+    padded: int,
+    incoming: Floats,
+    steps: Steps,
+    first: int,
+    rows: Floats,
+    beta: Floats,
+    counts: _Weights,
 ) -> None:
     """Take β from the last row back to row 0. `rows` holds α and `emitted`, which is used up.
 
     The counts of the moves still lack their own weights as factors.
     """
     (codes, features), (start, moves, statistics, _) = steps, counts
-    padded, alpha, ahead = len(incoming), rows[0], rows[1]
+    alpha, ahead = rows[0], rows[1]
     for t in range(len(alpha) - 1, 0, -1):
         code, is_first = codes[first + t - 1], t == 1 and alpha[0, padded, 0] == 0
         for j in range(0, padded, STATES):
@@ -121,6 +128,24 @@ def _smooth(
                     total = total + load(incoming, (j, i)) * later
                     store(moves, (j, i), load(moves, (j, i)) + before * later)
             store(beta, (i,), total)
+
+
+@jit
+def _filter(weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted: Floats) -> None:
+    if len(weights.incoming) == STATES:  # a third faster, as the loops over states vanish
+        _filter_states(STATES, weights, steps, first, alpha, emitted)
+    else:
+        _filter_states(len(weights.incoming), weights, steps, first, alpha, emitted)
+
+
+@jit
+def _smooth(
+    incoming: Floats, steps: Steps, first: int, rows: Floats, beta: Floats, counts: _Weights
+) -> None:
+    if len(incoming) == STATES:
+        _smooth_states(STATES, incoming, steps, first, rows, beta, counts)
+    else:
+        _smooth_states(len(incoming), incoming, steps, first, rows, beta, counts)
 
 
 @jit

@@ -10,7 +10,7 @@ STORED_FLOATS = 2**22  # a batch is split so that its stored messages stay near 
 FLOATS_IN_CACHE = 2**15  # and so that the arrays of one step, 256 kB each, stay in the cache
 HELD_FLOATS = 2**22 - 2**14  # of one sequence; filtering twice costs less than fresh pages do
 BATCH_FLOATS = 2**21  # the same for the models that share registers, whose rows stay in the cache
-MODELS_AT_ONCE = 4  # in the registers of the compiled kernel
+MODELS_AT_ONCE, STATES_AT_ONCE = 4, 4  # in the registers of the compiled kernel
 _SHORTEST_BUFFER = 128  # rows at least this long are then used in place
 
 

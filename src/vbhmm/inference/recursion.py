@@ -92,7 +92,8 @@ def suits_batch(trellis: Trellis, logs: Counts, has_features: bool) -> bool:
     n_models, n_states = logs.start.shape
     if not trellis.is_few or n_states > _MOST_STATES_FOR_ONE * n_models:
         return False
-    if n_models == 1 and trellis.n_nodes > _MANY_STEPS and not (has_features or trellis.blocks):
+    is_long = trellis.n_nodes > _MANY_STEPS and not (has_features or trellis.blocks)
+    if n_models == 1 and is_long and n_states != memory.STATES_AT_ONCE:
         return False  # one model fills few places of a vector, so the plain loop does better
     return min(logs.start.min(), logs.transition.min()) > _LEAST_IN_BATCH
 

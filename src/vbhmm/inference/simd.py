@@ -17,8 +17,8 @@ from numba.extending import intrinsic, models, overload, register_jitable, regis
 
 from vbhmm.common.arrays import Floats
 from vbhmm.inference.memory import MODELS_AT_ONCE as MODELS
+from vbhmm.inference.memory import STATES_AT_ONCE as STATES
 
-STATES = 4
 Vector = Any  # it exists only in compiled code
 _WIDTH = STATES * MODELS
 _DOUBLES, _INTEGERS = (ir.VectorType(each, _WIDTH) for each in (ir.DoubleType(), ir.IntType(64)))

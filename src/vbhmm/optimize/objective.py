@@ -18,7 +18,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -57,7 +57,8 @@ class Points(Batch):
 
     def or_lower(self, other: "Points") -> "Points":
         """For each member, whichever of the two has the lower free energy."""
-        lower = other.free_energy < self.free_energy
+        if (lower := other.free_energy < self.free_energy).all():
+            return other
         result = Points(*map(np.copy, self))
         result.put(lower, other.take(lower))
         return result
@@ -248,7 +249,7 @@ class Objective(BaseObjective[Counts, Fit]):
     def evaluate(self, counts: Floats) -> Points:
         return self._evaluate(counts) if self.seen.ndim > 1 else super().evaluate(counts)
 
-    @property
+    @cached_property
     def floats_for_a_member(self) -> int:
         is_tabled = self.outcomes.features is None or not self.trellis.is_few
         width = max(self.emissions.width, self.trellis.n_outcomes * is_tabled)

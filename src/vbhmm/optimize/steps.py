@@ -47,8 +47,8 @@ def extrapolated_step(objective: BaseObjective, points: Points, stride: Floats) 
     once, conjugate = objective.evaluate(points.expected), objective.conjugate
     here, next_, after = map(conjugate.unconstrained, (points.counts, once.counts, once.expected))
     velocity, bend = next_ - here, after - 2 * next_ + here
-    natural = np.linalg.norm(velocity, axis=1) / np.maximum(np.linalg.norm(bend, axis=1), TINY)
-    reach = np.clip(natural, 1.0, stride)[:, None]
+    natural = np.sqrt(np.vecdot(velocity, velocity) / np.maximum(np.vecdot(bend, bend), TINY))
+    reach = np.minimum(np.maximum(natural, 1.0), stride)[:, None]
     jumped = objective.evaluate(
         conjugate.constrained(here + 2 * reach * velocity + reach**2 * bend)
     )

@@ -39,6 +39,7 @@ class Search:
         self.n_ending = len(priors.endings.states)  # they come first, in a search that moves states
         self.may_cut = priors.allows_wide_search and not priors.starts_in_first
         self._objectives: dict[int, Objective] = {}
+        self._explaining: dict[tuple[int, float], bool] = {}
 
     def afresh(self, trellis: Trellis | None = None, priors: Priors | None = None) -> "Search":
         """A silent search that has found nothing yet, perhaps for other data or priors."""
@@ -79,8 +80,10 @@ class Search:
         if not self.emissions.is_discrete:
             return False
         objective, fit = self.objective(size), self.best[size]
-        kl = float(objective.kl(objective.pack(fit.counts)))
-        return self.patterns.is_explained_by(kl - fit.free_energy)
+        if (key := (size, fit.free_energy)) not in self._explaining:
+            kl = float(objective.kl(objective.pack(fit.counts)))
+            self._explaining[key] = self.patterns.is_explained_by(kl - fit.free_energy)
+        return self._explaining[key]
 
     def adequate_sizes(self, below: int) -> list[int]:
         sizes = range(self.n_ending + 1, below)
@@ -100,46 +103,51 @@ class Search:
         """A new one each time, so that no part of the data is always left out."""
         return subsample.draw(self.trellis, self.may_cut, self.rng)
 
-    def challenge(self, size: int, starts: list[Counts]) -> bool:
+    def challenge(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """Halve these starts as they are. True if one ends clearly below the best fit."""
-        fit = winner(self.objective(size), starts, self.best.to_beat(size))
+        fit = winner(self.objective(size), starts, self.best.to_beat(size), are_edited)
+        return self._enter(size, fit)
+
+    def _enter(self, size: int, fit: Fit) -> bool:
         is_gain = self.best.enter(size, fit)
         self.report(size)
         return is_gain
 
-    def offer(self, size: int, starts: list[Counts]) -> bool:
+    def enter_as_they_are(self, size: int, starts: list[Counts]) -> None:
+        """For those that are at an optimum after one step of EM, or next to one."""
+        counts, free_energy, _ = screen(objective := self.objective(size), starts)
+        best = free_energy.argmin()
+        self._enter(size, objective.as_fit(counts[best], float(free_energy[best]), False))
+
+    def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
         # Under a small prior, entries die before new twins have parted.
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
         priors = self.priors.softened() if is_tuned else self.priors
-        if len(starts) > few and (part := self.subsample()):
-            starts = self._shortlist_on_part(priors, size, part, starts)
-        elif len(starts) > few and self.is_heavy(size):
+        if len(starts) <= few:
+            return self.challenge(size, starts, are_edited)
+        if (part := self.subsample()) is None and self.is_heavy(size):
             if is_tuned or priors.transition.min() < SOFT_PRIOR:
                 starts = self._with_soft_winner(size, starts)
-        elif len(starts) > 2 * few and is_tuned:
-            starts = self._soft_shortlist(priors, size, starts)
-        return self.challenge(size, starts)
-
-    def _shortlist_on_part(
-        self, priors: Priors, size: int, part: Trellis, starts: list[Counts]
-    ) -> list[Counts]:
-        return _shortlist(self.objective_under(priors, size, part), starts)
-
-    def _soft_shortlist(self, priors: Priors, size: int, starts: list[Counts]) -> list[Counts]:
-        return _shortlist(self.objective_under(priors, size), starts)
+        elif part or (is_tuned and len(starts) > 2 * few):
+            starts = _shortlist(self.objective_under(priors, size, part), starts)
+            are_edited = part is not None
+        return self.challenge(size, starts, are_edited)
 
     def _with_soft_winner(self, size: int, starts: list[Counts]) -> list[Counts]:
         return [winner(self.objective_under(self.priors.softened(), size), starts).counts, *starts]
 
     def likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
-        """Those that are lowest after one EM step."""
-        reached = screen(self.objective(size), starts).free_energy
-        return [starts[place] for place in np.argsort(reached)[:number]]
+        """Those that are lowest after one EM step, as that leaves them."""
+        _, reached, counts = screen(objective := self.objective(size), starts)
+        return [objective.unpack(counts[place]) for place in np.argsort(reached)[:number]]
 
 
-def winner(objective: Objective, starts: list[Counts], to_beat: float = np.inf) -> Fit:
-    step, vectors = for_ranking(objective, choose_step(objective)), consistent(objective, starts)
+def winner(
+    objective: Objective, starts: list[Counts], to_beat: float = np.inf, are_edited: bool = True
+) -> Fit:
+    vectors = consistent(objective, starts) if are_edited else objective.pack_all(starts)
+    step = for_ranking(objective, choose_step(objective))
     return successive_halving(objective, vectors, settings.HALVING, step, to_beat).best()
 
 

@@ -55,7 +55,7 @@ def _reached_on_part(search: Search, size: int) -> bool:
 
 def _explore(search: Search, size: int) -> None:
     if size == 1:
-        search.offer(1, [search.objective(1).prior])
+        search.enter_as_they_are(1, [search.objective(1).prior])
         return
     while _grow(search, size) and size > 2 and _shrink(search, size - 1):
         pass
@@ -71,7 +71,9 @@ def _revive(search: Search, size: int) -> None:
 
 def _grow(search: Search, size: int) -> bool:
     """Split the best fit one size down. True if that beats leaving new states empty."""
-    search.offer(size, [moves.pad(search.in_use(k), size) for k in _in_play(search, size)])
+    smaller = [moves.pad(search.in_use(k), size) for k in _in_play(search, size)]
+    # With counted patterns, an empty state's own counts are part of what is studied.
+    (search.offer if search.is_heavy(size) else search.enter_as_they_are)(size, smaller)
     base, explained = search.in_use(size - 1), search.explains_data(size - 1)
     starts = _splits(search, base, explained or search.is_brief, search.is_full(size - 1))
     if not explained:
@@ -127,7 +129,7 @@ def _shrink(search: Search, size: int) -> bool:
     """Merge two states of the best fit one size up. True if that improves this size."""
     larger = search.best[size + 1].counts
     starts = [moves.merge(larger, *pair) for pair in search.topology.mergeable(size + 1)]
-    return search.offer(size, search.likeliest(size, starts, settings.REDUCTIONS))
+    return search.offer(size, search.likeliest(size, starts, settings.REDUCTIONS), False)
 
 
 def _choose_first_state(search: Search, size: int) -> None:
