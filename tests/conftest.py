@@ -13,6 +13,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from vbhmm import HMM, VBHMM, read
+from vbhmm.common.collector import collect_seldom
 from vbhmm.replication.resources import PROJECT
 
 # A folder's name that no shell or format string may be given as it stands.
@@ -22,6 +23,7 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60
 )
 hypothesis.settings.load_profile("seeded")
+collect_seldom()
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups

@@ -85,17 +85,19 @@ def test_a_free_energy_that_is_wrong_by_a_constant_departs_though_every_slope_is
     assert "are not the reference's" in dict(departures)["fits.csv"]
 
 
-def test_a_sabotaged_learner_fails_the_run(smoke, tmp_path):
+def test_a_sabotaged_learner_fails_the_run(fresh):
     """A floor under the counts keeps spare states from emptying. Its artifacts all add up."""
-    checkout = smoke.copy(tmp_path / "copy")
-    source = checkout.folder / "src" / "vbhmm" / "optimize" / "objective.py"
+    (fresh.folder / "one.yaml").write_text(
+        "n: [1e2, 1e6, 1e8]\nreplicates: 2\nexperiments: {a: {truth: two-3, T: 5, K: 3, phi0: 0.1}}"
+    )
+    source = fresh.folder / "src" / "vbhmm" / "optimize" / "objective.py"
     right, wrong = (
         "feasible(counts, n_steps)",
         "feasible(np.maximum(counts, 1e-4 * n_steps**0.75), n_steps)",
     )
     assert right in source.read_text("utf-8")
     source.write_text(source.read_text("utf-8").replace(right, wrong), "utf-8")
-    assert f"{PRUNED} has slope" in checkout.snakemake("--cores", "2", succeeds=False)
+    assert f"{PRUNED} has slope" in fresh.snakemake(config="one.yaml", succeeds=False)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,15 @@ import sys
 from functools import cache
 from pathlib import Path
 
+from vbhmm.common.collector import collect_seldom
 from vbhmm.common.errors import InputError
 from vbhmm.replication.plan.config import resolve
 from vbhmm.replication.plan.typed import read_yaml
 from vbhmm.replication.resources import PACKAGE
 from vbhmm.replication.stored.schemas import JUDGED_TABLES, RULE_OF, SCHEMA_FILE, tables_of
 from vbhmm.replication.artifact.provenance import FORCED, code_of
+
+collect_seldom()
 
 # Snakemake puts this path into shell commands unquoted, and its folder too: quote each part.
 sys.executable = os.path.join(*map(shlex.quote, os.path.split(sys.executable)))

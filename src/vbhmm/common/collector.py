@@ -2,10 +2,12 @@
 
 import atexit
 import gc
+from functools import cache
 
 _NEW_OBJECTS = 200_000  # between two collections; as garbage they would take some 20 MB
 
 
+@cache
 def collect_seldom() -> None:
     """Imports and figures make millions of objects, and searching them takes a fifth of a short
     command's time. At the exit there is no need to."""

@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from vbhmm.common.collector import collect_seldom
 from vbhmm.replication.resources import PACKAGE, PROJECT
 
 FORCED = "VBHMM_FORCED"  # the workflow sets this variable if it was told to run jobs again
@@ -23,6 +24,7 @@ _IMPORT = re.compile(
 )
 # Their versions are part of the code of every job that imports them.
 _LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib", "seaborn")
+_version = cache(version)
 
 
 def file_hash(path: str | Path) -> str:
@@ -43,7 +45,6 @@ def locate(name: str) -> Path:
     return PACKAGE / name.removeprefix(_SOURCE) if name.startswith(_SOURCE) else PROJECT / name
 
 
-@cache
 def _imports(name: str) -> set[str]:
     """Everything that a source file imports, as dotted names."""
     source = locate(name).read_text(encoding="utf-8") if name.endswith(".py") else ""
@@ -73,8 +74,9 @@ def _source_of(dotted: str) -> str:
 @cache
 def _needs(name: str) -> tuple[set[str], list[str]]:
     """The packages that a file imports, and those of our own files."""
-    ours = {_source_of(each) for each in _imports(name) if each.partition(".")[0] == "vbhmm"}
-    return {each.partition(".")[0] for each in _imports(name)}, list(ours)
+    imported = _imports(name)
+    ours = {_source_of(each) for each in imported if each.partition(".")[0] == "vbhmm"}
+    return {each.partition(".")[0] for each in imported}, list(ours)
 
 
 def code_of(*entry_points: str) -> dict[str, dict[str, str]]:
@@ -86,7 +88,7 @@ def code_of(*entry_points: str) -> dict[str, dict[str, str]]:
             files[name] = file_hash(locate(name))
             packages, sources = _needs(name)
             libraries, waiting = libraries | packages, waiting + sources
-    versions = {library: version(library) for library in _LIBRARIES if library in libraries}
+    versions = {library: _version(library) for library in _LIBRARIES if library in libraries}
     return {"files": dict(sorted(files.items())), "libraries": versions}
 
 
@@ -123,6 +125,7 @@ class _Task(NamedTuple):
 
     @contextmanager
     def running(self, log: TextIO, optional: Iterable[Path] = ()) -> Iterator[None]:
+        collect_seldom()
         described, began = self._described(), time.perf_counter()
         try:
             yield

@@ -5,6 +5,8 @@ from typing import Any
 from ipykernel import kernelapp
 from ipykernel.iostream import IOPubThread
 
+from vbhmm.common.collector import collect_seldom
+
 
 class _WithoutPipe(IOPubThread):
     def __init__(self, socket: Any, **options: Any) -> None:
@@ -12,5 +14,6 @@ class _WithoutPipe(IOPubThread):
 
 
 if __name__ == "__main__":
+    collect_seldom()
     kernelapp.IOPubThread = _WithoutPipe  # type: ignore[assignment, misc]
     kernelapp.launch_new_instance()

@@ -5,7 +5,7 @@ import os
 from IPython.display import Image, Markdown, display
 from matplotlib.figure import Figure
 
-from vbhmm.display.style import as_bytes
+from vbhmm.display.style import as_bytes, laid_out
 from vbhmm.replication.claims.finding import NOT_TESTED
 from vbhmm.replication.figures import draw
 from vbhmm.replication.plan.figure_list import figures_of
@@ -21,7 +21,7 @@ def open_run() -> Run:
 
 
 def show(figure: Figure, alt: str = "A figure") -> None:
-    display(Image(as_bytes(figure), alt=alt))
+    display(Image(as_bytes(laid_out(figure)), alt=alt))
 
 
 def say(text: str) -> None:
