@@ -9,6 +9,7 @@ dependencies:
   - pip:
       - -e .[jupyter]
       - charset-normalizer==3.5.3
+      - fonttools==4.69.1
       - greenlet==3.5.6
       - ipykernel==7.4.0
       - jinja2==3.1.6

@@ -80,7 +80,7 @@ def test_a_killed_run_on_one_core_resumes_to_the_same_tables(smoke, fresh):
 
 
 def test_the_cluster_executor_gives_the_same_tables(smoke, awkward):
-    arguments = "--profile", "profiles/local-cluster", "--config", "notebooks=false"
+    arguments = "--profile", "profiles/local-cluster", "--config", "notebooks=False"
     assert "Submitted group job" in awkward.snakemake(*arguments)
     assert tables_of(awkward) == tables_of(smoke)
     assert (awkward.run / "manifest.json").is_file()

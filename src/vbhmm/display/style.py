@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -94,13 +95,28 @@ def is_notice(png: bytes) -> bool:
     return b"tEXtTitle\0" + _NOTICE.encode() in png
 
 
+@contextmanager
+def _embedded_fonts() -> Iterator[None]:
+    """A PDF has every glyph in its place, so its fonts need no tables for placing them. matplotlib
+    keeps those, which takes twice as long as drawing the figure, and has no setting for it."""
+    from fontTools import subset
+
+    usual, unused = subset.Options, ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    subset.Options = partial(usual, drop_tables=usual().drop_tables + unused)
+    try:
+        with matplotlib.rc_context({"pdf.fonttype": 42}):
+            yield
+    finally:
+        subset.Options = usual
+
+
 def as_bytes(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
     """Without dates, so that the same figure is the same file. PDF text stays editable."""
     buffer = io.BytesIO()
     metadata: dict[str, Any] = {"CreationDate": None, "Creator": CREATOR} if format == "pdf" else {}
     if figure.get_label():
         metadata["Title"] = figure.get_label()
-    with theme(), matplotlib.rc_context({"pdf.fonttype": 42}):
+    with theme(), _embedded_fonts() if format == "pdf" else nullcontext():
         figure.savefig(buffer, format=format, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
 
