@@ -28,9 +28,12 @@ def edits_alone(monkeypatch):
     monkeypatch.setattr(clusters, "_polished", lambda optimiser, refit, mixture: mixture)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_edits_alone_give_each_route_a_cluster(edits_alone, seed):
+@pytest.mark.parametrize(("seed", "on_a_part"), [(0, False), (1, False), (2, True)])
+def test_edits_alone_give_each_route_a_cluster(edits_alone, monkeypatch, seed, on_a_part):
     data = courses(np.random.default_rng(seed))
+    if on_a_part:
+        monkeypatch.setattr(settings, "FEWEST_NODES", 0)
+        monkeypatch.setattr(settings, "ROOT_FACTOR", 15)
     small = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), 0.01)
     model = VBHMM(3, n_clusters=3, topology="forward", effort=0, random_state=seed, **small)
     found = model.fit(data).cluster_probabilities(data).idxmax(axis=1)

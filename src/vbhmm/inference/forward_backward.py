@@ -21,7 +21,7 @@ from vbhmm.inference.passes import Filtered, filtered_blocks
 from vbhmm.inference.patterns import Table
 from vbhmm.inference.recursion import recursed
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Weights
+from vbhmm.inference.weights import Weights, in_one_batch
 
 ToStatistics = Callable[[Floats, Ints], Floats]  # from the visits to nodes with these codes
 
@@ -118,17 +118,20 @@ def _smoothed(
 
 class HalfwayPass:
     """The forward pass of models whose counts depend on each other's `log_weights`, as those of
-    clusters do. All its messages are kept, and the trellis must have no loners."""
+    clusters do. The batches become one. The trellis must have no loners."""
 
     @memory.tuned()
-    def __init__(self, trellis: Trellis, weights: Weights) -> None:
-        self._trellis, (self._weights, peaks) = trellis, levelled(trellis, weights)
+    def __init__(self, trellis: Trellis, batches: list[Weights]) -> None:
+        weights, peaks = zip(*(levelled(trellis, each) for each in batches), strict=True)
+        self._trellis, self._weights = trellis, in_one_batch(list(weights))
         self._blocks = list(filtered_blocks(trellis.blocks, self._weights))
-        self.log_weights = np.empty((len(weights.start), len(trellis.counts)))
+        total = np.empty((len(self._weights.start), len(trellis.counts)))
         for filtered in self._blocks:
-            self.log_weights[:, filtered.block.sequences] = filtered.log_weight
-        if peaks is not None:
-            self.log_weights += (trellis.outcome_counts @ peaks.T).T
+            total[:, filtered.block.sequences] = filtered.log_weight
+        self.log_weights = total.reshape(len(batches), -1, len(trellis.counts))
+        for own, taken_out in zip(self.log_weights, peaks, strict=True):
+            if taken_out is not None:
+                own += (trellis.outcome_counts @ taken_out.T).T
 
     @memory.tuned()
     def counts(self, seen: Floats, sufficient_statistics: ToStatistics) -> Counts:

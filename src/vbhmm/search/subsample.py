@@ -14,6 +14,11 @@ def draw(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis |
     return None if sample is None else Trellis(sample)
 
 
+def draw_whole(trellis: Trellis, rng: np.random.Generator) -> Sequences | None:
+    """No sequence is cut, as a mixture needs."""
+    return _draw(trellis, False, rng, settings.ROOT_FACTOR, settings.STRETCHES)
+
+
 def draw_for_search(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis | None:
     """One that is large and varied enough to find states in, and stands only for itself."""
     if sample := _draw(

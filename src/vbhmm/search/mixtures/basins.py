@@ -85,16 +85,20 @@ def _in_equal_parts(optimiser: Optimiser, single: Mixture, like: Mixture) -> Mix
 
 
 def _after_edits(optimiser: Optimiser, parent: Mixture) -> list[Mixture]:
-    """The lowest few that differ. Under a small prior, entries would die before states adapt."""
-    editor, soft = Editor(optimiser, parent), optimiser.objective(parent, is_soft=True)
+    """The lowest few that differ. They begin under soft priors, or their entries would die."""
+    editor, rough = Editor(optimiser, parent), optimiser.on_a_part()
+    soft = rough.objective(parent, is_soft=True)
     vectors = soft.pack_all([editor.propose() for _ in range(settings.EDITS)])
     for _ in range(settings.SOFT_STEPS):
         _, free_energy, vectors = soft.evaluate(vectors)
     better = vectors[np.argsort(free_energy)[: settings.EDITS // 2]]
-    descent = successive_halving(optimiser.objective(parent), better, settings.AMONG_EDITS)
-    ends = descent.ranked()
+    ends = successive_halving(rough.objective(parent), better, settings.AMONG_EDITS).ranked()
     is_new = np.diff([each.free_energy for each in ends], prepend=-np.inf) > settings.SAME_NATS
-    return list(compress(ends, is_new))[: settings.ENDS_OF_EDITS]
+    ends = list(compress(ends, is_new))
+    if rough is optimiser:
+        return ends[: settings.ENDS_OF_EDITS]
+    on_all = (optimiser.descend(each, settings.SETTLING_STEPS) for each in ends[: settings.PURSUED])
+    return sorted(on_all, key=lambda each: each.free_energy)
 
 
 def _enter(basins: list[Basin], new: Basin, seen: Floats) -> None:

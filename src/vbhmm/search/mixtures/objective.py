@@ -22,11 +22,11 @@ from vbhmm.inference.forward_backward import HalfwayPass, log_weights
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.memory import STORED_FLOATS, batches
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Weights, in_one_batch
+from vbhmm.inference.weights import Weights
 from vbhmm.optimize.objective import BaseObjective, Objective, Points
 
 SHARE_PRIOR = 1.0
-_IN_CACHE = 3
+_IN_CACHE = 3  # a group's messages then take 11 MB; larger groups were slower
 
 
 class Stratum:
@@ -190,14 +190,13 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
     ) -> tuple[Floats, Floats, list[Floats]]:
         """For one stratum: Σ log Z, the members as (C, B, pairs), and each cluster's counts."""
         stratum, parts = self.strata[place], [part[place] for part in self.parts]
-        shape = len(parts), len(log_shares), -1
         if len(parts) == 1:
             total, found = parts[0].count(naturals[0][:, place], stratum.by_distinct(stratum.seen))
-            return total, np.tile(stratum.seen, (*shape[:2], 1)), [found]
+            return total, np.tile(stratum.seen, (1, len(log_shares), 1)), [found]
         weights, halfway = self._weights(naturals, place), None
         if self._kept_floats(stratum):
-            halfway = HalfwayPass(stratum.trellis, in_one_batch(weights))
-        within = halfway.log_weights.reshape(shape) if halfway else self._within(stratum, weights)
+            halfway = HalfwayPass(stratum.trellis, weights)
+        within = halfway.log_weights if halfway else self._within(stratum, weights)
         memberships, log_weight = self._memberships(stratum, log_shares, within)
         members = stratum.by_distinct(seen := stratum.seen * memberships)
         if halfway:

@@ -10,7 +10,7 @@ from vbhmm.optimize.descent import PATIENCE, Descent
 from vbhmm.optimize.halving import consistent, screen, successive_halving
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import extrapolated_step
-from vbhmm.search import settings
+from vbhmm.search import settings, subsample
 from vbhmm.search.mixtures.objective import Mixture, MixtureObjective, Stratum
 from vbhmm.search.search import Search
 
@@ -36,6 +36,13 @@ class Optimiser:
             for each in like.clusters
         ]
         return MixtureObjective(self.strata, like, parts)
+
+    def on_a_part(self) -> "Optimiser":
+        """Of large data, with the groups as one. For any other data, it is this one."""
+        (stratum,) = self.strata
+        if (part := subsample.draw_whole(stratum.trellis, self.rng)) is None:
+            return self
+        return Optimiser([Stratum(part, np.zeros(len(part), int))], self.search, self.keep)
 
     def descend(self, start: Mixture, max_steps: int = settings.ROUGH[0]) -> Mixture:
         """Far enough to compare it with others."""
