@@ -219,6 +219,8 @@ class VBHMM:
     cluster_probabilities = _method(Posterior.cluster_probabilities)
     sample = _method(Posterior.sample)
     transition_table = _method(Posterior.transition_table)
+    stationary_distribution = _method(Posterior.stationary_distribution)
+    mean_stays = _method(Posterior.mean_stays)
     emission_table = _method(Posterior.emission_table)
     cluster_table = _method(Posterior.cluster_table)
     credible_intervals = _method(Posterior.credible_intervals)

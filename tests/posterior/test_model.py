@@ -58,3 +58,17 @@ def test_checks_plots_and_descents_take_a_posterior(model):
     assert check(posterior, DATA).remarks == check(model, DATA).remarks
     assert as_bytes(plots.transition_graph(posterior)) == as_bytes(plots.transition_graph(model))
     assert len({VBHMM().fit(DATA, init=each).free_energy_ for each in (model, posterior)}) == 1
+
+
+def test_the_long_run_of_two_states_has_a_closed_form():
+    model = VBHMM(2).fit(list("aaaaabbb" * 30))
+    leaves = 1 - np.diag(model.hmm_.transition)
+    np.testing.assert_allclose(model.stationary_distribution(), leaves[::-1] / leaves.sum())
+    np.testing.assert_allclose(model.mean_stays(), 1 / leaves)
+
+
+def test_in_the_long_run_each_cluster_keeps_its_share_and_a_last_state_has_all_of_it():
+    data = [list("aaaabbbb")] * 30 + [list("ccccdddd")] * 10
+    model = VBHMM(2, n_clusters=2, topology="forward", effort=0).fit(data)
+    np.testing.assert_allclose(model.stationary_distribution(), [0, 31 / 42, 0, 11 / 42], atol=1e-4)
+    assert np.isinf(model.mean_stays()).tolist() == [False, True, False, True]

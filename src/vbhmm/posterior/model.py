@@ -14,6 +14,7 @@ from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.labels import state_names
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, split
+from vbhmm.models.long_run import long_run_shares, mean_stays
 from vbhmm.models.stepwise import FILTERED, PREDICTED, SMOOTHED
 from vbhmm.posterior import frames, tables
 from vbhmm.posterior.averaging import log_gains
@@ -25,7 +26,7 @@ from vbhmm.posterior.settings import SearchReport, Settings
 from vbhmm.posterior.tables import labels, table
 
 if TYPE_CHECKING:
-    from pandas import DataFrame, Index
+    from pandas import DataFrame, Index, Series
 
 CORRECTED, VB = "corrected", "vb"
 
@@ -443,6 +444,55 @@ class Posterior:
         """
         transition = self.predictor.hmm_of(group).transition
         return table(transition, index=self._states("from"), columns=self._states("to"))
+
+    def stationary_distribution(self, group: Hashable = None) -> "Series":
+        """The share of the steps that each state has in the long run.
+
+        Where not every state leads to every other, as with clusters, it depends on the start.
+
+        Parameters
+        ----------
+        group : label, optional
+            One group of the fit. By default all groups are taken together.
+
+        Returns
+        -------
+        Series
+            A share for each state, under the mean probabilities.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> model = VBHMM(2).fit(list("aaaaaabb" * 50))
+        >>> model.stationary_distribution().round(2).tolist()
+        [0.75, 0.25]
+        """
+        hmm = self.predictor.hmm_of(group)
+        shares = {"share": long_run_shares(hmm.start, hmm.transition)}
+        return table(shares, index=self._states("state"))["share"]
+
+    def mean_stays(self, group: Hashable = None) -> "Series":
+        """The mean number of steps for which each state lasts, once it is entered.
+
+        Parameters
+        ----------
+        group : label, optional
+            One group of the fit. By default all groups are taken together.
+
+        Returns
+        -------
+        Series
+            Steps for each state, under the mean probabilities; inf if it is never left.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> model = VBHMM(2).fit(list("aaaaaabb" * 50))
+        >>> model.mean_stays().round().tolist()
+        [6.0, 2.0]
+        """
+        stays = {"steps": mean_stays(self.predictor.hmm_of(group).transition)}
+        return table(stays, index=self._states("state"))["steps"]
 
     def emission_table(self, channel: str | None = None) -> "DataFrame":
         """What each state emits, at the posterior mean.
