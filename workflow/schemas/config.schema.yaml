@@ -203,7 +203,7 @@ properties:
         channels:
           type: [string, array, object]
           items: {type: string}
-          additionalProperties: {enum: [categorical, poisson, gaussian, null]}
+          additionalProperties: {enum: [categorical, poisson, gaussian, gamma, von-mises, null]}
         group: {type: [string, array], items: {type: string}}
         group_file: {type: string}
         known: {type: string}

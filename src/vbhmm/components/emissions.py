@@ -8,8 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-import vbhmm.components.gaussian  # each registers its kind
-import vbhmm.components.poisson  # noqa: F401
+import vbhmm.components.gamma_with_zeros  # each registers its kind
+import vbhmm.components.gaussian
+import vbhmm.components.poisson
+import vbhmm.components.von_mises  # noqa: F401
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.components.categorical import Categorical
 from vbhmm.components.conjugate import Conjugate, Independent

@@ -155,6 +155,11 @@ class Family(ABC):
         """(P,): the bound of each parameter, with −inf for a location."""
         return np.zeros(len(self.parameters))
 
+    @property
+    def highest(self) -> Floats:
+        """(P,): their upper bounds."""
+        return np.full(len(self.parameters), np.inf)
+
     def estimate(self, statistics: Floats, prior: Floats) -> Floats:
         """(K, W) → (K, P): the parameters with which a fitted model predicts."""
         return self.quantile(statistics, prior, 0.5)
@@ -179,7 +184,8 @@ class Family(ABC):
         self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
     ) -> tuple[Floats, Floats | float]:
         """(..., K, W) → the prior that suits all these states best, and the price of choosing."""
-        candidates = self.candidate_priors
+        if len(candidates := self.candidate_priors) == 1:
+            return candidates, 0.0
         evidence = self.log_evidence(statistics[..., None, :], candidates).sum(axis=-2)
         return candidates[evidence.argmax(axis=-1)][..., None, :], float(np.log(len(candidates)))
 

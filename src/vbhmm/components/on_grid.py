@@ -1,4 +1,4 @@
-"""A family with one parameter that has no conjugate prior.
+"""A family with one parameter that has only a few values.
 
 That parameter takes the values of a grid, with equal prior probabilities. Given any one of them,
 the others are conjugate. The posterior is then a mixture over the grid, and nothing is

@@ -15,9 +15,7 @@ _OF_A_CONSTANT = 0.3  # its resolution, in scales; any would do
 
 def standard_units(values: Floats, weights: Floats) -> tuple[float, float, float]:
     """Each value is seen so often. The centre is their median, which no outlier moves."""
-    values, which = np.unique(values, return_inverse=True)
-    is_new = np.diff(values, prepend=-np.inf) > _SAME * np.abs(values)
-    values, seen = values[is_new], np.bincount((is_new.cumsum() - 1)[which], weights).astype(float)
+    values, seen = _distinct(values, weights)
     if len(values) < 2:
         centre = float(values.sum())
         scale = max(abs(centre), 1.0)
@@ -35,6 +33,20 @@ def standard_units(values: Floats, weights: Floats) -> tuple[float, float, float
             "if it marks a missing value, make it a gap"
         )
     return centre, scale, _resolution(values, seen)
+
+
+def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    values, which = np.unique(values, return_inverse=True)
+    is_new = np.diff(values, prepend=-np.inf) > _SAME * np.abs(values)
+    return values[is_new], np.bincount((is_new.cumsum() - 1)[which], weights).astype(float)
+
+
+def resolution_of(values: Floats, weights: Floats) -> float:
+    """Of values on any scale."""
+    values, seen = _distinct(values, weights)
+    if len(values) < 2:
+        return _OF_A_CONSTANT * float(np.abs(values).sum() or 1.0)
+    return _resolution(values, seen)
 
 
 def _resolution(values: Floats, seen: Floats) -> float:

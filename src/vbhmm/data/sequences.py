@@ -115,8 +115,9 @@ class Sequences:
             A channel is a sequence, a list of them, or a table with one in each row. It has gaps of
             its own.
         kinds : str or dict, optional
-            One of "categorical", "poisson" and "gaussian" for all channels, or a dict for some. By
-            default, numbers with fractions are "gaussian" and the rest "categorical".
+            One of "categorical", "poisson", "gaussian", "gamma" and "von-mises" for all channels,
+            or a dict for some. By default, numbers with fractions are "gaussian" and the rest
+            "categorical".
         counts, lengths, names, padded
             As in `Sequences`.
 

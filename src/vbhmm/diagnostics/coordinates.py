@@ -41,6 +41,7 @@ class Numbers:
         self._family, self.values, self._is_free = family, values, np.isnan(fixed)
         self._is_location = np.isinf(family.lowest)
         self._lowest = np.where(self._is_location, -np.inf, np.maximum(family.lowest, _LEAST))
+        self._highest = family.highest * (1 - 1e-15)  # so that a probability leaves room
         largest = np.maximum(values, self._lowest).max(axis=0)
         self._unit = np.where(
             self._is_location, max(largest[~self._is_location], default=1), largest
@@ -56,7 +57,7 @@ class Numbers:
     def parameters(self, coordinates: Floats) -> Floats:
         moved = self._unit * coordinates
         found = np.where(self._is_location, self.values + moved, moved * coordinates)
-        return np.where(self._is_free, np.maximum(found, self._lowest), self.values)
+        return np.where(self._is_free, np.clip(found, self._lowest, self._highest), self.values)
 
     def best(self, statistics: Floats, old: Floats) -> Floats:
         found = np.maximum(self._family.maximum_likelihood(statistics), self._lowest)

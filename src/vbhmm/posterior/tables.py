@@ -53,6 +53,7 @@ def _of_numbers(component: Component, tails: Tails, inflation: Floats) -> Floats
     bounds = np.array([family.quantile(*given, tail) for tail in tails])
     with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
         scaled = estimate * (bounds / estimate) ** factor
+    scaled = np.minimum(scaled, np.maximum(family.highest, bounds))
     shifted = estimate + (bounds - estimate) * factor
     return np.array([estimate, *np.where(np.isinf(family.lowest), shifted, scaled)])
 

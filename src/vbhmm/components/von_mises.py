@@ -1,0 +1,132 @@
+"""Angles, with a mean direction μ and a concentration κ.
+
+    T = (1, cos x, sin x),    η = (−log I₀(κ), κ cos μ, κ sin μ).
+
+μ has a uniform prior. Given κ, its posterior is von Mises too, around the sum of the directions.
+As for measurements, T is the mean over the interval that rounds to an angle.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import i0e, i1e
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import TINY, Floats, stack, unstack
+from vbhmm.components.family import register
+from vbhmm.components.integrated import Integrated
+from vbhmm.components.units import resolution_of
+from vbhmm.data.outcomes import Column, Support
+
+_TURN = 2 * np.pi
+_ANGLES = Support("an angle in radians, from −2π to 2π", lambda x: np.abs(x) <= _TURN + 0.02)
+_LEAST_BLUR = 1e-8  # 1 − cos would lose a narrower state to rounding
+_DEVIATIONS = np.append(0, np.geomspace(1e-9, np.pi, 1500))  # at which μ's posterior is summed
+
+
+@register
+@dataclass
+class VonMises(Integrated):
+    resolution: float
+    has_negatives: bool  # if so, angles are given from −π to π, and otherwise from 0 to 2π
+
+    kind, support, signed = "von-mises", _ANGLES, (1, 2)
+    parameter_names = ("mean", "concentration")
+
+    def __post_init__(self) -> None:
+        self.resolution = checks.number("resolution", self.resolution)
+        # The mean of a direction over the interval is so long.
+        self._length = np.sinc(min(self.resolution, _TURN / 4) / _TURN) * (1 - _LEAST_BLUR)
+
+    @classmethod
+    def for_data(cls, column: Column, weights: Floats) -> Self:
+        resolution = resolution_of((column.values % _TURN).round(12), weights)
+        return cls(column.name, resolution, bool((column.values < 0).any()))
+
+    @property
+    def usual_prior(self) -> Floats:
+        return np.zeros(3)
+
+    def statistics(self, column: Column) -> tuple[Floats, Floats]:
+        x = column.values
+        directions = (self._length * each(x) for each in (np.cos, np.sin))
+        return stack(1.0, *directions), np.full(len(x), -np.log(_TURN))
+
+    def log_evidence_given(self, statistics: Floats, value: Floats) -> Floats:
+        n, length = _sizes(statistics)
+        return np.log(i0e(value * length)) - n * np.log(i0e(value)) - value * (n - length)
+
+    def expected_natural_given(self, statistics: Floats, value: Floats) -> tuple[Floats, Floats]:
+        _, cosines, sines = unstack(statistics)
+        scaled = i0e(sharpness := value * _sizes(statistics)[1])
+        alignment = i1e(sharpness) / scaled
+        along = value * alignment / (np.hypot(cosines, sines) + TINY)
+        natural = stack(-value - np.log(i0e(value)), along * cosines, along * sines)
+        return natural, sharpness * (alignment - 1) - np.log(scaled)
+
+    def _wrapped(self, angles: Floats) -> Floats:
+        lowest = -np.pi * self.has_negatives
+        return (angles - lowest) % _TURN + lowest
+
+    def _direction(self, statistics: Floats) -> Floats:
+        return self._wrapped(np.arctan2(statistics[:, 2], statistics[:, 1]))
+
+    def _deblurred(self, statistics: Floats) -> Floats:
+        return statistics / np.array([1, self._length, self._length])
+
+    def estimate(self, statistics: Floats, prior: Floats) -> Floats:
+        return stack(self._direction(statistics), self.typical_value(self._deblurred(statistics)))
+
+    def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
+        """Those of μ lie within π of its estimate, so an interval is never cut in two."""
+        statistics, found = self._deblurred(statistics), []
+        given = *self.nodes(statistics, is_fine=True), _sizes(statistics)[1]
+        for logs, weights, length in zip(*given, strict=True):
+            sharpness = np.exp(logs) * length
+            falls = np.exp(-2 * np.sin(_DEVIATIONS[:, None] / 2) ** 2 * sharpness)
+            density = falls @ (weights / i0e(sharpness))
+            within = np.append(0, np.cumsum(np.diff(_DEVIATIONS) * (density[1:] + density[:-1])))
+            deviation = np.interp(abs(2 * probability - 1) * within[-1], within, _DEVIATIONS)
+            concentration = np.exp(np.interp(probability, weights.cumsum() - weights / 2, logs))
+            found.append([np.copysign(deviation, probability - 0.5), concentration])
+        return np.array(found) + stack(self._direction(statistics), 0.0)
+
+    @property
+    def lowest(self) -> Floats:
+        return np.array([-np.inf, 0.0])
+
+    @property
+    def highest(self) -> Floats:
+        """Beyond the concentration of rounding, the likelihood would have no maximum."""
+        return np.array([np.inf, 0.5 / (1 - self._length)])
+
+    def tilts(self, statistics: Floats, prior: Floats) -> Floats:
+        """κ sin(μ − m), and log I₀(κ)."""
+        m = self._direction(statistics)
+        return np.stack([stack(0.0, -np.sin(m), np.cos(m)), stack(-1.0, 0.0, 0 * m)], axis=1)
+
+    def log_density(self, parameters: Floats, column: Column) -> Floats:
+        mean, concentration = unstack(parameters)
+        fall = 2 * concentration * np.sin((column.values - mean) / 2) ** 2
+        return -fall - np.log(_TURN * i0e(concentration))
+
+    def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
+        return self._wrapped(rng.vonmises(parameters[0], parameters[1], len(column.values)))
+
+    def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The mean direction, and the square of the circular sd."""
+        mean, sd = self.forecast(parameters, np.eye(len(parameters))).values()
+        return mean, sd**2
+
+    def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
+        mean, concentration = parameters.T
+        resultant = states @ (np.exp(1j * mean) * i1e(concentration) / i0e(concentration))
+        sd = np.sqrt(-2 * np.log(np.clip(np.abs(resultant), TINY, 1.0)))
+        return {"mean": self._wrapped(np.angle(resultant)), "sd": sd}
+
+
+def _sizes(statistics: Floats) -> tuple[Floats, Floats]:
+    """The number of angles, and the length of their sum, which no data could make greater."""
+    n, cosines, sines = unstack(statistics)
+    return n, np.minimum(np.hypot(cosines, sines), n)
