@@ -214,6 +214,7 @@ class VBHMM:
     score = _method(Posterior.score)
     decode = _method(Posterior.decode)
     state_probabilities = _method(Posterior.state_probabilities)
+    residuals = _method(Posterior.residuals)
     predict_next = _method(Posterior.predict_next)
     forecast = _method(Posterior.forecast)
     cluster_probabilities = _method(Posterior.cluster_probabilities)

@@ -133,7 +133,7 @@ def test_a_far_and_wide_state_leaves_the_intervals_of_two_near_ones(far, unit):
     models = [
         VBHMM(k, **given).fit(Sequences.from_channels({"x": x})) for k, x in ((2, near), (3, both))
     ]
-    alone, beside = (each.credible_intervals().tail(4) for each in models)
+    alone, beside = (each.credible_intervals().dropna(subset="channel")[:4] for each in models)
     assert_allclose(half_widths(beside), half_widths(alone), rtol=0.1)
     assert (
         half_widths(alone) > 1.2 * half_widths(models[0].credible_intervals(method="vb").tail(4))

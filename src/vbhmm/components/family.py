@@ -148,6 +148,14 @@ class Family(ABC):
         variance = (states * (variances + (means - mean[..., None]) ** 2)).sum(axis=-1)
         return {"mean": mean, "sd": np.sqrt(variance)}
 
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        """P(X < x) and P(X > x), in the shape of `log_density`. Each is precise where small."""
+        raise InputError(f"the kind {self.kind!r} has no residuals")
+
+    def has_mass(self, column: Column) -> Flags | bool:
+        """Whether each value has a probability, and not a density."""
+        return self.support.is_whole
+
     # Estimates.
 
     @property

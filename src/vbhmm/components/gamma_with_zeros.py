@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincinv, betaln, digamma, gammaincc, gammaln, xlog1py, xlogy
+from scipy.special import betaincinv, betaln, digamma, gammainc, gammaincc, gammaln, xlog1py, xlogy
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import TINY, Floats, stack, unstack
+from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.components import gamma
 from vbhmm.components.family import register
 from vbhmm.components.integrated import Integrated
@@ -131,6 +131,15 @@ class GammaWithZeros(Integrated):
         scaled = shape * above / mean
         density = shape * np.log(scaled) - scaled - gammaln(shape) - np.log(above)
         return np.where(column.values == 0, xlogy(1, zero_mass), xlog1py(1, -zero_mass) + density)
+
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        (mean, deviation, zero_mass), x = unstack(parameters), column.values
+        given = (mean / deviation) ** 2, x * mean / deviation**2
+        below = zero_mass * (x > 0) + (1 - zero_mass) * gammainc(*given)
+        return below, (1 - zero_mass) * gammaincc(*given)
+
+    def has_mass(self, column: Column) -> Flags:
+        return column.values == 0
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         (mean, deviation, zero_mass), size = parameters, len(column.values)

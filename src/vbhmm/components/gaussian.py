@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, gammaincinv, stdtrit
+from scipy.special import expit, gammaincinv, ndtr, stdtrit
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
@@ -174,6 +174,10 @@ class Gaussian(Family):
         with np.errstate(over="ignore"):  # such a value has density zero
             squares = ((column.values - mean) / deviation) ** 2
         return -squares / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
+
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        z = (column.values - parameters[..., 0]) / parameters[..., 1]
+        return ndtr(z), ndtr(-z)
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         return rng.normal(parameters[0], parameters[1], len(column.values))

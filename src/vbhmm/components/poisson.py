@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaincinv, gammaln, xlogy
+from scipy.special import gammainc, gammaincc, gammaincinv, gammaln, xlogy
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
@@ -81,6 +81,10 @@ class Poisson(Family):
     def log_density(self, parameters: Floats, column: Column) -> Floats:
         rate = parameters[..., 0]
         return column.values * np.log(rate) - rate - gammaln(column.values + 1)
+
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        rate, x = parameters[..., 0], column.values
+        return gammaincc(x, rate), gammainc(x + 1, rate)
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(parameters[0], len(column.values))

@@ -111,6 +111,15 @@ class VonMises(Integrated):
         fall = 2 * concentration * np.sin((column.values - mean) / 2) ** 2
         return -fall - np.log(_TURN * i0e(concentration))
 
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        """The circle is cut where the range of the angles begins."""
+        from scipy.stats import vonmises  # slow to import
+
+        (mean, concentration), x = unstack(parameters), self._wrapped(np.nan_to_num(column.values))
+        cut = vonmises.cdf(-np.pi * self.has_negatives - mean, concentration)
+        below = np.clip(vonmises.cdf(x - mean, concentration) - cut, 1e-15, 1 - 1e-15)
+        return below, 1 - below
+
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         return self._wrapped(rng.vonmises(parameters[0], parameters[1], len(column.values)))
 

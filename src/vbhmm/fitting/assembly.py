@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from vbhmm.common.arrays import Ints, normalise
+from vbhmm.common.arrays import Floats, Ints, normalise
 from vbhmm.fitting.problem import Problem
 from vbhmm.inference.layout import Counts, joined
 from vbhmm.optimize.priors import Priors
@@ -87,27 +87,42 @@ def _in_order(
     order = np.argsort(-mixture.shares.sum(axis=0), kind="stable")
     clusters, ordered = [], []
     for place in order:
-        states = _order_of_states((cluster := mixture.clusters[place]).pooled(), priors)
+        cluster = mixture.clusters[place]
+        states = _order_of_states(cluster.pooled(), prior[place], priors)
         counts = [moves.select(each, states) for each in cluster.counts]
         clusters.append(Cluster(counts, cluster.differs[np.append(0, states + 1)]))
         ordered.append(moves.select(prior[place], states))
     return Mixture(mixture.shares[:, order], clusters), ordered
 
 
-def _order_of_states(counts: Counts, priors: Priors) -> Ints:
+def _order_of_states(counts: Counts, prior: Counts, priors: Priors) -> Ints:
     """Unless their order has a meaning: the most visited first, and those that end sequences last.
 
-    States visited equally, to 0.1%, are ordered by their emissions.
+    States visited equally, to 0.1%, are ordered by their emissions. With one channel of numbers,
+    the states in use are ordered by its mean instead.
     """
     if priors.names_states:
         return np.arange(len(counts.start))
     others = priors.endings.others(len(counts.start))
     if priors.topology.is_symmetric:
         share = normalise(counts.visits()).round(3)[others]
-        if priors.starts_in_first:
-            share[0] = np.inf
-        others = others[np.lexsort([*-normalise(counts.emission[others]).round(3).T[::-1], -share])]
+        is_later = np.arange(len(others)) >= priors.starts_in_first
+        ties = -normalise(counts.emission[others]).round(3).T[::-1]
+        means = _means(counts, prior, priors)[others]
+        others = others[np.lexsort([*ties, -share, means, is_later])]
     return np.append(others, np.array(priors.endings.states, int))
+
+
+def _means(counts: Counts, prior: Counts, priors: Priors) -> Floats:
+    """Of the only channel of numbers, with inf for a state that never shows it. Or else zeros."""
+    parts = zip(priors.emissions.each(counts.emission), priors.emissions.places, strict=True)
+    numeric = [(family, own, place) for (family, own), place in parts if not family.symbols]
+    if len(numeric) != 1:
+        return np.zeros(len(counts.start))
+    ((family, own, place),) = numeric
+    means = family.moments(family.estimate(own, prior.emission[:, place]))[0]
+    seen = family.n_observed(own)
+    return np.where(seen > min(1.0, seen.max()) / 2, means, np.inf)
 
 
 def _of_group(cluster: Cluster, group: int) -> Counts:

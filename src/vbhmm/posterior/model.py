@@ -22,6 +22,7 @@ from vbhmm.posterior.correction import MOST_SAVED, Correction, Training
 from vbhmm.posterior.linear_response import TooLarge
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.predictor import VITERBI, MeanHMM, Predictor, require_method
+from vbhmm.posterior.residuals import residuals
 from vbhmm.posterior.settings import SearchReport, Settings
 from vbhmm.posterior.tables import labels, table
 
@@ -294,6 +295,48 @@ class Posterior:
         known = self.predictor.encode_states(states, sequences)
         windows = self.predictor.state_windows(sequences, known, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
+
+    def residuals(
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        *,
+        groups: GroupsLike = None,
+        random_state: Seed = 0,
+    ) -> "DataFrame":
+        """Each number's place in its forecast from the steps before it, as a normal quantile.
+
+        If the model is right, these pseudo-residuals are standard normal, and those of one
+        channel are independent.
+
+        Parameters
+        ----------
+        data : Sequences, or anything that it accepts
+            The sequences, with the model's channels.
+        lengths : array-like of int, optional
+            Cuts flat `data` into sequences, as in hmmlearn.
+        groups : list or Series, optional
+            The group of each sequence.
+        random_state : int or numpy.random.Generator, default 0
+            A count, or an amount of zero, gets a random place within its own probability.
+
+        Returns
+        -------
+        DataFrame
+            A column for each channel of numbers, with NaN for a gap. The rows are those of
+            `state_probabilities`.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> model = VBHMM(1).fit([0.5, 1.5, 2.5] * 40)
+        >>> model.residuals([1.5, 3.1])["x"].round().abs().tolist()
+        [0.0, 2.0]
+        """
+        sequences = self.predictor.encode(data, lengths, groups)
+        found = residuals(self.predictor, sequences, checks.generator(random_state))
+        rows = np.column_stack(list(found.values()))
+        return frames.by_step(sequences, [rows], labels(list(found), "channel"))
 
     def predict_next(
         self, data: SequencesLike, lengths: ArrayLike | None = None, *, groups: GroupsLike = None
