@@ -128,7 +128,7 @@ LEAST_SHARE = 0.02  # of the sequences, for an edited cluster; an empty one coul
 BLUR = 0.1  # of a state made from single steps is taken from all the data, to give it a width
 SAME_PARTING = 0.05  # of the sequences may be in other clusters
 NEARLY_AS_GOOD = 0.1  # of what clusters gain over a single HMM may be lost
-STARTS_FOR_A_RIVAL = 4
+STARTS_FOR_A_BASIN = 3  # that is nearly as good; one start alone often shows no rival
 # Rounds in a row without a gain. The best mixture gets the fewest, and cheap rounds get more.
 IDLE_EDITS, EDITING_WORK = (3, 50), 2e7
 

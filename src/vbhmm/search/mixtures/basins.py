@@ -37,7 +37,7 @@ def explored(optimiser: Optimiser, start: Mixture, single: Mixture) -> Mixture:
     idle, n_starts, onward, rivals = 0, 0, None, [best]
     while idle < patience:
         if not (parent := onward or _waiting(rivals)):
-            if (n_starts := n_starts + 1) > 1 + settings.STARTS_FOR_A_RIVAL * (len(rivals) - 1):
+            if (n_starts := n_starts + 1) > settings.STARTS_FOR_A_BASIN * len(rivals):
                 break
             parent = _in_equal_parts(optimiser, single, start)
         for basin in basins:
