@@ -112,8 +112,8 @@ def largest_model(name):
     n, length, width = SHAPES[name]
     codes = RNG.integers(width, size=n * length, dtype=np.int32)
     data = Sequences.from_codes(codes, np.full(n, length), None, tuple(range(width)))
-    sizes = range(1, limits.MAX_STATES + 1)
-    return data, max(k for k in sizes if limits.estimated_bytes(data, k, width) <= MAX_BYTES)
+    sizes, symbols = range(1, limits.MAX_STATES + 1), Emissions.of_symbols(range(width))
+    return data, max(k for k in sizes if limits.estimated_bytes(data, k, symbols) <= MAX_BYTES)
 
 
 def step_of_a_race(name):

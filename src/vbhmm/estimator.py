@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose
@@ -68,6 +69,11 @@ class VBHMM:
         any later one.
     n_clusters : int or "auto", default 1
         Fits a mixture of so many HMMs, each with its own `n_states`.
+    covariance : {"auto", "full", "diagonal"}, default "auto"
+        Whether the Gaussian channels are correlated within a state. "auto" fits both forms, and
+        keeps the one with the lower free energy.
+    lags : int, default 0
+        In each state, the Gaussian channels are regressed on so many of their last values.
     fixed : dict, optional
         Parameters that are not learned, under the keys "start", "transition" and "emission". Each
         is shaped like its table, with None for what is learned. With channels, "emission" is a
@@ -116,6 +122,8 @@ class VBHMM:
         start: str = Settings.start,
         topology: str = Settings.topology,
         n_clusters: int | str = Settings.n_clusters,
+        covariance: str = Settings.covariance,
+        lags: int = Settings.lags,
         fixed: Mapping[str, object] | None = None,
         max_iter: int = Settings.max_iter,
         tol: float = Settings.tol,
@@ -131,6 +139,8 @@ class VBHMM:
         self.start = start
         self.topology = topology
         self.n_clusters = n_clusters
+        self.covariance = covariance
+        self.lags = lags
         self.fixed = fixed
         self.max_iter = max_iter
         self.tol = tol
@@ -146,6 +156,7 @@ class VBHMM:
         y: object = None,
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
         init: "VBHMM | Posterior | HMM | None" = None,
         progress: Callable[[int, float], None] | None = None,
     ) -> Self:
@@ -166,6 +177,9 @@ class VBHMM:
             The group of each sequence. Groups may differ in their start and transitions.
         states : shaped like the data, optional
             The states that are known, with None for the others.
+        emission_covariates : dict or DataFrame, optional
+            Numbers or labels by name, each shaped like a channel or with one value a sequence. In
+            each state, the Gaussian channels are regressed on them.
         init : VBHMM, Posterior or HMM, optional
             An earlier model to descend from, in place of a search.
         progress : callable, optional
@@ -183,8 +197,9 @@ class VBHMM:
         ('a', 'b')
         """
         earlier = init.posterior_ if isinstance(init, VBHMM) else init
-        problem = self._completed(pose(settings_of(self), data, lengths, groups, states, earlier))
-        search(problem, self._objective_type, progress, partial(setattr, self, "posterior_"))
+        given = data, lengths, groups, states, earlier, emission_covariates
+        problems = list(map(self._completed, pose(settings_of(self), *given)))
+        search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self
 
     hmm_ = _attribute(lambda own: own.hmm)
@@ -193,6 +208,7 @@ class VBHMM:
     state_labels_ = _attribute(lambda own: own.state_labels)
     alphabet_ = _attribute(lambda own: own.alphabet or None)
     channels_ = _attribute(lambda own: own.channels)
+    covariance_ = _attribute(lambda own: own.covariance)
     start_posterior_ = _attribute(lambda own: own.parameters.posterior.start)
     transition_posterior_ = _attribute(lambda own: own.parameters.posterior.transition)
     emission_posterior_ = _attribute(lambda own: own.parameters.posterior.emission)
@@ -223,6 +239,7 @@ class VBHMM:
     stationary_distribution = _method(Posterior.stationary_distribution)
     mean_stays = _method(Posterior.mean_stays)
     emission_table = _method(Posterior.emission_table)
+    correlation_table = _method(Posterior.correlation_table)
     cluster_table = _method(Posterior.cluster_table)
     credible_intervals = _method(Posterior.credible_intervals)
     group_differences = _method(Posterior.group_differences)

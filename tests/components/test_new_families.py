@@ -107,9 +107,9 @@ def test_a_parameter_on_a_grid_is_summed_over_and_tells_states_apart():
 
 @dataclass
 class Slope(Family):
-    """x ~ N(slope · u, 1), with a standard normal slope. u is the value before, if there is one."""
+    """x ~ N(slope · u, 1), with a standard normal slope and a covariate u."""
 
-    kind, support, parameter_names, signed, lags = "slope", MEASUREMENTS, ("slope",), (1,), 1
+    kind, support, parameter_names, signed = "slope", MEASUREMENTS, ("slope",), (1,)
     usual_prior, lowest = np.array([0.0, 0.0, 1.0]), np.array([-np.inf])
 
     @classmethod
@@ -117,7 +117,7 @@ class Slope(Family):
         return cls(column.name)
 
     def _input(self, column):
-        return np.nan_to_num(column.earlier[:, 0])
+        return column.covariates[:, 0]
 
     def statistics(self, column):
         u, x = self._input(column), column.values
@@ -143,29 +143,10 @@ class Slope(Family):
         return 0 * parameters[:, 0], 1 / (1 - parameters[:, 0] ** 2)
 
 
-def test_a_family_sees_earlier_steps_but_not_those_of_another_sequence():
-    register(Slope)
-    rows = [[0.5, 1.5, -0.2], [2.0, 1.1]]
-    x, before = np.concatenate(rows), np.array([0, 0.5, 1.5, 0, 2.0])
-    exact = stats.multivariate_normal(cov=np.eye(5) + np.outer(before, before)).logpdf(x)
-    one = VBHMM(1).fit(Sequences.from_channels({"x": rows}, "slope"))
-    assert_allclose(one.free_energy_, -exact)
-
-    rng, values = np.random.default_rng(0), [0.0]
-    for slope in np.repeat(np.tile([0.8, -0.8], 6), 100):
-        values.append(rng.normal(slope * values[-1]))
-    model = VBHMM().fit(Sequences.from_channels({"x": values}, "slope"))
-    assert_allclose(sorted(model.emission_table("x")["slope"]), [-0.8, 0.8], atol=0.08)
-
-
 def test_a_family_sees_covariates():
-    class OnDose(Slope):
-        def _input(self, column):
-            return column.covariates[:, 0]
-
     x, dose = np.array([1.0, 1.0, np.nan, 1.0]), np.array([[2.0], [-3.0], [5.0], [2.0]])
     codes, outcomes = joined([Column("x", "slope", (), x, covariates=dose)])
-    table = OutcomeTable(Emissions([OnDose("x")]), outcomes)
+    table = OutcomeTable(Emissions([Slope("x")]), outcomes)
     assert len(outcomes) == 2
     assert_allclose(table.sufficient_statistics(np.ones(4), codes), [3, 1, 17])
     found = table.log_weights(np.array([[0.0, 0.5, -0.125]]))[0, codes]

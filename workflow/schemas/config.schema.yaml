@@ -203,7 +203,13 @@ properties:
         channels:
           type: [string, array, object]
           items: {type: string}
-          additionalProperties: {enum: [categorical, poisson, gaussian, gamma, von-mises, null]}
+          additionalProperties: {enum: [categorical, poisson, negative-binomial, gaussian, student, gamma, von-mises, null]}
+        emission_covariates:
+          type: [string, array, object]
+          items: {type: string}
+          additionalProperties: {enum: [categorical, gaussian, null]}
+        covariance: {enum: [auto, full, diagonal]}
+        lags: {type: integer, minimum: 0, maximum: 50}
         group: {type: [string, array], items: {type: string}}
         group_file: {type: string}
         known: {type: string}

@@ -8,6 +8,7 @@ from typing import Any
 from vbhmm.cli import flags
 from vbhmm.components.topology import TOPOLOGIES
 from vbhmm.estimator import VBHMM
+from vbhmm.fitting.covariance import COVARIANCES
 from vbhmm.optimize.priors import AUTO, STARTS, is_auto
 from vbhmm.summary.console import silence
 
@@ -52,6 +53,12 @@ def add_commands(commands: Any) -> None:
     model.add_argument("--topology", choices=TOPOLOGIES)
     model.add_argument(
         "--clusters", type=clusters, metavar="C", help=f"a mixture of so many HMMs, or '{AUTO}'"
+    )
+    model.add_argument(
+        "--covariance", choices=COVARIANCES, help="of the Gaussian channels; default: auto"
+    )
+    model.add_argument(
+        "--lags", type=int, metavar="P", help="regress the Gaussian channels on their last P values"
     )
     model.add_argument("--init", metavar="MODEL", help="descend from this, and keep its settings")
     model.add_argument(

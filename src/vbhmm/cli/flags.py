@@ -85,6 +85,11 @@ def add_file(parser: ArgumentParser) -> None:
         help=f"columns of a long table, or names for the files; a kind is {', '.join(KINDS)}; by "
         "default, numbers with fractions are gaussian",
     )
+    group.add_argument(
+        "--emission-covariates",
+        metavar="A,B:categorical",
+        help="further columns, on which the Gaussian channels are regressed",
+    )
     group.add_argument("--group", metavar="COLUMN", help="of each sequence's group; or several")
     group.add_argument("--group-file", metavar="TABLE", help="another table, which has that column")
     group.add_argument("--known", metavar="COLUMN", help="of known states in a long table")

@@ -78,3 +78,9 @@ def as_json(symbol: Any) -> Any:
 
 def from_json(saved: Any) -> Any:
     return tuple(map(from_json, saved)) if isinstance(saved, list) else saved
+
+
+def spelled_time(time: Any) -> str:
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, unit="auto"))
+    return str(time).removesuffix(" 00:00:00")

@@ -1,6 +1,6 @@
-"""What a state emits: one family for each channel, independent given the state.
+"""What a state emits: families that are independent given the state, each for one channel or a few.
 
-A state's statistics are those of each channel in turn. Plain symbols are one categorical channel.
+A state's statistics are those of each family in turn. Plain symbols are one categorical channel.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -9,29 +9,48 @@ from typing import Any, Self
 import numpy as np
 
 import vbhmm.components.gamma_with_zeros  # each registers its kind
-import vbhmm.components.gaussian
+import vbhmm.components.negative_binomial
 import vbhmm.components.poisson
+import vbhmm.components.student
 import vbhmm.components.von_mises  # noqa: F401
 from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.errors import InputError
 from vbhmm.components.categorical import Categorical
 from vbhmm.components.conjugate import Conjugate, Independent
 from vbhmm.components.family import FAMILIES, SCALES, SYMBOLS, Choices, Family
+from vbhmm.components.gaussian import Gaussian
+from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.data.channels import in_channel
+from vbhmm.data.classes import columns_of
+from vbhmm.data.outcomes import Column, Outcomes
+from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Alphabet, Sequences
+
+FULL, DIAGONAL = "full", "diagonal"
+_NO_REGRESSORS = Regressors()
 
 
 class Emissions:
-    """The methods that share a name with one of `Family` apply it to all channels."""
+    """The methods that share a name with one of `Family` apply it to all families."""
 
-    def __init__(self, families: Sequence[Family]) -> None:
-        self.families = list(families)
+    def __init__(
+        self,
+        families: Sequence[Family],
+        order: Sequence[str] = (),  # of the channels, where a family's are not side by side
+        regressors: Regressors = _NO_REGRESSORS,
+    ) -> None:
+        self.families, self.regressors = list(families), regressors
         self.edges: list[int] = np.cumsum([0, *(each.width for each in families)]).tolist()
         self.places, self.width = list(map(slice, self.edges, self.edges[1:])), self.edges[-1]
         # With probabilities in place of densities, no model beats the observed frequencies.
         self.is_discrete = all(each.support.is_whole for each in families)
         self.is_symbol = np.repeat([bool(each.symbols) for each in families], np.diff(self.edges))
-        self.channels = {each.name: each.kind for each in families if each.name}
+        by_name = {own.name: own for each in families for own in each.marginals}
+        self._by_channel = {own.name: each for each in families for own in each.marginals}
+        self.marginals = [by_name[name] for name in order or by_name]
+        self.channels = {each.name: each.kind for each in self.marginals if each.name}
         self.alphabet: Alphabet = () if self.channels else families[0].symbols
+        self.covariance = FULL if len(self.marginals) > len(families) else DIAGONAL
         self._usual_prior = np.hstack([each.usual_prior for each in families])
 
     @classmethod
@@ -39,30 +58,90 @@ class Emissions:
         return cls([Categorical("", tuple(alphabet))])
 
     @classmethod
-    def for_data(cls, data: Sequences) -> Self:
+    def for_data(
+        cls, data: Sequences, covariance: str = DIAGONAL, regressors: Regressors = _NO_REGRESSORS
+    ) -> Self:
+        """The regressors must be attached to the data."""
         if not data.channels:
             return cls.of_symbols(data.alphabet)
-        size, families = len(data.alphabet), []
+        size, plain = len(data.alphabet), []
         weights = np.repeat(data.counts, data.lengths)
         seen = np.bincount(data.codes, weights, size + 1)[:size].astype(float)
         for column in data.alphabet.columns:
             used = np.flatnonzero((seen > 0) & ~column.is_gap)
             with in_channel(column.name):
-                families.append(FAMILIES[column.kind].for_data(column.take(used), seen[used]))
-        return cls(families)
+                plain.append(FAMILIES[column.kind].for_data(column.take(used), seen[used]))
+        normal = [each for each in plain if isinstance(each, Gaussian)]
+        is_joint = covariance == FULL and len(normal) > 1
+        if not is_joint and not regressors.channels:
+            return cls(plain)
+        inputs = _on_scale(regressors, _inputs(regressors, data.alphabet.columns), seen)
+        families: list[Family] = []
+        for each in plain:
+            if not isinstance(each, Gaussian):
+                families.append(each)
+            elif not is_joint or each is normal[0]:
+                families.append(LinearGaussian.of(normal if is_joint else [each], inputs))
+        return cls(families, list(data.channels), regressors)
 
     @classmethod
     def from_description(cls, document: Mapping[str, Any]) -> Self:
         if "channels" not in document:
             return cls.of_symbols(document["alphabet"])
-        described = [dict(each) for each in document["channels"]]
-        return cls([FAMILIES[each.pop("kind")](**each) for each in described])
+        kinds = FAMILIES | {LinearGaussian.kind: LinearGaussian}
+        families = [kinds[own.pop("kind")](**own) for own in map(dict, document["channels"])]
+        if "regressors" not in document:
+            return cls(families)
+        regressors = Regressors.from_description(document["regressors"])
+        return cls(families, document["channel_order"], regressors)
 
     def describe(self) -> dict[str, object]:
         """The keys of a saved model that `from_description` needs."""
         if not self.channels:
             return {"alphabet": self.families[0].describe()["alphabet"]}
-        return {"channels": [{"kind": each.kind} | each.describe() for each in self.families]}
+        found: dict[str, object] = {
+            "channels": [{"kind": f.kind} | f.describe() for f in self.families]
+        }
+        if any(isinstance(each, LinearGaussian) for each in self.families):
+            found |= {"channel_order": [*self.channels], "regressors": self.regressors.describe()}
+        return found
+
+    def family_of(self, channel: str) -> Family:
+        return self._by_channel[channel]
+
+    @property
+    def widths(self) -> list[int]:
+        """For each channel. A family's statistics count for the first of its own."""
+        by_first = {each.marginals[0].name: each.width for each in self.families}
+        return [by_first.get(each.name, 0) for each in self.marginals]
+
+    def gathered(self, channels: Sequence[Column]) -> list[Column]:
+        """A column for each family, from one for each channel."""
+        by_name, inputs = {each.name: each for each in channels}, _inputs(self.regressors, channels)
+        return [f.gathered([by_name[m.name] for m in f.marginals], inputs) for f in self.families]
+
+    def columns(self, data: Sequences) -> list[Column]:
+        """For each family, with a value for each outcome of these coded data and for the blank."""
+        return self.gathered(columns_of(data))
+
+    def explained(self, data: Sequences) -> Sequences:
+        """With gaps for the values whose lags are not known, and which the model takes as given."""
+        if not self.regressors.lags:
+            return data
+        columns, inputs = data.alphabet.columns, _inputs(self.regressors, data.alphabet.columns)
+        assert inputs is not None
+        factor = np.where(np.isnan(inputs).any(axis=1), np.nan, 1.0)
+        regressed = self.regressors.channels
+        own = [c._replace(values=c.values * factor) if c.name in regressed else c for c in columns]
+        return data.recoded(data.codes, Outcomes(own))
+
+    def natural_of_numbers(self, statistics: Floats) -> Floats:
+        """⟨η⟩ under the usual priors, with zero for symbols."""
+        parts = (
+            0 * own if family.symbols else family.expected_natural(own, family.usual_prior)[0]
+            for family, own in self.each(statistics)
+        )
+        return np.concatenate(list(parts), axis=-1)
 
     def each(self, statistics: Floats) -> Iterator[tuple[Family, Floats]]:
         return zip(self.families, (statistics[..., own] for own in self.places), strict=True)
@@ -109,3 +188,22 @@ class Emissions:
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
         return np.hstack([f.random_states(own, n_states, rng) for f, own in self.each(statistics)])
+
+
+def _inputs(regressors: Regressors, channels: Sequence[Column]) -> Floats | None:
+    return next((c.covariates for c in channels if (c.name,) == regressors.channels[:1]), None)
+
+
+def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[Any]:
+    """Each input's label, mean and sd."""
+    if inputs is None:
+        return []
+    if not (is_used := (seen > 0) & ~np.isnan(inputs).any(axis=1)).any():
+        raise InputError(
+            f"no step follows {regressors.lags} without a gap in a Gaussian channel; use fewer lags"
+        )
+    inputs, seen = inputs[is_used], seen[is_used]
+    means = np.average(inputs, axis=0, weights=seen)
+    deviations = np.sqrt(np.average((inputs - means) ** 2, axis=0, weights=seen))
+    deviations = np.where(np.ptp(inputs, axis=0) > 0, deviations, np.maximum(np.abs(means), 1.0))
+    return list(zip(regressors.labels, means.tolist(), deviations.tolist(), strict=True))

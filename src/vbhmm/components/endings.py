@@ -35,6 +35,13 @@ class Endings(NamedTuple):
     def moved_last(self) -> "Endings":
         return self._replace(states=tuple(range(-len(self.states), 0)))
 
+    def among(self, before: list[int], widths: list[int]) -> "Endings":
+        """For channels that had other widths `before`."""
+        place = np.cumsum(before).searchsorted(self.channel[0], "right")
+        shift = sum(widths[:place]) - sum(before[:place])
+        first, last = (each + shift for each in self.channel)
+        return Endings(self.states, tuple(each + shift for each in self.symbols), (first, last))
+
     def forbid(self, prior: Counts) -> None:
         """Put the zeros into this prior."""
         for state, symbol in zip(self.states, self.symbols, strict=True):
@@ -65,7 +72,7 @@ def find_endings(
 def still_hold(endings: Endings, data: Sequences, widths: list[int]) -> bool:
     """Whether other data have these symbols only last, if at all."""
     first = endings.channel[0]
-    values, size = symbols_by_channel(data)[np.cumsum([0, *widths]).tolist().index(first)]
+    values, size = symbols_by_channel(data)[int(np.cumsum(widths).searchsorted(first, "right"))]
     return bool(_is_always_last(values, size, data)[np.subtract(endings.symbols, first)].all())
 
 

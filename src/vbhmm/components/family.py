@@ -1,18 +1,18 @@
 """The one interface for emissions. CONTRIBUTING.md builds a family on it, step by step.
 
-A family describes one channel. In a state with parameters θ,
+A family describes one channel, or a few together. In a state with parameters θ,
 
     log p(x) = η(θ) · T(x) + log h(x),
 
-where T and h may also depend on the channel's earlier values and on covariates. A state's
-*statistics* are the sum of T(x) over its expected visits, and its posterior is the prior times
+where T and h may also depend on the column's covariates. A state's *statistics* are the sum of
+T(x) over its expected visits, and its posterior is the prior times
 exp(η(θ) · statistics). So adding statistics merges two states, and scaling them scales the data.
 
 In the shapes below, K counts states, U values, W statistics and P parameters.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import ClassVar, NamedTuple, Self, TypeVar
 
@@ -22,6 +22,7 @@ from scipy.special import expit
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.components.conjugate import Conjugate
+from vbhmm.components.hidden import Hidden
 from vbhmm.components.hyperpriors import HeavyTail
 from vbhmm.components.per_state import PerState
 from vbhmm.data.outcomes import KINDS, Column, Support
@@ -39,6 +40,7 @@ class Choices(NamedTuple):
     parts: tuple[str, ...] = ()  # of "start", "transition", `SYMBOLS` and `SCALES`
     floor: float = 0.0  # of every Dirichlet parameter that is chosen
     tails: tuple[tuple[str, HeavyTail], ...] = ()  # by the channel's name
+    paid: float = 0.0  # the price of what was chosen outside the search
 
 
 @dataclass
@@ -52,7 +54,6 @@ class Family(ABC):
     support: ClassVar[Support]
     parameter_names: ClassVar[tuple[str, ...]]
     signed: ClassVar[tuple[int, ...]] = ()  # the statistics that can be negative
-    lags: ClassVar[int] = 0  # so many of the channel's earlier values are in `Column.earlier`
 
     @classmethod
     @abstractmethod
@@ -104,8 +105,12 @@ class Family(ABC):
         """The labels of a state's parameters."""
         return self.symbols or self.parameter_names
 
-    def column(self, values: np.ndarray, earlier: Floats | None = None) -> Column:
-        return Column(self.name, self.kind, self.symbols, values, earlier)
+    def column(self, values: np.ndarray) -> Column:
+        return Column(self.name, self.kind, self.symbols, values)
+
+    def hidden(self, column: Column) -> Hidden | None:
+        """Only if these values leave a part of T unobserved. `statistics` are then a guess."""
+        return None
 
     def describe(self) -> dict[str, object]:
         """The arguments of the constructor, with JSON values."""
@@ -120,6 +125,10 @@ class Family(ABC):
         """(K, P) → (K, U), with zero for a gap."""
         return np.where(column.is_gap, 0.0, self.log_density(parameters[:, None], column))
 
+    def for_scoring(self, parameters: Floats) -> Floats:
+        """So wide that a density gives no rounded value more than all the probability."""
+        return parameters
+
     def log_evidence(self, statistics: Floats, prior: Floats) -> Floats:
         """(..., W) → (...): of one state's values, without their log h(x)."""
         natural, kl = self.expected_natural(statistics, prior)
@@ -127,25 +136,18 @@ class Family(ABC):
 
     def emit(self, parameters: Floats, states: Ints, rng: np.random.Generator) -> Column:
         """For states (length, sequences), the values sequence by sequence."""
-        lags, length = self.lags, len(states)
-        values = np.zeros((lags + length, states.shape[1]), np.intp if self.symbols else float)
-        if lags:
-            values[:lags] = np.nan
-        windows = np.lib.stride_tricks.sliding_window_view(values, lags + 1, axis=0)
-        earlier, drawn = windows[..., :lags][..., ::-1], values[lags:]
-        for steps in range(length) if lags else [slice(None)]:
-            for state, own in enumerate(parameters):
-                here = states[steps] == state
-                blank = self.column(drawn[steps][here], earlier[steps][here])
-                drawn[steps][here] = self.sample(own, blank, rng)
-        before = earlier.swapaxes(0, 1).reshape(-1, lags) if lags else None
-        return self.column(drawn.T.ravel(), before)
+        drawn = np.zeros(states.shape, np.intp if self.symbols else float)
+        for state, own in enumerate(parameters):
+            here = states == state
+            drawn[here] = self.sample(own, self.column(drawn[here]), rng)
+        return self.column(drawn.T.ravel())
 
     def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
         """What to expect if the states have these probabilities, (..., K)."""
         means, variances = self.moments(parameters)
         mean = states @ means
-        variance = (states * (variances + (means - mean[..., None]) ** 2)).sum(axis=-1)
+        squares = np.where(states > 0, variances + (means - mean[..., None]) ** 2, 0.0)
+        variance = (states * squares).sum(axis=-1)
         return {"mean": mean, "sd": np.sqrt(variance)}
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
@@ -155,6 +157,31 @@ class Family(ABC):
     def has_mass(self, column: Column) -> Flags | bool:
         """Whether each value has a probability, and not a density."""
         return self.support.is_whole
+
+    # For a family of several channels.
+
+    @property
+    def marginals(self) -> Sequence["Family"]:
+        """One for each channel on its own."""
+        return [self]
+
+    def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
+        """The column that its methods take, from those of its channels and the `Regressors`."""
+        return columns[0]
+
+    @property
+    def owners(self) -> list[str]:
+        """The channel under which each parameter is listed."""
+        return [self.name] * len(self.parameters)
+
+    def places_of(self, channel: str) -> slice:
+        """Those of the parameters that concern this channel alone."""
+        return slice(None)
+
+    def levels(self, statistics: Floats, parameters: Floats) -> Floats:
+        """(K, channels, 2): the mean and the sd of each state's numbers."""
+        means, variances = self.moments(parameters)
+        return np.column_stack([means, np.sqrt(variances)])[:, None]
 
     # Estimates.
 
@@ -172,13 +199,20 @@ class Family(ABC):
         """(K, W) → (K, P): the parameters with which a fitted model predicts."""
         return self.quantile(statistics, prior, 0.5)
 
+    def widened(self, estimate: Floats, bounds: Floats, factor: Floats) -> Floats:
+        """An interval's bounds: a location's by differences, and any other's by factors."""
+        with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
+            scaled = estimate * (bounds / estimate) ** factor
+        scaled = np.minimum(scaled, np.maximum(self.highest, bounds))
+        return np.where(np.isinf(self.lowest), estimate + (bounds - estimate) * factor, scaled)
+
     def maximum_likelihood(self, statistics: Floats) -> Floats:
         """(K, W) → (K, P)."""
         scaled = statistics / (statistics[:, :1] + TINY) * _OVERWHELMING
         return self.estimate(scaled, self.usual_prior)
 
     def natural(self, parameters: Floats) -> Floats:
-        """(K, P) → η as (K, W), for parameters that a user holds fixed."""
+        """(K, P) → η as (K, W), for fixed parameters and for what is `hidden`."""
         raise InputError(f"the parameters of the kind {self.kind!r} cannot be fixed")
 
     # Priors.

@@ -38,7 +38,7 @@ class Fixed(NamedTuple):
 
         emission: Any = list(map(plain, self.emission))
         if emissions.channels:
-            emission = [dict(zip(emissions.channels, emission, strict=True))]
+            emission = [{f.name: own for f, own in zip(emissions.families, emission, strict=True)}]
         parts = plain(self.start), plain(self.transition), emission[0]
         return dict(zip(Counts._fields, parts, strict=True))
 
@@ -81,7 +81,7 @@ def parse_fixed(fixed: Any, emissions: Emissions, n_states: int | None) -> Fixed
     given = fixed.get("emission")
     start = _probabilities("start", fixed.get("start"), (n_states,), None)
     transition = _probabilities("transition", fixed.get("transition"), (n_states,) * 2, None, None)
-    names = list(emissions.channels)
+    names = [each.name for each in emissions.families if each.name]
     if not names:
         given = {"": given}
     elif not isinstance(given := {} if given is None else given, Mapping) or set(given) - {*names}:

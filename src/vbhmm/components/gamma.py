@@ -8,7 +8,7 @@ from vbhmm.components.dirichlet import PLAIN_UP_TO, digamma_remainder, log_gamma
 
 
 def mean_log_and_kl(
-    shape: Floats, rate: Floats, prior_shape: float, prior_rate: Floats
+    shape: Floats, rate: Floats, prior_shape: Floats | float, prior_rate: Floats
 ) -> tuple[Floats, Floats]:
     if np.max(shape) < PLAIN_UP_TO:
         psi, log_rate = digamma(shape), np.log(rate)

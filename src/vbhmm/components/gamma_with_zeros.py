@@ -20,7 +20,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.components import gamma
 from vbhmm.components.family import register
-from vbhmm.components.integrated import Integrated
+from vbhmm.components.integrated import Integrated, bisected
 from vbhmm.components.units import resolution_of
 from vbhmm.data.outcomes import Column, Support
 
@@ -28,7 +28,6 @@ _AMOUNTS = Support(
     "0 or a positive number up to 1e+50", lambda x: (x == 0) | ((x >= 1e-50) & (x <= 1e50))
 )
 _WEIGHT, _JEFFREYS = 0.1, 0.5  # the shapes of the priors of 1/mean and of p
-_LOG_REACH, _BISECTIONS = 200.0, 36  # a quantile is sought so far from the estimate, to 10⁻⁸
 
 
 @register
@@ -100,11 +99,12 @@ class GammaWithZeros(Integrated):
         shape, rate, _ = self._rate_given(statistics[:, None], value := np.exp(logs))
         # The mean is a/b and the sd √a/b, so either is below t if b is above its numerator over t.
         tops = self.typical * rate * np.array([value, np.sqrt(value)])
-        found, step = np.log(self.estimate(statistics, prior)[:, :2].T), _LOG_REACH
-        for _ in range(_BISECTIONS):
-            below = np.vecdot(gammaincc(shape, tops / np.exp(found)[..., None]), weights)
-            found += (step := step / 2) * np.sign(probability - below)
-        return stack(*np.exp(found), betaincinv(*_zero_mass(statistics), probability))
+        found = bisected(
+            lambda bounds: np.vecdot(gammaincc(shape, tops / bounds[..., None]), weights),
+            self.estimate(statistics, prior)[:, :2].T,
+            probability,
+        )
+        return stack(*found, betaincinv(*_zero_mass(statistics), probability))
 
     @property
     def lowest(self) -> Floats:

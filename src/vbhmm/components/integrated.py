@@ -6,6 +6,7 @@ the rule's error then falls faster than any power of their spacing.
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,11 +19,12 @@ _NEGLIGIBLE = 30.0  # nats below the posterior's peak
 _PROBES, _FEWEST_INSIDE = 32, 6  # of a zoom; they then lie at most three sds apart
 _NODES, _NODES_FOR_QUANTILES = 48, 600
 _MOST_ZOOMS = 6  # enough for 10¹² steps
+_LOG_REACH, _BISECTIONS = 200.0, 36  # a quantile is sought so far from the estimate, to 10⁻⁸
 
 
 class Integrated(Family):
     """The methods that end in `_given` get statistics as (..., 1, W), and G values of the
-    parameter as (..., G). The prior has no numbers to choose."""
+    parameter as (..., G)."""
 
     @abstractmethod
     def log_evidence_given(self, statistics: Floats, value: Floats) -> Floats:
@@ -80,6 +82,19 @@ class Integrated(Family):
     def typical_value(self, statistics: Floats) -> Floats:
         """(K, W) → (K,): the posterior's geometric mean."""
         return np.exp(np.vecdot(*self.nodes(statistics)))
+
+    def value_at(self, statistics: Floats, probability: float) -> Floats:
+        """(K, W) → (K,): the posterior's quantile."""
+        rules = zip(*self.nodes(statistics, is_fine=True), strict=True)
+        return np.exp([np.interp(probability, w.cumsum() - w / 2, logs) for logs, w in rules])
+
+
+def bisected(below: Callable[[Floats], Floats], near: Floats, probability: float) -> Floats:
+    """The quantiles of positive parameters, from their distribution function."""
+    found, step = np.log(near), _LOG_REACH
+    for _ in range(_BISECTIONS):
+        found += (step := step / 2) * np.sign(probability - below(np.exp(found)))
+    return np.exp(found)
 
 
 def _log_prior(logs: Floats) -> Floats:

@@ -5,10 +5,10 @@ observation with the variance v.
 """
 
 import numpy as np
+from scipy.special import expit
 
 from vbhmm.common.arrays import TINY, Floats, stack, unstack
 from vbhmm.components import gamma
-from vbhmm.components.conjugate import Conjugate
 from vbhmm.components.per_state import PerState
 
 SHAPE = 0.5  # so a state that is r times as wide as the prior expects costs only log r more
@@ -28,13 +28,20 @@ def posterior(statistics: Floats, prior: Floats) -> tuple[Floats, Floats, Floats
     return updated(n, total, squares, prior[..., 0], prior[..., 2])
 
 
-def expected_natural(statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
-    weight, mean, shape, rate = posterior(statistics, prior)
+def expectations(
+    weight: Floats, mean: Floats, shape: Floats, rate: Floats, prior: Floats
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The means of log τ, τ μ², τ μ and τ; and the KL divergence."""
     mean_log, kl = gamma.mean_log_and_kl(shape, rate, SHAPE, prior[..., 2] / 2)
     precision = shape / rate
-    square = precision * mean**2 + 1 / weight  # ⟨τ μ²⟩
+    square = precision * mean**2 + 1 / weight
     kl += (prior[..., 0] * square - 1 + np.log(weight / prior[..., 0])) / 2
-    return stack((mean_log - square) / 2, precision * mean, -precision / 2), kl
+    return mean_log, square, precision * mean, precision, kl
+
+
+def expected_natural(statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
+    mean_log, square, product, precision, kl = expectations(*posterior(statistics, prior), prior)
+    return stack((mean_log - square) / 2, product, -precision / 2), kl
 
 
 def fisher_root(statistics: Floats, prior: Floats) -> Floats:
@@ -50,6 +57,38 @@ def fisher_root(statistics: Floats, prior: Floats) -> Floats:
     return np.stack(rows, axis=-2)
 
 
+def own_units(means: Floats, shape: Floats, rate: Floats) -> Floats:
+    pairs = zip(means, np.sqrt(rate / shape), strict=True)
+    return np.array([[[1, 0, 0], [m, sd, 0], [m**2, 2 * m * sd, sd**2]] for m, sd in pairs])
+
+
+def split(statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
+    n, total, squares = statistics
+    mean, sides = total / (n + TINY), np.array([1.0, -1.0])
+    spread, (apart, wider) = max(squares - total * mean, 0.0), contrast * rng.normal(size=2)
+    between = np.tanh(apart / 2)
+    means = mean + sides * between * np.sqrt(spread / (n + TINY))
+    within = spread * (1 - between**2) * expit(sides * np.tanh(wider / 2))
+    return np.column_stack([np.full(2, n / 2), n / 2 * means, within + n / 2 * means**2])
+
+
+def random_states(n_states: int, rng: np.random.Generator) -> Floats:
+    means = rng.normal(size=n_states)
+    return np.column_stack([np.ones(n_states), means, means**2 + rng.uniform(0.1, 1, n_states)])
+
+
+def roots(statistics: Floats) -> Floats:
+    """Coordinates in which any jump is valid; `squared` undoes them."""
+    n, total, squares = unstack(statistics)
+    centre = total / np.sqrt(n + TINY)
+    return stack(np.sqrt(n), centre, np.sqrt(np.maximum(squares - centre**2, 0.0)))
+
+
+def squared(coordinates: Floats) -> Floats:
+    root, centre, spread = unstack(coordinates)
+    return stack(root**2, centre * root, centre**2 + spread**2)
+
+
 class Moments(PerState):
     """A sum of squares is valid only if it is at least the squared sum over the count."""
 
@@ -60,17 +99,10 @@ class Moments(PerState):
         return self._flat(stack(n, total, np.maximum(squares, total**2 / (n + TINY))))
 
     def unconstrained(self, counts: Floats) -> Floats:
-        n, total, squares = unstack(self._by_state(counts))
-        centre = total / np.sqrt(n + TINY)
-        return self._flat(stack(np.sqrt(n), centre, np.sqrt(np.maximum(squares - centre**2, 0.0))))
+        return self._flat(roots(self._by_state(counts)))
 
     def constrained(self, coordinates: Floats) -> Floats:
-        root, centre, spread = unstack(self._by_state(coordinates))
-        return self._flat(stack(root**2, centre * root, centre**2 + spread**2))
+        return self._flat(squared(self._by_state(coordinates)))
 
     def shifted(self, counts: Floats, change: Floats) -> Floats:
-        """A state's statistics all go as far as its number of steps does."""
-        n, wanted = counts[..., ::3], change[..., ::3]
-        made = Conjugate.shifted(self, n, wanted) - n
-        share = np.divide(made, wanted, out=np.ones_like(made), where=made > wanted + 1e-9 * n)
-        return counts + change * np.repeat(share, 3, axis=-1)
+        return self.shifted_together(counts, change)

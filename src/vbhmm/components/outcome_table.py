@@ -8,16 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.components.categorical import count_symbols, with_blank
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.family import Family
+from vbhmm.components.hidden import Hidden
 from vbhmm.data.outcomes import UNKNOWN, Column, Labelled, Outcomes
 from vbhmm.data.sequences import Alphabet
+from vbhmm.inference.forward_backward import ToStatistics, by_outcome
 
 # Up to these, the symbols of all channels are counted by one product with a table of T(x).
 _WIDEST_TABLE, _LARGEST_TABLE = 64, 2**24
 _MANY_OUTCOMES = 64
+_SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻⁹ of the guess is left
 
 
 def only_in_known_states(log_weights: Floats, pairs: Labelled, obeyed: bool = True) -> Floats:
@@ -51,12 +54,17 @@ class OutcomeTable:
             for family, own, column in self._channels:
                 if family.symbols:  # η may be −inf, which no product can take
                     total += with_blank(natural[..., own]).take(column.values, axis=-1)
+            for place, hidden in self.hidden.items():
+                total += hidden.log_weights(natural[..., self._emissions.places[place]])
         if self._pairs is None:
             return total
         return only_in_known_states(total, self._pairs, self._obeys_known_states)
 
     def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:
-        """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0."""
+        """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0.
+
+        What is `hidden` is only guessed. An E-step takes `counting`, and then `completed`.
+        """
         width = self._emissions.width
         if self._pairs is not None:
             codes = self._pairs.plain_codes[codes]
@@ -74,13 +82,49 @@ class OutcomeTable:
         return total
 
     @cached_property
+    def hidden(self) -> dict[int, Hidden]:
+        """By the place of its family."""
+        if self._emissions.alphabet:
+            return {}
+        found = (family.hidden(column) for family, _, column in self._channels)
+        return {place: each for place, each in enumerate(found) if each}
+
+    @property
+    def counting(self) -> ToStatistics:
+        return by_outcome if self.hidden else self.sufficient_statistics
+
+    def completed(self, counted: Floats, natural: Floats) -> Floats:
+        """The sufficient statistics, from what a kernel has `counted` under this ⟨η⟩."""
+        if not self.hidden:
+            return counted
+        codes = np.arange(counted.shape[-1])
+        total = self.sufficient_statistics(counted, codes)
+        if self._pairs is not None or len(codes) == len(self._plain):
+            plain = codes if self._pairs is None else self._pairs.plain_codes[codes]
+            counted = sum_by(counted, plain, len(self._plain) + 1)
+        for place, hidden in self.hidden.items():
+            own = self._emissions.places[place]
+            total[..., own] = hidden.statistics(natural[..., own], counted)
+        return total
+
+    def settled(self, counted: Floats) -> Floats:
+        """As `completed`, under the ⟨η⟩ that these visits give themselves."""
+        if not self.hidden:
+            return counted
+        statistics = self.sufficient_statistics(counted, np.arange(counted.shape[-1]))
+        for _ in range(_SETTLING):
+            statistics = self.completed(counted, self._emissions.natural_of_numbers(statistics))
+        return statistics
+
+    @cached_property
     def features(self) -> Floats | None:
         """(U + 1, W + 1): T(x) and log h(x), if a kernel does better with them than with a table
         of log-weights. That is where the outcomes are many, as of measurements."""
         if self._emissions.alphabet or self._pairs is not None or len(self._plain) < _MANY_OUTCOMES:
             return None
         chosen, table = self._of_most
-        return np.ascontiguousarray(table) if len(chosen) == self._emissions.width else None
+        is_whole = len(chosen) == self._emissions.width and not self.hidden
+        return np.ascontiguousarray(table) if is_whole else None
 
     def factors(self, natural: Floats) -> Floats:
         """Those of the `features`. Without any, the log-weights themselves."""
@@ -88,8 +132,10 @@ class OutcomeTable:
             return self.log_weights(natural)
         return np.concatenate([natural, np.ones((*natural.shape[:-1], 1))], axis=-1)
 
-    def of_sums(self, sums: Floats) -> Floats:
+    def of_sums(self, sums: Floats, natural: Floats) -> Floats:
         """The sufficient statistics, from the expected sums that go with the `factors`."""
+        if self.hidden:
+            return self.completed(sums, natural)
         if self.features is None and not (self._emissions.alphabet and self._pairs is None):
             return self.sufficient_statistics(sums, np.arange(sums.shape[-1]))
         return sums[..., :-1]
@@ -98,15 +144,15 @@ class OutcomeTable:
     def _channels(self) -> list[tuple[Family, slice, Column]]:
         """Each with the place of its statistics, and its value in each outcome and the blank."""
         assert isinstance(self._plain, Outcomes)
-        columns = (column.with_blank() for column in self._plain.columns)
+        columns = self._emissions.gathered([each.with_blank() for each in self._plain.columns])
         return list(zip(self._emissions.families, self._emissions.places, columns, strict=True))
 
-    def _table(self, with_symbols: bool) -> tuple[Ints, Floats]:
+    def _table(self, with_symbols: bool, with_hidden: bool) -> tuple[Ints, Floats]:
         """Which statistics it has; and T(x) for each outcome, with log h(x) as a last column."""
         chosen: list[int] = []
         parts, log_base = [], np.zeros(len(self._plain) + 1)
-        for family, own, column in self._channels:
-            if with_symbols or not family.symbols:
+        for place, (family, own, column) in enumerate(self._channels):
+            if (with_symbols or not family.symbols) and (with_hidden or place not in self.hidden):
                 statistics, base = family.observed_statistics(column)
                 chosen += range(own.start, own.stop)
                 parts.append(statistics)
@@ -115,11 +161,11 @@ class OutcomeTable:
 
     @cached_property
     def _of_numbers(self) -> tuple[Ints, Floats]:
-        return self._table(with_symbols=False)
+        return self._table(with_symbols=False, with_hidden=False)
 
     @cached_property
     def _of_most(self) -> tuple[Ints, Floats]:
         width = self._emissions.width
         is_small = width <= _WIDEST_TABLE and width * len(self._plain) <= _LARGEST_TABLE
-        has_symbols = self._emissions.is_symbol.any()
-        return self._table(with_symbols=True) if is_small and has_symbols else self._of_numbers
+        with_symbols = bool(is_small and self._emissions.is_symbol.any())
+        return self._table(with_symbols, True) if with_symbols or self.hidden else self._of_numbers

@@ -54,3 +54,10 @@ class PerState(Conjugate):
 
     def shifted(self, counts: Floats, change: Floats) -> Floats:
         return np.where(self._is_signed, counts + change, super().shifted(np.abs(counts), change))
+
+    def shifted_together(self, counts: Floats, change: Floats) -> Floats:
+        """A state's statistics all go as far as its number of steps does."""
+        n, wanted = counts[..., :: self._width], change[..., :: self._width]
+        made = Conjugate.shifted(self, n, wanted) - n
+        share = np.divide(made, wanted, out=np.ones_like(made), where=made > wanted + 1e-9 * n)
+        return counts + change * np.repeat(share, self._width, axis=-1)

@@ -37,4 +37,4 @@ class Tuning(Choices):
                 prior[place], price = np.where(is_free[place], values, given[place]), price + cost
         spread = Counts(*(np.empty(own.shape) for own in counts))
         spread.start[:], spread.transition[:], spread.emission[:] = prior
-        return spread, price
+        return spread, price + self.paid

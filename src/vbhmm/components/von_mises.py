@@ -65,12 +65,12 @@ class VonMises(Integrated):
         natural = stack(-value - np.log(i0e(value)), along * cosines, along * sines)
         return natural, sharpness * (alignment - 1) - np.log(scaled)
 
-    def _wrapped(self, angles: Floats) -> Floats:
+    def wrapped(self, angles: Floats) -> Floats:
         lowest = -np.pi * self.has_negatives
         return (angles - lowest) % _TURN + lowest
 
     def _direction(self, statistics: Floats) -> Floats:
-        return self._wrapped(np.arctan2(statistics[:, 2], statistics[:, 1]))
+        return self.wrapped(np.arctan2(statistics[:, 2], statistics[:, 1]))
 
     def _deblurred(self, statistics: Floats) -> Floats:
         return statistics / np.array([1, self._length, self._length])
@@ -115,13 +115,13 @@ class VonMises(Integrated):
         """The circle is cut where the range of the angles begins."""
         from scipy.stats import vonmises  # slow to import
 
-        (mean, concentration), x = unstack(parameters), self._wrapped(np.nan_to_num(column.values))
+        (mean, concentration), x = unstack(parameters), self.wrapped(np.nan_to_num(column.values))
         cut = vonmises.cdf(-np.pi * self.has_negatives - mean, concentration)
         below = np.clip(vonmises.cdf(x - mean, concentration) - cut, 1e-15, 1 - 1e-15)
         return below, 1 - below
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
-        return self._wrapped(rng.vonmises(parameters[0], parameters[1], len(column.values)))
+        return self.wrapped(rng.vonmises(parameters[0], parameters[1], len(column.values)))
 
     def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The mean direction, and the square of the circular sd."""
@@ -132,7 +132,7 @@ class VonMises(Integrated):
         mean, concentration = parameters.T
         resultant = states @ (np.exp(1j * mean) * i1e(concentration) / i0e(concentration))
         sd = np.sqrt(-2 * np.log(np.clip(np.abs(resultant), TINY, 1.0)))
-        return {"mean": self._wrapped(np.angle(resultant)), "sd": sd}
+        return {"mean": self.wrapped(np.angle(resultant)), "sd": sd}
 
 
 def _sizes(statistics: Floats) -> tuple[Floats, Floats]:

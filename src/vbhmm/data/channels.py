@@ -166,7 +166,7 @@ def _joined(columns: list[Column], parts: list[Sequences], with_counts: bool) ->
     labelled = (part.times for part in parts if part.times is not None)
     data.times = next((times for times in labelled if len(times) >= first.lengths.max()), None)
     data.step_times = next((p.step_times for p in parts if p.step_times is not None), None)
-    data.given = first.given
+    data.given, data.emission_covariates = first.given, first.emission_covariates
     return data
 
 
@@ -233,18 +233,6 @@ def column_of(name: str, kind: str, data: Sequences) -> Column:
         shown = spelling(numbers[code]) if data.channels else repr(data.alphabet[code])
         raise InputError(f"{data.place_of(step)}: {shown} is not {support.description}")
     return Column(name, kind, (), numbers[data.codes])
-
-
-def with_earlier_values(data: Sequences, lags: list[int]) -> Sequences:
-    """Each channel's outcomes then include so many of its values before the step."""
-    if not any(lags):
-        return data
-    position, columns = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths), []
-    for column, number in zip(data.alphabet.columns, lags, strict=True):
-        steps, backs = column.with_blank().take(data.codes), range(1, number + 1)
-        earlier = [np.where(position >= n, np.roll(steps.values, n), np.nan) for n in backs]
-        columns.append(steps._replace(earlier=np.column_stack(earlier)) if number else steps)
-    return data.recoded(*joined(columns))
 
 
 def without_empty_channels(data: Sequences) -> Sequences:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Ints
+from vbhmm.common.arrays import Flags, Ints
 from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import Sequences
 
@@ -18,6 +18,11 @@ def columns_of(data: Sequences) -> list[Column]:
     if data.channels:
         return [column.with_blank() for column in data.alphabet.columns]
     return [Column("", CATEGORICAL, data.alphabet, np.arange(len(data.alphabet) + 1))]
+
+
+def has_values(data: Sequences) -> Flags:
+    """Whether each step has a value in any channel."""
+    return ~np.all([each.is_gap for each in columns_of(data)], axis=0)[data.codes]
 
 
 class Classes(NamedTuple):

@@ -28,7 +28,7 @@ def known_states(
     states' own indices if they count from 0, or if all lie below `n_indices`.
     """
     try:
-        given = _beside(familiar(states), data)
+        given = beside(familiar(states), data)
     except InputError as error:
         raise InputError(f"states: {error}") from None
     numbers = _as_whole(given.alphabet)
@@ -58,7 +58,7 @@ def state_names(labels: Alphabet, n_states: int) -> Alphabet:
     return (*labels, *range(first, first + n_states - len(labels)))
 
 
-def _beside(states: Any, data: Sequences) -> Sequences:
+def beside(states: Any, data: Sequences) -> Sequences:
     """With a symbol for each step of the data. They may be shaped like the data as those were
     handed over, with padding and without holes."""
     lengths, places = data.given.lengths, data.given.places

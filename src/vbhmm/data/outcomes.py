@@ -32,41 +32,43 @@ KINDS: dict[str, Support] = {}  # each emission family registers its own
 
 
 class Column(NamedTuple):
-    """One channel, at each step or in each outcome, with all that its values may depend on."""
+    """One channel, at each step or in each outcome, with all that its values may depend on.
+
+    A family of several channels takes one whose values have a column for each.
+    """
 
     name: str
     kind: str
     alphabet: tuple[Any, ...]  # of a categorical channel
     values: np.ndarray  # positions in it, with its length for a gap; or numbers, with NaN
-    earlier: Floats | None = None  # (·, lags): the latest first, and NaN where there is none
-    covariates: Floats | None = None  # (·, covariates)
+    covariates: Floats | None = None  # (·, inputs), with NaN for what is not known
 
     @property
     def is_gap(self) -> Flags:
         if self.kind == CATEGORICAL:
             return self.values == len(self.alphabet)
-        return np.isnan(self.values)
+        return np.isnan(self.values).all(axis=1) if self.values.ndim > 1 else np.isnan(self.values)
 
     @property
     def is_whole(self) -> bool:
         return KINDS[self.kind].is_whole
 
     def _with(self, values: np.ndarray, change: Callable[[Floats], Floats]) -> "Column":
-        """With new values, and the same change to each table that goes with them."""
-        tables = (None if each is None else change(each) for each in self[-2:])
-        return Column(self.name, self.kind, self.alphabet, values, *tables)
+        """With new values, and the same change to the covariates."""
+        covariates = None if self.covariates is None else change(self.covariates)
+        return Column(self.name, self.kind, self.alphabet, values, covariates)
 
-    def take(self, chosen: Ints | Flags) -> "Column":
+    def take(self, chosen: Ints | Flags | slice) -> "Column":
         return self._with(self.values[chosen], lambda table: table[chosen])
 
     def with_blank(self) -> "Column":
         gap = len(self.alphabet) if self.kind == CATEGORICAL else np.nan
         return self._with(np.append(self.values, gap), lambda each: np.pad(each, ((0, 1), (0, 0))))
 
-    def identity(self) -> list[np.ndarray]:
-        """Steps that agree in all of these are alike. Nothing tells one gap from another."""
-        tables = [each for each in self[-2:] if each is not None]
-        return [self.values, *(np.where(self.is_gap, 0.0, x) for table in tables for x in table.T)]
+    def identity(self, is_blank: Flags) -> list[np.ndarray]:
+        """Steps that agree in all of these are alike. Nothing tells one blank from another."""
+        inputs = () if self.covariates is None else self.covariates.T
+        return [self.values, *(np.where(is_blank, 0.0, each) for each in inputs)]
 
     def objects(self) -> np.ndarray:
         """The values as users gave them, with None for a gap."""
@@ -138,5 +140,7 @@ def numbered(parts: list[np.ndarray], is_blank: Flags) -> tuple[Ints, Ints]:
 def joined(columns: list[Column]) -> tuple[Ints, Outcomes]:
     """From the channels at each step, to the code of each step and their alphabet."""
     is_blank = np.all([column.is_gap for column in columns], axis=0)
-    codes, firsts = numbered([key for column in columns for key in column.identity()], is_blank)
+    codes, firsts = numbered(
+        [key for column in columns for key in column.identity(is_blank)], is_blank
+    )
     return codes, Outcomes(columns).take(firsts)

@@ -12,7 +12,7 @@ from vbhmm.common.arrays import Floats, Ints, Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.forms import n_values
-from vbhmm.data.outcomes import CATEGORICAL, Outcomes, compacted
+from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, compacted
 
 Alphabet = tuple[Any, ...]
 TimeLabels = Sequence[object] | None  # of the positions; a pandas Index serves too
@@ -76,6 +76,7 @@ class Sequences:
     groups: tuple[Hashable, ...] | None = None  # a label for each sequence, if a file gave them
     times: Any = None  # a label for each position, if all sequences share them
     step_times: np.ndarray | None = None  # or each step's own time, end to end like `codes`
+    emission_covariates: tuple[Column, ...] = ()  # each with a value for every step
     given = Given()
 
     def __init__(
@@ -115,9 +116,9 @@ class Sequences:
             A channel is a sequence, a list of them, or a table with one in each row. It has gaps of
             its own.
         kinds : str or dict, optional
-            One of "categorical", "poisson", "gaussian", "gamma" and "von-mises" for all channels,
-            or a dict for some. By default, numbers with fractions are "gaussian" and the rest
-            "categorical".
+            One kind for all channels, or a dict for some. The kinds are "categorical", "poisson",
+            "negative-binomial", "gaussian", "student", "gamma" and "von-mises". By default, numbers
+            with fractions are "gaussian" and the rest "categorical".
         counts, lengths, names, padded
             As in `Sequences`.
 
@@ -182,6 +183,13 @@ class Sequences:
             chosen = slice(first, first := max(stop, first + 1))
             yield self._part(slice(begin, ends[first - 1]), chosen)
 
+    def beginning(self, n_steps: int) -> "Sequences":
+        """The first sequences, with up to so many steps; or that much of a longer one."""
+        part = next(self.batches(n_steps, n_steps))
+        if len(part.codes) <= n_steps:
+            return part
+        return part._stretch(slice(n_steps)).subset(np.array([0]))  # noqa: SLF001
+
     def subset(self, chosen: Ints) -> "Sequences":
         return self._part(steps_of(self.offsets[chosen], self.lengths[chosen]), chosen)
 
@@ -201,12 +209,14 @@ class Sequences:
         )
         part.times = self.times
         part.step_times = None if self.step_times is None else self.step_times[steps]
+        part.emission_covariates = tuple(each.take(steps) for each in self.emission_covariates)
         return part
 
     def recoded(self, codes: Ints, alphabet: Any) -> "Sequences":
         other = Sequences.from_codes(codes, self.lengths, self.counts, alphabet)
         other.names, other.groups, other.given = self.names, self.groups, self.given
         other.times, other.step_times = self.times, self.step_times
+        other.emission_covariates = self.emission_covariates
         return other
 
     def times_at(self, steps: slice | Ints = slice(None)) -> np.ndarray | None:
@@ -305,6 +315,7 @@ class Sequences:
         part.codes, part.lengths, part.given = codes, np.array([len(codes)]), Given()
         part.times = None if self.times is None else self.times[steps]
         part.step_times = None if self.step_times is None else self.step_times[steps]
+        part.emission_covariates = tuple(each.take(steps) for each in self.emission_covariates)
         return part
 
     def __iter__(self) -> Iterator[list[Any]]:

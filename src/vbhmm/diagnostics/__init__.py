@@ -10,8 +10,9 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints, Seed
 from vbhmm.common.errors import InputError
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
-from vbhmm.diagnostics import held_out, maximum, remarks, simulation
+from vbhmm.diagnostics import alternatives, held_out, maximum, remarks, simulation
 from vbhmm.diagnostics.criteria import criteria
 from vbhmm.diagnostics.part import N_FOLDS, part_of
 from vbhmm.estimator import Model, posterior_of
@@ -83,6 +84,7 @@ def check(
     *,
     groups: GroupsLike = None,
     states: SequencesLike | None = None,
+    emission_covariates: CovariatesLike = None,
     random_state: Seed = 0,
 ) -> Checks:
     """Check a model against simpler rivals, and against data simulated from it.
@@ -91,7 +93,7 @@ def check(
     ----------
     model : VBHMM or Posterior
         A fitted model.
-    data, groups, states
+    data, groups, states, emission_covariates
         Those of its fit.
     random_state : int or numpy.random.Generator, default 0
         Seeds the folds and the simulations.
@@ -110,7 +112,8 @@ def check(
     True
     """
     model = posterior_of(model)
-    sequences, rng = model.predictor.encode(data, groups=groups), checks.generator(random_state)
+    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    rng = checks.generator(random_state)
     limits.check_data(sequences)
     known = model.predictor.encode_states(states, sequences)
     return run_checks(model, sequences, known, decoding(model, sequences, known), rng)
@@ -135,6 +138,7 @@ def run_checks(
         said.append(f"Nothing could be held out, as the rest cannot be fitted: {error}.")
     drawn, excesses = simulation.simulated(model, data, part, rng, tick)
     said += remarks.on_simulation(drawn, excesses, part.data)
+    said += remarks.on_alternatives(alternatives.better(model, part))
     if not part.is_whole:
         said.append(f"Those checks saw only a part of the data, of {len(part.data.codes):,} steps.")
     said += remarks.on_states(model, data, decoded)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.normal_gamma import SHAPE
@@ -23,14 +23,19 @@ HIGHEST_ORDER = 4
 
 
 def autoregression(
-    data: Sequences, channels: list[Family], chains: list[Chain], weights: Floats
+    data: Sequences, scored: Sequences, channels: list[Family], chains: list[Chain], weights: Floats
 ) -> Chain:
-    """A channel of counts or symbols follows whichever of `chains` suits it best."""
+    """A channel of counts or symbols follows whichever of `chains` suits it best.
+
+    The values that are gaps in `scored` serve only to predict others.
+    """
     position = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths)
     parts: list[Predicted] = []
-    for place, (channel, column) in enumerate(zip(channels, columns_of(data), strict=True)):
+    columns = zip(channels, columns_of(data), columns_of(scored), strict=True)
+    for place, (channel, column, own_part) in enumerate(columns):
         if isinstance(channel, Gaussian):
-            parts.append(_Lagged(channel, column.values[data.codes], position == 0))
+            is_scored = ~own_part.is_gap[data.codes]
+            parts.append(_Lagged(channel, column.values[data.codes], position == 0, is_scored))
         else:
             own = (chain.parts[place] for chain in chains)
             parts.append(max(own, key=lambda part: part.log_evidence(weights[part.is_seen])))
@@ -53,14 +58,15 @@ class _Regression(NamedTuple):
 
 
 class _Lagged:
-    def __init__(self, channel: Gaussian, values: Floats, is_first: np.ndarray) -> None:
-        self._channel, self.is_seen = channel, ~np.isnan(values)
-        self._values = values[self.is_seen]
-        z, step = (self._values - channel.centre) / channel.scale, np.arange(len(self._values))
-        is_fresh = (is_first | ~np.roll(self.is_seen, 1))[self.is_seen]
-        self._n_before = step - np.maximum.accumulate(step * is_fresh)  # without a break
+    def __init__(
+        self, channel: Gaussian, values: Floats, is_first: Flags, is_scored: Flags
+    ) -> None:
+        self._channel, self.is_seen, self._values = channel, is_scored, values[is_scored]
+        z, step = np.nan_to_num((values - channel.centre) / channel.scale), np.arange(len(values))
+        is_fresh = is_first | np.roll(np.isnan(values), 1)
+        self._n_before = (step - np.maximum.accumulate(step * is_fresh))[is_scored]  # unbroken
         lags = (np.roll(z, back) for back in range(1, HIGHEST_ORDER + 1))
-        self._design, self._z = np.column_stack([np.ones(len(z)), *lags]), z
+        self._design, self._z = np.column_stack([np.ones(len(z)), *lags])[is_scored], z[is_scored]
 
     def _regressions(self, order: int, weights: Floats) -> list[_Regression]:
         """One for each prior. Its coefficients are about 1 if the noise has its variance."""

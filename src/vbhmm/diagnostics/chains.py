@@ -9,13 +9,16 @@ from typing import Protocol
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.common.arrays import Flags, Floats, Ints, stack
 from vbhmm.components.family import Family
+from vbhmm.components.latent import Latent
 from vbhmm.data.classes import classes_of, columns_of
 from vbhmm.data.outcomes import Column, numbered
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.evidence import CONCENTRATIONS, Evidence, dirichlet_evidence, log_mean
 from vbhmm.diagnostics.scoring import log_score
+
+_LATENT_STEPS = 10
 
 
 def _numbers(parts: list[Ints]) -> Ints:
@@ -109,16 +112,31 @@ class _OfNumbers:
         self.is_seen, self._context = is_seen, context[is_seen]
         self._evidence = Evidence(channel, steps.take(is_seen))
 
-    def _statistics(self, weights: Floats) -> Floats:
-        sums = (np.bincount(self._context, weights * t, 1) for t in self._evidence.by_value.T)
-        return np.column_stack(list(sums)).astype(float)
+    def _counted(self, weights: Floats) -> tuple[Floats, float]:
+        """As `Evidence.counted`. A latent variable is found by EM."""
+        evidence = self._evidence
+        family, values = evidence.family, evidence.column.values
+
+        def summed(by_value: Floats) -> Floats:
+            sums = (np.bincount(self._context, weights * t, 1) for t in by_value.T)
+            return np.column_stack(list(sums)).astype(float)
+
+        statistics, log_base = summed(evidence.by_value), float(weights @ evidence.log_base)
+        for _ in range(_LATENT_STEPS) if isinstance(family, Latent) else ():
+            assert isinstance(family, Latent)
+            prior = evidence.best_prior(statistics.sum(axis=0, keepdims=True))
+            natural = family.expected_natural(statistics, prior)[0]
+            statistics = summed(stack(*family.completed(natural[self._context], values)))
+            log_base = float(weights @ family.log_weight(natural[self._context], values))
+            log_base -= float((statistics * natural).sum())
+        return statistics, log_base
 
     def log_evidence(self, weights: Floats) -> float:
-        return self._evidence.log_evidence(self._statistics(weights), weights)
+        return self._evidence.log_evidence(*self._counted(weights))
 
     def predict(self, weights: Floats) -> Floats:
         """Each context also gets two average steps, or a rare one would be far too narrow."""
-        evidence, own = self._evidence, self._statistics(weights)
+        evidence, own = self._evidence, self._counted(weights)[0]
         overall = own.sum(axis=0, keepdims=True)
         own += 2 * overall / max(weights.sum(), 1e-100)
         parameters = evidence.family.estimate(own, evidence.best_prior(overall))[self._context]

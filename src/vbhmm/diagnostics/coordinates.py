@@ -40,8 +40,10 @@ class Numbers:
     def __init__(self, family: Family, values: Floats, fixed: Floats) -> None:
         self._family, self.values, self._is_free = family, values, np.isnan(fixed)
         self._is_location = np.isinf(family.lowest)
-        self._lowest = np.where(self._is_location, -np.inf, np.maximum(family.lowest, _LEAST))
         self._highest = family.highest * (1 - 1e-15)  # so that a probability leaves room
+        self._lowest = np.maximum(
+            family.lowest, np.where(self._is_location, -self._highest, _LEAST)
+        )
         largest = np.maximum(values, self._lowest).max(axis=0)
         self._unit = np.where(
             self._is_location, max(largest[~self._is_location], default=1), largest

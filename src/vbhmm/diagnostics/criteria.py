@@ -3,6 +3,7 @@
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.data.classes import has_values
 from vbhmm.data.sequences import Sequences
 from vbhmm.posterior.model import Posterior
 
@@ -29,8 +30,8 @@ def n_parameters(model: Posterior) -> int:
 
 
 def criteria(model: Posterior, data: Sequences, log_likelihood: float) -> dict[str, float]:
-    """BIC's n is the number of steps that are not gaps."""
-    is_seen = data.codes < len(data.alphabet)
+    """BIC's n is the number of steps that the model explains: no gaps, nor those it is given."""
+    is_seen = has_values(model.parameters.emissions.explained(data))
     n_steps = float(np.add.reduceat(is_seen, data.offsets, dtype=np.int32) @ data.counts)
     size = n_parameters(model)
     return {

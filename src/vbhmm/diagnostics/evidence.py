@@ -33,19 +33,26 @@ class Evidence:
     """
 
     def __init__(self, family: Family, column: Column, concentration: float | None = None) -> None:
-        self.family, self.column = family, column
+        self.family, self.column, self.hidden = family, column, family.hidden(column)
         if family.symbols:
             self.priors = np.array(CONCENTRATIONS if concentration is None else [concentration])
-            self._log_base = np.zeros(len(column.values))
         else:
             self.priors = family.candidate_priors
-            self.by_value, self._log_base = family.observed_statistics(column)
+            self.by_value, self.log_base = family.observed_statistics(column)
 
-    def sufficient_statistics(self, weights: Floats) -> Floats:
-        """From a weight for each row and value, to each row's statistics."""
+    def counted(self, weights: Floats, parameters: Floats | None) -> tuple[Floats, float]:
+        """From a weight for each row and value: each row's statistics, and the sum of log h(x).
+
+        What is hidden takes its posterior from the rows' `parameters`, and its entropy is part of
+        that sum. Without them it is guessed, and the result bounds nothing.
+        """
         if self.family.symbols:
-            return count_symbols(self.family.width, weights, self.column.values)
-        return weights @ self.by_value
+            return count_symbols(self.family.width, weights, self.column.values), 0.0
+        if not self.hidden or parameters is None:
+            return weights @ self.by_value, float(weights.sum(axis=0) @ self.log_base)
+        statistics = self.hidden.statistics(natural := self.family.natural(parameters), weights)
+        total = (weights * self.hidden.log_weights(natural)).sum()
+        return statistics, float(total - (statistics * natural).sum())
 
     def _by_prior(self, statistics: Floats) -> list[float]:
         if not (family := self.family).symbols:
@@ -56,6 +63,5 @@ class Evidence:
     def best_prior(self, statistics: Floats) -> Floats:
         return self.priors[np.argmax(self._by_prior(statistics))]
 
-    def log_evidence(self, statistics: Floats, weights: Floats) -> float:
-        """`weights` says how often each value is seen in all."""
-        return log_mean(self._by_prior(statistics)) + float(weights @ self._log_base)
+    def log_evidence(self, statistics: Floats, log_base: float) -> float:
+        return log_mean(self._by_prior(statistics)) + log_base

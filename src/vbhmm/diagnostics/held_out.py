@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, log_sum, normalise
-from vbhmm.components.family import Family
-from vbhmm.data.classes import columns_of
+from vbhmm.components.emissions import Emissions
+from vbhmm.data.classes import columns_of, has_values
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.outcomes import GAUSSIAN, UNKNOWN
 from vbhmm.data.sequences import Sequences
@@ -40,7 +40,9 @@ def refitted(model: Posterior, data: Sequences, known: Ints | None) -> Posterior
         alphabet = model.state_labels or tuple(range(model.n_states))
         states = data.recoded(np.where(known == UNKNOWN, len(alphabet), known), alphabet)
     arguments: dict[str, Any] = (
-        model.settings.arguments() | _ROUGHLY | {"n_clusters": model.n_clusters}
+        model.settings.arguments()
+        | _ROUGHLY
+        | {"n_clusters": model.n_clusters, "covariance": model.covariance}
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # they would be about a fit that nobody sees
@@ -50,10 +52,10 @@ def refitted(model: Posterior, data: Sequences, known: Ints | None) -> Posterior
 class _Scorer:
     """Scores steps as `Chain.predict` does, given the probabilities of states that emit them."""
 
-    def __init__(self, data: Sequences, channels: list[Family], emission: list[Floats]) -> None:
+    def __init__(self, data: Sequences, emissions: Emissions, emission: list[Floats]) -> None:
         self._codes, self._emitted = data.codes, np.zeros((len(data.alphabet) + 1, 1))
-        self._of_symbols = []
-        for channel, own, column in zip(channels, emission, columns_of(data), strict=True):
+        self._of_symbols, channels = [], emissions.families
+        for channel, own, column in zip(channels, emission, emissions.columns(data), strict=True):
             self._emitted = self._emitted + log_score(channel, own[:, None], column).T
             if channel.symbols:
                 self._of_symbols.append((own, column.values))
@@ -72,7 +74,7 @@ class _Scorer:
 
 
 def _in_and_out_of_order(
-    model: Posterior, data: Sequences, channels: list[Family], weights: Floats
+    model: Posterior, data: Sequences, emissions: Emissions, weights: Floats
 ) -> tuple[Floats, Floats, Components]:
     """The scores of the HMM; those of its states as a mixture; and that mixture for all groups.
 
@@ -84,7 +86,7 @@ def _in_and_out_of_order(
         data.groups = None
     numbers = group_numbers(data.groups, data)[0] if data.groups else np.zeros(len(data), int)
     group, emission = np.repeat(numbers, data.lengths), model.hmm.tables
-    score, (in_order, mixed) = _Scorer(data, channels, emission), np.zeros((2, 2, len(group)))
+    score, (in_order, mixed) = _Scorer(data, emissions, emission), np.zeros((2, 2, len(group)))
     weights = weights * (data.codes < len(data.alphabet)) + TINY
     shares = np.zeros((group.max() + 1, model.n_states))
     for steps, states in model.predictor.state_windows(data, given=PREDICTED):
@@ -100,16 +102,20 @@ def comparison(
     model: Posterior, part: Part, rng: np.random.Generator, tick: Callable[[], None]
 ) -> "DataFrame":
     data, weights = part.data, part.weights
-    channels = model.parameters.emissions.families
+    # No rival is scored on the values on which the model is conditioned.
+    emissions = model.parameters.emissions
+    channels, scored = emissions.marginals, emissions.explained(data)
     given: Any = model.settings.emission_prior
     prior = None if is_auto(given) else 1.0 if np.ndim(given) else float(given)
-    chains = [markov_chain(data, channels, each, prior) for each in contexts(data, _HIGHEST_ORDER)]
+    chains = [
+        markov_chain(scored, channels, each, prior) for each in contexts(data, _HIGHEST_ORDER)
+    ]
     rivals = {f"Markov chain of order {k}": chains[k] for k in range(1, len(chains))}
     if GAUSSIAN in model.channels.values():
-        rivals[AUTOREGRESSION] = autoregression(data, channels, chains, weights)
+        rivals[AUTOREGRESSION] = autoregression(data, scored, channels, chains, weights)
     # No rival is told the known states, so the free energy that stands beside theirs has none.
-    unlabelled, mixture = refitted(model, data, None), Mixture(data, channels, prior)
-    states = _in_and_out_of_order(unlabelled, data, channels, weights)[2]
+    unlabelled, mixture = refitted(model, data, None), Mixture(data, emissions, prior)
+    states = _in_and_out_of_order(unlabelled, data, emissions, weights)[2]
     mixed = mixture.search(weights, states, rng)
 
     scores = np.zeros((3 + len(rivals), 2, len(weights)))
@@ -118,19 +124,21 @@ def comparison(
         refit = refitted(model, *part.without(fold))
         shares, emission = mixture.refitted(mixed.components, training)
         found = [
-            *_in_and_out_of_order(refit, data, channels, training)[:2],
-            _Scorer(data, channels, emission)(slice(None), shares[None]),
+            *_in_and_out_of_order(refit, data, emissions, training)[:2],
+            _Scorer(data, emissions, emission)(slice(None), shares[None]),
             *(rival.predict(training) for rival in rivals.values()),
         ]
         scores[..., is_held] = np.array(found)[..., is_held]
         tick()
-    scores[:, 0] = allowing_outliers(scores[:, 0], data, channels)
+    scores[:, 0] = allowing_outliers(scores[:, 0], scored, channels)
     # Of the two mixtures, the better one stands for independent steps.
     scores = np.delete(scores, 1 + (scores[1:3, 0] @ weights).argmin(), axis=0)
     free_energy = [unlabelled.free_energy, mixed.free_energy]
     free_energy += [rival.free_energy(weights) for rival in rivals.values()]
     index = labels((OURS, INDEPENDENT, *rivals), "model")
-    return table(_columns(scores, part) | {"free_energy": free_energy}, index=index)
+    return table(
+        _columns(scores, part._replace(data=scored)) | {"free_energy": free_energy}, index=index
+    )
 
 
 def _columns(scores: Floats, part: Part) -> dict[str, Any]:
@@ -140,7 +148,7 @@ def _columns(scores: Floats, part: Part) -> dict[str, Any]:
         return np.array([np.bincount(part.unit, row * weights) for row in np.atleast_2d(values)])
 
     is_seen = [~c.is_gap[data.codes] * bool(c.alphabet) for c in columns_of(data)]
-    n_steps = by_unit((data.codes < len(data.alphabet)).astype(float))[0]
+    n_steps = by_unit(has_values(data).astype(float))[0]
     n_symbols = by_unit(np.sum(is_seen, axis=0))[0]
     log_probs, hits = by_unit(scores[:, 0]), by_unit(scores[:, 1])
     with np.errstate(invalid="ignore"):  # numbers have no accuracy, and a rival may be −inf too

@@ -12,7 +12,6 @@ import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, normalise
 from vbhmm.components.outcome_table import OutcomeTable, only_in_known_states
-from vbhmm.data.classes import columns_of
 from vbhmm.data.labels import group_numbers, labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences, steps_of
@@ -139,21 +138,24 @@ class _Likelihood:
         for group, plain, trellis in self._pieces():
             emitted = np.zeros((len(self._cluster), len(plain.alphabet) + 1))
             for channel, own, column in zip(
-                self._channels, emission, columns_of(plain), strict=True
+                self._channels, emission, self._emissions.columns(plain), strict=True
             ):
                 emitted += channel.log_likelihoods(own, column)
             if isinstance(trellis.alphabet, Labelled):
                 emitted = only_in_known_states(emitted, trellis.alphabet)
             chain = log(shares[group] @ starts[group]), log(transitions[group])
             weights = Weights(chain[0][None], chain[1][None], emitted[None])
-            sufficient_statistics = OutcomeTable(
-                self._emissions, trellis.alphabet
-            ).sufficient_statistics
-            value, counts = expected_counts(trellis, weights, trellis.counts, sufficient_statistics)
+            outcomes = OutcomeTable(self._emissions, trellis.alphabet)
+            value, counts = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
+            natural = np.zeros(statistics.shape)
+            for hides in outcomes.hidden:
+                natural[:, self._emissions.places[hides]] = self._channels[hides].natural(
+                    emission[hides]
+                )
             total += float(value[0])
             firsts[group, self._cluster, np.arange(len(self._cluster))] += counts.start[0]
             moves[group] += counts.transition[0]
-            statistics += counts.emission[0]
+            statistics += outcomes.completed(counts.emission[0], natural)
         found = [
             firsts.sum(axis=-1),
             np.where(self._differs["start"], firsts, firsts.sum(axis=0)),

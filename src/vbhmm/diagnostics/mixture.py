@@ -5,13 +5,13 @@ even if the steps come in no order. Only what it gains over a mixture is due to 
 """
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, log_normalise, normalise
-from vbhmm.components.family import Family
-from vbhmm.data.classes import columns_of
+from vbhmm.components.emissions import Emissions
 from vbhmm.data.outcomes import compacted
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.evidence import Evidence, dirichlet_evidence
@@ -26,7 +26,7 @@ _WORST = 0.1  # of the steps, which a new component takes over
 
 class Components(NamedTuple):
     shares: Floats
-    emission: list[Floats]  # for each channel, as an HMM's
+    emission: list[Floats]  # for each family, as an HMM's
 
 
 class MixtureFit(NamedTuple):
@@ -37,26 +37,26 @@ class MixtureFit(NamedTuple):
 class Mixture:
     """Its methods take the weight with which each step is trained on."""
 
-    def __init__(self, data: Sequences, channels: list[Family], prior: float | None) -> None:
-        self._data, self._channels, self._prior = data, channels, prior
-        columns = zip(channels, columns_of(data), strict=True)
+    def __init__(self, data: Sequences, emissions: Emissions, prior: float | None) -> None:
+        self._data, self._emissions, self._prior = data, emissions, prior
+        columns = zip(emissions.families, emissions.columns(data), strict=True)
         self._parts = [Evidence(channel, column, prior) for channel, column in columns]
 
     def search(self, weights: Floats, states: Components, rng: np.random.Generator) -> MixtureFit:
         """The best of one component, the HMM's `states`, and a mixture that is grown."""
         seen = self._seen(weights)
         single = self._descend(np.ones((1, len(seen))), seen)
-        if len(self._channels) == 1 and self._channels[0].symbols:  # no mixture could do more
+        if len(self._parts) == 1 and self._parts[0].family.symbols:  # no mixture could do more
             return single
         chosen = rng.permutation(len(weights))[:_MOST_SEARCHED]
         codes, alphabet = compacted(self._data.codes[chosen], self._data.alphabet)
         sample = Sequences.from_codes(codes, np.array([len(codes)]), None, alphabet)
-        grown = Mixture(sample, self._channels, self._prior).grown(weights[chosen], rng)
-        fits = (self._descend(self._memberships(each)[0], seen) for each in (states, grown))
+        grown = Mixture(sample, self._emissions, self._prior).grown(weights[chosen], rng)
+        fits = (self._descend(self._memberships(each)[0], seen, each) for each in (states, grown))
         return min(single, *fits, key=lambda fit: fit.free_energy)
 
     def refitted(self, start: Components, weights: Floats) -> Components:
-        return self._descend(self._memberships(start)[0], self._seen(weights)).components
+        return self._descend(self._memberships(start)[0], self._seen(weights), start).components
 
     def _seen(self, weights: Floats) -> Floats:
         """How often each outcome is; the blank, never."""
@@ -71,15 +71,17 @@ class Mixture:
         log_memberships, log_probs = log_normalise(np.maximum(joint, -1 / TINY), axis=0)
         return np.exp(log_memberships), log_probs
 
-    def _descend(self, memberships: Floats, seen: Floats) -> MixtureFit:
+    def _descend(
+        self, memberships: Floats, seen: Floats, start: Components | None = None
+    ) -> MixtureFit:
         """By EM. Whatever the memberships, their free energy bounds the evidence."""
         priors: list[Floats] = []
-        reached = -np.inf
+        reached, emission = -np.inf, start.emission if start else []
         for step in range(int(np.clip(_MOST_WORK / memberships.size, 2, _MOST_STEPS))):
             sizes = memberships @ seen
-            used = normalise(memberships[sizes >= min(0.5, sizes.max())].T).T
-            visits = used * seen
-            statistics = [part.sufficient_statistics(visits) for part in self._parts]
+            used = normalise(memberships[is_kept := sizes >= min(0.5, sizes.max())].T).T
+            visits, before = used * seen, zip_longest(self._parts, [e[is_kept] for e in emission])
+            statistics, log_bases = zip(*(p.counted(visits, own) for p, own in before), strict=True)
             counted = list(zip(self._parts, statistics, strict=True))
             if step % 10 == 0:  # choosing them costs more than a step
                 priors = [part.best_prior(own) for part, own in counted]
@@ -91,7 +93,7 @@ class Mixture:
             if abs(reached - (reached := float(log_probs @ seen))) < _TOLERANCE:
                 break
         log_evidence = dirichlet_evidence(sizes, sizes.sum(keepdims=True), len(sizes), 1.0)
-        log_evidence += sum(part.log_evidence(own, seen) for part, own in counted)
+        log_evidence += sum(map(Evidence.log_evidence, self._parts, statistics, log_bases))
         return MixtureFit(float((visits * np.log(used + TINY)).sum() - log_evidence), components)
 
     def grown(self, weights: Floats, rng: np.random.Generator) -> Components:
@@ -115,6 +117,7 @@ class Mixture:
         is_worst = np.empty(len(seen), dtype=bool)
         is_worst[order] = seen[order].cumsum() - seen[order] <= _WORST * seen.sum()
         values = self._parts[rng.integers(len(self._parts))].column.values
+        values = values if values.ndim == 1 else values[:, rng.integers(values.shape[1])]
         which: Ints = np.unique(values, return_inverse=True)[1]
         drawn = rng.choice(len(seen), p=normalise(seen + TINY))
         is_its_own = np.arange(len(memberships))[:, None] == memberships[:, drawn].argmax()

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vbhmm.common.arrays import Ints
+from vbhmm.common.labels import spelled_time
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
+from vbhmm.diagnostics.alternatives import Alternative
 from vbhmm.diagnostics.bounds import Excess
 from vbhmm.diagnostics.held_out import AUTOREGRESSION, INDEPENDENT, OURS
 from vbhmm.diagnostics.simulation import N_SIMULATIONS, PAIRS, RUNS, TIMES
@@ -98,14 +100,10 @@ def _on_small_states(model: Posterior, data: Sequences, found: Decoding) -> Iter
 def _place(data: Sequences, step: int) -> str:
     sequence = int(data.offsets.searchsorted(step, "right")) - 1
     times = data.times_at(np.array([step]))
-    when = f"position {step - data.offsets[sequence]:,}" if times is None else _time(times[0])
+    when = (
+        f"position {step - data.offsets[sequence]:,}" if times is None else spelled_time(times[0])
+    )
     return when + f" of {data.name_of(sequence)}" * (len(data) > 1)
-
-
-def _time(time: Any) -> str:
-    if isinstance(time, np.datetime64):
-        return str(np.datetime_as_string(time, unit="auto"))
-    return str(time).removesuffix(" 00:00:00")
 
 
 def on_states(model: Posterior, data: Sequences, found: Decoding) -> Iterator[str]:
@@ -160,13 +158,31 @@ def on_comparison(model: Posterior, rows: "DataFrame") -> Iterator[str]:
     elif is_beaten[INDEPENDENT]:
         yield f"This model predicts held-out data better than {rival}, the best rival, by {amount}."
     if not is_beaten[INDEPENDENT] and model.n_states > 1:
+        beyond = " beyond its lags" * bool(model.parameters.emissions.regressors.lags)
         yield (
             "The model has no clear gain over independent steps, so nothing shows that it has "
-            "found structure in time."
+            f"found structure in time{beyond}."
         )
     best = rivals.free_energy.idxmin()
     if (lower := rows.free_energy[OURS] - rivals.free_energy[best]) > _LEAST_GAIN:
         yield f"The free energy of {named(best)} is lower than this model's, by {lower:,.0f} nats."
+
+
+def on_alternatives(found: list[Alternative]) -> Iterator[str]:
+    for argument, value, gain, n_states, n_steps in found[:_MOST_LISTED]:
+        if argument == "kinds":
+            what = f"The kind {next(iter(value.values()))!r} for {' and '.join(map(repr, value))}"
+            flag = "--channels " + ",".join(f"{name}:{kind}" for name, kind in value.items())
+        else:
+            what = (
+                "A full covariance" if argument == "covariance" else f"A regression on lag {value}"
+            )
+            flag = f"--{argument} {value}"
+        yield (
+            f"{what} would fit far better: on {n_steps:,} steps its free energy is {gain:,.0f} "
+            f"nats lower, with {n_states} {'states' if n_states > 1 else 'state'}. The option is "
+            f"{argument}={value!r}, or {flag}."
+        )
 
 
 def on_simulation(rows: "DataFrame", excesses: list[Excess], data: Sequences) -> Iterator[str]:
@@ -199,7 +215,8 @@ def _counted(row: Any, rows: "DataFrame", data: Sequences) -> str:
         return f"runs of {row.symbol!r}{where} with a length of {length}"
     last = min(rows.other[rows.other > row.other], default=data.lengths.max()) - 1
     ends = (
-        f"{t:,}" if data.times is None else _time(data.times[t]) for t in {row.other: 0, last: 0}
+        f"{t:,}" if data.times is None else spelled_time(data.times[t])
+        for t in {row.other: 0, last: 0}
     )
     when = "position " * (data.times is None) + " to ".join(ends)
     return f"steps of {row.symbol!r}{where} at {when}"

@@ -42,7 +42,7 @@ def log_score(channel: Family, parameters: Floats, column: Column) -> Floats:
         mean, deviation = unstack(parameters)
         found = log_mean_density(mean, deviation, column.values, channel.resolution)
     else:
-        found = channel.log_density(parameters, column)
+        found = channel.log_density(channel.for_scoring(parameters), column)
     return np.where(column.is_gap, 0.0, found)
 
 

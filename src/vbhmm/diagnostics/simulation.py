@@ -16,6 +16,7 @@ from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.scoring import before_rounding
+from vbhmm.inference.sampling import sample_states
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
@@ -38,7 +39,7 @@ def simulated(
     rng: np.random.Generator,
     tick: Callable[[], None],
 ) -> tuple["DataFrame", list[Excess]]:
-    data, channels = part.data, model.parameters.emissions.families
+    data, channels = part.data, model.parameters.emissions.marginals
     classes = classes_of(data, _MOST_CLASSES)[:_MOST_CHANNELS]
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
@@ -87,6 +88,14 @@ def _like(
     """
     for hmm, members, places in model.predictor.by_group(data):
         hmm = _before_rounding(hmm) if isinstance(hmm, ChannelHMM) else hmm
+        if isinstance(hmm, ChannelHMM) and hmm.emissions.regressors.channels:
+            sample = hmm.emit_like(_paths_like(model, hmm, members, rng), members, rng)
+            yield (
+                steps_of(data.offsets[places], members.lengths),
+                sample,
+                np.arange(len(sample.codes)),
+            )
+            continue
         if (parameters := model.parameters).endings.symbols:
             states = paths_to_real_ends(parameters, hmm.start, hmm.transition, members, rng)
             codes, alphabet = hmm.emit(states[:, None], rng)
@@ -98,6 +107,22 @@ def _like(
             lengths = data.lengths[own]
             sample = hmm.sample(len(own), lengths.max(), rng)
             yield steps_of(data.offsets[own], lengths), sample, steps_of(sample.offsets, lengths)
+
+
+def _paths_like(
+    model: Posterior, hmm: ChannelHMM, data: Sequences, rng: np.random.Generator
+) -> Ints:
+    """A state for each step."""
+    if model.parameters.endings.symbols:
+        return paths_to_real_ends(model.parameters, hmm.start, hmm.transition, data, rng)
+    states, scales = np.empty(len(data.codes), np.intp), np.ceil(np.log2(data.lengths))
+    for own in (np.flatnonzero(scales == scale) for scale in np.unique(scales)):
+        lengths = data.lengths[own]
+        drawn = sample_states(hmm.log_weights, len(own), lengths.max(), rng).T
+        states[steps_of(data.offsets[own], lengths)] = drawn[
+            np.arange(lengths.max()) < lengths[:, None]
+        ]
+    return states
 
 
 def _before_rounding(hmm: ChannelHMM) -> ChannelHMM:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints
-from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.scoring import log_score
 from vbhmm.posterior.decoding import THOUSAND, Decoding
@@ -49,7 +48,8 @@ def _lie_apart(model: Posterior, data: Sequences, state: int, steps: Ints, is_us
     if not 0 < len(steps) <= _FEW or not is_usual.any() or not model.channels:
         return False
     scores = np.zeros((model.n_states, len(steps)))
-    parts = model.parameters.emissions.families, model.hmm.tables, columns_of(data)
+    emissions = model.parameters.emissions
+    parts = emissions.families, model.hmm.tables, emissions.columns(data)
     for channel, own, column in zip(*parts, strict=True):
         if not channel.symbols:
             scores += log_score(channel, own[:, None], column.take(data.codes[steps]))

@@ -117,10 +117,10 @@ def _means(counts: Counts, prior: Counts, priors: Priors) -> Floats:
     """Of the only channel of numbers, with inf for a state that never shows it. Or else zeros."""
     parts = zip(priors.emissions.each(counts.emission), priors.emissions.places, strict=True)
     numeric = [(family, own, place) for (family, own), place in parts if not family.symbols]
-    if len(numeric) != 1:
+    if sum(len(family.marginals) for family, *_ in numeric) != 1:
         return np.zeros(len(counts.start))
     ((family, own, place),) = numeric
-    means = family.moments(family.estimate(own, prior.emission[:, place]))[0]
+    means = family.levels(own, family.estimate(own, prior.emission[:, place]))[:, 0, 0]
     seen = family.n_observed(own)
     return np.where(seen > min(1.0, seen.max()) / 2, means, np.inf)
 

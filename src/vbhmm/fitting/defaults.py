@@ -24,7 +24,7 @@ def completed(problem: Problem) -> Problem:
 
 
 def _heavy_tails(problem: Problem) -> tuple[tuple[str, HeavyTail], ...]:
-    data, channels, found = problem.data, problem.priors.emissions.families, []
+    data, channels, found = problem.data, problem.priors.emissions.marginals, []
     for place, (values, size) in symbols_by_channel(data).items():
         if size >= _FEWEST_IN_A_TAIL:
             seen = np.bincount(values, np.repeat(data.counts, data.lengths), size + 1)[:size]
@@ -35,9 +35,9 @@ def _heavy_tails(problem: Problem) -> tuple[tuple[str, HeavyTail], ...]:
 
 def _endings(problem: Problem) -> Endings:
     """An earlier model keeps its own. Fixed tables and an `HMM` say what their states do."""
-    priors, widths = problem.priors, [each.width for each in problem.priors.emissions.families]
+    priors, widths = problem.priors, problem.priors.emissions.widths
     if isinstance(init := problem.earlier, Posterior):
-        earlier = init.parameters.endings
+        earlier = init.parameters.endings.among(init.parameters.emissions.widths, widths)
         return (
             earlier if earlier.states and still_hold(earlier, problem.data, widths) else NO_ENDINGS
         )

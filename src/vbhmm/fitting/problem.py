@@ -7,18 +7,22 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
-from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import Emissions
+from vbhmm.common.errors import InputError, warn
+from vbhmm.components.emissions import FULL, Emissions
 from vbhmm.components.fixed import Fixed, parse_fixed
 from vbhmm.components.outcome_table import OutcomeTable
-from vbhmm.data.channels import with_earlier_values, without_empty_channels
+from vbhmm.data.channels import without_empty_channels
+from vbhmm.data.covariates import CovariatesLike, with_covariates
 from vbhmm.data.forms import check_measurements, check_steps, familiar, n_values, without_targets
 from vbhmm.data.kinds import width_of
 from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
+from vbhmm.data.regressors import MAX_INPUTS, Regressors
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, as_sequences
+from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
+from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.hmm import HMM, NormalisedModel
 from vbhmm.optimize.priors import AUTO, Priors, is_auto
 from vbhmm.posterior.model import Posterior
@@ -50,6 +54,8 @@ def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     checks.whole_number("max_iter", settings.max_iter)
     checks.number("tol", settings.tol)
     checks.whole_number("effort", settings.effort, 0, limits.MAX_EFFORT)
+    checks.whole_number("lags", settings.lags, 0, MAX_INPUTS)
+    checked_covariance(settings.covariance)
     checks.generator(settings.random_state)
     name = "max_states" if settings.n_states is None else "n_states"
     largest = checks.whole_number(name, getattr(settings, name), 1, limits.MAX_STATES)
@@ -73,24 +79,50 @@ def pose(
     groups: GroupsLike,
     states: SequencesLike | None,
     init: Posterior | HMM | None,
-) -> Problem:
-    largest, n_clusters = checked_sizes(settings)
-    chooses_size = settings.n_states is None
+    covariates: CovariatesLike = None,
+) -> list[Problem]:
+    """One for each form of covariance that is to be tried."""
+    n_clusters, lags, of_init = checked_sizes(settings)[1], int(settings.lags), None
     data = familiar(data)
     lengths = without_targets(data, lengths)
     check_measurements([data])
     if not isinstance(data, Sequences):  # before they are coded, which takes a while
         check_steps(n_values(data) // (1 if lengths is None else width_of(data) or 1))
     if init is None:
-        plain, sizes = without_empty_channels(as_sequences(data, lengths=lengths)), None
+        plain = without_empty_channels(as_sequences(data, lengths=lengths))
+    elif isinstance(earlier := _earlier(init, settings.n_states, n_clusters)[0], ChannelHMM):
+        plain = earlier.encode(data, lengths, covariates)
+        lags, of_init = lags or earlier.emissions.regressors.lags, earlier.emissions.covariance
     else:
-        earlier, sizes = _earlier(init, settings.n_states, n_clusters)
-        plain, largest, chooses_size = earlier.encode(data, lengths), max(sizes), False
-        n_clusters = len(sizes)
-    limits.check_data(plain)
-    emissions = Emissions.for_data(plain)
-    plain = with_earlier_values(plain, [each.lags for each in emissions.families])
+        plain = earlier.encode(data, lengths)
+    limits.check_data(plain := with_covariates(plain, covariates))
+    plain = (regressors := Regressors.for_data(plain, lags)).attached(plain)
+    forms = forms_to_try(settings, plain.channels, of_init)
+    tried = [Emissions.for_data(plain, form, regressors) for form in forms]
+    if (
+        len(tried) > 1
+        and limits.estimated_bytes(plain, checked_sizes(settings)[0], tried[0]) > checks.MAX_BYTES
+    ):
+        warn(f"a {FULL} covariance was not tried, as it would need too much memory")
+        del tried[0]
+    paid = float(np.log(len(tried)))
+    return [_pose(settings, plain, each, paid, groups, states, init) for each in tried]
 
+
+def _pose(
+    settings: Settings,
+    plain: Sequences,
+    emissions: Emissions,
+    paid: float,
+    groups: GroupsLike,
+    states: SequencesLike | None,
+    init: Posterior | HMM | None,
+) -> Problem:
+    largest, n_clusters = checked_sizes(settings)
+    chooses_size, sizes = settings.n_states is None, None
+    if init is not None:
+        earlier, sizes = _earlier(init, settings.n_states, n_clusters)
+        largest, chooses_size, n_clusters = max(sizes), False, len(sizes)
     fixed = parse_fixed(settings.fixed, emissions, None if chooses_size else largest)
     priors = Priors.parse(
         emissions, start=settings.start, topology=settings.topology, **settings.priors()
@@ -103,7 +135,8 @@ def pose(
         known, state_labels = known_states(states, plain, state_labels or None, n_indices)
         known = known if known.max() >= 0 else None
     n_known = 0 if known is None else max(len(state_labels), int(known.max()) + 1)
-    priors = replace(priors, held=fixed.held(emissions) if fixed else None, n_known=n_known)
+    held, tuning = fixed.held(emissions) if fixed else None, priors.tuning._replace(paid=paid)
+    priors = replace(priors, held=held, n_known=n_known, tuning=tuning)
     _refuse_combinations(priors, largest, chooses_size, n_clusters)
     if n_known > largest:  # the bound is one on the search, and nothing is left to search for
         largest = checks.whole_number("the number of known states", n_known, 1, limits.MAX_STATES)
@@ -118,9 +151,11 @@ def pose(
     start = None
     if sizes:
         trellis, outcomes = Trellis(sequences), OutcomeTable(emissions, sequences.alphabet)
-        weights = earlier.kernel_input(plain, known=known)[1]
-        _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.sufficient_statistics)
-        counts = Counts(*(part[0] for part in batch))
+        weights = earlier.weights_for(plain, sequences)
+        _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
+        counts = Counts(
+            *(part[0] for part in batch._replace(emission=outcomes.settled(batch.emission)))
+        )
         start = _as_mixture(counts, sizes, population)
     sized, labels = (largest, chooses_size, n_clusters), (state_labels, group_labels)
     return Problem(settings, sequences, priors, fixed, *sized, *labels, population, start, init)

@@ -1,6 +1,7 @@
 """Search for the posterior of a problem, and say what may keep it from being the best."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -26,19 +27,42 @@ _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads
 
 
 def search(
+    problems: list[Problem],
+    objective_type: type[Objective],
+    progress: OnGain | None,
+    keep: Callable[[Posterior], None],
+) -> None:
+    """`keep` gets the lowest posterior. If a search is interrupted, it gets the best one so far."""
+    found: list[tuple[Problem, Posterior]] = []
+
+    def offer(problem: Problem, posterior: Posterior) -> None:
+        found.append((problem, posterior))
+        found.sort(key=lambda each: each[1].free_energy)
+        keep(found[0][1])
+
+    try:
+        for problem in problems:
+            _search(problem, objective_type, progress, partial(offer, problem))
+    except (KeyboardInterrupt, MemoryError):
+        if found and (best := found[0][1]).search.converged and len(problems) > 1:
+            keep(replace(best, search=best.search._replace(converged=False)))
+        raise
+    _warn_of_limits(*found[0])
+
+
+def _search(
     problem: Problem,
     objective_type: type[Objective],
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
 ) -> None:
-    """`keep` gets the posterior. If the search is interrupted, it gets the best one so far."""
     settings = problem.settings
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
     effort = 0 if problem.start else int(settings.effort)
     # Each search has random numbers of its own, so that it can run at any time.
     rngs = [rng, *rng.spawn(SEARCHES_FOR_EFFORT * effort)]
     # Each thread may hold a whole search, and all of them must fit into the limit on memory.
-    each = estimated_bytes(problem.data, problem.largest, problem.priors.emissions.width)
+    each = estimated_bytes(problem.data, problem.largest, problem.priors.emissions)
     most = max(1, int(checks.MAX_BYTES // each))
     with threads_for(settings.n_jobs, trellis.n_nodes >= _NODES_FOR_THREADS, most) as threads:
         make = partial(objective_type, threads=threads, constraints=problem.priors.constraints())
@@ -47,12 +71,11 @@ def search(
             # A wide search is seldom repeated, so none is started on the chance that it is.
             early = threads if problem.largest <= THOROUGH_UP_TO else ONE_THREAD
             result = repeats.run(effort, (int(settings.max_iter), float(settings.tol)), early)
-            keep(posterior := assemble(problem, result, repeats))
+            keep(assemble(problem, result, repeats))
         except (KeyboardInterrupt, MemoryError):
             if so_far := repeats.so_far():
                 keep(assemble(problem, so_far, repeats))
             raise
-    _warn_of_limits(problem, posterior)
 
 
 def _warn_of_limits(problem: Problem, posterior: Posterior) -> None:

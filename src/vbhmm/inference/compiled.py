@@ -342,3 +342,22 @@ def follow(cumulative: Floats, uniform: Floats, states: Ints) -> None:
             for j in range(cumulative.shape[2]):
                 state += cumulative[table, before, j] <= uniform[t, s]
             states[t + 1, s] = state
+
+
+@jit
+def autoregress(
+    on_earlier: Floats, states: Ints, position: Ints, kept: Floats, values: Floats
+) -> None:
+    """Add to each of the `values` what its state makes of those before it, unless one is `kept`.
+
+    `on_earlier` is (K, D, lags · D). An explosive state stops at the largest accepted value.
+    """
+    size = values.shape[1]
+    for step in range(len(states)):
+        for channel in range(size):
+            total = values[step, channel]
+            for place in range(min(on_earlier.shape[2], position[step] * size)):
+                earlier = values[step - 1 - place // size, place % size]
+                total += on_earlier[states[step], channel, place] * earlier
+            own = kept[step, channel]
+            values[step, channel] = min(max(total, -1e99), 1e99) if np.isnan(own) else own

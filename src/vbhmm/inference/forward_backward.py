@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints, log_normalise
+from vbhmm.common.arrays import Floats, Ints, log_normalise, sum_by
 from vbhmm.common.threads import ONE_THREAD, Threads
 from vbhmm.inference import memory
 from vbhmm.inference.arithmetic import Underflow
@@ -24,6 +24,11 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, in_one_batch
 
 ToStatistics = Callable[[Floats, Ints], Floats]  # from the visits to nodes with these codes
+
+
+def by_outcome(visits: Floats, codes: Ints) -> Floats:
+    """The `ToStatistics` that asks for the visits to each outcome, and perhaps to the blank."""
+    return visits
 
 
 @memory.tuned()
@@ -109,9 +114,17 @@ def _smoothed(
     for filtered in blocks:
         lane_counts = trellis.by_lane(seen, filtered.block)
         total += _counted(filtered.log_weight, lane_counts)
+        kept = []
         for step, states, moves in filtered.smooth(lane_counts):
             transition += moves
-            emission += sufficient_statistics(states, filtered.block.levels[step].codes)
+            codes = filtered.block.levels[step].codes
+            if sufficient_statistics is by_outcome:  # a table for each step would be mostly zeros
+                kept.append((states.copy(), codes))
+            else:
+                emission += sufficient_statistics(states, codes)
+        if kept:
+            visits, codes = (np.concatenate(each, axis=-1) for each in zip(*kept, strict=True))
+            emission += sum_by(visits, codes, trellis.n_outcomes + 1)
         start += states.sum(axis=-1)
     return total, start, transition, emission
 

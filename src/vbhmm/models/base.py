@@ -65,6 +65,13 @@ class PathModel:
             emission = only_in_known_states(emission, sequences.alphabet)
         return sequences, self._weights(end_state)._replace(emission=emission)
 
+    def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
+        """On the outcomes of `data`, which are these coded ones with any known states."""
+        emission = self._emissions(plain)
+        if isinstance(data.alphabet, Labelled):
+            emission = only_in_known_states(emission, data.alphabet)
+        return self.log_weights._replace(emission=emission)
+
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         total = sampling.log_partition(self._weights(end_state), length)
         if total == -np.inf:

@@ -6,16 +6,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, log
+from vbhmm.common.arrays import Floats, Ints, Seed, log
 from vbhmm.common.errors import InputError
 from vbhmm.components.emissions import Emissions
-from vbhmm.data.channels import with_earlier_values
+from vbhmm.components.family import Family
+from vbhmm.components.linear_gaussian import LinearGaussian
+from vbhmm.data.covariates import CovariatesLike, among, with_covariates
+from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
-from vbhmm.data.outcomes import Outcomes, joined
-from vbhmm.data.sequences import Sequences, SequencesLike
+from vbhmm.data.outcomes import GAUSSIAN, UNKNOWN, Column, Labelled, Outcomes, joined
+from vbhmm.data.sequences import Sequences, SequencesLike, steps_of
+from vbhmm.inference.sampling import sample_states
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import read_only
 from vbhmm.models.hmm import NormalisedModel
+from vbhmm.models.regression import Regression
+
+_NO_FUTURE = (
+    "a forecast needs the covariates of the steps ahead too: in Python, pass emission_covariates "
+    "with values for the prefix and then for those steps"
+)
 
 
 class ChannelHMM(NormalisedModel):
@@ -27,39 +37,212 @@ class ChannelHMM(NormalisedModel):
         self.start, self.transition = read_only(start), read_only(transition)
         self.n_states, self.channels = len(start), emissions.channels
         self.emissions, self.tables = emissions, list(map(read_only, tables))
-        self.emission = dict(zip(self.channels, self.tables, strict=True))
         self._parts = list(zip(emissions.families, self.tables, strict=True))
+        own = {m.name: t[:, f.places_of(m.name)] for f, t in self._parts for m in f.marginals}
+        self.emission = {name: own[name] for name in self.channels}
+        linear = [(f, table) for f, table in self._parts if isinstance(f, LinearGaussian)]
+        self.regression = Regression(linear, emissions.regressors) if linear else None
         self.log_weights = Weights(
             log(start)[None], log(transition)[None], np.zeros((1, len(start), 1))
         )
 
-    def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
-        families = self.emissions.families
-        coded = in_terms_of(data, [each.column(np.empty(0)) for each in families], lengths)
-        return with_earlier_values(coded, [each.lags for each in families])
+    def encode(
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        emission_covariates: CovariatesLike = None,
+    ) -> Sequences:
+        regressors, data = self.emissions.regressors, familiar(data)
+        if emission_covariates is None:
+            emission_covariates = among(data, dict(regressors.covariates))
+        return regressors.attached(
+            with_covariates(self.matched(data, lengths), emission_covariates)
+        )
+
+    def matched(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
+        """Its channels alone."""
+        return in_terms_of(
+            data, [each.column(np.empty(0)) for each in self.emissions.marginals], lengths
+        )
 
     def _emissions(self, data: Sequences) -> Floats:
         size = len(data.alphabet) + 1
         checks.memory(24 * self.n_states * size, "these data", "Pass fewer sequences at a time")
         total = np.zeros((self.n_states, size))
-        for (family, table), column in zip(self._parts, data.alphabet.columns, strict=True):
-            total += family.log_likelihoods(table, column.with_blank())
+        for (family, table), column in zip(self._parts, self.emissions.columns(data), strict=True):
+            total += family.log_likelihoods(table, column)
         return total[None]
 
+    def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
+        """Those outcomes may have more lags or covariates than this model."""
+        own, step_of = self.encode(plain), np.zeros(len(data.alphabet) + 1, np.intp)
+        step_of[data.codes] = np.arange(len(data.codes))
+        emission = self._emissions(own)[..., own.codes[step_of]]
+        emission[..., -1] = 0.0
+        if isinstance(pairs := data.alphabet, Labelled):
+            known = np.append(pairs.states, UNKNOWN)
+            emission[0, (known != UNKNOWN) & (known != np.arange(self.n_states)[:, None])] = -np.inf
+        return self.log_weights._replace(emission=emission)
+
+    def _is_regressed(self, channel: str) -> bool:
+        return self.regression is not None and channel in self.regression.names
+
+    def of_channel(self, channel: Family, inputs: Floats) -> Floats:
+        """The parameters of one of the `marginals` given these inputs, (K, steps or 1, P)."""
+        if self.regression and self._is_regressed(channel.name):
+            return self.regression.given(inputs, channel.name)
+        return self.emission[channel.name][:, None]
+
+    # Drawing.
+
     def emit(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Outcomes]:
-        checks.memory(16 * states.size * (3 + len(self._parts)), "the sample", "Draw it in parts")
-        return joined([family.emit(table, states, rng) for family, table in self._parts])
+        like = _gaps(np.full(states.shape[1], len(states)))
+        return self._emitted(states, like, self._nothing_kept(like), rng)
+
+    def sample_given(
+        self, n_sequences: int, length: int, random_state: Seed, covariates: CovariatesLike
+    ) -> Sequences:
+        """As `sample`, with these covariates."""
+        n_sequences = checks.whole_number("n_sequences", n_sequences)
+        length, rng = checks.whole_number("length", length), checks.generator(random_state)
+        self._check_room(n_sequences * length)
+        like = with_covariates(_gaps(np.full(n_sequences, length)), covariates)
+        states = sample_states(self.log_weights, n_sequences, length, rng)
+        return like.recoded(*self._emitted(states, like, self._nothing_kept(like), rng))
+
+    def emit_like(self, states: Ints, data: Sequences, rng: np.random.Generator) -> Sequences:
+        """For a state at each step of the data. It keeps their covariates, and the values on which
+        the model is conditioned."""
+        kept, regressors = self._nothing_kept(data), self.emissions.regressors
+        if regressors.lags:
+            is_given = np.isnan(regressors.inputs(data)).any(axis=1)
+            kept[is_given] = regressors.values(data)[is_given]
+        return data.recoded(*self._emitted(states[:, None], data, kept, rng, are_needed=False))
+
+    def _nothing_kept(self, data: Sequences) -> Floats:
+        self._check_room(len(data.codes))
+        return np.full(
+            (len(data.codes), len(self.regression.names) if self.regression else 0), np.nan
+        )
+
+    def _check_room(self, n_steps: int) -> None:
+        width = len(self.channels) * (2 if self.regression else 1)
+        checks.memory(16 * n_steps * (3 + width), "the sample", "Draw it in parts")
+
+    def _emitted(
+        self,
+        states: Ints,
+        like: Sequences,
+        kept: Floats,
+        rng: np.random.Generator,
+        are_needed: bool = True,
+    ) -> tuple[Ints, Outcomes]:
+        others = ((f, table) for f, table in self._parts if not isinstance(f, LinearGaussian))
+        columns = {family.name: family.emit(table, states, rng) for family, table in others}
+        if self.regression:
+            covariates = np.nan_to_num(self.emissions.regressors.of_covariates(like, are_needed))
+            values = self.regression.drawn(states.T.ravel(), like.lengths, covariates, kept, rng)
+            for name, own in zip(self.regression.names, values.T, strict=True):
+                columns[name] = Column(name, GAUSSIAN, (), own)
+        return joined([columns[name] for name in self.channels])
+
+    def continued(
+        self,
+        data: Sequences,
+        n_paths: int,
+        horizon: int,
+        rng: np.random.Generator,
+        coming: Floats | None = None,
+    ) -> dict[str, Floats]:
+        """(paths, horizon) for each channel: draws of the steps that follow one sequence."""
+        coming = self._checked_coming(data, horizon, coming)
+        first = log(self.last_states(data) @ self.transition)
+        states = sample_states(self.log_weights._replace(start=first), n_paths, horizon, rng)
+        others = ((f, table) for f, table in self._parts if not isinstance(f, LinearGaussian))
+        found = {f.name: f.emit(t, states, rng).values.reshape(n_paths, -1) for f, t in others}
+        if self.regression:
+            lags, names = self.emissions.regressors.lags, self.regression.names
+            kept = np.full((lags + horizon, len(names)), np.nan)
+            kept[:lags] = self.regression.last_values(data).reshape(lags, len(names))[::-1]
+            before = (lags, 0), (0, 0)
+            inputs, kept = (np.tile(x, (n_paths, 1)) for x in (np.pad(coming[0], before), kept))
+            steps, lengths = np.pad(states, before).T.ravel(), np.full(n_paths, lags + horizon)
+            values = self.regression.drawn(steps, lengths, inputs, kept, rng)
+            found |= dict(
+                zip(names, values.T.reshape(len(names), n_paths, -1)[..., lags:], strict=True)
+            )
+        return found
+
+    # Forecasts.
+
+    def _expected(self, states: Floats, regressed: dict[str, Floats]) -> Floats:
+        """`regressed` has the mean and the sd of each channel of the regression, as (2, ...)."""
+        found: list[Floats] = []
+        for each in self.emissions.marginals:
+            if each.name in regressed:
+                found += list(regressed[each.name])
+            else:
+                found += each.forecast(self.emission[each.name], states).values()
+        return np.stack(found, axis=-1)
 
     @property
     def outcomes(self) -> list[Hashable]:
         """Pairs of a channel and a symbol, or "mean" or "sd"."""
-        return [(f.name, what) for f, own in self._parts for what in f.forecast(own, self.start)]
+        return [
+            (f.name, what) for f in self.emissions.marginals for what in f.symbols or ("mean", "sd")
+        ]
 
-    def expected_outcomes(self, states: Floats) -> Floats:
-        if lagged := [family.name for family, _ in self._parts if family.lags]:
-            raise InputError(f"{lagged[0]!r} depends on its own past, so only `sample` extends it")
-        found = (family.forecast(table, states) for family, table in self._parts)
-        return np.stack([values for each in found for values in each.values()], axis=-1)
+    def expected_outcomes(self, states: Floats, inputs: Floats | None = None) -> Floats:
+        regressed, inputs = {}, np.empty((len(states), 0)) if inputs is None else inputs
+        for name in self.regression.names if self.regression else ():
+            assert self.regression
+            means, deviations = self.regression.given(inputs, name).T
+            mean = np.vecdot(states, means)
+            variance = np.vecdot(states, deviations**2 + (means - mean[:, None]) ** 2)
+            regressed[name] = np.array([mean, np.sqrt(variance)])
+        return self._expected(states, regressed)
+
+    def _checked_coming(self, data: Sequences, horizon: int, coming: Floats | None) -> Floats:
+        if coming is None and self.emissions.regressors.covariates:
+            raise InputError(_NO_FUTURE)
+        return np.empty((len(data), horizon, 0)) if coming is None else coming
+
+    def with_coming(
+        self, data: SequencesLike, horizon: int, covariates: CovariatesLike
+    ) -> tuple[Sequences, Floats]:
+        """The data with their covariates, and the inputs of those at the steps that follow."""
+        if covariates is None:
+            raise InputError(_NO_FUTURE)
+        coded, regressors = self.matched(data), self.emissions.regressors
+        self._check_room(len(coded) * (horizon := self.checked_horizon(len(coded), horizon)))
+        longer = _gaps(coded.lengths + horizon)
+        longer.names, longer.given = (
+            coded.names,
+            longer.given._replace(has_index=coded.given.has_index),
+        )
+        try:
+            longer = with_covariates(longer, covariates)
+        except InputError as error:
+            raise InputError(
+                f"{error} (a forecast's covariates go on for the steps ahead)"
+            ) from None
+        is_past = np.zeros(len(longer.codes), dtype=bool)
+        is_past[steps_of(longer.offsets, coded.lengths)] = True
+        coded.emission_covariates = tuple(each.take(is_past) for each in longer.emission_covariates)
+        coming = regressors.of_covariates(longer, ~is_past)[~is_past]
+        return coded, coming.reshape(len(coded), horizon, coming.shape[1])
+
+    def ahead(self, data: SequencesLike, horizon: int, coming: Floats | None = None) -> Floats:
+        if not self.regression:
+            return super().ahead(data, horizon)
+        horizon = self.checked_horizon(len(data := self.encode(data)), horizon)
+        coming = self._checked_coming(data, horizon, coming)
+        states, found = self.last_states(data), []
+        earlier = self.regression.last_values(data)
+        for moments in self.regression.ahead(states, self.transition, earlier, coming):
+            by_channel = zip(self.regression.names, np.transpose(moments, (2, 0, 1)), strict=True)
+            found.append(self._expected(states := states @ self.transition, dict(by_channel)))
+        return np.stack(found, axis=1)
 
     def forecast(self, data: SequencesLike, horizon: int = 1) -> dict[Hashable, Floats]:
         """An array (sequences, horizon) for each of the `outcomes`."""
@@ -67,3 +250,7 @@ class ChannelHMM(NormalisedModel):
 
     def __repr__(self) -> str:
         return f"<HMM: {self.n_states} states, channels {', '.join(self.channels)}>"
+
+
+def _gaps(lengths: Ints) -> Sequences:
+    return Sequences.from_codes(np.zeros(lengths.sum(), np.uint8), lengths, None, ())

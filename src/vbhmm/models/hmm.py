@@ -36,18 +36,25 @@ class NormalisedModel(PathModel):
         """The labels of the last axis of `expected_outcomes`."""
         return list(self.alphabet)
 
-    def expected_outcomes(self, states: Floats) -> Floats:
-        """What states with these probabilities emit."""
+    def expected_outcomes(self, states: Floats, inputs: Floats | None = None) -> Floats:
+        """What states with these probabilities emit, at steps with these `Regressors.inputs`."""
         return states @ self.tables[0]
 
-    def ahead(self, data: SequencesLike, horizon: int) -> Floats:
-        """(sequences, horizon, outcomes), for the steps that follow each sequence."""
-        sequences, transition = self.encode(data), np.exp(self.log_weights.transition[0])
+    def checked_horizon(self, n_sequences: int, horizon: int) -> int:
         width = len(self.outcomes)
-        longest = max(1, _MAX_FORECAST // (len(sequences) * width))
+        longest = max(1, _MAX_FORECAST // (n_sequences * width))
         horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
-        n_bytes = 8 * len(sequences) * (horizon + 1) * width  # the result, and one step of it
+        n_bytes = 8 * n_sequences * (horizon + 1) * width  # the result, and one step of it
         checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
+        return horizon
+
+    def ahead(self, data: SequencesLike, horizon: int, coming: Floats | None = None) -> Floats:
+        """(sequences, horizon, outcomes), for the steps that follow each sequence.
+
+        `coming` has the inputs of any covariates there, as (sequences, horizon, ·).
+        """
+        sequences, transition = self.encode(data), np.exp(self.log_weights.transition[0])
+        horizon, width = self.checked_horizon(len(sequences), horizon), len(self.outcomes)
         state = self.last_states(sequences)
         ahead = np.empty((len(sequences), horizon, width))
         for step in range(horizon):

@@ -31,7 +31,7 @@ def choose_step(objective: Objective, finishing: bool = False) -> Step:
     """Newton's method where it pays for itself, and extrapolated EM elsewhere."""
     trellis, work = objective.trellis, newton_work(objective)
     is_large = objective.curvature_size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON
-    if trellis.has_long or is_large:
+    if trellis.has_long or is_large or objective.outcomes.hidden:  # the curvature leaves that out
         return extrapolated_step
     if objective.total_steps > _HEAVY_NODE * trellis.n_nodes or (
         finishing and work < _CHEAP_NEWTON and not trellis.is_few

@@ -217,10 +217,12 @@ class Objective(BaseObjective[Counts, Fit]):
             given = logs._replace(emission=outcomes.factors(logs.emission))
             total, found = counted_in_batch(trellis, given, outcomes.features, seen, self.threads)
             if np.isfinite(total).all():
-                return total, self.pack(found._replace(emission=outcomes.of_sums(found.emission)))
-        weights, statistics = self._weights_of(logs), outcomes.sufficient_statistics
-        total, found = expected_counts(trellis, weights, seen, statistics, self.threads)
-        return total, self.pack(found)
+                emission = outcomes.of_sums(found.emission, logs.emission)
+                return total, self.pack(found._replace(emission=emission))
+        weights = self._weights_of(logs)
+        total, found = expected_counts(trellis, weights, seen, outcomes.counting, self.threads)
+        emission = outcomes.completed(found.emission, logs.emission)
+        return total, self.pack(found._replace(emission=emission))
 
     def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
         natural, kl = self.conjugate.mean_natural_and_kl(counts)

@@ -1,18 +1,23 @@
 """Pictures of a fitted `VBHMM` or its `Posterior`. Each function returns a matplotlib Figure."""
 
 from vbhmm.plots.diagnostics import free_energy_by_size, simulation_check
+from vbhmm.plots.distributions import residual_check, state_densities
 from vbhmm.plots.graph import transition_graph
 from vbhmm.plots.parameters import emission_heatmap, start_probabilities
 from vbhmm.plots.paths import decoded_paths, observed_and_decoded
+from vbhmm.plots.series import forecast_band
 from vbhmm.plots.shares import over_time
 
 __all__ = [
     "decoded_paths",
     "emission_heatmap",
+    "forecast_band",
     "free_energy_by_size",
     "observed_and_decoded",
     "over_time",
+    "residual_check",
     "simulation_check",
     "start_probabilities",
+    "state_densities",
     "transition_graph",
 ]

@@ -1,18 +1,19 @@
 """Names, colours and the time axis, the same in every plot."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import spelling
+from vbhmm.common.labels import spelled_time, spelling
 from vbhmm.data.classes import Classes
 from vbhmm.data.sequences import TimeLabels
 from vbhmm.display.style import COLOURS
@@ -85,7 +86,6 @@ def legend_beside(
     axes: Axes, colours: list[Colour], names: list[str], title: str, rows: int
 ) -> None:
     handles = [Patch(color=colour) for colour in colours]
-    # A label that begins with an underscore would be left out, unless it is set afterwards.
     legend = axes.legend(
         handles,
         [" "] * len(names),
@@ -98,22 +98,40 @@ def legend_beside(
         borderaxespad=0.2,
         alignment="left",
     )
+    _set_labels(legend, names)
+
+
+def legend_below(figure: Figure, colours: list[Colour], names: list[str], title: str) -> None:
+    handles, below = [Patch(color=colour) for colour in colours], cast(Any, "outside lower center")
+    n_columns = max(1, int(figure.get_figwidth() / (0.75 + 0.075 * max(map(len, names)))) - 1)
+    legend = figure.legend(
+        [Patch(visible=False), *handles],
+        [" "] * (1 + len(names)),
+        loc=below,
+        ncols=n_columns,
+        fontsize="small",
+    )
+    _set_labels(legend, [title, *names])
+
+
+def _set_labels(legend: Legend, names: list[str]) -> None:
+    """A label that begins with an underscore would be left out, unless it is set afterwards."""
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)
 
 
-def time_axis(axes: Axes, times: TimeLabels, n_positions: int, n_ticks: int = 8) -> None:
+def time_axis(
+    axes: Axes, times: TimeLabels, n_positions: int, n_ticks: int = 8, first: int = 0
+) -> None:
     if times is not None and len(times) < n_positions:
         raise InputError(f"there are {len(times):,} times for {n_positions:,} positions")
     ticks: Any = MaxNLocator(n_ticks, integer=True, steps=[1, 2, 5, 10]).tick_values(
-        0, n_positions - 1
+        first, n_positions - 1
     )
     if times is not None and str(times[0])[:1].isalpha() and n_positions >= 36:  # likely months
         ticks = np.arange(0, n_positions, 12 * -(-n_positions // (12 * n_ticks)))
-    places = [int(tick) for tick in np.unique(ticks.round()) if 0 <= tick < n_positions]
-    texts = [
-        f"{t:,}" if times is None else label(times[t]).removesuffix(" 00:00:00") for t in places
-    ]
+    places = [int(tick) for tick in np.unique(ticks.round()) if first <= tick < n_positions]
+    texts = [f"{t:,}" if times is None else label(spelled_time(times[t])) for t in places]
     is_long = sum(map(len, texts)) > 6.5 * n_ticks
     axes.set_xticks(places, texts, rotation=30 * is_long, ha="right" if is_long else "center")
-    axes.set(xlim=(-0.5, n_positions - 0.5), xlabel="position" if times is None else "time")
+    axes.set(xlim=(first - 0.5, n_positions - 0.5), xlabel="position" if times is None else "time")

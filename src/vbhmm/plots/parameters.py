@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas import DataFrame
 
-from vbhmm.common.arrays import Floats, Ints, normalise
+from vbhmm.common.arrays import Floats, Ints, finite_or_zero, normalise
 from vbhmm.display.style import BLUE, literal_theme, series_styles
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots.legends import StateNames, SymbolNames, blank, label, of_states, of_symbols
@@ -93,7 +93,7 @@ def _panels(
     panels: list[tuple[str, Floats, list[str] | None]] = []
     marks = {}
     channels = zip(model.parameters.components, model.hmm.tables, strict=True)
-    for (channel, posterior, *_), values in channels:
+    for (channel, posterior, prior, _), values in channels:
         name = label(channel.name)
         if is_mark(channel.symbols):
             marks[channel.name] = values[:, 1]
@@ -102,8 +102,9 @@ def _panels(
             labels = of_symbols([channel.symbols[symbol] for symbol in shown], symbol_names)
             panels.append((name + _omitted(channel.width - len(shown)), values[:, shown], labels))
         else:
-            moments = channel.forecast(values, np.eye(len(values)))
-            panels.append((name, np.column_stack(list(moments.values())), None))
+            levels = channel.levels(posterior - prior, values).swapaxes(0, 1)
+            for own, moments in zip(channel.marginals, finite_or_zero(levels), strict=True):
+                panels.append((label(own.name), moments, None))
     hidden = max(0, len(panels) - _MOST_PANELS) + max(0, len(marks) - _MOST_SYMBOLS)
     panels, names = panels[:_MOST_PANELS], list(marks)[:_MOST_SYMBOLS]
     if names:

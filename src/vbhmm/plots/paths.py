@@ -1,43 +1,28 @@
 """Sequences as rows of colours."""
 
 import numpy as np
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Ints
 from vbhmm.data.classes import classes_of
+from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.display.style import literal_theme
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
+from vbhmm.plots.colour_rows import MOST_COLUMNS, MOST_ROWS, draw_rows
 from vbhmm.plots.legends import MOST_COLOURS, StateNames, SymbolNames
+from vbhmm.plots.series import MOST_CHANNELS, MOST_SERIES, draw_series, note_hidden_channels
 from vbhmm.posterior.decoding import decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import VITERBI
 
-_MOST_COLUMNS, _MOST_ROWS = 400, 240  # fewer than the pixels, so that drawing drops none
-_MOST_SORTED, _MOST_CHANNELS = 20_000, 6
-_GOLDEN = (np.sqrt(5) - 1) / 2  # its multiples fill [0, 1) evenly
+_MOST_SORTED = 20_000
 
 
-def aggregated(rows: list[Ints], n_values: int) -> Floats:
-    """An image of these rows, with NaN beyond their ends and for values from `n_values` on.
-
-    A column may stand for many steps. It then has each value over its share of the row's height,
-    or, if a row is one pixel high, in its share of the columns. Thinning would hide a cycle.
-    """
-    longest = max(map(len, rows))
-    n_columns, height = min(longest, _MOST_COLUMNS), max(1, _MOST_ROWS // len(rows))
-    image = np.full((len(rows), height, n_columns), np.nan)
-    edges = -(-np.arange(n_columns + 1) * longest // n_columns)
-    for place, row in enumerate(rows):
-        own = np.flatnonzero(edges[:-1] < len(row))
-        if longest > n_columns:
-            row = np.concatenate([np.sort(each) for each in np.split(row, edges[own[1:]])])
-        sizes = np.minimum(edges[own + 1], len(row)) - edges[own]
-        shares = (np.arange(height)[:, None] + (own + place) * _GOLDEN % 1) / height
-        image[place, :, : len(own)] = row[edges[own] + (shares * sizes).astype(int)]
-    return np.where(image < n_values, image, np.nan).reshape(-1, n_columns)
+def suits_lines(data: Sequences) -> bool:
+    return len(data) <= MOST_SERIES and bool(set(data.channels.values()) - {CATEGORICAL})
 
 
 def _shown(data: Sequences, states: Ints) -> list[slice]:
@@ -46,8 +31,8 @@ def _shown(data: Sequences, states: Ints) -> list[slice]:
     if len(data) > _MOST_SORTED:
         chosen = np.random.default_rng(0).choice(len(data), _MOST_SORTED, replace=False)
     spans = map(slice, data.offsets[chosen], (data.offsets + data.lengths)[chosen])
-    ordered = sorted(spans, key=lambda span: states[span][:_MOST_COLUMNS].tolist())
-    places = np.unique(np.linspace(0, len(ordered) - 1, _MOST_ROWS).round().astype(int))
+    ordered = sorted(spans, key=lambda span: states[span][:MOST_COLUMNS].tolist())
+    places = np.unique(np.linspace(0, len(ordered) - 1, MOST_ROWS).round().astype(int))
     return [ordered[place] for place in places]
 
 
@@ -68,7 +53,7 @@ def draw_paths(
             legends.of_symbols(each.labels, symbol_names),
             legends.label(each.name or "observed"),
         )
-        for each in (classes_of(data, MOST_COLOURS)[:_MOST_CHANNELS] if with_observed else [])
+        for each in (classes_of(data, MOST_COLOURS)[:MOST_CHANNELS] if with_observed else [])
     ]
     names = legends.of_states(model, state_names)
     panels.append((states, legends.state_colours(model.n_states), names, "state"))
@@ -79,21 +64,12 @@ def draw_paths(
     column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     count = f"{len(shown):,}" + f" of {len(data):,}" * (len(shown) < len(data))
     for axes, (values, colours, labels, title) in zip(column, panels, strict=True):
-        axes.imshow(
-            aggregated([values[span] for span in shown], len(colours)),
-            ListedColormap(colours),
-            vmin=-0.5,
-            vmax=len(colours) - 0.5,
-            aspect="auto",
-            interpolation="none",
-            extent=(-0.5, longest - 0.5, len(shown), 0),
-        )
-        one = "share of steps" if longest > _MOST_COLUMNS else ""
+        draw_rows(axes, [values[span] for span in shown], colours)
+        one = "share of steps" if longest > MOST_COLUMNS else ""
         axes.set(ylabel=f"{count}\nsequences" if len(data) > 1 else one, yticks=[])
         legends.legend_beside(axes, colours[:60], labels[:60], title, int(5.5 * height) - 1)
     legends.time_axis(column[-1], data.times if times is None else times, longest)
-    if with_observed and (hidden := len(data.channels) - _MOST_CHANNELS) > 0:
-        figure.suptitle(f"{hidden:,} more channels are not shown", size="small")
+    note_hidden_channels(figure, with_observed * (len(data.channels) - MOST_CHANNELS))
     return figure
 
 
@@ -103,6 +79,7 @@ def decoded_paths(
     *,
     method: str = VITERBI,
     groups: GroupsLike = None,
+    emission_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     times: TimeLabels = None,
 ) -> Figure:
@@ -118,6 +95,8 @@ def decoded_paths(
         As in `decode`.
     groups : list or Series, optional
         The group of each sequence.
+    emission_covariates : dict or DataFrame, optional
+        As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
     times : sequence, optional
@@ -134,7 +113,7 @@ def decoded_paths(
     >>> plots.decoded_paths(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, groups=groups)
+    sequences = model.predictor.encode(data, None, groups, emission_covariates)
     states = decoding(model, sequences, method=method).states
     return draw_paths(model, sequences, states, False, state_names, times=times)
 
@@ -145,11 +124,15 @@ def observed_and_decoded(
     *,
     method: str = VITERBI,
     groups: GroupsLike = None,
+    emission_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     symbol_names: SymbolNames = None,
     times: TimeLabels = None,
 ) -> Figure:
     """Each channel of the data above the decoded paths, with the sequences in the same order.
+
+    Up to four sequences with numbers are drawn as lines that are shaded by state, above the
+    states' probabilities. To see some of many in this way, pass a part such as `data[:4]`.
 
     Parameters
     ----------
@@ -161,6 +144,8 @@ def observed_and_decoded(
         As in `decode`.
     groups : list or Series, optional
         The group of each sequence.
+    emission_covariates : dict or DataFrame, optional
+        As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
     symbol_names : dict, optional
@@ -179,6 +164,8 @@ def observed_and_decoded(
     >>> plots.observed_and_decoded(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, groups=groups)
+    sequences = model.predictor.encode(data, None, groups, emission_covariates)
     states = decoding(model, sequences, method=method).states
+    if suits_lines(sequences):
+        return draw_series(model, sequences, states, None, state_names, symbol_names, times)
     return draw_paths(model, sequences, states, True, state_names, symbol_names, times)

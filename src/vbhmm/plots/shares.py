@@ -7,6 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from vbhmm.common.arrays import Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import classes_of
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.display.style import literal_theme
@@ -56,6 +57,7 @@ def over_time(
     by: str | None = None,
     groups: GroupsLike = None,
     states: SequencesLike | None = None,
+    emission_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     symbol_names: SymbolNames = None,
     times: TimeLabels = None,
@@ -74,6 +76,8 @@ def over_time(
         The group of each sequence.
     states : shaped like the data, optional
         The states that are known, with None for the others.
+    emission_covariates : dict or DataFrame, optional
+        As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
     symbol_names : dict, optional
@@ -92,7 +96,9 @@ def over_time(
     >>> plots.over_time(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, groups=groups if model.groups else None)
+    sequences = model.predictor.encode(
+        data, None, groups if model.groups else None, emission_covariates
+    )
     if groups is not None and not model.groups:
         numbers, labels = group_numbers(groups, sequences)
         sequences = sequences.recoded(sequences.codes, sequences.alphabet)

@@ -191,7 +191,7 @@ class Response:
                 blocks = each.family.own_units(each.statistics, each.prior)
                 for at, own in zip(places - 1, blocks, strict=True):
                     units[np.ix_(at, at)] = own
-                    offset = max(offset, own[-1, 0] / own[-1, -1])
+                    offset = max(offset, (np.abs(own).max(axis=1) / own.diagonal()).max())
         return units, offset
 
     def along(self, places: Floats, tilts: Floats) -> Floats:

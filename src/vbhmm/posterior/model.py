@@ -12,10 +12,12 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.labels import state_names
+from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, split
 from vbhmm.models.long_run import long_run_shares, mean_stays
-from vbhmm.models.stepwise import FILTERED, PREDICTED, SMOOTHED
+from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior import frames, tables
 from vbhmm.posterior.averaging import log_gains
 from vbhmm.posterior.correction import MOST_SAVED, Correction, Training
@@ -106,6 +108,11 @@ class Posterior:
         return dict(getattr(self.hmm, "channels", {}))
 
     @property
+    def covariance(self) -> str:
+        """It is "full" if Gaussian channels are correlated within a state, or else "diagonal"."""
+        return self.parameters.emissions.covariance
+
+    @property
     def cluster_of_state(self) -> Ints:
         """The cluster to which each state belongs."""
         return self.parameters.cluster_of_state
@@ -138,6 +145,7 @@ class Posterior:
         *,
         average: bool = False,
         groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> Floats:
         """The log-probability of each sequence, whatever its count.
 
@@ -152,6 +160,8 @@ class Posterior:
             This is estimated from 128 hidden paths, with a warning if its error exceeds 0.1 nats.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
 
         Returns
         -------
@@ -166,7 +176,10 @@ class Posterior:
         >>> bool(usual > odd)
         True
         """
-        sequences, own = self.predictor.encode(data, lengths, groups), self.parameters
+        sequences, own = (
+            self.predictor.encode(data, lengths, groups, emission_covariates),
+            self.parameters,
+        )
         if average and (self.channels or self.groups or own.fixed):
             raise InputError("average=True cannot be combined with channels, groups or `fixed`")
         gains = log_gains(sequences, own.posterior, self.hmm.log_weights) if average else 0.0
@@ -179,6 +192,7 @@ class Posterior:
         *,
         y: object = None,
         groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> float:
         """The log-probability of all the data.
 
@@ -192,6 +206,8 @@ class Posterior:
             scikit-learn passes it.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
 
         Returns
         -------
@@ -205,7 +221,7 @@ class Posterior:
         >>> round(model.score([list("aaaaaabbbbbb")]))
         -3
         """
-        sequences = self.predictor.encode(data, lengths)
+        sequences = self.predictor.encode(data, lengths, None, emission_covariates)
         counted = sequences.counts > 0
         return float(sequences.counts[counted] @ self.log_prob(sequences, groups=groups)[counted])
 
@@ -216,6 +232,7 @@ class Posterior:
         *,
         method: str = VITERBI,
         groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
         states: SequencesLike | None = None,
     ) -> list[Ints]:
         """The hidden states behind each sequence.
@@ -231,6 +248,8 @@ class Posterior:
             each step, which gets more steps right but need not be a path that the model can take.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
         states : shaped like the data, optional
             The states that are known, with None for the others.
 
@@ -247,7 +266,7 @@ class Posterior:
         [0, 0, 1, 1, 1]
         """
         require_method(method)
-        sequences = self.predictor.encode(data, lengths, groups)
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
         known = self.predictor.encode_states(states, sequences)
         if method == VITERBI:
             return self.predictor.viterbi(sequences, known)
@@ -261,6 +280,7 @@ class Posterior:
         *,
         filtered: bool = False,
         groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
         states: SequencesLike | None = None,
     ) -> "DataFrame":
         """The probability of each state at each step.
@@ -275,6 +295,8 @@ class Posterior:
             Use only the steps up to each one, in place of the whole sequence.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
         states : shaped like the data, optional
             The states that are known, with None for the others.
 
@@ -291,7 +313,7 @@ class Posterior:
         >>> model.state_probabilities([list("aab")])[1].round(1).tolist()
         [0.0, 0.0, 1.0]
         """
-        sequences = self.predictor.encode(data, lengths, groups)
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
         known = self.predictor.encode_states(states, sequences)
         windows = self.predictor.state_windows(sequences, known, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
@@ -302,6 +324,7 @@ class Posterior:
         lengths: ArrayLike | None = None,
         *,
         groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
         random_state: Seed = 0,
     ) -> "DataFrame":
         """Each number's place in its forecast from the steps before it, as a normal quantile.
@@ -317,6 +340,8 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
         random_state : int or numpy.random.Generator, default 0
             A count, or an amount of zero, gets a random place within its own probability.
 
@@ -333,13 +358,18 @@ class Posterior:
         >>> model.residuals([1.5, 3.1])["x"].round().abs().tolist()
         [0.0, 2.0]
         """
-        sequences = self.predictor.encode(data, lengths, groups)
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
         found = residuals(self.predictor, sequences, checks.generator(random_state))
         rows = np.column_stack(list(found.values()))
         return frames.by_step(sequences, [rows], labels(list(found), "channel"))
 
     def predict_next(
-        self, data: SequencesLike, lengths: ArrayLike | None = None, *, groups: GroupsLike = None
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        *,
+        groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """What the model expects at each step, given the steps before it.
 
@@ -351,6 +381,8 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
 
         Returns
         -------
@@ -364,14 +396,21 @@ class Posterior:
         >>> model.predict_next([list("aabb")])["b"].round(1).tolist()
         [0.0, 0.2, 0.2, 1.0]
         """
-        sequences, columns = self.predictor.encode(data, lengths, groups), self._outcomes()
+        sequences, columns = (
+            self.predictor.encode(data, lengths, groups, emission_covariates),
+            self._outcomes(),
+        )
         checks.memory(16 * len(sequences.codes) * len(columns), "the table", "Pass fewer steps")
-        windows = self.predictor.state_windows(sequences, given=PREDICTED)
-        rows = [self.hmm.expected_outcomes(states) for _, states in windows]
+        rows = [each for _, each in self.predictor.predicted(sequences)]
         return frames.by_step(sequences, rows, columns)
 
     def forecast(
-        self, prefix: SequencesLike, horizon: int = 1, *, groups: GroupsLike = None
+        self,
+        prefix: SequencesLike,
+        horizon: int = 1,
+        *,
+        groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """What the model expects at each of the steps that follow.
 
@@ -383,6 +422,8 @@ class Posterior:
             The number of steps ahead.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, with values for the prefix and then for the steps ahead.
 
         Returns
         -------
@@ -398,12 +439,17 @@ class Posterior:
         >>> model.forecast("aaa", horizon=2)["b"].round(1).tolist()
         [0.2, 0.3]
         """
-        sequences = self.predictor.encode(prefix, groups=groups)
-        ahead = self.predictor.forecast(sequences, horizon)
+        sequences, coming = self.predictor.with_coming(prefix, horizon, groups, emission_covariates)
+        ahead = self.predictor.forecast(sequences, horizon, coming)
         return frames.by_step_ahead(sequences, ahead, self._outcomes())
 
     def cluster_probabilities(
-        self, data: SequencesLike, lengths: ArrayLike | None = None, *, groups: GroupsLike = None
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        *,
+        groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """The probability that each sequence belongs to each cluster.
 
@@ -415,6 +461,8 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, if the model has any.
 
         Returns
         -------
@@ -428,7 +476,7 @@ class Posterior:
         >>> model.cluster_probabilities([list("aaaa"), list("bbbb")]).idxmax(axis=1).tolist()
         [0, 1]
         """
-        sequences = self.predictor.encode(data, lengths, groups)
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
         return table(
             self.predictor.memberships(sequences),
             index=frames.sequence_index(sequences),
@@ -436,7 +484,13 @@ class Posterior:
         )
 
     def sample(
-        self, n_sequences: int, length: int, random_state: Seed = None, *, group: Hashable = None
+        self,
+        n_sequences: int,
+        length: int,
+        random_state: Seed = None,
+        *,
+        group: Hashable = None,
+        emission_covariates: CovariatesLike = None,
     ) -> Sequences:
         """Draw new sequences from the posterior mean.
 
@@ -448,6 +502,8 @@ class Posterior:
             By default, each call draws a fresh seed.
         group : label, optional
             One group of the fit. By default all groups are taken together.
+        emission_covariates : dict or DataFrame, optional
+            As in `fit`, for the new sequences, if the model has any.
 
         Returns
         -------
@@ -460,7 +516,11 @@ class Posterior:
         >>> model.sample(3, 10, random_state=0)
         <Sequences: 3 sequences, 30 steps, 2 symbols>
         """
-        drawn = self.predictor.hmm_of(group).sample(n_sequences, length, random_state)
+        if emission_covariates is None:
+            drawn = self.predictor.hmm_of(group).sample(n_sequences, length, random_state)
+        else:
+            hmm = self.predictor.with_covariates(group)
+            drawn = hmm.sample_given(n_sequences, length, random_state, emission_covariates)
         if group is not None:
             drawn.groups = (self.groups[positions([group], self.groups)[0]],) * len(drawn)
         return drawn
@@ -548,7 +608,8 @@ class Posterior:
         Returns
         -------
         DataFrame
-            A row for each state. The columns are the symbols, or "rate", or "mean" and "sd".
+            A row for each state. The columns are the symbols, or the parameters of the channel's
+            kind. With lags or covariates, an intercept and coefficients take the mean's place.
 
         Examples
         --------
@@ -557,18 +618,46 @@ class Posterior:
         >>> model.emission_table().idxmax(axis=1).tolist()
         ['a', 'b']
         """
-        channels = {each.name: each for each in self.parameters.emissions.families}
+        channels = {each.name: each for each in self.parameters.emissions.marginals}
         name = next(iter(channels)) if channel is None and len(channels) == 1 else channel
         if name not in channels:
             have = (
                 f"name one of {listed(list(channels))}" if self.channels else "it has no channels"
             )
             raise InputError(f"the model has no channel {name!r}: {have}")
-        columns = labels(
-            channels[name].parameters, "symbol" if channels[name].symbols else "parameter"
-        )
-        values = self.hmm.tables[list(channels).index(name)]
-        return table(values, index=self._states("state"), columns=columns)
+        family = self.parameters.emissions.family_of(name)
+        own, emission = family.places_of(name), self.hmm.emission
+        columns = labels(family.parameters[own], "symbol" if family.symbols else "parameter")
+        values = emission[name] if isinstance(emission, dict) else emission
+        return table(np.array(values), index=self._states("state"), columns=columns)
+
+    def correlation_table(self) -> "DataFrame":
+        """The correlations of the Gaussian channels within each state.
+
+        With lags or covariates, they are those of what these leave unexplained.
+
+        Returns
+        -------
+        DataFrame
+            A row for each state and channel, and a column for each channel.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from vbhmm import VBHMM
+        >>> x = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 500)
+        >>> VBHMM(1).fit(x).correlation_table().round(1).values.tolist()
+        [[1.0, 0.8], [0.8, 1.0]]
+        """
+        if not (names := [name for name, kind in self.channels.items() if kind == GAUSSIAN]):
+            raise InputError("the model has no Gaussian channel")
+        found = np.tile(np.eye(len(names)), (self.n_states, 1, 1))
+        if regression := getattr(self.hmm, "regression", None):
+            deviations = np.sqrt(regression.covariance.diagonal(axis1=1, axis2=2))
+            found = regression.covariance / deviations[:, None] / deviations[..., None]
+        states, channels = self._states("state"), labels(names * self.n_states, "channel")
+        rows = table(found.reshape(-1, len(names)), columns=labels(names, "channel"))
+        return rows.set_index([states.repeat(len(names)), channels])
 
     def cluster_table(self) -> "DataFrame":
         """The share of the sequences that each cluster holds.
@@ -599,6 +688,7 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
         method: str = CORRECTED,
     ) -> "DataFrame":
         """The mean and central interval of every parameter that is not forbidden or fixed.
@@ -607,7 +697,7 @@ class Posterior:
         ----------
         level : float, default 0.95
             The probability that each interval holds.
-        data, groups, states : optional
+        data, groups, states, emission_covariates : optional
             Those of the fit. Only a model that was saved without its correction needs them.
         method : {"corrected", "vb"}, default "corrected"
             Corrected intervals allow for the paths being hidden. On the first call, that takes a
@@ -627,7 +717,7 @@ class Posterior:
         [0.2, 0.1, 0.2]
         """
         tails = tables.tails(level)
-        inflation = self._inflation(method, data, groups, states)
+        inflation = self._inflation(method, data, groups, states, emission_covariates)
         return tables.credible_intervals(self.parameters, tails, inflation)
 
     def group_differences(
@@ -637,13 +727,14 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
         method: str = CORRECTED,
     ) -> "DataFrame":
         """Each group's probabilities in the rows that differ, and its shares of the clusters.
 
         Parameters
         ----------
-        level, data, groups, states, method
+        level, data, groups, states, emission_covariates, method
             As in `credible_intervals`.
 
         Returns
@@ -662,7 +753,7 @@ class Posterior:
         {'early': 0.5, 'late': 0.1}
         """
         division, tails = self.predictor.grouped(), tables.tails(level)
-        inflation = self._inflation(method, data, groups, states)
+        inflation = self._inflation(method, data, groups, states, emission_covariates)
         return tables.group_differences(self.parameters, division, tails, inflation)
 
     def with_data(
@@ -671,12 +762,13 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
     ) -> "Posterior":
         """The same model, which corrects its intervals from these data.
 
         Parameters
         ----------
-        data, groups, states
+        data, groups, states, emission_covariates
             Those of the fit.
 
         Returns
@@ -690,7 +782,7 @@ class Posterior:
         >>> model.posterior_.with_data([list("aaaaaabbbbbb")] * 20).correction.is_available
         True
         """
-        sequences = self.predictor.encode(data, groups=groups)
+        sequences = self.predictor.encode(data, None, groups, emission_covariates)
         known = self.predictor.encode_states(states, sequences)
         training = Training.of(self.parameters, sequences, known)
         return replace(self, correction=Correction(self.parameters, training))
@@ -701,12 +793,17 @@ class Posterior:
         data: SequencesLike | None,
         groups: GroupsLike,
         states: SequencesLike | None,
+        covariates: CovariatesLike,
     ) -> Inflation | None:
         if not isinstance(method, str) or method.lower() not in (CORRECTED, VB):
             raise InputError(f"method must be {CORRECTED!r} or {VB!r}, not {method!r}")
         if method.lower() == VB:
             return None
-        model = self if data is None else self.with_data(data, groups=groups, states=states)
+        model = self
+        if data is not None:
+            model = self.with_data(
+                data, groups=groups, states=states, emission_covariates=covariates
+            )
         if not model.correction.is_available:
             warn(
                 "this model was saved without the correction of its intervals, so these are VB's "

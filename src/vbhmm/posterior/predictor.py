@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import group_numbers, known_states, state_names
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, steps_of
@@ -15,7 +16,7 @@ from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.hmm import HMM
-from vbhmm.models.stepwise import SMOOTHED, state_windows
+from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
 from vbhmm.posterior.parameters import Division, Parameters
 
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
@@ -48,11 +49,18 @@ class Predictor:
         self.hmm = parameters.hmm()
 
     def encode(
-        self, data: SequencesLike, lengths: ArrayLike | None = None, groups: GroupsLike = None
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
     ) -> Sequences:
-        """In the model's alphabet, and with any `groups` in place of the data's own."""
-        data = familiar(data)
-        coded = self.hmm.encode(data, without_targets(data, lengths))
+        """In the model's alphabet, and with any groups or covariates in place of the data's own."""
+        lengths = without_targets(data := familiar(data), lengths)
+        if emission_covariates is None:
+            coded = self.hmm.encode(data, lengths)
+        else:
+            coded = self.with_covariates().encode(data, lengths, emission_covariates)
         if groups is not None:
             numbers, labels = group_numbers(groups, coded, self.grouped().groups)
             coded = coded.recoded(coded.codes, coded.alphabet)
@@ -74,6 +82,13 @@ class Predictor:
         if not (division := self._parameters.division) or not division.groups:
             raise InputError("the model has no groups: pass `groups` to fit")
         return division
+
+    def with_covariates(self, group: Hashable = None) -> ChannelHMM:
+        """The HMM, or an error if it has no covariates."""
+        hmm = self.hmm_of(group)
+        if not isinstance(hmm, ChannelHMM) or not hmm.emissions.regressors.covariates:
+            raise InputError("the model has no covariates: pass `emission_covariates` to fit")
+        return hmm
 
     def hmm_of(self, group: Hashable) -> MeanHMM:
         """None stands for all groups together."""
@@ -97,11 +112,7 @@ class Predictor:
 
     def _by_sequence(self, data: Sequences, work: Callable[[MeanHMM, Sequences], Floats]) -> Floats:
         """`work` gives a row for each sequence."""
-        parts = [(work(hmm, part), places) for hmm, part, places in self.by_group(data)]
-        if len(parts) == 1:
-            return parts[0][0]
-        rows, places = map(np.concatenate, zip(*parts, strict=True))
-        return rows[np.argsort(places)]
+        return _in_order([(work(hmm, part), places) for hmm, part, places in self.by_group(data)])
 
     def _kernel_inputs(
         self, data: Sequences, known: Ints | None
@@ -144,6 +155,36 @@ class Predictor:
         cluster = self._parameters.cluster_of_state
         return sum_by(last, cluster, int(cluster.max()) + 1)
 
-    def forecast(self, data: Sequences, horizon: int) -> Floats:
+    def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Iterator[tuple[slice, Floats]]:
+        """Runs of at most so many steps, with what is expected at each from the steps before it."""
+        inputs = self.hmm.emissions.regressors.inputs(data)
+        for steps, states in self.state_windows(data, given=PREDICTED):
+            for first in range(0, len(states), most):
+                own = states[first : first + most]
+                place = slice(steps.start + first, steps.start + first + len(own))
+                yield place, self.hmm.expected_outcomes(own, inputs[place])
+
+    def with_coming(
+        self, prefix: SequencesLike, horizon: int, groups: GroupsLike, covariates: CovariatesLike
+    ) -> tuple[Sequences, Floats | None]:
+        """As `encode`, for a forecast. With covariates, their inputs at the steps ahead too."""
+        if covariates is None and not self.hmm.emissions.regressors.covariates:
+            return self.encode(prefix, groups=groups), None
+        data, coming = self.with_covariates().with_coming(prefix, horizon, covariates)
+        return self.encode(data, groups=groups), coming
+
+    def forecast(self, data: Sequences, horizon: int, coming: Floats | None = None) -> Floats:
         """(sequences, horizon, outcomes)."""
-        return self._by_sequence(data, lambda hmm, part: hmm.ahead(part, horizon))
+        found = [
+            (hmm.ahead(part, horizon, None if coming is None else coming[places]), places)
+            for hmm, part, places in self.by_group(data)
+        ]
+        return _in_order(found)
+
+
+def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:
+    """From each group's rows and their places."""
+    if len(parts) == 1:
+        return parts[0][0]
+    rows, places = map(np.concatenate, zip(*parts, strict=True))
+    return rows[np.argsort(places)]

@@ -5,6 +5,7 @@ from scipy.special import ndtri
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
+from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.stepwise import PREDICTED
@@ -14,17 +15,19 @@ _RAREST = 1e-300  # so that the wildest value has a finite residual, of 37
 
 
 def residuals(predictor: Predictor, data: Sequences, rng: np.random.Generator) -> dict[str, Floats]:
-    """For each channel of numbers, with NaN for a gap."""
+    """For each channel of numbers, with NaN for a gap and where its lags are not known."""
     hmm = predictor.hmm
     if not isinstance(hmm, ChannelHMM) or all(each.symbols for each in hmm.emissions.families):
         raise InputError("residuals need a channel of numbers, and this model has only symbols")
-    parts = zip(hmm.emissions.families, hmm.tables, data.alphabet.columns, strict=True)
-    numeric = [(f, table, column.with_blank()) for f, table, column in parts if not f.symbols]
-    found = {family.name: rng.random(len(data.codes)) for family, *_ in numeric}
+    parts = zip(hmm.emissions.marginals, columns_of(data), strict=True)
+    numeric = [(family, column) for family, column in parts if not family.symbols]
+    found = {family.name: rng.random(len(data.codes)) for family, _ in numeric}
+    inputs = hmm.emissions.regressors.inputs(data)
     for steps, states in predictor.state_windows(data, given=PREDICTED):
-        for family, table, column in numeric:
+        for family, column in numeric:
             own, result = column.take(data.codes[steps]), found[family.name][steps]
-            below, above = (np.vecdot(states, tail.T) for tail in family.tails(table[:, None], own))
+            tails = family.tails(hmm.of_channel(family, inputs[steps]), own)
+            below, above = (np.vecdot(states, tail.T) for tail in tails)
             # A value with a probability of its own gets a random place within that.
             mass = np.maximum(1 - below - above, 0.0) * family.has_mass(own)
             below, above = below + result * mass, above + (1 - result) * mass

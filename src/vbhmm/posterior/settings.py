@@ -23,6 +23,8 @@ class Settings:
     start: str = "learn"
     topology: str = "full"
     n_clusters: int | str = 1
+    covariance: str = AUTO
+    lags: int = 0
     fixed: Mapping[str, object] | None = None
     max_iter: int = 500
     tol: float = 1e-3

@@ -47,15 +47,12 @@ def _of_dirichlet(rows: Floats, tails: Tails, inflation: Floats | float) -> Floa
 
 
 def _of_numbers(component: Component, tails: Tails, inflation: Floats) -> Floats:
-    """A location is widened by differences, and any other parameter by factors."""
     family, given = component.family, (component.statistics, component.prior)
-    estimate, factor = family.estimate(*given), np.sqrt(inflation)
-    bounds = np.array([family.quantile(*given, tail) for tail in tails])
-    with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
-        scaled = estimate * (bounds / estimate) ** factor
-    scaled = np.minimum(scaled, np.maximum(family.highest, bounds))
-    shifted = estimate + (bounds - estimate) * factor
-    return np.array([estimate, *np.where(np.isinf(family.lowest), shifted, scaled)])
+    estimate, bounds = (
+        family.estimate(*given),
+        np.array([family.quantile(*given, p) for p in tails]),
+    )
+    return np.array([estimate, *family.widened(estimate, bounds, np.sqrt(inflation))])
 
 
 def _entries(
@@ -92,8 +89,12 @@ def credible_intervals(
             estimates = _of_dirichlet(each.posterior, tails, by)
         else:
             estimates = _of_numbers(each, tails, by)
-        rows += _entries("emission", estimates, each.fixed, each.family.parameters)
-        names += [each.family.name] * (len(rows) - len(names))
+        outcomes = list(zip(each.family.owners, each.family.parameters, strict=True))
+        for parameter, state, (name, outcome), *values in _entries(
+            "emission", estimates, each.fixed, outcomes
+        ):
+            rows.append((parameter, state, outcome, *values))
+            names.append(name)
     found = table(rows, columns=_ENTRY + _ESTIMATE).astype({"state": "Int64"})
     if parameters.emissions.channels:
         found.insert(1, "channel", names)

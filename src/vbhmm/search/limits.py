@@ -5,6 +5,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import log
 from vbhmm.common.errors import InputError
+from vbhmm.components.emissions import Emissions
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.data.forms import check_steps
 from vbhmm.data.sequences import Sequences
@@ -18,6 +19,7 @@ from vbhmm.search.wide import headroom
 
 MAX_STATES = 256  # the time of a pass grows with their square
 MAX_CLUSTERS = 32
+MAX_CORRELATED = 30  # Gaussian channels; a state's statistics grow with their square
 MAX_EFFORT = 1000  # more is a typing error
 MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
@@ -28,12 +30,13 @@ MAX_DISTINCT_STEPS = 20_000
 _COPIES_IN_HALVING, _COPIES_IN_SCREEN = 20, 6
 _TABLES_OF_WEIGHTS = 4  # of a candidate's outcomes, as they are summed, levelled and raised
 _FLOATS_PER_VALUE = 10  # of a channel in an outcome: itself, and T(x) while its table is built
+_COPIES_OF_STATISTICS = 3  # the same, where channels are regressed or correlated
 _FLOATS_PER_SEQUENCE = 36  # its name, and what finding its equals and arranging it take
 
 
-def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
+def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> float:
     """The data, the stored messages, and the working copies of a round of candidates."""
-    is_wide = n_states > MAX_STATES_ONE_BY_ONE
+    is_wide, width = n_states > MAX_STATES_ONE_BY_ONE, emissions.width
     size = (SMALL_AFTER_ALL if is_wide else n_states) + 1  # that search explores one state more
     splits, reductions = 5 * size + 3, size * (size + 1) // 2
     candidates = max(_COPIES_IN_HALVING * splits, _COPIES_IN_SCREEN * reductions)
@@ -44,8 +47,9 @@ def estimated_bytes(data: Sequences, n_states: int, width: int) -> float:
     floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
     floats += _FLOATS_PER_SEQUENCE * len(data) + working
     if not isinstance(data.alphabet, tuple):  # tables with a row for each outcome
-        n_channels = len(getattr(getattr(data.alphabet, "plain", data.alphabet), "columns", ()))
-        floats += len(data.alphabet) * (_TABLES_OF_WEIGHTS * size + _FLOATS_PER_VALUE * n_channels)
+        of_values = _FLOATS_PER_VALUE * len(emissions.channels)
+        of_products = _COPIES_OF_STATISTICS * int((~emissions.is_symbol).sum())
+        floats += len(data.alphabet) * (_TABLES_OF_WEIGHTS * size + max(of_values, of_products))
     return float(8 * floats)
 
 
@@ -55,10 +59,9 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
             f"more than {MAX_STATES_ONE_BY_ONE} states need full transitions, priors that are not "
             "arrays, and no known states or fixed parameters"
         )
-    width = priors.emissions.width
-    _at_most(width, MAX_SYMBOLS, "distinct symbols")
+    _at_most(priors.emissions.width, MAX_SYMBOLS, "distinct symbols")
     checks.memory(
-        estimated_bytes(data, n_states, width),
+        estimated_bytes(data, n_states, priors.emissions),
         f"{n_states} states, {len(data.alphabet):,} symbols or distinct values and "
         f"{len(data):,} sequences",
         "Use fewer states, merge rare symbols, or give equal sequences once with a count",
@@ -66,7 +69,8 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
     if priors.names_states:
         # Decoding names the first sequence that zeros or known states rule out.
         start, transition, emission = priors.of_size(n_states)
-        natural = np.where(priors.emissions.allowed(emission), 0.0, -np.inf)
+        of_numbers = priors.emissions.natural_of_numbers(0 * emission)
+        natural = np.where(priors.emissions.allowed(emission), of_numbers, -np.inf)
         counted = data.subset(np.flatnonzero(data.counts > 0))  # it has an alphabet of its own
         emitted = OutcomeTable(priors.emissions, counted.alphabet).log_weights(natural)
         allowed = Weights(log(start)[None], log(transition)[None], emitted[None])

@@ -8,7 +8,7 @@ import numpy as np
 from vbhmm.common.arrays import Floats
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.descent import choose_step, for_ranking
+from vbhmm.optimize.descent import choose_step, finish, for_ranking
 from vbhmm.optimize.halving import consistent, screen, successive_halving
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import SOFT_PRIOR, MakeObjective, Priors
@@ -118,6 +118,13 @@ class Search:
         counts, free_energy, _ = screen(objective := self.objective(size), starts)
         best = free_energy.argmin()
         self._enter(size, objective.as_fit(counts[best], float(free_energy[best]), False))
+
+    def enter_one_state(self) -> None:
+        """One step of EM reaches its optimum, unless a part of the values is hidden."""
+        objective = self.objective(1)
+        self.enter_as_they_are(1, [objective.prior])
+        if objective.outcomes.hidden:
+            self._enter(1, finish(objective, self.best[1].counts, *settings.ONE_STATE))
 
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""

@@ -18,6 +18,7 @@ ACTIVE_EXPONENT = 0.25  # see `moves.active_states`
 HALVING = Schedule(rounds=12, steps=4, tolerance=0.01, divisor=2, horizon=5, margin=-0.01)
 # This picks a few of many starts, where each step is dear.
 SHORTLIST = Schedule(rounds=2, steps=2, tolerance=0.01, divisor=3, fewest=4)
+ONE_STATE = 200, 1e-3  # the steps and the tolerance of its descent, where it needs one
 
 # Which search runs, and how often.
 THOROUGH_UP_TO = 12  # states; going size by size finds more, but takes time like their 4th power
@@ -91,6 +92,7 @@ FEWEST_WHOLE = 30  # sequences in a sample, if they may not be cut
 NODES_FOR_A_PART = 500_000  # a whole search of a part then takes a seventh of the time, or less
 STRETCHES_FOR_SEARCH = 500  # many, so that every state is in some
 CLEAR_GAIN = 20.0  # of the last state, on that part; noise gains far less
+PART_GROWTH, LARGEST_PART = 4, 0.25  # a faint state needs more, up to this share of the data
 
 # Large models.
 PARTING_STEPS, SETTLING_STEPS = 12, 3  # of extrapolated EM: to let twins part, and after an edit

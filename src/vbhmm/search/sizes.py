@@ -43,19 +43,18 @@ def _reached_on_part(search: Search, size: int) -> bool:
     """If a part of large data already calls for so many states, the whole only refines them."""
     if search.trellis.n_nodes < settings.NODES_FOR_A_PART or size == 1:
         return False
-    if (part := subsample.draw_for_search(search.trellis, search.may_cut, search.rng)) is None:
-        return False
-    reach(rough := search.afresh(part), size)
-    if rough.best[size - 1].free_energy - rough.best[size].free_energy < settings.CLEAR_GAIN:
-        return False
-    scale = search.objective(size).total_steps / rough.objective(size).total_steps
-    search.offer(size, [rough.best[size].counts.times(scale)])
-    return True
+    for part in subsample.draws_for_search(search.trellis, search.may_cut, search.rng):
+        reach(rough := search.afresh(part), size)
+        if rough.best[size - 1].free_energy - rough.best[size].free_energy >= settings.CLEAR_GAIN:
+            scale = search.objective(size).total_steps / rough.objective(size).total_steps
+            search.offer(size, [rough.best[size].counts.times(scale)])
+            return True
+    return False
 
 
 def _explore(search: Search, size: int) -> None:
     if size == 1:
-        search.enter_as_they_are(1, [search.objective(1).prior])
+        search.enter_one_state()
         return
     while _grow(search, size) and size > 2 and _shrink(search, size - 1):
         pass

@@ -1,5 +1,7 @@
 """A random part of large data, weighted to stand for the whole, on which starts can be ranked."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from vbhmm.data.outcomes import compacted
@@ -19,13 +21,16 @@ def draw_whole(trellis: Trellis, rng: np.random.Generator) -> Sequences | None:
     return _draw(trellis, False, rng, settings.ROOT_FACTOR, settings.STRETCHES)
 
 
-def draw_for_search(trellis: Trellis, may_cut: bool, rng: np.random.Generator) -> Trellis | None:
-    """One that is large and varied enough to find states in, and stands only for itself."""
-    if sample := _draw(
-        trellis, may_cut, rng, 2 * settings.ROOT_FACTOR, settings.STRETCHES_FOR_SEARCH
-    ):
-        sample.counts *= sample.lengths.sum() / trellis.lengths.sum()
-    return None if sample is None else Trellis(sample)
+def draws_for_search(
+    trellis: Trellis, may_cut: bool, rng: np.random.Generator
+) -> Iterator[Trellis]:
+    """Ever larger ones, each varied enough to find states in, and standing only for itself."""
+    factor, n_steps = 2 * settings.ROOT_FACTOR, trellis.lengths.sum()
+    while sample := _draw(trellis, may_cut, rng, factor, settings.STRETCHES_FOR_SEARCH):
+        sample.counts *= sample.lengths.sum() / n_steps
+        yield Trellis(sample)
+        if (factor := factor * settings.PART_GROWTH) > settings.LARGEST_PART * np.sqrt(n_steps):
+            return
 
 
 def _draw(

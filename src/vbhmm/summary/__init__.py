@@ -13,6 +13,7 @@ INTERVALS, BED, BED_GRAPH, FIGURE_FOLDER = (
 FIGURES = (
     *("emissions", "sequences", "over-time", "by-cluster", "by-group"),
     *("transitions", "start", "sizes", "simulation"),
+    *("series", "densities", "residuals", "forecast"),
 )
 
 

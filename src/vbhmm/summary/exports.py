@@ -11,7 +11,6 @@ from vbhmm.common.spreadsheets import guarded
 from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.io.readers.header import CONFIDENCE, GROUP, LABEL, OUR_TITLES, TIME
-from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.decoding import THOUSAND, Decoding, segment_edges
 from vbhmm.posterior.model import Posterior
 
@@ -70,8 +69,8 @@ def step_tables(
 ) -> Tables:
     """A row for each time step. `labels` are those of the states."""
     offsets, (sequence, position, symbol, state) = data.offsets, OUR_TITLES
+    taken = (sequence, position, TIME, state, CONFIDENCE, GROUP, LABEL)
     if data.channels:
-        taken = (sequence, position, TIME, state, CONFIDENCE, GROUP, LABEL)
         observed = {
             f"channel {column.name}" if column.name in taken else column.name: column.with_blank()
             for column in data.alphabet.columns
@@ -84,6 +83,9 @@ def step_tables(
     for first in range(0, len(states), ROWS):
         steps = np.arange(first, min(first + ROWS, len(states)))
         values = {title: each[data.codes[steps]] for title, each in by_code.items()}
+        values |= {
+            c.name: c.take(steps).objects() for c in data.emission_covariates if c.name not in taken
+        }
         columns = _where(data, offsets, steps) | values | {state: states[steps]}
         if confidence is not None:
             columns[CONFIDENCE] = confidence[steps] / THOUSAND
@@ -141,10 +143,8 @@ def _outcome_columns(
 def prediction_tables(model: Posterior, data: Sequences) -> Tables:
     """A row for each time step and symbol."""
     labels = model.hmm.outcomes
-    for where, states in _in_pieces(
-        data, model.predictor.state_windows(data, given=PREDICTED), len(labels)
-    ):
-        ahead = model.hmm.expected_outcomes(states)
+    windows = model.predictor.predicted(data, max(1, ROWS // len(labels)))
+    for where, ahead in _in_pieces(data, windows, len(labels)):
         step, column = np.divmod(np.arange(ahead.size), len(labels))
         repeated = {title: each[step] for title, each in where.items()}
         yield pd.DataFrame(repeated | _outcome_columns(model, labels, column, ahead.ravel()))

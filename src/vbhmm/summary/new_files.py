@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vbhmm.common.errors import InputError, warn
+from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN
 from vbhmm.data.sequences import UnknownSymbol
 from vbhmm.io.model_file import read_model
 from vbhmm.io.readers import FileData, read_files
@@ -34,6 +35,10 @@ def remembered_options(
     given = {f.name: settings[f.name] for f in fields(Options) if f.name in settings}
     if model.channels:
         remembered["channels"] = model.channels
+    if covariates := model.parameters.emissions.regressors.covariates:
+        remembered["emission_covariates"] = {
+            n: CATEGORICAL if own else GAUSSIAN for n, own in covariates
+        }
     return Options(**remembered | given), None if "tokens" in settings else separator
 
 

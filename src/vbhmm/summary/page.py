@@ -2,25 +2,30 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from vbhmm import plots
+from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import Checks, criteria_line
 from vbhmm.diagnostics.held_out import OURS
 from vbhmm.display.html import png_url, render
 from vbhmm.estimator import VBHMM
+from vbhmm.plots.distributions import draw_densities
 from vbhmm.plots.legends import of_symbols
-from vbhmm.plots.paths import draw_paths
+from vbhmm.plots.paths import draw_paths, suits_lines
+from vbhmm.plots.series import draw_series
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary import divisions
 
 _MOST_LISTED = 400  # parameters; the file has them all
+_MOST_AHEAD = 20
 
 
 class Content(NamedTuple):
@@ -35,6 +40,10 @@ class Content(NamedTuple):
     differences: Any
 
 
+def _has_numbers(model: Posterior) -> bool:
+    return bool(set(model.channels.values()) - {CATEGORICAL})
+
+
 def figures(content: Content) -> Iterator[tuple[str, Figure]]:
     model, data, names = content.model, content.data, content.state_names
     both: dict[str, Any] = {"state_names": names, "symbol_names": content.symbol_names}
@@ -42,9 +51,20 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield "emissions", plots.emission_heatmap(model, **both)
-        yield "sequences", draw_paths(model, data, content.decoded.states, True, **both)
+        known, states = model.predictor.encode_states(content.known, data), content.decoded.states
+        if not suits_lines(data):
+            yield "sequences", draw_paths(model, data, states, True, **both)
+        if _has_numbers(model):
+            name = "sequences" if suits_lines(data) else "series"
+            yield name, draw_series(model, data, states, known, **both)
+            yield "densities", draw_densities(model, data, known, names)
+            yield "residuals", plots.residual_check(model, data)
+            with suppress(InputError):  # such as covariates, which are not known ahead
+                horizon = int(np.clip(data.lengths[0] // 5, 1, _MOST_AHEAD))
+                yield "forecast", plots.forecast_band(model, data, horizon)
         divided = {"by-cluster": model.n_clusters > 1, "by-group": len(set(data.groups or ())) > 1}
-        for name in [name for name, applies in divided.items() if applies] or ["over-time"]:
+        undivided = ["over-time"] * (not suits_lines(data))
+        for name in [name for name, applies in divided.items() if applies] or undivided:
             by = name.removeprefix("by-") if name in divided else None
             yield name, plots.over_time(model, data, by=by, states=content.known, **both)
         yield "transitions", plots.transition_graph(model, state_names=names)
@@ -72,6 +92,18 @@ def _comparison_rows(checks: Checks | None) -> divisions.Rows:
         }
         rows.append({title: text for title, text in row.items() if not text.startswith("nan%")})
     return rows
+
+
+def _long_run_rows(content: Content) -> divisions.Rows:
+    columns = content.model.stationary_distribution(), content.model.mean_stays()
+    return [
+        {
+            "state": name,
+            "share in the long run": f"{share:.1%}",
+            "mean stay, steps": f"{stay:,.1f}" if np.isfinite(stay) else "never left",
+        }
+        for name, share, stay in zip(content.state_names, *columns, strict=True)
+    ]
 
 
 def _parameter_rows(content: Content) -> divisions.Rows:
@@ -105,6 +137,7 @@ def render_summary(
         lines=lines,
         remarks=remarks,
         states=states,
+        long_run=_long_run_rows(content),
         decoded=content.decoded,
         comparison=_comparison_rows(checks),
         criteria=checks and criteria_line(checks.criteria),
@@ -112,7 +145,9 @@ def render_summary(
         differences=divisions.differences_table(content.differences, content.state_names),
         parameters=_parameter_rows(content),
         why_narrow=why_narrow,
-        has_numbers=set(model.channels.values()) - {CATEGORICAL},
+        has_numbers=_has_numbers(model),
+        has_lines=suits_lines(content.data),
+        has_inputs=bool(model.parameters.emissions.regressors.channels),
         has_known=content.known is not None,
         has_clusters=model.n_clusters > 1,
         images={name: png_url(png) for name, png in images.items()},

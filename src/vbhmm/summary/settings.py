@@ -51,4 +51,8 @@ def _held(parts: Any, earlier: Posterior | None) -> dict[str, Any] | None:
     names = [name.strip().lower() for name in as_list(parts)]
     if earlier is None or not set(names) <= set(Counts._fields):
         raise InputError(f"--fixed needs --init, and takes some of {', '.join(Counts._fields)}")
-    return {name: getattr(earlier.hmm, name) for name in names} or None
+    found = {name: getattr(earlier.hmm, name) for name in names}
+    if "emission" in found and earlier.channels:
+        families = (each.name for each in earlier.parameters.emissions.families)
+        found["emission"] = dict(zip(families, earlier.hmm.tables, strict=True))
+    return found or None

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.components.emissions import FULL
+from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, Sequences
 from vbhmm.io.readers import FileData
+from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.optimize.priors import NEGLIGIBLE_PRIOR, is_auto
 from vbhmm.plots.graph import ending_states
 from vbhmm.plots.legends import SymbolNames, label, of_states, of_symbols
@@ -40,6 +43,9 @@ def describe_data(reading: FileData) -> str:
     else:
         gaps = int((data.codes == len(data.alphabet)).sum())
         parts.append(counted(len(data.alphabet), "symbol"))
+    if covariates := data.emission_covariates:
+        named = (f"{c.name!r} ({'labels' if c.alphabet else 'numbers'})" for c in covariates)
+        parts.append(f"{counted(len(covariates), 'covariate')}: {', '.join(named)}")
     parts += [counted(gaps, "gap")] if gaps else []
     parts += [counted(len(set(data.groups)), "group")] if data.groups else []
     if states := reading.states:
@@ -71,6 +77,11 @@ def account(model: Posterior, interrupted: bool, is_continued: bool = False) -> 
         f"{size}{f' ({how})' * is_said}, {n_active} of them active. {energy}",
         *divisions.account(model),
     ]
+    if list(model.channels.values()).count(GAUSSIAN) > 1:
+        are = "are correlated" if model.covariance == FULL else "are independent"
+        lines.append(
+            f"Within a state, the Gaussian channels {are} ({model.covariance} covariance)."
+        )
     names = of_states(model, None)
     for state in ending_states(model):
         lines.append(f"State {names[state]} is never left: its symbol only ever ends a sequence.")
@@ -135,18 +146,18 @@ def states_table(
 
 
 def _emitted(model: Posterior, state: int, names: SymbolNames) -> str:
-    emission = model.hmm.tables
-    if not model.channels:
-        return _likeliest(model.alphabet, emission[0][state], 0.01, names)
+    if not isinstance(hmm := model.hmm, ChannelHMM):
+        return _likeliest(model.alphabet, hmm.emission[state], 0.01, names)
     parts, marks = [], []
-    for channel, table in zip(model.parameters.emissions.families, emission, strict=True):
-        values, name = table[state], label(channel.name)
+    for channel in model.parameters.emissions.marginals:
+        family, name = model.parameters.emissions.family_of(channel.name), label(channel.name)
+        values = hmm.emission[channel.name][state]
         if is_mark(channel.symbols):
             marks += [f"{name} {values[1]:.0%}"] * bool(values[1] >= _NOTABLE_SHARE)
         elif channel.symbols:
             parts.append(f"{name}: {_likeliest(channel.symbols, values, _NOTABLE_SHARE, names)}")
         else:
-            pairs = zip(channel.parameters, values, strict=True)
+            pairs = zip(family.parameters[family.places_of(channel.name)], values, strict=True)
             parts.append(f"{name}: " + ", ".join(f"{what} {value:.4g}" for what, value in pairs))
     return "; ".join(parts + marks) or "no mark"
 

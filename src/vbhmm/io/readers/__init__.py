@@ -5,12 +5,14 @@ from dataclasses import replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed
 from vbhmm.data.channels import from_channels
+from vbhmm.data.covariates import split_off
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences, steps_of
 from vbhmm.io.readers import chromhmm, groups, table, times, workbook
@@ -33,6 +35,7 @@ def read(
     symbol: str | None = None,
     weight: str | None = None,
     channels: Symbols | Mapping[str, str] | None = None,
+    emission_covariates: Symbols | Mapping[str, str] | None = None,
     group: Symbols | None = None,
     group_file: str | Path | None = None,
     date_order: str | None = None,
@@ -66,6 +69,9 @@ def read(
         The columns that hold these.
     channels : str, list or dict, optional
         Columns to read as channels, each perhaps with its kind, as in "rt:gaussian,correct".
+    emission_covariates : str, list or dict, optional
+        Further columns, which a fit then takes as its covariates. "site:categorical" says that
+        numbers are labels.
     group : str or list, optional
         The columns that give each sequence's group.
     group_file : str or Path, optional
@@ -115,6 +121,12 @@ def read_files(
     """For files that a model is applied to: its `known` symbols, and the separator of its text."""
     if not paths:
         raise InputError("there is no file to read")
+    if kinds := options.covariate_kinds():  # they are read as channels are
+        both: Any = options.channel_kinds() | kinds
+        found = read_files(
+            paths, replace(options, channels=both, emission_covariates=None), known, text_separator
+        )
+        return found._replace(data=split_off(found.data, kinds))
     sources: list[Source] = []
     for path in paths:
         room = MAX_CHARACTERS - sum(len(each.text) for each in sources)

@@ -45,6 +45,7 @@ class Options:
     known_file: str | Path | None = None
     sheet: str | int | None = None
     decimal: str | None = None
+    emission_covariates: Symbols | Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         if self.decimal in (".", ","):
@@ -52,7 +53,9 @@ class Options:
         for name, allowed in _CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
-        for name in self.given("columns", "missing", "alphabet", "channels", "group"):
+        for name in self.given(
+            "columns", "missing", "alphabet", "channels", "group", "emission_covariates"
+        ):
             if not isinstance(value := getattr(self, name), Iterable):
                 raise InputError(f"{name} must be text or a list, not {value!r}")
         if self.separator is not None and not (isinstance(self.separator, str) and self.separator):
@@ -61,6 +64,8 @@ class Options:
             object.__setattr__(self, "separator", "\t")
         if self.group_file and not self.group:
             raise InputError("--group-file needs --group, to name its column")
+        if self.emission_covariates and not self.channels:
+            raise InputError("--emission-covariates needs --channels, to name what depends on them")
         if self.known and self.known_file:
             raise InputError("give --known or --known-file, not both")
 
@@ -69,18 +74,13 @@ class Options:
         return bool(self.group) and not self.group_file
 
     def channel_kinds(self) -> dict[str, str | None]:
-        """From NAME:KIND, or NAME to let the data tell the kind. A name may hold a colon."""
-        if isinstance(self.channels, Mapping):
-            return {str(name): kind and str(kind).lower() for name, kind in self.channels.items()}
-        kinds: dict[str, str | None] = {}
-        for each in as_list(self.channels or []):
-            name, _, kind = (part.strip() for part in each.rpartition(":"))
-            has_kind = name and kind.lower() in KINDS
-            name = name if has_kind else each.strip()
-            if not name or name in kinds:
-                raise InputError("--channels must name each channel, and only once")
-            kinds[name] = kind.lower() if has_kind else None
-        return kinds
+        return _kinds("--channels", "channel", self.channels)
+
+    def covariate_kinds(self) -> dict[str, str | None]:
+        found = _kinds("--emission-covariates", "covariate", self.emission_covariates)
+        if both := found.keys() & self.channel_kinds().keys():
+            raise InputError(f"{min(both)!r} cannot be both a channel and a covariate")
+        return found
 
     def titles(self) -> list[str]:
         """Of the columns that the options name one by one."""
@@ -90,6 +90,23 @@ class Options:
 
     def given(self, *names: str) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]
+
+
+def _kinds(
+    flag: str, what: str, given: Symbols | Mapping[str, str] | None
+) -> dict[str, str | None]:
+    """From NAME:KIND, or NAME to let the data tell the kind. A name may hold a colon."""
+    if isinstance(given, Mapping):
+        return {str(name): kind and str(kind).lower() for name, kind in given.items()}
+    kinds: dict[str, str | None] = {}
+    for each in as_list(given or []):
+        name, _, kind = (part.strip() for part in each.rpartition(":"))
+        has_kind = name and kind.lower() in KINDS
+        name = name if has_kind else each.strip()
+        if not name or name in kinds:
+            raise InputError(f"{flag} must name each {what}, and only once")
+        kinds[name] = kind.lower() if has_kind else None
+    return kinds
 
 
 def as_list(symbols: Symbols) -> list[str]:

@@ -200,10 +200,9 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
         memberships, log_weight = self._memberships(stratum, log_shares, within)
         members = stratum.by_distinct(seen := stratum.seen * memberships)
         if halfway:
-            counts = halfway.counts(
-                np.concatenate(members), parts[0].outcomes.sufficient_statistics
-            )
-            packed = list(map(_packed, parts, *(np.split(each, len(parts)) for each in counts)))
+            counts = halfway.counts(np.concatenate(members), parts[0].outcomes.counting)
+            by_cluster = (np.split(each, len(parts)) for each in counts)
+            packed = list(map(_packed, parts, (each[:, place] for each in naturals), *by_cluster))
         else:
             triples = zip(parts, naturals, members, strict=True)
             packed = [part.count(natural[:, place], own)[1] for part, natural, own in triples]
@@ -216,7 +215,10 @@ class MixtureObjective(BaseObjective[Mixture, Mixture]):
         return 0 if len(trellis.loners) or trellis.is_few or floats > STORED_FLOATS else floats
 
 
-def _packed(part: Objective, start: Floats, transition: Floats, emission: Floats) -> Floats:
+def _packed(
+    part: Objective, natural: Floats, start: Floats, transition: Floats, counted: Floats
+) -> Floats:
     """Without the states that padded the cluster."""
     own = slice(part.n_states)
-    return part.pack(Counts(start[:, own], transition[:, own, own], emission[:, own]))
+    emission = part.outcomes.completed(counted[:, own], part.unpack(natural).emission)
+    return part.pack(Counts(start[:, own], transition[:, own, own], emission))

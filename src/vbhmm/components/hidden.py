@@ -1,0 +1,22 @@
+"""Values that leave a part of T unobserved: a gap in one of several channels, or a latent variable.
+
+That part u is treated as the hidden path is. Given the state, its best posterior is proportional
+to exp(⟨η⟩ · T(x, u)) h(x, u). The integral of that is the value's weight, and the mean of T under
+it is what the value adds to the statistics. So F̄ stays a bound on the evidence.
+"""
+
+from abc import ABC, abstractmethod
+
+from vbhmm.common.arrays import Floats
+
+
+class Hidden(ABC):
+    """A family at work on U such values. `natural` is ⟨η⟩, as (..., K, W)."""
+
+    @abstractmethod
+    def log_weights(self, natural: Floats) -> Floats:
+        """(..., K, U), with zero for a gap."""
+
+    @abstractmethod
+    def statistics(self, natural: Floats, visits: Floats) -> Floats:
+        """(..., K, W), from each state's visits to each value, (..., K, U)."""

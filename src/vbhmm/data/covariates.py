@@ -1,0 +1,82 @@
+"""Covariates as users hand them over, put beside the steps of their data."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from vbhmm.common.errors import InputError
+from vbhmm.data import building
+from vbhmm.data.alignment import for_each
+from vbhmm.data.channels import column_of
+from vbhmm.data.forms import familiar, flatten, is_pandas, is_sequence
+from vbhmm.data.kinds import as_number, is_declared_categorical
+from vbhmm.data.labels import beside
+from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
+from vbhmm.data.sequences import Sequences
+
+CovariatesLike = Any  # a dict or a data frame, from names to values
+
+
+def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:
+    """In place of any that the data have. None leaves those."""
+    if given is None:
+        return data
+    if not hasattr(given := familiar(given), "items") or getattr(given, "ndim", 2) != 2:
+        raise InputError("emission_covariates must be a dict from names to values, or a data frame")
+    columns: list[Column] = []
+    for name, values in given.items():
+        if not isinstance(name, str) or not name:
+            raise InputError(f"a covariate's name must be text, not {name!r}")
+        if name in data.channels or name in (each.name for each in columns):
+            raise InputError(f"{name!r} names a covariate, and also a channel or another covariate")
+        try:
+            columns.append(_column(name, familiar(values), data))
+        except InputError as error:
+            raise InputError(f"covariate {name!r}: {error}") from None
+    other = data.recoded(data.codes, data.alphabet)
+    other.emission_covariates = tuple(columns)
+    return other
+
+
+def among(data: Any, names: Iterable[str]) -> CovariatesLike:
+    """Those that a dict or a data frame of data holds itself. None unless it has them all."""
+    has_names = isinstance(data, dict) or (is_pandas(data) and data.ndim == 2)
+    if (names := list(names)) and has_names and all(name in data for name in names):
+        return {name: data[name] for name in names}
+    return None
+
+
+def _column(name: str, values: Any, data: Sequences) -> Column:
+    is_declared = is_declared_categorical(values)
+    values = values if is_sequence(values) else [values] * len(data)
+    if _has_one_for_each(values, data):
+        own = building.coded(flatten(for_each("it", values, data.labels), None)._replace(rows=None))
+        steps = data.recoded(np.repeat(own.codes, data.lengths), own.alphabet)
+    else:
+        steps = beside(values, data)
+    are_numbers = not is_declared and all(isinstance(each, Real) for each in steps.alphabet)
+    return column_of(name, GAUSSIAN if are_numbers else CATEGORICAL, steps)
+
+
+def _has_one_for_each(values: Any, data: Sequences) -> bool:
+    if isinstance(values, Sequences) or not hasattr(values, "__len__") or len(values) != len(data):
+        return False
+    return getattr(values, "ndim", 1) == 1 and not is_sequence(next(iter(values)))
+
+
+def split_off(data: Sequences, kinds: dict[str, str | None]) -> Sequences:
+    """These channels of a file become covariates. Without a kind, numbers count as numbers."""
+    steps = {each.name: each.with_blank().take(data.codes) for each in data.alphabet.columns}
+    covariates = []
+    for name, kind in kinds.items():
+        column = steps.pop(name)
+        if kind is None and column.kind == CATEGORICAL:
+            numbers = np.array([*map(as_number, column.alphabet), np.nan])
+            if np.isfinite(numbers[:-1]).all():
+                column = Column(name, GAUSSIAN, (), numbers[column.values])
+        covariates.append(column)
+    other = data.recoded(*joined(list(steps.values())))
+    other.emission_covariates = tuple(covariates)
+    return other

@@ -1,0 +1,35 @@
+"""Which forms of covariance among the Gaussian channels a fit has to try."""
+
+from collections.abc import Mapping
+
+from vbhmm.common.errors import InputError
+from vbhmm.components.emissions import DIAGONAL, FULL
+from vbhmm.data.outcomes import GAUSSIAN
+from vbhmm.optimize.priors import AUTO
+from vbhmm.posterior.settings import Settings
+from vbhmm.search.limits import MAX_CORRELATED
+
+COVARIANCES = AUTO, FULL, DIAGONAL
+
+
+def checked_covariance(value: object) -> str:
+    if not isinstance(value, str) or value.strip().lower() not in COVARIANCES:
+        raise InputError(f"covariance must be {AUTO!r}, {FULL!r} or {DIAGONAL!r}, not {value!r}")
+    return value.strip().lower()
+
+
+def forms_to_try(settings: Settings, channels: dict[str, str], of_init: str | None) -> list[str]:
+    """Under "auto", fixed emissions or an earlier model leave no choice."""
+    names = [name for name, kind in channels.items() if kind == GAUSSIAN]
+    if (asked := checked_covariance(settings.covariance)) == FULL and len(names) > MAX_CORRELATED:
+        raise InputError(
+            f"a full covariance takes up to {MAX_CORRELATED} Gaussian channels, not {len(names):,}"
+        )
+    if not 1 < len(names) <= MAX_CORRELATED:
+        return [DIAGONAL]
+    if asked != AUTO:
+        return [asked]
+    held = settings.fixed.get("emission") if isinstance(settings.fixed, Mapping) else None
+    if isinstance(held, Mapping) and not held.keys().isdisjoint([*names, ", ".join(names)]):
+        return [FULL if ", ".join(names) in held else DIAGONAL]
+    return [of_init] if of_init else [FULL, DIAGONAL]

@@ -1,0 +1,102 @@
+"""All the channels of a model that have a linear-Gaussian family, as one switching regression."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.errors import InputError
+from vbhmm.components.linear_gaussian import LinearGaussian
+from vbhmm.components.products import diagonal, lower_root
+from vbhmm.data.regressors import Regressors
+from vbhmm.data.sequences import Sequences
+
+
+class Regression:
+    """It works with each channel's distance from its centre, so that no square loses digits."""
+
+    def __init__(self, parts: list[tuple[LinearGaussian, Floats]], regressors: Regressors) -> None:
+        own = [channel for family, _ in parts for channel in family.marginals]
+        self.names, self._regressors = [each.name for each in own], regressors
+        self._centres = np.array([each.centre for each in own])
+        blocks = [family.regression(table) for family, table in parts]
+        self._coefficients = np.concatenate([each for each, _ in blocks], axis=1)
+        self.covariance, first = np.zeros((len(self._coefficients), len(own), len(own))), 0
+        for _, each in blocks:
+            place = slice(first, first := first + each.shape[1])
+            self.covariance[:, place, place] = each
+        self._on_earlier = self._coefficients[..., 1 : 1 + regressors.n_earlier]
+        self._on_covariates = self._coefficients[..., 1 + regressors.n_earlier :]
+        at_centres = self._on_earlier @ np.tile(self._centres, regressors.lags)
+        self._offsets = self._coefficients[..., 0] + at_centres - self._centres
+
+    def given(self, inputs: Floats, channel: str) -> Floats:
+        """(K, steps, 2): a channel's mean and sd. Both are NaN where an input is."""
+        place = self.names.index(channel)
+        own = self._coefficients[:, place]
+        mean = own[:, :1] + own[:, 1:] @ inputs.T
+        return np.stack([mean, np.sqrt(self.covariance[:, place, place, None]) + 0 * mean], axis=-1)
+
+    def drawn(
+        self,
+        states: Ints,
+        lengths: Ints,
+        covariates: Floats,
+        kept: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """(steps, D). What `kept` has is not drawn. Before a sequence, all lie at the centres."""
+        values = rng.normal(size=kept.shape)
+        for state, root in enumerate(lower_root(self.covariance)):
+            here = states == state
+            mean = self._offsets[state] + covariates[here] @ self._on_covariates[state].T
+            values[here] = mean + values[here] @ root.T
+        if self._regressors.lags:
+            from vbhmm.inference.compiled import autoregress
+
+            position = np.arange(len(states)) - np.repeat(lengths.cumsum() - lengths, lengths)
+            on_earlier, steps = np.ascontiguousarray(self._on_earlier), states.astype(np.intp)
+            autoregress(on_earlier, steps, position.astype(np.intp), kept - self._centres, values)
+        return values + self._centres
+
+    def last_values(self, data: Sequences) -> Floats:
+        """(sequences, lags · D): the inputs that the step after each takes from the past."""
+        if not (lags := self._regressors.lags):
+            return np.empty((len(data), 0))
+        steps = np.maximum(data.lengths.cumsum()[:, None] - 1 - np.arange(lags), 0)
+        values = self._regressors.values(data)[steps].reshape(len(data), -1)
+        if (is_short := np.isnan(values).any(axis=1) | (data.lengths < lags)).any():
+            raise InputError(
+                f"{data.name_of(int(is_short.argmax()))} must end in {lags} "
+                f"{'steps' if lags > 1 else 'step'} with a value in each Gaussian channel, as the "
+                "forecast starts from there"
+            )
+        return values
+
+    def ahead(
+        self, states: Floats, transition: Floats, earlier: Floats, covariates: Floats
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """The exact mean and sd, (sequences, D), at each step of `covariates`, (sequences, ·, ·).
+
+        For each state it carries the mean of s sᵀ · [that state], where s is 1 and the last values.
+        """
+        (n_sequences, n_states), size = states.shape, len(self.names)
+        width, new = 1 + earlier.shape[1], slice(1, 1 + size)
+        floats = 4 * n_sequences * n_states * (width + size) ** 2
+        checks.memory(8 * floats, "the forecast", "Forecast fewer sequences at a time")
+        earlier = earlier - np.tile(self._centres, self._regressors.lags)
+        known = np.column_stack([np.ones(n_sequences), earlier])
+        moments = states[..., None, None] * (known[:, :, None] * known[:, None])[:, None]
+        step = np.zeros((n_sequences, n_states, width + size, width))
+        step[..., 0, 0], step[..., new, 1:] = 1, self._on_earlier
+        step[..., 1 + size :, 1:] = np.eye(width - 1)
+        for own in covariates.swapaxes(0, 1):
+            step[..., new, 0] = self._offsets + np.einsum("kdc,sc->skd", self._on_covariates, own)
+            with np.errstate(all="ignore"):  # an explosive state makes a far forecast infinite
+                moments = step @ np.einsum("ij,siab->sjab", transition, moments) @ step.mT
+                moments[..., new, new] += moments[..., :1, :1] * self.covariance
+                total = moments.sum(axis=1)
+                variance = np.maximum(diagonal(total)[:, new] - total[:, new, 0] ** 2, 0.0)
+            yield self._centres + total[:, new, 0], np.sqrt(variance)
+            moments = moments[..., :width, :width]

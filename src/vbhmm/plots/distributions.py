@@ -1,0 +1,229 @@
+"""Whether the states' distributions suit the numbers: histograms and residuals."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Ints, Seed, normalise
+from vbhmm.components.family import Family
+from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.display.style import BLUE, GREY, literal_theme, panels
+from vbhmm.estimator import Model, posterior_of
+from vbhmm.models.channel_hmm import ChannelHMM
+from vbhmm.plots import legends
+from vbhmm.plots.legends import StateNames
+from vbhmm.plots.series import note_hidden_channels, numbers_of
+from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.residuals import residuals
+
+_MOST_STEPS = 100_000  # of the data's beginning
+_FINE = 8  # parts of a bin, over which a state's density is taken as flat
+_MOST_MIXED = 300  # steps, over whose lags and covariates a state's density is averaged
+_FAR = 3.0  # times the range of the middle 98%; what lies so far beyond it is left out
+_MOST_QUANTILES, _MOST_LAGS = 400, 20
+
+
+@literal_theme()
+def draw_densities(
+    model: Posterior, data: Sequences, known: Ints | None = None, state_names: StateNames = None
+) -> Figure:
+    data = data.beginning(_MOST_STEPS)
+    emissions, hmm = model.parameters.emissions, model.hmm
+    columns, inputs = numbers_of(emissions.explained(data)), emissions.regressors.inputs(data)
+    assert isinstance(hmm, ChannelHMM)
+    weights, own = (
+        np.repeat(data.counts, data.lengths),
+        None if known is None else known[: len(inputs)],
+    )
+    states = np.concatenate([rows for _, rows in model.predictor.state_windows(data, own)])
+    figure, row = panels(len(columns), 4.2, 2.8, 2)
+    colours, families = (
+        legends.state_colours(model.n_states),
+        {m.name: m for m in emissions.marginals},
+    )
+    for axes, column in zip(row, columns, strict=True):
+        family, steps = families[column.name], column.take(data.codes)
+        is_zero = np.asarray(family.has_mass(steps) & (not family.support.is_whole) & ~steps.is_gap)
+        left_out = (
+            [f"{weights @ is_zero / (weights @ ~steps.is_gap):.1%} zeros"] if is_zero.any() else []
+        )
+        axes.set(xlabel=legends.label(column.name), ylabel="density", yticks=[])
+        if not (is_shown := ~steps.is_gap & ~is_zero & (weights > 0)).any():
+            continue
+        edges = _edges(values := steps.values[is_shown], family.support.is_whole)
+        if n_far := int(((values < edges[0]) | (values > edges[-1])).sum()):
+            left_out.append(f"{n_far:,} far {'values' if n_far > 1 else 'value'}")
+        heights = np.histogram(values, edges, weights=weights[is_shown])[0] / np.diff(edges)
+        axes.stairs(heights, edges, fill=True, fc="0.82", lw=0)
+        visits = (states * weights[:, None])[~steps.is_gap]
+        places, densities = _densities(hmm, family, edges, visits, inputs[~steps.is_gap])
+        for density, colour in zip(densities, colours, strict=True):
+            axes.plot(places, density, color=colour, lw=1.5)
+        axes.plot(places, densities.sum(axis=0), color="0.1", lw=1, ls="--")
+        axes.set_ylim(
+            0, max(heights.max(), min(densities.sum(axis=0).max(), 2 * heights.max())) * 1.05
+        )
+        if left_out:
+            axes.set_title(f"not shown: {', '.join(left_out)}", size="small")
+    legends.legend_below(figure, colours[:60], legends.of_states(model, state_names)[:60], "state")
+    note_hidden_channels(figure, sum(not each.symbols for each in families.values()) - len(columns))
+    return figure
+
+
+def _edges(values: Floats, are_whole: bool) -> Floats:
+    """Rounded values get bins of whole multiples of their spacing, which make no false ripples."""
+    inner = np.quantile(values, [0.01, 0.99])
+    reach = _FAR * np.ptp(inner) or np.inf
+    values = np.unique(values[(values >= inner[0] - reach) & (values <= inner[1] + reach)])
+    spacing = 1.0 if are_whole or len(values) < 2 else float(np.diff(values).min())
+    n_bins = np.clip(2 * np.sqrt(len(values)), 40 if are_whole else 15, 60)
+    width = spacing * np.ceil((np.ptp(values) + spacing) / n_bins / spacing)
+    return (
+        values[0] - spacing / 2 + width * np.arange(np.ceil((np.ptp(values) + spacing) / width) + 1)
+    )
+
+
+def _densities(
+    hmm: ChannelHMM, family: Family, edges: Floats, visits: Floats, inputs: Floats
+) -> tuple[Floats, Floats]:
+    """Places, and each state's expected visits there for a unit of the axis.
+
+    They are differences of the distribution function, so that no narrow state falls between them.
+    """
+    fine = np.linspace(edges[0], edges[-1], _FINE * (len(edges) - 1) + 1)
+    if family.support.is_whole:
+        fine = np.unique(np.ceil(fine))
+    is_signed = family.support.holds(np.array(-1.0))
+    cuts, found = family.column(fine if is_signed else np.maximum(fine, 0)), []
+    for state, own in enumerate(visits.T):
+        levels = (np.arange(_MOST_MIXED if inputs.size else 1) + 0.5) / _MOST_MIXED
+        chosen = normalise(own).cumsum().searchsorted(levels).clip(max=len(own) - 1)
+        parameters = hmm.of_channel(family, inputs[chosen])[state]
+        below, above = (each.mean(axis=0) for each in family.tails(parameters[:, None], cuts))
+        shares = np.diff(below if family.support.is_whole else -above)
+        shares[shares < -0.5] += 1  # angles, where their range begins again
+        found.append(own.sum() * shares / np.diff(fine))
+    return (fine[:-1] + fine[1:] - family.support.is_whole) / 2, np.array(found)
+
+
+def state_densities(
+    model: Model,
+    data: SequencesLike,
+    *,
+    groups: GroupsLike = None,
+    emission_covariates: CovariatesLike = None,
+    state_names: StateNames = None,
+) -> Figure:
+    """A histogram of each channel of numbers, with each state's density and their sum.
+
+    A density is weighted by its state's share of the steps, and averaged over any lags and
+    covariates. It takes the first 100,000 steps.
+
+    Parameters
+    ----------
+    model : VBHMM or Posterior
+        A fitted model with a channel of numbers.
+    data : Sequences, or anything that it accepts
+        The sequences.
+    groups, emission_covariates : optional
+        As in `decode`.
+    state_names : list, optional
+        For the first so many states.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from vbhmm import VBHMM, plots
+    >>> data = [0.1, 0.4, 0.2, 0.3, 2.2, 2.6, 2.4, 2.1] * 10
+    >>> plots.state_densities(VBHMM(2).fit(data), data).savefig("figure.pdf")
+    """
+    model = posterior_of(model)
+    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    return draw_densities(model, sequences, None, state_names)
+
+
+@literal_theme()
+def residual_check(
+    model: Model,
+    data: SequencesLike,
+    *,
+    groups: GroupsLike = None,
+    emission_covariates: CovariatesLike = None,
+    random_state: Seed = 0,
+) -> Figure:
+    """The `residuals` of each channel of numbers: a normal QQ plot, and their autocorrelation.
+
+    If the model is right, the first follows the diagonal, and about 95% of the second lie in the
+    grey band. It takes the first 100,000 steps, and each sequence once.
+
+    Parameters
+    ----------
+    model : VBHMM or Posterior
+        A fitted model with a channel of numbers.
+    data : Sequences, or anything that it accepts
+        The sequences.
+    groups, emission_covariates, random_state : optional
+        As in `residuals`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from vbhmm import VBHMM, plots
+    >>> data = [0.1, 0.4, 0.2, 0.3, 2.2, 2.6, 2.4, 2.1] * 10
+    >>> plots.residual_check(VBHMM(2).fit(data), data).savefig("figure.pdf")
+    """
+    model = posterior_of(model)
+    sequences = model.predictor.encode(data, None, groups, emission_covariates).beginning(
+        _MOST_STEPS
+    )
+    names = [each.name for each in numbers_of(sequences)]
+    found = residuals(model.predictor, sequences, checks.generator(random_state))
+    position = np.arange(len(sequences.codes)) - np.repeat(sequences.offsets, sequences.lengths)
+    figure = Figure(figsize=(9, 2.5 * len(names) + 0.3), layout="constrained")
+    grid = figure.subplots(len(names), 2, squeeze=False, width_ratios=[1, 1.5])
+    for (left, right), name in zip(grid, names, strict=True):
+        _quantiles(left, found[name][~np.isnan(found[name])])
+        left.set(xlabel="normal quantile", ylabel=f"{legends.label(name)}: residual")
+        lags, correlations, n_pairs = autocorrelation(found[name], position)
+        reach = 1.96 / np.sqrt(n_pairs)
+        right.bar(lags, 2 * reach, 1, -reach, color="0.88", lw=0)
+        right.vlines(lags, 0, correlations, color=BLUE, lw=2.5)
+        right.axhline(0, color=GREY, lw=0.8)
+        right.use_sticky_edges = False
+        right.locator_params("x", integer=True)
+        right.set(xlabel="lag", ylabel="autocorrelation")
+    note_hidden_channels(figure, len(found) - len(names))
+    return figure
+
+
+def _quantiles(axes: Axes, values: Floats) -> None:
+    """Of many, those that lie evenly along the axis, so that the tails keep all theirs."""
+    normal = ndtri((np.arange(len(values)) + 0.5) / max(len(values), 1))
+    shown = np.unique(
+        normal.searchsorted(np.linspace(-5, 5, _MOST_QUANTILES)).clip(max=len(values) - 1)
+    )
+    shown = shown[shown >= 0]
+    axes.axline((0, 0), slope=1, color=GREY, lw=0.8)
+    axes.plot(normal[shown], np.sort(values)[shown], "o", color=BLUE, ms=3, mew=0)
+
+
+def autocorrelation(values: Floats, position: Ints) -> tuple[Ints, Floats, Floats]:
+    """Within sequences and without gaps: the lags that occur, its values, and their pairs."""
+    is_seen = ~np.isnan(values)
+    centred = np.where(is_seen, values - np.nansum(values) / max(is_seen.sum(), 1), 0.0)
+    lags = np.arange(1, min(_MOST_LAGS, position.max()) + 1)
+    sums, n_pairs = (
+        np.array([(each[n:] * each[:-n]) @ (position[n:] >= n) for n in lags], float)
+        for each in (centred, is_seen.astype(float))
+    )
+    variance, occurs = centred @ centred / max(is_seen.sum(), 1) or 1.0, n_pairs > 0
+    return lags[occurs], sums[occurs] / n_pairs[occurs] / variance, n_pairs[occurs]
