@@ -17,6 +17,7 @@ from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose
 from vbhmm.fitting.run import search
+from vbhmm.fitting.update import updated
 from vbhmm.io import model_file
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.objective import Objective
@@ -202,6 +203,47 @@ class VBHMM:
         search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self
 
+    def partial_fit(
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        *,
+        y: object = None,
+        groups: GroupsLike = None,
+        states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
+    ) -> Self:
+        """Learn from further sequences, with the posterior so far as the prior.
+
+        The model keeps its size, its alphabet, its priors and the order of its states. An
+        estimator that has no model yet makes a whole `fit`.
+
+        Parameters
+        ----------
+        data, lengths, y, groups, states, emission_covariates
+            As in `fit`. Each sequence is a new one, which begins as the earlier ones did.
+
+        Returns
+        -------
+        VBHMM
+            The estimator itself, with a new `posterior_`.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20).partial_fit("aaaaaaaa")
+        >>> model.emission_table().idxmax(axis=1).tolist()
+        ['a', 'b']
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(
+                data, lengths, groups=groups, states=states, emission_covariates=emission_covariates
+            )
+        self.posterior_ = updated(
+            self.posterior_, data, lengths, groups, states, emission_covariates
+        )
+        return self
+
     hmm_ = _attribute(lambda own: own.hmm)
     n_states_ = _attribute(lambda own: own.n_states)
     n_active_states_ = _attribute(lambda own: own.parameters.n_active_states)
@@ -230,6 +272,7 @@ class VBHMM:
     score = _method(Posterior.score)
     decode = _method(Posterior.decode)
     state_probabilities = _method(Posterior.state_probabilities)
+    filter = _method(Posterior.filter)
     residuals = _method(Posterior.residuals)
     predict_next = _method(Posterior.predict_next)
     forecast = _method(Posterior.forecast)

@@ -84,3 +84,14 @@ def test_what_the_commands_lack_is_named(fitted, tmp_path, capsys):
         ),
     ):
         assert run(*words) == 2 and cause in capsys.readouterr().err
+
+
+def test_an_update_adds_a_file_to_what_the_model_has_learned(fitted, tmp_path, capsys):
+    table, file, out = fitted
+    assert run("fit", file, "--init", out, "--update", "--out", tmp_path) == 0
+    expected = load(out).partial_fit(table, [80] * 3)
+    assert_allclose(load(tmp_path).emission_posterior_, expected.emission_posterior_)
+    assert pd.read_csv(tmp_path / "intervals.csv").corrected.all()
+    for cause, *words in (("needs --init",), ("takes no --states", "--init", out, "--states", 3)):
+        assert run("fit", file, "--update", *words, "--out", tmp_path) == 2
+        assert cause in capsys.readouterr().err

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from scipy.special import logsumexp
 
 from vbhmm import VBHMM, Sequences, check
-from vbhmm.components import gaussian
+from vbhmm.components import measured
 from vbhmm.components.emissions import Emissions
 from vbhmm.diagnostics.autoregression import HIGHEST_ORDER, autoregression
 from vbhmm.diagnostics.chains import contexts, markov_chain
@@ -90,7 +90,7 @@ def log_student(design, values, weight, variance):
 
 
 def test_the_free_energies_of_measurements_are_those_of_their_joint_distribution(monkeypatch):
-    monkeypatch.setattr(gaussian, "CANDIDATE_VARIANCES", [0.01])
+    monkeypatch.setattr(measured, "_CANDIDATE_VARIANCES", [0.01])
     values = np.random.default_rng(0).normal(size=30).cumsum()
     data, weights = one(values), np.ones(30)
     (channel,) = channels = Emissions.for_data(data).families
@@ -109,7 +109,7 @@ def test_the_free_energies_of_measurements_are_those_of_their_joint_distribution
         given(order, np.arange(order, 30)) + sum(given(step, [step]) for step in range(order))
         for order in range(1, HIGHEST_ORDER + 1)
     ]
-    found = autoregression(data, channels, [], weights).free_energy(weights)
+    found = autoregression(data, data, channels, [], weights).free_energy(weights)
     assert_allclose(found, units - logsumexp(by_order, b=1 / HIGHEST_ORDER))
 
 

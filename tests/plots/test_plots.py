@@ -9,8 +9,8 @@ from scipy.spatial.distance import pdist
 
 from vbhmm import HMM, VBHMM, check, plots
 from vbhmm.display.style import as_bytes
+from vbhmm.plots.colour_rows import aggregated
 from vbhmm.plots.graph import supported_moves
-from vbhmm.plots.paths import aggregated
 
 RUNS = [list("aaaabbbb")] * 50
 

@@ -54,3 +54,9 @@ def test_with_one_channel_of_numbers_states_go_by_their_mean_and_empty_ones_last
     means = np.tile(np.repeat([200, 5, 40], [30, 10, 20]), 4)
     data = Sequences.from_channels({"x": np.random.default_rng(0).poisson(means)}, kind)
     assert VBHMM(4).fit(data).decode(data)[0][[0, 30, 40]].tolist() == [2, 0, 1]
+
+
+def test_compass_directions_on_the_cut_have_ordinary_residuals():
+    angles = np.round(np.random.default_rng(0).vonmises(0, 1, 2000) * 4 / np.pi) * np.pi / 4
+    data = Sequences.from_channels({"x": angles % (2 * np.pi)}, "von-mises")
+    assert stats.kstest(VBHMM(1).fit(data).residuals(data)["x"], "norm").pvalue > 0.01

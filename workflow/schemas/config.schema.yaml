@@ -216,6 +216,7 @@ properties:
         known_file: {type: string}
         clusters: {anyOf: [{type: integer, minimum: 1, maximum: 32}, {const: auto}]}
         init: {type: string}
+        update: {type: boolean}
         method: {enum: [viterbi, posterior]}
         checks: {type: boolean}
         state_names: {type: [string, array], items: {type: string}}

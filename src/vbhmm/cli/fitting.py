@@ -62,6 +62,9 @@ def add_commands(commands: Any) -> None:
     )
     model.add_argument("--init", metavar="MODEL", help="descend from this, and keep its settings")
     model.add_argument(
+        "--update", action="store_true", help="add the file's sequences to what --init has learned"
+    )
+    model.add_argument(
         "--fixed", metavar="A,B", help="of start, transition and emission: keep those of --init"
     )
     model.add_argument(

@@ -112,13 +112,18 @@ class VonMises(Integrated):
         return -fall - np.log(_TURN * i0e(concentration))
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        """The circle is cut where the range of the angles begins."""
+        """The circle is cut where the range of the angles begins. A value on the cut would lie
+        infinitely far out, so each stands for the interval that rounds to it."""
         from scipy.stats import vonmises  # slow to import
 
-        (mean, concentration), x = unstack(parameters), self.wrapped(np.nan_to_num(column.values))
-        cut = vonmises.cdf(-np.pi * self.has_negatives - mean, concentration)
-        below = np.clip(vonmises.cdf(x - mean, concentration) - cut, 1e-15, 1 - 1e-15)
-        return below, 1 - below
+        (mean, concentration), half = unstack(parameters), min(self.resolution, _TURN / 4) / 2
+        x = self.wrapped(np.nan_to_num(column.values) + half) - half
+        cut = vonmises.cdf(-np.pi * self.has_negatives - half - mean, concentration)
+        low, high = (vonmises.cdf(x + side - mean, concentration) - cut for side in (-half, half))
+        return np.clip(low, 1e-15, 1), np.clip(1 - high, 1e-15, 1)
+
+    def has_mass(self, column: Column) -> bool:
+        return True
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         return self.wrapped(rng.vonmises(parameters[0], parameters[1], len(column.values)))

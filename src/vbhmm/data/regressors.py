@@ -74,13 +74,18 @@ class Regressors(NamedTuple):
         columns = {each.name: each.values for each in columns_of(data)}
         return np.column_stack([columns[name][data.codes] for name in self.channels])
 
-    def inputs(self, data: Sequences) -> Floats:
-        """(steps, inputs), with NaN for what is not known."""
+    def inputs(self, data: Sequences, before: Floats | None = None) -> Floats:
+        """(steps, inputs), with NaN for what is not known.
+
+        A single sequence may follow the values `before` it, as (lags, channels).
+        """
         if not self.channels:
             return np.empty((len(data.codes), 0))
         values, backs = self.values(data), range(1, self.lags + 1)
         position = (np.arange(len(values)) - np.repeat(data.offsets, data.lengths))[:, None]
         earlier = (np.where(position >= n, np.roll(values, n, axis=0), np.nan) for n in backs)
+        if before is not None:
+            earlier = (np.vstack([before, values])[self.lags - n : -n] for n in backs)
         return np.column_stack([*earlier, self.of_covariates(data, ~np.isnan(values).all(axis=1))])
 
     def of_covariates(self, data: Sequences, is_needed: Any = True) -> Floats:
@@ -99,11 +104,11 @@ class Regressors(NamedTuple):
             parts.append(_coded(column, levels, data))
         return np.column_stack([np.empty((len(data.codes), 0)), *parts])
 
-    def attached(self, data: Sequences) -> Sequences:
+    def attached(self, data: Sequences, before: Floats | None = None) -> Sequences:
         """The outcomes then include the inputs, as the covariates of the first Gaussian channel."""
         if not self.channels:
             return data
-        inputs, first = self.inputs(data), self.channels[0]
+        inputs, first = self.inputs(data, before), self.channels[0]
         steps = (each.take(data.codes) for each in columns_of(data))
         own = [each._replace(covariates=inputs if each.name == first else None) for each in steps]
         return data.recoded(*joined(own))

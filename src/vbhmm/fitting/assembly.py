@@ -27,22 +27,14 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
         mixture, prior = _in_order(mixture, prior, priors)
     clusters, sizes = mixture.clusters, tuple(each.size for each in mixture.clusters)
 
-    def posterior(counts: list[Counts]) -> Counts:
-        return joined([_posterior(priors, *pair) for pair in zip(prior, counts, strict=True)])
-
+    whole, by_group = posteriors(mixture, prior, priors.constraints().is_held)
     division = None
     if problem.population:
-        by_group = [
-            posterior([_of_group(each, group) for each in clusters])
-            for group in range(len(mixture.shares))
-        ]
         differs = np.concatenate([each.differs[1:] for each in clusters])
         division = Division(
             sizes,
             problem.group_labels,
-            mixture.shares + SHARE_PRIOR,
-            np.array([each.start for each in by_group]),
-            np.array([each.transition for each in by_group]),
+            *by_group,
             [("start", place) for place, each in enumerate(clusters) if each.differs[0]]
             + [("transition", state) for state in np.flatnonzero(differs).tolist()],
             repeats.lowest(result, "by_clusters", len(sizes)),
@@ -50,7 +42,7 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
     keeps_order = problem.start or priors.names_states
     parameters = Parameters(
         priors.emissions,
-        posterior([each.pooled() for each in clusters]),
+        whole,
         joined(prior),
         tuned=priors.tuning.parts,
         price=sum(price for _, price in chosen),
@@ -72,6 +64,21 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
     groups = problem.population.groups if problem.population else np.zeros(len(data), int)
     correction = Correction(parameters, Training(data.recoded(data.codes, data.alphabet), groups))
     return Posterior(parameters, problem.state_labels, settings, search, correction)
+
+
+def posteriors(
+    mixture: Mixture, prior: list[Counts], is_held: Counts | None
+) -> tuple[Counts, tuple[Floats, Floats, Floats]]:
+    """That of all groups together; and each group's shares, start and transitions."""
+
+    def posterior(counts: list[Counts]) -> Counts:
+        return joined([_posterior(is_held, *pair) for pair in zip(prior, counts, strict=True)])
+
+    clusters, groups = mixture.clusters, range(len(mixture.shares))
+    each = [posterior([_of_group(own, group) for own in clusters]) for group in groups]
+    start, transition = (np.array([own[part] for own in each]) for part in (0, 1))
+    whole = posterior([own.pooled() for own in clusters])
+    return whole, (mixture.shares + SHARE_PRIOR, start, transition)
 
 
 def _runner_up(result: Result, repeats: Repeats, size: int) -> tuple[int, float] | None:
@@ -136,7 +143,7 @@ def _of_group(cluster: Cluster, group: int) -> Counts:
     )
 
 
-def _posterior(priors: Priors, prior: Counts, counts: Counts) -> Counts:
-    if is_held := priors.constraints().is_held:
+def _posterior(is_held: Counts | None, prior: Counts, counts: Counts) -> Counts:
+    if is_held:
         counts = Counts(*(np.where(h, 0.0, own) for h, own in zip(is_held, counts, strict=True)))
     return Counts(*map(np.add, prior, counts))

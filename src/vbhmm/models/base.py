@@ -65,6 +65,10 @@ class PathModel:
             emission = only_in_known_states(emission, sequences.alphabet)
         return sequences, self._weights(end_state)._replace(emission=emission)
 
+    def weights_on(self, coded: Sequences) -> Weights:
+        """On the outcomes of data that are coded for this model already."""
+        return self.log_weights._replace(emission=self._emissions(coded))
+
     def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
         """On the outcomes of `data`, which are these coded ones with any known states."""
         emission = self._emissions(plain)

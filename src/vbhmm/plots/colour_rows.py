@@ -33,6 +33,7 @@ def aggregated(rows: list[Ints], n_values: int) -> Floats:
 
 def draw_rows(axes: Axes, rows: list[Ints], colours: list[Colour], behind: float = 0.0) -> None:
     """With `behind`, they shade all that the axes hold already, with that opacity."""
+    bottom, top = axes.get_ylim() if behind else (len(rows), 0)
     axes.imshow(
         aggregated(rows, len(colours)),
         ListedColormap(colours),
@@ -41,5 +42,5 @@ def draw_rows(axes: Axes, rows: list[Ints], colours: list[Colour], behind: float
         alpha=behind or None,
         aspect="auto",
         interpolation="none",
-        extent=(-0.5, max(map(len, rows)) - 0.5, *(axes.get_ylim() if behind else (len(rows), 0))),
+        extent=(-0.5, max(map(len, rows)) - 0.5, bottom, top),
     )

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, Seed, normalise
+from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.components.family import Family
 from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
@@ -23,6 +23,7 @@ _MOST_STEPS = 100_000  # of the data's beginning
 _FINE = 8  # parts of a bin, over which a state's density is taken as flat
 _MOST_MIXED = 300  # steps, over whose lags and covariates a state's density is averaged
 _FAR = 3.0  # times the range of the middle 98%; what lies so far beyond it is left out
+_WIDE_RANGE = 100  # amounts whose middle 98% span more than this factor get a logarithmic axis
 _MOST_QUANTILES, _MOST_LAGS = 400, 20
 
 
@@ -46,31 +47,43 @@ def draw_densities(
     )
     for axes, column in zip(row, columns, strict=True):
         family, steps = families[column.name], column.take(data.codes)
-        is_zero = np.asarray(family.has_mass(steps) & (not family.support.is_whole) & ~steps.is_gap)
+        is_zero = (steps.values == 0) & _is_amount(family)
         left_out = (
             [f"{weights @ is_zero / (weights @ ~steps.is_gap):.1%} zeros"] if is_zero.any() else []
         )
         axes.set(xlabel=legends.label(column.name), ylabel="density", yticks=[])
         if not (is_shown := ~steps.is_gap & ~is_zero & (weights > 0)).any():
             continue
-        edges = _edges(values := steps.values[is_shown], family.support.is_whole)
+        values = steps.values[is_shown]
+        is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
+        on_axis = np.log if is_log else np.asarray
+        edges = _edges(on_axis(values), family.support.is_whole)
+        edges = np.exp(edges) if is_log else edges
+        axes.set_xscale("log" if is_log else "linear")
         if n_far := int(((values < edges[0]) | (values > edges[-1])).sum()):
             left_out.append(f"{n_far:,} far {'values' if n_far > 1 else 'value'}")
-        heights = np.histogram(values, edges, weights=weights[is_shown])[0] / np.diff(edges)
+        heights = np.histogram(values, edges, weights=weights[is_shown])[0] / np.diff(
+            on_axis(edges)
+        )
         axes.stairs(heights, edges, fill=True, fc="0.82", lw=0)
         visits = (states * weights[:, None])[~steps.is_gap]
-        places, densities = _densities(hmm, family, edges, visits, inputs[~steps.is_gap])
+        places, densities = _densities(hmm, family, edges, is_log, visits, inputs[~steps.is_gap])
         for density, colour in zip(densities, colours, strict=True):
             axes.plot(places, density, color=colour, lw=1.5)
         axes.plot(places, densities.sum(axis=0), color="0.1", lw=1, ls="--")
         axes.set_ylim(
-            0, max(heights.max(), min(densities.sum(axis=0).max(), 2 * heights.max())) * 1.05
+            0, max(heights.max(), min(np.nanmax(densities.sum(axis=0)), 2 * heights.max())) * 1.05
         )
         if left_out:
             axes.set_title(f"not shown: {', '.join(left_out)}", size="small")
     legends.legend_below(figure, colours[:60], legends.of_states(model, state_names)[:60], "state")
     note_hidden_channels(figure, sum(not each.symbols for each in families.values()) - len(columns))
     return figure
+
+
+def _is_amount(family: Family) -> bool:
+    """Whether its values are never negative, and zero has a probability of its own."""
+    return not family.support.is_whole and not family.support.holds(np.array(-1.0))
 
 
 def _edges(values: Floats, are_whole: bool) -> Floats:
@@ -87,25 +100,27 @@ def _edges(values: Floats, are_whole: bool) -> Floats:
 
 
 def _densities(
-    hmm: ChannelHMM, family: Family, edges: Floats, visits: Floats, inputs: Floats
+    hmm: ChannelHMM, family: Family, edges: Floats, is_log: bool, visits: Floats, inputs: Floats
 ) -> tuple[Floats, Floats]:
     """Places, and each state's expected visits there for a unit of the axis.
 
     They are differences of the distribution function, so that no narrow state falls between them.
     """
-    fine = np.linspace(edges[0], edges[-1], _FINE * (len(edges) - 1) + 1)
+    fine = (np.geomspace if is_log else np.linspace)(
+        edges[0], edges[-1], _FINE * (len(edges) - 1) + 1
+    )
     if family.support.is_whole:
         fine = np.unique(np.ceil(fine))
-    is_signed = family.support.holds(np.array(-1.0))
-    cuts, found = family.column(fine if is_signed else np.maximum(fine, 0)), []
+    widths = np.diff(np.log(fine) if is_log else fine)
+    cuts, found = family.column(np.maximum(fine, TINY) if _is_amount(family) else fine), []
     for state, own in enumerate(visits.T):
         levels = (np.arange(_MOST_MIXED if inputs.size else 1) + 0.5) / _MOST_MIXED
         chosen = normalise(own).cumsum().searchsorted(levels).clip(max=len(own) - 1)
         parameters = hmm.of_channel(family, inputs[chosen])[state]
         below, above = (each.mean(axis=0) for each in family.tails(parameters[:, None], cuts))
-        shares = np.diff(below if family.support.is_whole else -above)
-        shares[shares < -0.5] += 1  # angles, where their range begins again
-        found.append(own.sum() * shares / np.diff(fine))
+        shares = np.diff(below if family.support.is_whole else (below - above) / 2)
+        shares[shares < -0.25] = np.nan  # angles, where their range begins again
+        found.append(own.sum() * shares / widths)
     return (fine[:-1] + fine[1:] - family.support.is_whole) / 2, np.array(found)
 
 

@@ -16,7 +16,7 @@ from vbhmm.optimize.objective import Constraints, Objective
 from vbhmm.posterior.linear_response import OtherData, Response, Tick, by_row
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.search import moves
-from vbhmm.search.mixtures.objective import SHARE_PRIOR, Cluster, Mixture, MixtureObjective
+from vbhmm.search.mixtures.objective import SHARE_PRIOR, Cluster, Mixture, MixtureObjective, Stratum
 from vbhmm.search.mixtures.strategy import Population
 
 MAX_PARAMETERS = 3000  # each costs a pass over the data, and the matrices 72 MB each
@@ -99,13 +99,18 @@ def _for_hidden_paths(
     is_large = np.count_nonzero(parameters.posterior.flat()) > MOST_SAVED
     if is_large and training.hides_nothing(parameters):
         return parameters.no_inflation()
-    population = Population(
-        *training, len(parameters.division.shares) if parameters.division else 1
-    )
-    if not population.sizes.all():
+    strata, mixture, parts = at_work(parameters, training)
+    return by_response(MixtureObjective(strata, mixture, parts), mixture, parameters, most, tick)
+
+
+def at_work(
+    parameters: Parameters, training: Training
+) -> tuple[list[Stratum], Mixture, list[list[Objective]]]:
+    """The arguments of a `MixtureObjective` of these data, under the priors as they were chosen."""
+    n_groups = len(parameters.division.shares) if parameters.division else 1
+    if not (population := Population(*training, n_groups)).sizes.all():
         raise OtherData
     mixture = _as_mixture(parameters, population.sizes)
-    # The prior stays as it was chosen: a tilt is too slight to change the choice.
     held = parameters.fixed.held(parameters.emissions) if parameters.fixed else ()
     make = partial(
         Objective, constraints=Constraints(isinstance(training.data.alphabet, Labelled), *held)
@@ -117,11 +122,15 @@ def _for_hidden_paths(
         ]
         for place in range(len(mixture.clusters))
     ]
-    response = Response(
-        MixtureObjective(population.apart, mixture, parts), mixture, parameters, most, tick
-    )
+    return population.apart, mixture, parts
 
-    size, n_groups = len(parameters.posterior.start), population.n_groups
+
+def by_response(
+    objective: MixtureObjective, mixture: Mixture, parameters: Parameters, most: int, tick: Tick
+) -> Inflation:
+    """The prior stays as it was chosen: a tilt is too slight to change the choice."""
+    response = Response(objective, mixture, parameters, most, tick)
+    size, n_groups = len(parameters.posterior.start), len(mixture.shares)
     start, transition = np.ones((n_groups + 1, size)), np.ones((n_groups + 1, size, size))
     for cluster, (places, own) in enumerate(
         zip(response.places.clusters, mixture.clusters, strict=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.timeline import numbers_rows, times_ahead
 from vbhmm.posterior.tables import labels, table
@@ -26,8 +26,11 @@ def sequence_index(data: Sequences) -> "Index":
     return labels(np.arange(len(data)) if data.names is None else data.names, "sequence")
 
 
-def by_step(data: Sequences, rows: list[Floats], columns: "Index") -> "DataFrame":
-    position = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths)
+def by_step(
+    data: Sequences, rows: list[Floats], columns: "Index", first: Ints | int = 0
+) -> "DataFrame":
+    """`first` is the position at which each sequence begins."""
+    position = np.arange(len(data.codes)) - np.repeat(data.offsets - first, data.lengths)
     levels = [sequence_index(data).repeat(data.lengths), labels(position, "position")]
     if (times := _times(data)) is not None:
         levels.append(labels(times, "time"))

@@ -21,6 +21,7 @@ from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior import frames, tables
 from vbhmm.posterior.averaging import log_gains
 from vbhmm.posterior.correction import MOST_SAVED, Correction, Training
+from vbhmm.posterior.filter import Filter
 from vbhmm.posterior.linear_response import TooLarge
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.predictor import VITERBI, MeanHMM, Predictor, require_method
@@ -318,6 +319,30 @@ class Posterior:
         windows = self.predictor.state_windows(sequences, known, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
 
+    def filter(self, *, groups: GroupsLike = None) -> Filter:
+        """A filter for sequences that arrive piece by piece, which goes on from where it stopped.
+
+        Parameters
+        ----------
+        groups : list or Series, optional
+            The group of each sequence.
+
+        Returns
+        -------
+        Filter
+            Its `update(data)` takes the next steps of each sequence, and returns the states'
+            probabilities there, given all the steps so far.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> running = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20).filter()
+        >>> _ = running.update("aab")
+        >>> running.update([None])[1].round(1).to_dict()
+        {(0, 3): 1.0}
+        """
+        return Filter(self.predictor, self._states("state"), groups)
+
     def residuals(
         self,
         data: SequencesLike,
@@ -343,7 +368,8 @@ class Posterior:
         emission_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
         random_state : int or numpy.random.Generator, default 0
-            A count, or an amount of zero, gets a random place within its own probability.
+            A count, an amount of zero or a rounded angle gets a random place within its own
+            probability.
 
         Returns
         -------

@@ -60,12 +60,7 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
             "arrays, and no known states or fixed parameters"
         )
     _at_most(priors.emissions.width, MAX_SYMBOLS, "distinct symbols")
-    checks.memory(
-        estimated_bytes(data, n_states, priors.emissions),
-        f"{n_states} states, {len(data.alphabet):,} symbols or distinct values and "
-        f"{len(data):,} sequences",
-        "Use fewer states, merge rare symbols, or give equal sequences once with a count",
-    )
+    check_memory(data, priors.emissions, n_states)
     if priors.names_states:
         # Decoding names the first sequence that zeros or known states rule out.
         start, transition, emission = priors.of_size(n_states)
@@ -75,6 +70,15 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
         emitted = OutcomeTable(priors.emissions, counted.alphabet).log_weights(natural)
         allowed = Weights(log(start)[None], log(transition)[None], emitted[None])
         best_paths(counted, allowed)
+
+
+def check_memory(data: Sequences, emissions: Emissions, n_states: int) -> None:
+    checks.memory(
+        estimated_bytes(data, n_states, emissions),
+        f"{n_states} states, {len(data.alphabet):,} symbols or distinct values and "
+        f"{len(data):,} sequences",
+        "Use fewer states, merge rare symbols, or give equal sequences once with a count",
+    )
 
 
 def check_data(data: Sequences) -> None:

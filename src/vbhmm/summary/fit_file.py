@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from vbhmm.estimator import VBHMM
+from vbhmm.fitting.update import updated
 from vbhmm.io.model_file import dumps, locate, read_model
 from vbhmm.io.readers import FileData, read_files
+from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import in_batches
 from vbhmm.search import limits
 from vbhmm.summary import MODEL, fit_outputs, summary
@@ -19,7 +21,7 @@ from vbhmm.summary.console import Progress, Signals, say
 from vbhmm.summary.folder import Folder
 from vbhmm.summary.new_files import naming, read_as, read_for
 from vbhmm.summary.results import Presentation, write_results
-from vbhmm.summary.settings import estimator, reading_options
+from vbhmm.summary.settings import estimator, reading_options, require_only_reading
 
 
 def _presentation(settings: dict[str, Any]) -> Presentation:
@@ -84,6 +86,9 @@ def fit_file(
     settings = dict(settings)
     init, how = settings.pop("init", None), _presentation(settings)
     earlier, remembered = (None, {}) if init is None else read_model(init)
+    if is_update := settings.pop("update", False):
+        require_only_reading(settings, earlier)
+        how = replace(how, checks=False)  # they would refit the model to the new data alone
     model = estimator(settings, earlier)
     options, separator = reading_options(settings, earlier, remembered)
     required = fit_outputs({"clusters": model.n_clusters, "group": options.group})
@@ -94,7 +99,11 @@ def fit_file(
     reading, heading = _announced(read, quiet)
     progress, signals, lines = Progress(quiet), Signals(), list[str]()
     with _until_stopped(folder, progress, signals):
-        search = partial(model.fit, reading.data, states=reading.states, init=earlier)
+        search: Callable[..., VBHMM] = partial(
+            model.fit, reading.data, states=reading.states, init=earlier
+        )
+        if is_update and earlier:
+            search = partial(_update, model, earlier, reading)
         interrupted = _fit_and_save(model, search, paths, reading, folder, progress, signals)
         lines += summary.account(model.posterior_, interrupted, earlier is not None)
         # One Ctrl-C ends only the search. Any other signal ends all but the saving.
@@ -107,6 +116,11 @@ def fit_file(
             if not interrupted:
                 folder.finish()
     return _ending(heading[:quiet] + lines, folder, signals)
+
+
+def _update(model: VBHMM, earlier: Posterior, reading: FileData, progress: Progress) -> VBHMM:
+    model.posterior_ = updated(earlier, reading.data, states=reading.states)
+    return model
 
 
 def summarise_file(

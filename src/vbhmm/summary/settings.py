@@ -30,6 +30,16 @@ def reading_options(
     return remembered_options(earlier, remembered, settings)
 
 
+def require_only_reading(settings: dict[str, Any], earlier: Posterior | None) -> None:
+    """As an update does."""
+    if earlier is None:
+        raise InputError("--update needs --init, the model that is to learn more")
+    if others := set(settings) - _READING - {"jobs", "seed"}:
+        raise InputError(
+            f"--update keeps the model's settings, so it takes no --{min(others).replace('_', '-')}"
+        )
+
+
 def estimator(settings: dict[str, Any], earlier: Posterior | None) -> VBHMM:
     """What is not given is as in the `earlier` model."""
     given = {_MODEL_ARGUMENTS.get(k, k): v for k, v in settings.items() if k not in _READING}

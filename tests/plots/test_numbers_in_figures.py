@@ -54,7 +54,7 @@ def test_the_densities_of_every_kind_hold_the_values_that_are_shown(kind):
     model = VBHMM(2, lags=int(kind == "lagged"), effort=0).fit(data)
     (axes,) = plots.state_densities(model, data).axes
     (heights, edges, _), (places, total) = axes.patches[0].get_data(), axes.lines[-1].get_data()
-    assert_allclose(total.sum() * np.diff(places).mean(), heights @ np.diff(edges), rtol=0.1)
+    assert_allclose(np.nansum(total) * np.diff(places).mean(), heights @ np.diff(edges), rtol=0.1)
     for draw in (plots.observed_and_decoded, plots.residual_check, plots.forecast_band):
         assert as_bytes(draw(model, data), "pdf").startswith(b"%PDF")
 
@@ -92,3 +92,12 @@ def test_a_forecasts_band_holds_nine_tenths_of_its_mixture(flow):
 def test_symbols_are_refused_by_name(draw):
     with pytest.raises(InputError, match="needs a channel of numbers"):
         draw(VBHMM(1).fit(list("abba")), list("abba"))
+
+
+def test_amounts_of_very_different_sizes_get_a_logarithmic_axis():
+    values = np.random.default_rng(0).gamma(2, 1000.0**IS_HIGH) * (np.arange(400) % 10 > 0)
+    data = Sequences.from_channels({"x": values}, "gamma")
+    (axes,) = plots.state_densities(VBHMM(2).fit(data), data).axes
+    assert (axes.get_xscale(), axes.get_title()) == ("log", "not shown: 10.0% zeros")
+    places, total = axes.lines[-1].get_data()
+    assert_allclose(np.trapezoid(total, np.log(places)), 360, rtol=0.03)
