@@ -48,7 +48,10 @@ def lags(folder):
             theirs, reached = on_the_clock(partial(peer.fit, search_reps=20))
             ours, model = on_the_clock(partial(VBHMM(size, lags=1, random_state=seed).fit, rate))
             highest = check(model, rate).criteria["log_likelihood"]
-            assert highest > reached.llf - SAME
+            # Their likelihood can grow without bound on tied values, so it is no yardstick.
+            states = [None, *reached.smoothed_marginal_probabilities.argmax(axis=1).tolist()]
+            known = VBHMM(size, lags=1, effort=0).fit(rate, states=states)
+            assert model.free_energy_ < VBHMM().fit(rate, init=known).free_energy_ + SAME
             runs.append([theirs, ours, reached.llf, highest, model.score(rate)])
         theirs, ours, *found = np.transpose(runs)
         ranges = (" to ".join(dict.fromkeys(f"{x:.2f}" for x in (min(e), max(e)))) for e in found)

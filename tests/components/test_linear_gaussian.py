@@ -12,6 +12,7 @@ from scipy import special, stats
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
+from vbhmm.components.measured import WEIGHTS
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.components.products import as_matrix
 
@@ -426,3 +427,29 @@ def test_what_cannot_be_predicted_is_refused_by_name(regressed):
     ):
         with pytest.raises(InputError, match=cause):
             call()
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.85, 0.9999])
+def test_the_chosen_prior_is_within_a_nat_of_the_best_on_its_grid(correlation):
+    rng, states = np.random.default_rng(0), np.arange(400) // 25 % 2
+    values = rng.multivariate_normal([0, 0], covariance(correlation, 2), 400) + np.outer(
+        states, [3, 30]
+    )
+    ((family, posterior, prior, _),) = (
+        VBHMM(2, covariance="full").fit(values).posterior_.parameters.components
+    )
+    (variances, prices), statistics = family._variances, posterior - prior
+    weight, one, other = np.indices((len(WEIGHTS.values), *[len(variances)] * 2)).reshape(3, -1)
+    every = family._prior(WEIGHTS.values[weight, None], variances[np.column_stack([one, other])])
+    net = family.log_evidence(statistics, every[:, None]).sum(axis=1)
+    net -= WEIGHTS.prices[weight] + prices[0, one] + prices[1, other]
+    chosen, price = family.tuned(statistics, prior, None, None)
+    assert 0 <= net.max() - (family.log_evidence(statistics, chosen).sum() - price) + 1e-6 < 1
+
+
+def test_levels_that_json_lacks_are_saved_as_text_and_found_by_it(tmp_path):
+    given = {"quarter": pd.date_range("2020", periods=200).to_period("Q").to_numpy()}
+    model = VBHMM(1).fit(x := dosed(200)[0], emission_covariates=given)
+    model.save(tmp_path / "model.json")
+    found = load(tmp_path / "model.json").score(x, emission_covariates=given)
+    assert found == pytest.approx(model.score(x, emission_covariates=given))

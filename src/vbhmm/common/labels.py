@@ -76,6 +76,14 @@ def as_json(symbol: Any) -> Any:
     return symbol
 
 
+def as_json_or_text(label: Any) -> Any:
+    """One that JSON lacks, such as a date or an interval, is saved as its text, and found by it."""
+    try:
+        return as_json(label)
+    except InputError:
+        return str(label)
+
+
 def from_json(saved: Any) -> Any:
     return tuple(map(from_json, saved)) if isinstance(saved, list) else saved
 

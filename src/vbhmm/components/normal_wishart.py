@@ -16,9 +16,6 @@ from vbhmm.components.measured import WEIGHTS
 from vbhmm.components.normal_gamma import SHAPE
 from vbhmm.components.products import as_matrix, as_natural, diagonal, lower_root
 
-# Steps down the grid of variances. Channels that nearly copy each other leave less than each one's.
-_SHIFTS = np.array([-1, 0, 1, 2, 4, 8, 12, 18])
-
 
 def expected_natural(statistics: Floats, prior: Floats, n_channels: int) -> tuple[Floats, Floats]:
     root, before = lower_root(as_matrix(statistics + prior)), diagonal(as_matrix(prior))
@@ -57,38 +54,33 @@ def tuned(statistics: Floats, variances: Grid, n_channels: int) -> tuple[Floats,
     """(..., K, W) → κ as (..., 1), the variances as (..., D), and their price.
 
     `variances` has a row of prices for each channel. There are too many combinations to try, so
-    κ and the variances are chosen in turn, as if the channels were independent. The variances then
-    move together to where the true evidence is highest.
+    each number is chosen in turn, with the others held.
     """
     sums, x, y = as_matrix(statistics), slice(-n_channels), slice(-n_channels, None)
-    shapes, n_states = SHAPE + statistics[..., :1, None] / 2, statistics.shape[-2]
+    shapes, identity = (n_channels + statistics[..., :1]) / 2, np.eye(n_channels)
     spreads, axes = np.linalg.eigh(sums[..., x, x])
     spreads, along = np.maximum(spreads, 0.0)[..., None, :], axes.mT @ sums[..., x, y]
+    shrinking = 1 / (spreads + WEIGHTS.values[:, None])
+    # (..., K, weights, D, D): of the residuals.
+    scatters = (
+        sums[..., None, y, y]
+        - (along.mT[..., None, :, :] * shrinking[..., None, :]) @ along[..., None, :, :]
+    )
+    gains = statistics.shape[-2] * n_channels / 2 * np.log(variances.values) - variances.prices
 
-    def left(weights: Floats) -> Floats:
-        """(..., K, weights, D): the residuals' squares."""
-        explained = 1 / (spreads + weights[..., None]) @ along**2
-        return np.maximum(diagonal(sums)[..., None, y] - explained, 0.0)
+    def best_variances(scatter: Floats, held: Ints) -> Ints:
+        """The determinant is a channel's variance given the others, times a factor without it."""
+        added = variances.values[held][..., None, :]
+        inverse = np.linalg.inv(lower_root(scatter + added[..., None] * identity))
+        left = np.maximum(1 / np.vecdot(inverse.mT, inverse.mT) - added, 0.0)[..., None]
+        return (gains - (shapes[..., None] * np.log(variances.values + left)).sum(-3)).argmax(-1)
 
-    def best_variances(squares: Floats) -> Ints:
-        fits = (shapes * np.log(variances.values + squares.mT)).sum(axis=-3)
-        return (n_states * SHAPE * np.log(variances.values) - fits - variances.prices).argmax(-1)
-
-    by_weight = left(WEIGHTS.values)
-    first = variances.values[best_variances(by_weight[..., :1, :])][..., None, None, :]
-    misfit = (shapes * np.log(first + by_weight)).sum(axis=(-3, -1)) + WEIGHTS.prices
-    misfit += n_channels / 2 * np.log1p(spreads / WEIGHTS.values[:, None]).sum(axis=(-3, -1))
-    weight = WEIGHTS.values[chosen := misfit.argmin(axis=-1)][..., None]
-    places, channels = best_variances(left(weight[..., None])), np.arange(n_channels)
-    if n_channels > 1:
-        lowest = np.isfinite(variances.prices).argmax(axis=1)
-        places = np.clip(places[..., None, :] - _SHIFTS[:, None], lowest, len(variances.values) - 1)
-        scatter = sums[..., y, y] - (along.mT / (spreads + weight[..., None, None])) @ along
-        added = variances.values[places][..., None, :, :, None] * np.eye(n_channels)
-        volumes = np.linalg.slogdet(scatter[..., None, :, :] + added)[1]
-        misfit = ((n_channels + statistics[..., :1]) / 2 * volumes).sum(axis=-2)
-        of_prior = n_states * n_channels / 2 * np.log(variances.values[places])
-        misfit += (variances.prices[channels, places] - of_prior).sum(axis=-1)
-        places = np.take_along_axis(places, misfit.argmin(-1)[..., None, None], axis=-2)[..., 0, :]
-    price = WEIGHTS.prices[chosen] + variances.prices[channels, places].sum(axis=-1)
-    return weight, variances.values[places], price
+    places = best_variances(scatters[..., 0, :, :], np.isfinite(variances.prices).argmax(axis=1))
+    added = variances.values[places][..., None, None, :, None] * identity
+    misfits = shapes * np.linalg.slogdet(scatters + added)[1]
+    misfits -= n_channels / 2 * np.log(shrinking * WEIGHTS.values[:, None]).sum(axis=-1)
+    chosen = (misfits.sum(axis=-2) + WEIGHTS.prices).argmin(axis=-1)
+    scatter = np.take_along_axis(scatters, chosen[..., None, None, None, None], axis=-3)
+    places = best_variances(scatter[..., 0, :, :], places)
+    price = WEIGHTS.prices[chosen] + variances.prices[np.arange(n_channels), places].sum(axis=-1)
+    return WEIGHTS.values[chosen][..., None], variances.values[places], price

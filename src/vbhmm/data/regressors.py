@@ -9,7 +9,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import as_json, from_json, listed, positions
+from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
 from vbhmm.data.sequences import Alphabet, Sequences
@@ -51,7 +51,9 @@ class Regressors(NamedTuple):
         )
 
     def describe(self) -> dict[str, object]:
-        covariates = [(name, list(map(as_json, levels))) for name, levels in self.covariates]
+        covariates = [
+            (name, list(map(as_json_or_text, levels))) for name, levels in self.covariates
+        ]
         return self._asdict() | {"covariates": covariates}
 
     @property

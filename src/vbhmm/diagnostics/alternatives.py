@@ -20,6 +20,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.held_out import refitted
 from vbhmm.diagnostics.part import Part
 from vbhmm.estimator import VBHMM
+from vbhmm.optimize.priors import is_auto
 from vbhmm.posterior.model import Posterior
 
 _FAR_BETTER = 10.0  # nats
@@ -75,7 +76,7 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
 
     steps, to_beat = [each.take(data.codes) for each in columns_of(data)], ours(data)
     normal = [each for each in steps if each.kind == GAUSSIAN]
-    if len(normal) > 1 and model.covariance == DIAGONAL and settings.covariance != "auto":
+    if len(normal) > 1 and model.covariance == DIAGONAL and not is_auto(settings.covariance):
         yield compared("covariance", FULL, searched(data, covariance=FULL), to_beat)
     for kinds in _other_kinds(steps, may_change_normal=not regressors.channels):
         changed = [each._replace(kind=kinds.get(each.name, each.kind)) for each in steps]

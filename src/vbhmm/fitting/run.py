@@ -42,7 +42,8 @@ def search(
 
     try:
         for problem in problems:
-            _search(problem, objective_type, progress, partial(offer, problem))
+            rival = found[0][1].free_energy if found else np.inf
+            _search(problem, objective_type, progress, partial(offer, problem), rival)
     except (KeyboardInterrupt, MemoryError):
         if found and (best := found[0][1]).search.converged and len(problems) > 1:
             keep(replace(best, search=best.search._replace(converged=False)))
@@ -55,6 +56,7 @@ def _search(
     objective_type: type[Objective],
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
+    rival: float,
 ) -> None:
     settings = problem.settings
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
@@ -70,7 +72,9 @@ def _search(
         try:
             # A wide search is seldom repeated, so none is started on the chance that it is.
             early = threads if problem.largest <= THOROUGH_UP_TO else ONE_THREAD
-            result = repeats.run(effort, (int(settings.max_iter), float(settings.tol)), early)
+            result = repeats.run(
+                effort, (int(settings.max_iter), float(settings.tol)), early, rival
+            )
             keep(assemble(problem, result, repeats))
         except (KeyboardInterrupt, MemoryError):
             if so_far := repeats.so_far():

@@ -36,6 +36,8 @@ def _from_3(old: Document) -> Document:
         "params": dict.fromkeys(PRIOR_NAMES, 1.0) | old["params"],
     }
     if "channels" in old:
+        if [each["kind"] for each in old["channels"]].count("gaussian") > 1:
+            new["params"]["covariance"] = "diagonal"
         blurred = {"is_deblurred": False}
         new["channels"] = [c | blurred if c["kind"] == "gaussian" else c for c in old["channels"]]
     emissions, params, size = (

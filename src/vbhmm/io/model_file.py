@@ -11,7 +11,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import aligned, as_json, from_json
+from vbhmm.common.labels import aligned, as_json_or_text, from_json
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.endings import Endings
 from vbhmm.components.fixed import parse_fixed
@@ -58,7 +58,7 @@ def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
         "free_energy_by_search": search.free_energy_by_search,
         "tuned": own.tuned,
         "runner_up": search.runner_up,
-        "state_labels": list(map(_label, model.state_labels)),
+        "state_labels": list(map(as_json_or_text, model.state_labels)),
         "endings": own.endings._asdict(),
         "inflation": inflation and _listed(inflation),
         "division": own.division and _described(own.division),
@@ -72,14 +72,6 @@ def _listed(arrays: Counts | Inflation) -> dict[str, Any]:
         name: [each.tolist() for each in part] if isinstance(part, list) else part.tolist()
         for name, part in arrays._asdict().items()
     }
-
-
-def _label(label: Any) -> Any:
-    """One that JSON lacks, such as a date or an interval, is saved as its text, and found by it."""
-    try:
-        return as_json(label)
-    except InputError:
-        return str(label)
 
 
 def read_model(path: str | Path) -> Saved:
@@ -190,7 +182,7 @@ def _by_number(stored: dict[str, Any]) -> dict[int, float]:
 
 def _described(division: Division) -> dict[str, Any]:
     arrays = {name: getattr(division, name).tolist() for name in _OF_GROUPS}
-    return division._asdict() | arrays | {"groups": list(map(_label, division.groups))}
+    return division._asdict() | arrays | {"groups": list(map(as_json_or_text, division.groups))}
 
 
 def _division(stored: dict[str, Any], n_states: int) -> Division:

@@ -71,10 +71,10 @@ class PathModel:
 
     def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
         """On the outcomes of `data`, which are these coded ones with any known states."""
-        emission = self._emissions(plain)
-        if isinstance(data.alphabet, Labelled):
-            emission = only_in_known_states(emission, data.alphabet)
-        return self.log_weights._replace(emission=emission)
+        weights, pairs = self.weights_on(plain), data.alphabet
+        if isinstance(pairs, Labelled):
+            return weights._replace(emission=only_in_known_states(weights.emission, pairs))
+        return weights
 
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         total = sampling.log_partition(self._weights(end_state), length)

@@ -47,8 +47,11 @@ class Repeats:
     def free_energies(self) -> list[float]:
         return [each.fit.free_energy for each in self._ended]
 
-    def run(self, effort: int, limits: tuple[int, float], threads: Threads) -> Result:
-        """`limits` are the most steps and the tolerance of the final descent."""
+    def run(
+        self, effort: int, limits: tuple[int, float], threads: Threads, rival: float = float("inf")
+    ) -> Result:
+        """`limits` are the most steps and the tolerance of the final descent. `rival` is the free
+        energy of another form of the model."""
         early: dict[int, Future[Result]] = {}
 
         def search(number: int, report: OnGain | None = None) -> Result:
@@ -68,7 +71,7 @@ class Repeats:
             lowest = self.best.fit.free_energy if self.best else float("inf")
             if self.best is None or last.fit.free_energy < lowest - settings.NOTICEABLE:
                 self.best = last
-            if self._is_enough(effort):
+            if self._is_enough(effort) or self.best.fit.free_energy > rival + settings.HOPELESS:
                 break
         assert self.best
         return self.best

@@ -26,6 +26,7 @@ MAX_STATES_ONE_BY_ONE = 64
 SMALL_AFTER_ALL = 16  # that search's bound, when it challenges a model that had a far larger one
 MOST_REPEATED_WORK = 1e6  # a wide search then takes some seconds
 SEARCHES_FOR_EFFORT = 3  # at most
+HOPELESS = 100.0  # a search that ends so far above another form of the model is not repeated
 
 # Splits. A contrast is a spread of log-odds. A slight one only breaks the twins' symmetry, so that
 # the kinds of split explore different things.
