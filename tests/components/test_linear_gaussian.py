@@ -15,6 +15,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.components.measured import WEIGHTS
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.components.products import as_matrix
+from vbhmm.models.channel_draws import continuations
 
 UNIFORM = {"start_prior": 1, "transition_prior": 1}
 
@@ -310,7 +311,7 @@ def test_a_forecast_has_the_moments_of_drawn_continuations(form):
     )
     found = model.forecast(table, 6, emission_covariates={"dose": dose})
     data, coming = model.posterior_.predictor.with_coming(table, 6, None, {"dose": dose})
-    drawn = model.hmm_.continued(data, 40_000, 6, np.random.default_rng(0), coming)
+    drawn = continuations(model.hmm_, data, 40_000, 6, np.random.default_rng(0), coming)
     for name, values in drawn.items():
         assert_allclose(
             (values.mean(axis=0) - found[name, "mean"]) / found[name, "sd"], 0, atol=0.02

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from vbhmm import VBHMM, Sequences, plots
+from vbhmm import VBHMM, Sequences, plots, read
 from vbhmm.common.errors import InputError
 from vbhmm.display.style import as_bytes
 from vbhmm.plots.distributions import autocorrelation
@@ -101,3 +101,10 @@ def test_amounts_of_very_different_sizes_get_a_logarithmic_axis():
     assert (axes.get_xscale(), axes.get_title()) == ("log", "not shown: 10.0% zeros")
     places, total = axes.lines[-1].get_data()
     assert_allclose(np.trapezoid(total, np.log(places)), 360, rtol=0.03)
+
+
+def test_a_forecast_goes_on_in_the_years_of_a_file(flow, tmp_path):
+    model, series = flow
+    series.rename_axis("year").to_csv(file := tmp_path / "flow.csv")
+    (axes,) = plots.forecast_band(model, read(file), 30).axes
+    assert "2020" in [each.get_text() for each in axes.get_xticklabels()]

@@ -335,6 +335,10 @@ SequencesLike = Sequences | Iterable[object]
 GroupsLike = Iterable[Hashable] | None
 
 
+def only_gaps(lengths: Ints) -> Sequences:
+    return Sequences.from_codes(np.zeros(lengths.sum(), np.uint8), lengths, None, ())
+
+
 def steps_of(offsets: Ints, lengths: Ints) -> Ints:
     """Those of these stretches, end to end."""
     shifts = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths)

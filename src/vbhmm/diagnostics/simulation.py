@@ -17,6 +17,7 @@ from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.scoring import before_rounding
 from vbhmm.inference.sampling import sample_states
+from vbhmm.models.channel_draws import emitted
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
@@ -89,7 +90,7 @@ def _like(
     for hmm, members, places in model.predictor.by_group(data):
         hmm = _before_rounding(hmm) if isinstance(hmm, ChannelHMM) else hmm
         if isinstance(hmm, ChannelHMM) and hmm.emissions.regressors.channels:
-            sample = hmm.emit_like(_paths_like(model, hmm, members, rng), members, rng)
+            sample = emitted(hmm, _paths_like(model, hmm, members, rng)[:, None], members, rng)
             yield (
                 steps_of(data.offsets[places], members.lengths),
                 sample,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, Seed, log
+from vbhmm.common.arrays import Floats, Ints, log
 from vbhmm.common.errors import InputError
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.family import Family
@@ -14,11 +14,11 @@ from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.data.covariates import CovariatesLike, among, with_covariates
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
-from vbhmm.data.outcomes import GAUSSIAN, UNKNOWN, Column, Labelled, Outcomes, joined
-from vbhmm.data.sequences import Sequences, SequencesLike, steps_of
-from vbhmm.inference.sampling import sample_states
+from vbhmm.data.outcomes import UNKNOWN, Labelled, Outcomes
+from vbhmm.data.sequences import Given, Sequences, SequencesLike, only_gaps, steps_of
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import read_only
+from vbhmm.models.channel_draws import check_room, emitted
 from vbhmm.models.hmm import NormalisedModel
 from vbhmm.models.regression import Regression
 
@@ -84,96 +84,15 @@ class ChannelHMM(NormalisedModel):
             emission[0, (known != UNKNOWN) & (known != np.arange(self.n_states)[:, None])] = -np.inf
         return self.log_weights._replace(emission=emission)
 
-    def _is_regressed(self, channel: str) -> bool:
-        return self.regression is not None and channel in self.regression.names
-
     def of_channel(self, channel: Family, inputs: Floats) -> Floats:
         """The parameters of one of the `marginals` given these inputs, (K, steps or 1, P)."""
-        if self.regression and self._is_regressed(channel.name):
+        if self.regression and channel.name in self.regression.names:
             return self.regression.given(inputs, channel.name)
         return self.emission[channel.name][:, None]
 
-    # Drawing.
-
     def emit(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Outcomes]:
-        like = _gaps(np.full(states.shape[1], len(states)))
-        return self._emitted(states, like, self._nothing_kept(like), rng)
-
-    def sample_given(
-        self, n_sequences: int, length: int, random_state: Seed, covariates: CovariatesLike
-    ) -> Sequences:
-        """As `sample`, with these covariates."""
-        n_sequences = checks.whole_number("n_sequences", n_sequences)
-        length, rng = checks.whole_number("length", length), checks.generator(random_state)
-        self._check_room(n_sequences * length)
-        like = with_covariates(_gaps(np.full(n_sequences, length)), covariates)
-        states = sample_states(self.log_weights, n_sequences, length, rng)
-        return like.recoded(*self._emitted(states, like, self._nothing_kept(like), rng))
-
-    def emit_like(self, states: Ints, data: Sequences, rng: np.random.Generator) -> Sequences:
-        """For a state at each step of the data. It keeps their covariates, and the values on which
-        the model is conditioned."""
-        kept, regressors = self._nothing_kept(data), self.emissions.regressors
-        if regressors.lags:
-            is_given = np.isnan(regressors.inputs(data)).any(axis=1)
-            kept[is_given] = regressors.values(data)[is_given]
-        return data.recoded(*self._emitted(states[:, None], data, kept, rng, are_needed=False))
-
-    def _nothing_kept(self, data: Sequences) -> Floats:
-        self._check_room(len(data.codes))
-        return np.full(
-            (len(data.codes), len(self.regression.names) if self.regression else 0), np.nan
-        )
-
-    def _check_room(self, n_steps: int) -> None:
-        width = len(self.channels) * (2 if self.regression else 1)
-        checks.memory(16 * n_steps * (3 + width), "the sample", "Draw it in parts")
-
-    def _emitted(
-        self,
-        states: Ints,
-        like: Sequences,
-        kept: Floats,
-        rng: np.random.Generator,
-        are_needed: bool = True,
-    ) -> tuple[Ints, Outcomes]:
-        others = ((f, table) for f, table in self._parts if not isinstance(f, LinearGaussian))
-        columns = {family.name: family.emit(table, states, rng) for family, table in others}
-        if self.regression:
-            covariates = np.nan_to_num(self.emissions.regressors.of_covariates(like, are_needed))
-            values = self.regression.drawn(states.T.ravel(), like.lengths, covariates, kept, rng)
-            for name, own in zip(self.regression.names, values.T, strict=True):
-                columns[name] = Column(name, GAUSSIAN, (), own)
-        return joined([columns[name] for name in self.channels])
-
-    def continued(
-        self,
-        data: Sequences,
-        n_paths: int,
-        horizon: int,
-        rng: np.random.Generator,
-        coming: Floats | None = None,
-    ) -> dict[str, Floats]:
-        """(paths, horizon) for each channel: draws of the steps that follow one sequence."""
-        coming = self._checked_coming(data, horizon, coming)
-        first = log(self.last_states(data) @ self.transition)
-        states = sample_states(self.log_weights._replace(start=first), n_paths, horizon, rng)
-        others = ((f, table) for f, table in self._parts if not isinstance(f, LinearGaussian))
-        found = {f.name: f.emit(t, states, rng).values.reshape(n_paths, -1) for f, t in others}
-        if self.regression:
-            lags, names = self.emissions.regressors.lags, self.regression.names
-            kept = np.full((lags + horizon, len(names)), np.nan)
-            kept[:lags] = self.regression.last_values(data).reshape(lags, len(names))[::-1]
-            before = (lags, 0), (0, 0)
-            inputs, kept = (np.tile(x, (n_paths, 1)) for x in (np.pad(coming[0], before), kept))
-            steps, lengths = np.pad(states, before).T.ravel(), np.full(n_paths, lags + horizon)
-            values = self.regression.drawn(steps, lengths, inputs, kept, rng)
-            found |= dict(
-                zip(names, values.T.reshape(len(names), n_paths, -1)[..., lags:], strict=True)
-            )
-        return found
-
-    # Forecasts.
+        drawn = emitted(self, states, only_gaps(np.full(states.shape[1], len(states))), rng)
+        return drawn.codes, drawn.alphabet
 
     def _expected(self, states: Floats, regressed: dict[str, Floats]) -> Floats:
         """`regressed` has the mean and the sd of each channel of the regression, as (2, ...)."""
@@ -202,11 +121,6 @@ class ChannelHMM(NormalisedModel):
             regressed[name] = np.array([mean, np.sqrt(variance)])
         return self._expected(states, regressed)
 
-    def _checked_coming(self, data: Sequences, horizon: int, coming: Floats | None) -> Floats:
-        if coming is None and self.emissions.regressors.covariates:
-            raise InputError(_NO_FUTURE)
-        return np.empty((len(data), horizon, 0)) if coming is None else coming
-
     def with_coming(
         self, data: SequencesLike, horizon: int, covariates: CovariatesLike
     ) -> tuple[Sequences, Floats]:
@@ -214,12 +128,9 @@ class ChannelHMM(NormalisedModel):
         if covariates is None:
             raise InputError(_NO_FUTURE)
         coded, regressors = self.matched(data), self.emissions.regressors
-        self._check_room(len(coded) * (horizon := self.checked_horizon(len(coded), horizon)))
-        longer = _gaps(coded.lengths + horizon)
-        longer.names, longer.given = (
-            coded.names,
-            longer.given._replace(has_index=coded.given.has_index),
-        )
+        check_room(self, len(coded) * (horizon := self.checked_horizon(len(coded), horizon)))
+        longer = only_gaps(coded.lengths + horizon)
+        longer.names, longer.given = coded.names, Given(coded.given.has_index)
         try:
             longer = with_covariates(longer, covariates)
         except InputError as error:
@@ -236,7 +147,9 @@ class ChannelHMM(NormalisedModel):
         if not self.regression:
             return super().ahead(data, horizon)
         horizon = self.checked_horizon(len(data := self.encode(data)), horizon)
-        coming = self._checked_coming(data, horizon, coming)
+        if coming is None and self.emissions.regressors.covariates:
+            raise InputError(_NO_FUTURE)
+        coming = np.empty((len(data), horizon, 0)) if coming is None else coming
         states, found = self.last_states(data), []
         earlier = self.regression.last_values(data)
         for moments in self.regression.ahead(states, self.transition, earlier, coming):
@@ -250,7 +163,3 @@ class ChannelHMM(NormalisedModel):
 
     def __repr__(self) -> str:
         return f"<HMM: {self.n_states} states, channels {', '.join(self.channels)}>"
-
-
-def _gaps(lengths: Ints) -> Sequences:
-    return Sequences.from_codes(np.zeros(lengths.sum(), np.uint8), lengths, None, ())

@@ -1,5 +1,6 @@
 """Numbers as lines over their own times, and their forecast."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabel
 from vbhmm.data.timeline import numbers_rows, times_ahead
 from vbhmm.display.style import BLUE, literal_theme
 from vbhmm.estimator import Model, posterior_of
+from vbhmm.models.channel_draws import continuations
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.plots import legends
 from vbhmm.plots.colour_rows import draw_rows
@@ -171,7 +173,7 @@ def forecast_band(
     columns = numbers_of(first := sequences.subset(np.array([0])))
     hmm, rng = next(model.predictor.by_group(first))[0], checks.generator(random_state)
     assert isinstance(hmm, ChannelHMM)
-    drawn, length = hmm.continued(first, _N_PATHS, horizon, rng, coming), len(first.codes)
+    drawn, length = continuations(hmm, first, _N_PATHS, horizon, rng, coming), len(first.codes)
     begin, ahead = max(0, length - _SHOWN_PAST * max(horizon, 10)), length + np.arange(horizon)
     figure = Figure(figsize=(9, 2 * len(columns) + 0.9), layout="constrained")
     panels = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0]
@@ -207,5 +209,8 @@ def _continued_times(sequence: Sequences, horizon: int) -> Any:
 
     if (times := _own_times(sequence)) is None:
         return None
+    if times.dtype == object:
+        with suppress(ValueError, TypeError):  # a file's years are text
+            times = pandas.to_numeric(times)
     ahead = times_ahead(times, sequence.lengths, horizon)
     return None if ahead is None else pandas.Index(times).append(ahead)

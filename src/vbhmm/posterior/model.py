@@ -16,6 +16,7 @@ from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.labels import state_names
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, split
+from vbhmm.models.channel_draws import sample_given
 from vbhmm.models.long_run import long_run_shares, mean_stays
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior import frames, tables
@@ -546,7 +547,7 @@ class Posterior:
             drawn = self.predictor.hmm_of(group).sample(n_sequences, length, random_state)
         else:
             hmm = self.predictor.with_covariates(group)
-            drawn = hmm.sample_given(n_sequences, length, random_state, emission_covariates)
+            drawn = sample_given(hmm, n_sequences, length, random_state, emission_covariates)
         if group is not None:
             drawn.groups = (self.groups[positions([group], self.groups)[0]],) * len(drawn)
         return drawn
