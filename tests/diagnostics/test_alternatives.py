@@ -53,3 +53,8 @@ def test_a_right_model_gets_no_advice(seed):
     values = {"x": rng.normal(10 + 3 * IS_HIGH).round(1) * 1e3, "n": rng.poisson(2 + 5 * IS_HIGH)}
     values["x"][rng.random(600) < 0.1] = np.nan
     assert not advice(values, {"x": "gaussian", "n": "poisson"})
+
+
+def test_too_few_states_are_not_blamed_on_the_emissions():
+    values = np.random.default_rng(0).normal(np.arange(600) // 30 % 4 * 3)
+    assert not advice({"x": values}, "gaussian", n_states=2)

@@ -58,14 +58,17 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         settings.priors() if not any(map(np.ndim, settings.priors().values())) else {}
     )
     same |= {"covariance": model.covariance, "lags": regressors.lags, "effort": 0}
-    same |= {"max_states": min(model.n_states, _MOST_STATES), "max_iter": 50, "tol": 0.05}
+    is_free = settings.topology == "full" and not settings.fixed and settings.n_states is None
+    is_free &= not model.search.hit_max_states
+    largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
+    same |= {"max_states": largest, "max_iter": 50, "tol": 0.05}
 
     def searched(own: Sequences, **changed: Any) -> Posterior:
         return VBHMM(**same | changed).fit(own).posterior_
 
     def ours(own: Sequences) -> float:
-        """The model may be too large for a part of its data, or be held back by its structure."""
-        is_free = settings.topology == "full" and not settings.fixed and settings.n_states is None
+        """The model may be too large for a part of its data, or lack states, which is no
+        fault of its emissions."""
         descended = refitted(model, own, None).free_energy
         return descended if is_free and not is_cut else min(descended, searched(own).free_energy)
 
