@@ -67,7 +67,20 @@ def test_fixed_emissions_keep_their_correlations(fitted, tmp_path):
 def test_what_the_commands_lack_is_named(fitted, tmp_path, capsys):
     table, file, out = fitted
     table.drop(columns="dose").to_csv(without := tmp_path / "without.csv", index=False)
+    mistyped = table.assign(dose=table.dose.astype(str).where(table.index != 5, "1o"))
+    mistyped.to_csv(typo := tmp_path / "typo.csv", index=False)
     for cause, *words in (
+        (
+            "'1o' is not",
+            "fit",
+            typo,
+            "--channels",
+            "x",
+            "--emission-covariates",
+            "dose",
+            "--out",
+            tmp_path,
+        ),
         ("steps ahead", "forecast", out, file),
         ("covariate 'dose'", "sample", out),
         ("'dose'", "score", out, without),

@@ -395,6 +395,7 @@ X = [0.5, 1.5, 0.7, 2.5, 0.1]
         ({}, X, {"u": [1, 2, 3]}, "covariate 'u'.* 3 steps"),
         ({}, X, {"u": [1, 2, None, 4, 5]}, "covariate 'u' has a gap.*position 2"),
         ({}, X, {"u": [1, 2, np.inf, 4, 5]}, "covariate 'u'.*position 2"),
+        ({}, X, {"u": [1, 2, "1o", 4, 5]}, "covariate 'u'.*position 2.*'1o'.*categorical"),
         ({}, X, {"x": X}, "also a channel"),
         ({}, X * 20, {"u": list(map(str, range(100)))}, "99 inputs"),
         ({"covariance": "full"}, Sequences.from_channels(np.eye(31), "gaussian"), None, "up to 30"),

@@ -1,6 +1,7 @@
 """Covariates as users hand them over, put beside the steps of their data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,15 @@ from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
 from vbhmm.data.sequences import Sequences
 
 CovariatesLike = Any  # a dict or a data frame, from names to values
+_MOSTLY = 0.8  # of the steps
+
+
+@contextmanager
+def _in_covariate(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"covariate {name!r}: {error}") from None
 
 
 def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:
@@ -31,10 +41,8 @@ def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:
             raise InputError(f"a covariate's name must be text, not {name!r}")
         if name in data.channels or name in (each.name for each in columns):
             raise InputError(f"{name!r} names a covariate, and also a channel or another covariate")
-        try:
+        with _in_covariate(name):
             columns.append(_column(name, familiar(values), data))
-        except InputError as error:
-            raise InputError(f"covariate {name!r}: {error}") from None
     other = data.recoded(data.codes, data.alphabet)
     other.emission_covariates = tuple(columns)
     return other
@@ -56,8 +64,19 @@ def _column(name: str, values: Any, data: Sequences) -> Column:
         steps = data.recoded(np.repeat(own.codes, data.lengths), own.alphabet)
     else:
         steps = beside(values, data)
-    are_numbers = not is_declared and all(isinstance(each, Real) for each in steps.alphabet)
-    return column_of(name, GAUSSIAN if are_numbers else CATEGORICAL, steps)
+    is_number = [not is_declared and isinstance(each, Real) for each in steps.alphabet]
+    return _as_numbers_or_labels(name, steps, is_number)
+
+
+def _as_numbers_or_labels(name: str, steps: Sequences, is_number: list[bool]) -> Column:
+    """A few other values among numbers are taken for mistakes."""
+    seen = np.bincount(steps.codes, minlength=len(is_number) + 1)[:-1]
+    if seen @ is_number < _MOSTLY * seen.sum():
+        return column_of(name, CATEGORICAL, steps)
+    try:
+        return column_of(name, GAUSSIAN, steps)
+    except InputError as error:
+        raise InputError(f"{error}; if these are labels, declare them categorical") from None
 
 
 def _has_one_for_each(values: Any, data: Sequences) -> bool:
@@ -73,9 +92,10 @@ def split_off(data: Sequences, kinds: dict[str, str | None]) -> Sequences:
     for name, kind in kinds.items():
         column = steps.pop(name)
         if kind is None and column.kind == CATEGORICAL:
-            numbers = np.array([*map(as_number, column.alphabet), np.nan])
-            if np.isfinite(numbers[:-1]).all():
-                column = Column(name, GAUSSIAN, (), numbers[column.values])
+            is_number = [not np.isnan(as_number(each)) for each in column.alphabet]
+            with _in_covariate(name):
+                own = data.recoded(column.values, column.alphabet)
+                column = _as_numbers_or_labels(name, own, is_number)
         covariates.append(column)
     other = data.recoded(*joined(list(steps.values())))
     other.emission_covariates = tuple(covariates)
