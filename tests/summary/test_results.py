@@ -129,4 +129,6 @@ def test_exact_levels_and_channels_that_say_nothing_get_a_page(tmp_path, capsys)
     account = run(capsys, "fit", file, "--out", tmp_path / "out", *flags)
     assert account.count("flat: mean 2.5,") == 3 and "nan" not in account
     assert len(pd.read_csv(tmp_path / "out" / "segments.csv")) == 4
-    assert (tmp_path / "out" / "summary.html").read_text("utf-8").count("data:image/png") == 7
+    page = (tmp_path / "out" / "summary.html").read_text("utf-8")
+    assert page.count("data:image/png") == 9
+    assert all(f"figures/{name}.pdf" in page for name in ("densities", "residuals", "forecast"))
