@@ -34,8 +34,6 @@ class _ForEachValue(Hidden):
         return self._family.log_weight(natural[..., None, :], self._values) * self._is_seen
 
     def statistics(self, natural: Floats, visits: Floats) -> Floats:
-        seen, parts = (
-            visits * self._is_seen,
-            self._family.completed(natural[..., None, :], self._values),
-        )
+        seen = visits * self._is_seen
+        parts = self._family.completed(natural[..., None, :], self._values)
         return np.stack([np.vecdot(seen, part) for part in parts], axis=-1)

@@ -47,10 +47,8 @@ class LinearGaussian(Family):
         # From the inputs in their own units to standard ones.
         self._standardising = np.eye(self._n_inputs)
         for place, (_, centre, scale) in enumerate(self.inputs, 1):
-            centre, scale = (
-                checks.number("centre", centre, -np.inf),
-                checks.number("scale", scale, TINY),
-            )
+            centre = checks.number("centre", centre, -np.inf)
+            scale = checks.number("scale", scale, TINY)
             self._standardising[place, [0, place]] = -centre / scale, 1 / scale
         self._pairs = np.triu_indices(self._n_channels, 1)
         values = max((each.variances.values for each in self._own), key=len)
@@ -252,10 +250,8 @@ class LinearGaussian(Family):
         result = np.zeros((len(parameters), len(x)))
         for is_missing, steps in patterns(np.isnan(column.values)):
             seen = np.flatnonzero(~is_missing)
-            roots, own = (
-                lower_root(covariance[:, seen[:, None], seen]),
-                column.values[steps][:, seen],
-            )
+            roots = lower_root(covariance[:, seen[:, None], seen])
+            own = column.values[steps][:, seen]
             for state, inverse in enumerate(np.linalg.inv(roots)):
                 z = (own - x[steps] @ coefficients[state, seen].T) @ inverse.T
                 peak = np.log(diagonal(inverse) / np.sqrt(2 * np.pi)).sum()

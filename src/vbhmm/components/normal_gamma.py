@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from vbhmm.common.arrays import TINY, Floats, stack, unstack
 from vbhmm.components import gamma
-from vbhmm.components.per_state import PerState
+from vbhmm.components.per_state import Coupled
 
 SHAPE = 0.5  # so a state that is r times as wide as the prior expects costs only log r more
 
@@ -89,7 +89,7 @@ def squared(coordinates: Floats) -> Floats:
     return stack(root**2, centre * root, centre**2 + spread**2)
 
 
-class Moments(PerState):
+class Moments(Coupled):
     """A sum of squares is valid only if it is at least the squared sum over the count."""
 
     def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
@@ -103,6 +103,3 @@ class Moments(PerState):
 
     def constrained(self, coordinates: Floats) -> Floats:
         return self._flat(squared(self._by_state(coordinates)))
-
-    def shifted(self, counts: Floats, change: Floats) -> Floats:
-        return self.shifted_together(counts, change)

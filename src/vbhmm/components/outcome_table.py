@@ -27,9 +27,14 @@ def only_in_known_states(log_weights: Floats, pairs: Labelled, obeyed: bool = Tr
     """(..., K, ·): from the plain outcomes to the pairs, each forbidden in all other states."""
     result = log_weights.take(pairs.plain_codes, axis=-1)
     if obeyed:
-        known, states = np.append(pairs.states, UNKNOWN), np.arange(result.shape[-2])[:, None]
-        result[..., (known != UNKNOWN) & (known != states)] = -np.inf
+        forbid_other_states(result, pairs)
     return result
+
+
+def forbid_other_states(log_weights: Floats, pairs: Labelled) -> None:
+    """In place, for log-weights (..., K, ·) of the pairs."""
+    known, states = np.append(pairs.states, UNKNOWN), np.arange(log_weights.shape[-2])[:, None]
+    log_weights[..., (known != UNKNOWN) & (known != states)] = -np.inf
 
 
 class OutcomeTable:

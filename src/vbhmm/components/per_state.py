@@ -55,7 +55,11 @@ class PerState(Conjugate):
     def shifted(self, counts: Floats, change: Floats) -> Floats:
         return np.where(self._is_signed, counts + change, super().shifted(np.abs(counts), change))
 
-    def shifted_together(self, counts: Floats, change: Floats) -> Floats:
+
+class Coupled(PerState):
+    """For statistics whose validity depends on each other, so that none can move alone."""
+
+    def shifted(self, counts: Floats, change: Floats) -> Floats:
         """A state's statistics all go as far as its number of steps does."""
         n, wanted = counts[..., :: self._width], change[..., :: self._width]
         made = Conjugate.shifted(self, n, wanted) - n

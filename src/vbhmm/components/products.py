@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints
-from vbhmm.components.per_state import PerState
+from vbhmm.components.per_state import Coupled
 
 _JITTER = 1e-13  # of a diagonal entry; some hundred times its rounding
 
@@ -74,7 +74,7 @@ def induced(change: Floats) -> Floats:
     return by_row[..., rows] * by_column[..., columns] + mirrored
 
 
-class Products(PerState):
+class Products(Coupled):
     """They are valid if their matrix is positive semi-definite. So its root serves as their
     coordinates."""
 
@@ -90,6 +90,3 @@ class Products(PerState):
     def constrained(self, coordinates: Floats) -> Floats:
         root = np.tril(as_matrix(self._by_state(coordinates)))
         return self._flat(as_statistics(root @ root.mT))
-
-    def shifted(self, counts: Floats, change: Floats) -> Floats:
-        return self.shifted_together(counts, change)

@@ -21,7 +21,7 @@ from vbhmm.components.family import Choices, register
 from vbhmm.components.integrated import Integrated
 from vbhmm.components.latent import Latent
 from vbhmm.components.measured import USUAL_VARIANCE, USUAL_WEIGHT, Measured
-from vbhmm.components.per_state import PerState
+from vbhmm.components.per_state import Coupled, PerState
 from vbhmm.data.outcomes import Column
 
 _MEDIAN_EXCESS = 4.0  # of ν over 1, under the prior
@@ -192,7 +192,7 @@ def _posterior(statistics: Floats, prior: Floats) -> tuple[Floats, Floats, Float
     return weight, mean, normal_gamma.SHAPE + statistics[..., 0] / 2, rate
 
 
-class _WeightedMoments(PerState):
+class _WeightedMoments(Coupled):
     """The last three statistics have the coordinates of `normal_gamma.Moments`."""
 
     def unconstrained(self, counts: Floats) -> Floats:
@@ -204,6 +204,3 @@ class _WeightedMoments(PerState):
         own = self._by_state(coordinates)
         parts = own[..., :2] ** 2, normal_gamma.squared(own[..., 2:])
         return self._flat(np.concatenate(parts, axis=-1))
-
-    def shifted(self, counts: Floats, change: Floats) -> Floats:
-        return self.shifted_together(counts, change)

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from functools import reduce
 from typing import Any
 
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import positions
 from vbhmm.data.forms import is_pandas, is_series_of_steps
 from vbhmm.data.timeline import as_times, only_counts
@@ -98,10 +98,8 @@ def _on_one_axis(
         is_ordered = is_time and (union.dtype.kind in "iu" or _are_times(union))
         labels = union.sort_values() if is_ordered and len(union) > len(labels) else union
     for name in joined:
-        try:
+        with located(f"channel {name!r}"):
             given = given | {name: reindexed(given[name], labels, axis)}
-        except InputError as error:
-            raise InputError(f"channel {name!r}: {error}") from None
     return given
 
 

@@ -19,6 +19,7 @@ from vbhmm.data.sequences import (
     as_alphabet,
     in_order,
     is_gap,
+    step_positions,
     steps_of,
 )
 from vbhmm.data.timeline import arranged, numbers_rows, only_counts
@@ -66,7 +67,7 @@ def unpadded_lengths(is_seen: Flags, data: Sequences) -> Ints:
     """Up to the last step that is seen. A sequence of nothing but gaps keeps one, and its place."""
     if is_seen[data.lengths.cumsum() - 1].all():
         return data.lengths
-    position = np.arange(len(is_seen)) - np.repeat(data.offsets, data.lengths)
+    position = step_positions(data.lengths)
     return np.maximum.reduceat(position * is_seen, data.offsets) + 1
 
 

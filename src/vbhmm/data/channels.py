@@ -1,13 +1,13 @@
 """Sequences with several variables a step, from what users hand over."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, spelling
 from vbhmm.data import building, forms
 from vbhmm.data.alignment import aligned_channels
@@ -29,12 +29,8 @@ from vbhmm.data.timeline import numbers_rows, only_counts
 MAX_CHANNELS = 1000
 
 
-@contextmanager
-def in_channel(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"channel {name!r}: {error}") from None
+def in_channel(name: str) -> AbstractContextManager[None]:
+    return located(f"channel {name!r}")
 
 
 def symbols_or_channels(

@@ -1,13 +1,13 @@
 """Covariates as users hand them over, put beside the steps of their data."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.data import building
 from vbhmm.data.alignment import for_each
 from vbhmm.data.channels import column_of
@@ -21,12 +21,8 @@ CovariatesLike = Any  # a dict or a data frame, from names to values
 _MOSTLY = 0.8  # of the steps
 
 
-@contextmanager
-def _in_covariate(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"covariate {name!r}: {error}") from None
+def _in_covariate(name: str) -> AbstractContextManager[None]:
+    return located(f"covariate {name!r}")
 
 
 def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:

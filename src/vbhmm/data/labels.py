@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vbhmm.common.arrays import Ints
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions, spelling
 from vbhmm.data import building
 from vbhmm.data.alignment import for_each, go_by_label, reindexed
@@ -27,10 +27,8 @@ def known_states(
     Labels are numbered in their order, or by `labels`. Whole numbers are no labels but the
     states' own indices if they count from 0, or if all lie below `n_indices`.
     """
-    try:
+    with located("states"):
         given = beside(familiar(states), data)
-    except InputError as error:
-        raise InputError(f"states: {error}") from None
     numbers = _as_whole(given.alphabet)
     if numbers is not None and not labels:
         if min(numbers, default=0) < 0:

@@ -12,7 +12,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
-from vbhmm.data.sequences import Alphabet, Sequences
+from vbhmm.data.sequences import Alphabet, Sequences, step_positions
 
 MAX_INPUTS = 50  # a state's statistics grow with their square
 
@@ -84,7 +84,7 @@ class Regressors(NamedTuple):
         if not self.channels:
             return np.empty((len(data.codes), 0))
         values, backs = self.values(data), range(1, self.lags + 1)
-        position = (np.arange(len(values)) - np.repeat(data.offsets, data.lengths))[:, None]
+        position = step_positions(data.lengths)[:, None]
         earlier = (np.where(position >= n, np.roll(values, n, axis=0), np.nan) for n in backs)
         if before is not None:
             earlier = (np.vstack([before, values])[self.lags - n : -n] for n in backs)

@@ -345,6 +345,11 @@ def steps_of(offsets: Ints, lengths: Ints) -> Ints:
     return shifts + np.arange(len(shifts))
 
 
+def step_positions(lengths: Ints) -> Ints:
+    """The position of each step within its sequence."""
+    return steps_of(np.zeros_like(lengths), lengths)
+
+
 def split(per_step: np.ndarray, data: Sequences) -> list[Any]:
     """Cut an array with a row per time step into one array per sequence."""
     return np.split(per_step, data.offsets[1:])

@@ -48,7 +48,8 @@ def better(model: Posterior, part: Part) -> list[Alternative]:
     with warnings.catch_warnings(), suppress(InputError):  # such as a channel with no value here
         warnings.simplefilter("ignore", UserWarning)  # they would be about fits that nobody sees
         for each in _tried(model, data, len(part.data.codes) > len(data.codes)):
-            found += [each] * (each.gain > _FAR_BETTER)
+            if each.gain > _FAR_BETTER:
+                found.append(each)
     return sorted(found, key=lambda each: -each.gain)
 
 

@@ -14,7 +14,7 @@ from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.normal_gamma import SHAPE
 from vbhmm.data.classes import columns_of
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, step_positions
 from vbhmm.diagnostics import evidence
 from vbhmm.diagnostics.chains import Chain, Predicted
 from vbhmm.diagnostics.scoring import log_mean_density
@@ -29,7 +29,7 @@ def autoregression(
 
     The values that are gaps in `scored` serve only to predict others.
     """
-    position = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths)
+    position = step_positions(data.lengths)
     parts: list[Predicted] = []
     columns = zip(channels, columns_of(data), columns_of(scored), strict=True)
     for place, (channel, column, own_part) in enumerate(columns):

@@ -14,7 +14,7 @@ from vbhmm.components.family import Family
 from vbhmm.components.latent import Latent
 from vbhmm.data.classes import classes_of, columns_of
 from vbhmm.data.outcomes import Column, numbered
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, step_positions
 from vbhmm.diagnostics.evidence import CONCENTRATIONS, Evidence, dirichlet_evidence, log_mean
 from vbhmm.diagnostics.scoring import log_score
 
@@ -28,7 +28,7 @@ def _numbers(parts: list[Ints]) -> Ints:
 def contexts(data: Sequences, highest: int) -> list[Ints]:
     """For each order from 0, the number of each step's context."""
     step = 1 + _numbers([classes.of(data).astype(int) for classes in classes_of(data)])
-    position = np.arange(len(step)) - np.repeat(data.offsets, data.lengths)
+    position = step_positions(data.lengths)
     found: list[Ints] = [np.zeros(len(step), int)]
     for back in range(1, highest + 1):
         found.append(_numbers([found[-1], np.roll(step, back) * (position >= back)]))
@@ -122,8 +122,9 @@ class _OfNumbers:
             return np.column_stack(list(sums)).astype(float)
 
         statistics, log_base = summed(evidence.by_value), float(weights @ evidence.log_base)
-        for _ in range(_LATENT_STEPS) if isinstance(family, Latent) else ():
-            assert isinstance(family, Latent)
+        if not isinstance(family, Latent):
+            return statistics, log_base
+        for _ in range(_LATENT_STEPS):
             prior = evidence.best_prior(statistics.sum(axis=0, keepdims=True))
             natural = family.expected_natural(statistics, prior)[0]
             statistics = summed(stack(*family.completed(natural[self._context], values)))

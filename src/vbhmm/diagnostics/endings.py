@@ -7,7 +7,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, cumulative, log, normalise
 from vbhmm.data.classes import columns_of
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, step_positions
 from vbhmm.posterior.parameters import Parameters
 
 
@@ -19,7 +19,7 @@ def paths_to_real_ends(
     rng: np.random.Generator,
 ) -> Ints:
     """A state for each step, drawn backwards from each sequence's last observed step."""
-    position = np.arange(len(data.codes)) - np.repeat(data.offsets, data.lengths)
+    position = step_positions(data.lengths)
     lasts = np.maximum.reduceat(position * (data.codes < len(data.alphabet)), data.offsets)
     goes_on, allowed = _last_states(parameters, data, data.offsets + lasts)
     forward = [start]

@@ -11,7 +11,7 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.data.classes import Classes, classes_of, columns_of
-from vbhmm.data.sequences import Sequences, steps_of
+from vbhmm.data.sequences import Sequences, step_positions, steps_of
 from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part
@@ -21,6 +21,7 @@ from vbhmm.models.channel_draws import emitted
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.predictor import MeanHMM
 from vbhmm.posterior.tables import table
 
 if TYPE_CHECKING:
@@ -83,46 +84,39 @@ def _compared(part: Part, counters: list["_Counter"], drawn: list[Floats]) -> "D
 def _like(
     model: Posterior, data: Sequences, rng: np.random.Generator
 ) -> Iterator[tuple[Ints, Sequences, Ints]]:
-    """Some steps of the data, a sample of their group, and its steps that stand for them.
-
-    The beginning of a sample is a sample, so lengths within a factor of 2 are drawn together.
-    """
+    """Some steps of the data, a sample of their group, and its steps that stand for them."""
     for hmm, members, places in model.predictor.by_group(data):
         hmm = _before_rounding(hmm) if isinstance(hmm, ChannelHMM) else hmm
-        if isinstance(hmm, ChannelHMM) and hmm.emissions.regressors.channels:
-            sample = emitted(hmm, _paths_like(model, hmm, members, rng)[:, None], members, rng)
-            yield (
-                steps_of(data.offsets[places], members.lengths),
-                sample,
-                np.arange(len(sample.codes)),
-            )
+        if not (hmm.emissions.regressors.channels or model.parameters.endings.symbols):
+            for own in _of_like_length(members.lengths):
+                lengths, firsts = members.lengths[own], data.offsets[places[own]]
+                sample = hmm.sample(len(own), lengths.max(), rng)
+                yield steps_of(firsts, lengths), sample, steps_of(sample.offsets, lengths)
             continue
-        if (parameters := model.parameters).endings.symbols:
-            states = paths_to_real_ends(parameters, hmm.start, hmm.transition, members, rng)
-            codes, alphabet = hmm.emit(states[:, None], rng)
-            sample = Sequences.from_codes(codes, members.lengths, None, alphabet)
-            yield steps_of(data.offsets[places], members.lengths), sample, np.arange(len(states))
-            continue
-        scales = np.ceil(np.log2(data.lengths[places]))
-        for own in (places[scales == scale] for scale in np.unique(scales)):
-            lengths = data.lengths[own]
-            sample = hmm.sample(len(own), lengths.max(), rng)
-            yield steps_of(data.offsets[own], lengths), sample, steps_of(sample.offsets, lengths)
+        states = _paths_like(model, hmm, members, rng)[:, None]
+        if isinstance(hmm, ChannelHMM):
+            sample = emitted(hmm, states, members, rng)
+        else:
+            sample = members.recoded(*hmm.emit(states, rng))
+        yield steps_of(data.offsets[places], members.lengths), sample, np.arange(len(states))
 
 
-def _paths_like(
-    model: Posterior, hmm: ChannelHMM, data: Sequences, rng: np.random.Generator
-) -> Ints:
+def _of_like_length(lengths: Ints) -> Iterator[Ints]:
+    """The beginning of a sample is a sample, so lengths within a factor of 2 are drawn together."""
+    scales = np.ceil(np.log2(lengths))
+    return (np.flatnonzero(scales == scale) for scale in np.unique(scales))
+
+
+def _paths_like(model: Posterior, hmm: MeanHMM, data: Sequences, rng: np.random.Generator) -> Ints:
     """A state for each step."""
     if model.parameters.endings.symbols:
         return paths_to_real_ends(model.parameters, hmm.start, hmm.transition, data, rng)
-    states, scales = np.empty(len(data.codes), np.intp), np.ceil(np.log2(data.lengths))
-    for own in (np.flatnonzero(scales == scale) for scale in np.unique(scales)):
+    states = np.empty(len(data.codes), np.intp)
+    for own in _of_like_length(data.lengths):
         lengths = data.lengths[own]
         drawn = sample_states(hmm.log_weights, len(own), lengths.max(), rng).T
-        states[steps_of(data.offsets[own], lengths)] = drawn[
-            np.arange(lengths.max()) < lengths[:, None]
-        ]
+        is_inside = np.arange(lengths.max()) < lengths[:, None]
+        states[steps_of(data.offsets[own], lengths)] = drawn[is_inside]
     return states
 
 
@@ -148,7 +142,7 @@ class _Counter:
         self.classes, self._data, self._weights = classes, part.data, part.weights
         self.real, self._size = classes.of(part.data).astype(int), len(classes.labels)
         lengths = part.data.lengths
-        position = np.arange(len(self.real)) - np.repeat(part.data.offsets, lengths)
+        position = step_positions(lengths)
         self._width = -(-int(lengths.max()) // _MOST_PERIODS)
         self._period, self._follows = position // self._width, position[1:] > 0
         self._n_periods, self._n_runs = self._period.max() + 1, _run_class(lengths.max()) + 1

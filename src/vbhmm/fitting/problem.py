@@ -82,7 +82,8 @@ def pose(
     covariates: CovariatesLike = None,
 ) -> list[Problem]:
     """One for each form of covariance that is to be tried."""
-    n_clusters, lags, of_init = checked_sizes(settings)[1], int(settings.lags), None
+    largest, n_clusters = checked_sizes(settings)
+    lags, of_init = int(settings.lags), None
     data = familiar(data)
     lengths = without_targets(data, lengths)
     check_measurements([data])
@@ -99,10 +100,7 @@ def pose(
     plain = (regressors := Regressors.for_data(plain, lags)).attached(plain)
     forms = forms_to_try(settings, plain.channels, of_init)
     tried = [Emissions.for_data(plain, form, regressors) for form in forms]
-    if (
-        len(tried) > 1
-        and limits.estimated_bytes(plain, checked_sizes(settings)[0], tried[0]) > checks.MAX_BYTES
-    ):
+    if len(tried) > 1 and limits.estimated_bytes(plain, largest, tried[0]) > checks.MAX_BYTES:
         warn(f"a {FULL} covariance was not tried, as it would need too much memory")
         del tried[0]
     paid = float(np.log(len(tried)))
@@ -153,9 +151,8 @@ def _pose(
         trellis, outcomes = Trellis(sequences), OutcomeTable(emissions, sequences.alphabet)
         weights = earlier.weights_for(plain, sequences)
         _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
-        counts = Counts(
-            *(part[0] for part in batch._replace(emission=outcomes.settled(batch.emission)))
-        )
+        batch = batch._replace(emission=outcomes.settled(batch.emission))
+        counts = Counts(*(part[0] for part in batch))
         start = _as_mixture(counts, sizes, population)
     sized, labels = (largest, chooses_size, n_clusters), (state_labels, group_labels)
     return Problem(settings, sequences, priors, fixed, *sized, *labels, population, start, init)

@@ -80,10 +80,8 @@ def updated(
 
 
 def _with_every_group(training: Training, n_groups: int) -> Training:
-    data, absent = (
-        training.data,
-        np.setdiff1d(np.arange(n_groups), training.groups[training.data.counts > 0]),
-    )
+    data = training.data
+    absent = np.setdiff1d(np.arange(n_groups), training.groups[training.data.counts > 0])
     if not len(absent):
         return training
     codes = np.append(data.codes, np.full(len(absent), len(data.alphabet)))

@@ -11,10 +11,11 @@ from vbhmm.common.errors import InputError
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.family import Family
 from vbhmm.components.linear_gaussian import LinearGaussian
+from vbhmm.components.outcome_table import forbid_other_states
 from vbhmm.data.covariates import CovariatesLike, among, with_covariates
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
-from vbhmm.data.outcomes import UNKNOWN, Labelled, Outcomes
+from vbhmm.data.outcomes import Labelled, Outcomes
 from vbhmm.data.sequences import Given, Sequences, SequencesLike, only_gaps, steps_of
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import read_only
@@ -80,8 +81,7 @@ class ChannelHMM(NormalisedModel):
         emission = self._emissions(own)[..., own.codes[step_of]]
         emission[..., -1] = 0.0
         if isinstance(pairs := data.alphabet, Labelled):
-            known = np.append(pairs.states, UNKNOWN)
-            emission[0, (known != UNKNOWN) & (known != np.arange(self.n_states)[:, None])] = -np.inf
+            forbid_other_states(emission, pairs)
         return self.log_weights._replace(emission=emission)
 
     def of_channel(self, channel: Family, inputs: Floats) -> Floats:
@@ -112,9 +112,10 @@ class ChannelHMM(NormalisedModel):
         ]
 
     def expected_outcomes(self, states: Floats, inputs: Floats | None = None) -> Floats:
+        if not self.regression:
+            return self._expected(states, {})
         regressed, inputs = {}, np.empty((len(states), 0)) if inputs is None else inputs
-        for name in self.regression.names if self.regression else ():
-            assert self.regression
+        for name in self.regression.names:
             means, deviations = self.regression.given(inputs, name).T
             mean = np.vecdot(states, means)
             variance = np.vecdot(states, deviations**2 + (means - mean[:, None]) ** 2)

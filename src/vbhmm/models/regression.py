@@ -10,7 +10,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.products import diagonal, lower_root
 from vbhmm.data.regressors import Regressors
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, step_positions
 
 
 class Regression:
@@ -55,7 +55,7 @@ class Regression:
         if self._regressors.lags:
             from vbhmm.inference.compiled import autoregress
 
-            position = np.arange(len(states)) - np.repeat(lengths.cumsum() - lengths, lengths)
+            position = step_positions(lengths)
             on_earlier, steps = np.ascontiguousarray(self._on_earlier), states.astype(np.intp)
             autoregress(on_earlier, steps, position.astype(np.intp), kept - self._centres, values)
         return values + self._centres

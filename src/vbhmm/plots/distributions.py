@@ -9,7 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.components.family import Family
 from vbhmm.data.covariates import CovariatesLike
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, step_positions
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.models.channel_hmm import ChannelHMM
@@ -35,16 +35,12 @@ def draw_densities(
     emissions, hmm = model.parameters.emissions, model.hmm
     columns, inputs = numbers_of(emissions.explained(data)), emissions.regressors.inputs(data)
     assert isinstance(hmm, ChannelHMM)
-    weights, own = (
-        np.repeat(data.counts, data.lengths),
-        None if known is None else known[: len(inputs)],
-    )
+    weights = np.repeat(data.counts, data.lengths)
+    own = None if known is None else known[: len(inputs)]
     states = np.concatenate([rows for _, rows in model.predictor.state_windows(data, own)])
     figure, row = panels(len(columns), 4.2, 2.8, 2)
-    colours, families = (
-        legends.state_colours(model.n_states),
-        {m.name: m for m in emissions.marginals},
-    )
+    colours = legends.state_colours(model.n_states)
+    families = {m.name: m for m in emissions.marginals}
     for axes, column in zip(row, columns, strict=True):
         family, steps = families[column.name], column.take(data.codes)
         is_zero = (steps.values == 0) & _is_amount(family)
@@ -202,7 +198,7 @@ def residual_check(
     )
     names = [each.name for each in numbers_of(sequences)]
     found = residuals(model.predictor, sequences, checks.generator(random_state))
-    position = np.arange(len(sequences.codes)) - np.repeat(sequences.offsets, sequences.lengths)
+    position = step_positions(sequences.lengths)
     figure = Figure(figsize=(9, 2.5 * len(names) + 0.3), layout="constrained")
     grid = figure.subplots(len(names), 2, squeeze=False, width_ratios=[1, 1.5])
     for (left, right), name in zip(grid, names, strict=True):

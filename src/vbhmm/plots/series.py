@@ -56,10 +56,8 @@ def _line(axes: Axes, values: Floats, kind: str, first: int = 0) -> None:
         low, high = (extreme.reduceat(values, edges) for extreme in (np.fmin, np.fmax))
         axes.vlines(first + edges, low, high, color=_INK, lw=0.3)
         return
-    places, is_gap = (
-        first + np.arange(len(values)),
-        np.pad(np.isnan(values), 1, constant_values=True),
-    )
+    places = first + np.arange(len(values))
+    is_gap = np.pad(np.isnan(values), 1, constant_values=True)
     is_dot = (is_gap[:-2] & is_gap[2:]) | (kind == VonMises.kind)
     if kind != VonMises.kind:
         axes.plot(places, values, color=_INK, lw=1.0 if len(values) < 500 else 0.5)
@@ -73,10 +71,8 @@ def _probabilities(axes: Axes, model: Posterior, sequence: Sequences, known: Int
     for steps, rows in model.predictor.state_windows(sequence, known):
         np.add.at(sums, np.arange(steps.start, steps.stop) // width, rows)
     edges = np.minimum(np.arange(len(sums) + 1) * width, length) - 0.5
-    shares, colours = (
-        normalise(np.vstack([sums, sums[-1:]])).T,
-        legends.state_colours(model.n_states),
-    )
+    shares = normalise(np.vstack([sums, sums[-1:]])).T
+    colours = legends.state_colours(model.n_states)
     axes.stackplot(edges, shares[::-1], colors=colours[::-1], step="post", lw=0)
     axes.set(ylim=(0, 1), yticks=[0, 0.5, 1])
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import Sequences, steps_of
 from vbhmm.data.timeline import numbers_rows, times_ahead
 from vbhmm.posterior.tables import labels, table
 
@@ -30,7 +30,7 @@ def by_step(
     data: Sequences, rows: list[Floats], columns: "Index", first: Ints | int = 0
 ) -> "DataFrame":
     """`first` is the position at which each sequence begins."""
-    position = np.arange(len(data.codes)) - np.repeat(data.offsets - first, data.lengths)
+    position = steps_of(np.full(len(data), first), data.lengths)
     levels = [sequence_index(data).repeat(data.lengths), labels(position, "position")]
     if (times := _times(data)) is not None:
         levels.append(labels(times, "time"))

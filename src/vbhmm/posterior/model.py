@@ -178,10 +178,8 @@ class Posterior:
         >>> bool(usual > odd)
         True
         """
-        sequences, own = (
-            self.predictor.encode(data, lengths, groups, emission_covariates),
-            self.parameters,
-        )
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        own = self.parameters
         if average and (self.channels or self.groups or own.fixed):
             raise InputError("average=True cannot be combined with channels, groups or `fixed`")
         gains = log_gains(sequences, own.posterior, self.hmm.log_weights) if average else 0.0
@@ -423,10 +421,8 @@ class Posterior:
         >>> model.predict_next([list("aabb")])["b"].round(1).tolist()
         [0.0, 0.2, 0.2, 1.0]
         """
-        sequences, columns = (
-            self.predictor.encode(data, lengths, groups, emission_covariates),
-            self._outcomes(),
-        )
+        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        columns = self._outcomes()
         checks.memory(16 * len(sequences.codes) * len(columns), "the table", "Pass fewer steps")
         rows = [each for _, each in self.predictor.predicted(sequences)]
         return frames.by_step(sequences, rows, columns)

@@ -48,10 +48,8 @@ def _of_dirichlet(rows: Floats, tails: Tails, inflation: Floats | float) -> Floa
 
 def _of_numbers(component: Component, tails: Tails, inflation: Floats) -> Floats:
     family, given = component.family, (component.statistics, component.prior)
-    estimate, bounds = (
-        family.estimate(*given),
-        np.array([family.quantile(*given, p) for p in tails]),
-    )
+    estimate = family.estimate(*given)
+    bounds = np.array([family.quantile(*given, p) for p in tails])
     return np.array([estimate, *family.widened(estimate, bounds, np.sqrt(inflation))])
 
 

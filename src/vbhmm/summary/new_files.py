@@ -1,12 +1,11 @@
 """Read files as a saved model's own were read."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from vbhmm.common.errors import InputError, warn
+from vbhmm.common.errors import InputError, located, warn
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN
 from vbhmm.data.sequences import UnknownSymbol
 from vbhmm.io.model_file import read_model
@@ -17,12 +16,8 @@ from vbhmm.posterior.model import Posterior
 from vbhmm.summary.our_files import paths_header
 
 
-@contextmanager
-def naming(paths: list[Path]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{', '.join(map(str, paths))}: {error}") from None
+def naming(paths: list[Path]) -> AbstractContextManager[None]:
+    return located(", ".join(map(str, paths)))
 
 
 def remembered_options(

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed
 from vbhmm.data.channels import from_channels
 from vbhmm.data.covariates import split_off
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences, steps_of
 from vbhmm.io.readers import chromhmm, groups, table, times, workbook
-from vbhmm.io.readers.one_file import Source, naming, read_source, refuse_table_options
+from vbhmm.io.readers.one_file import Source, read_source, refuse_table_options
 from vbhmm.io.readers.options import Options, Symbols
 from vbhmm.io.readers.reading import FileData, Known, as_channel, symbols_of
 from vbhmm.io.readers.records import MAX_CHARACTERS
@@ -141,7 +141,7 @@ def read_files(
     else:
         reading = read_source(sources.pop(), options, known, text_separator)
         if reading.channel[1] != CATEGORICAL and not reading.data.channels:
-            with naming(paths[0]):
+            with located(paths[0]):
                 reading = as_channel(reading, reading.channel[0])
     if options.group_file:
         reading.data.groups = _groups_in(Path(options.group_file), options, reading.data)
@@ -157,7 +157,7 @@ def read_files(
 
 def _of_chromhmm(sources: list[Source], options: Options) -> FileData:
     for each in sources:
-        with naming(each.path):
+        with located(each.path):
             if each.format != "chromhmm":
                 raise InputError(
                     "this is not one of ChromHMM's binarised files, as others here are"
@@ -242,6 +242,6 @@ def _like(states: Sequences, data: Sequences) -> Sequences:
 def _groups_in(path: Path, options: Options, data: Sequences) -> tuple[str, ...]:
     own = Options(format="wide", group=options.group, encoding=options.encoding)
     source = Source.of(path, own)
-    with naming(path):
+    with located(path):
         cells = data_rows(table.parse(source.text, source.suffix, own), own)
         return groups.of_other_table(cells, replace(options, group_file=None), data)

@@ -1,13 +1,11 @@
 """One file: its text, its format, and the reader that goes with that."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from vbhmm.common.errors import InputError, warn
+from vbhmm.common.errors import InputError, located, warn
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Alphabet
 from vbhmm.io.readers import (
@@ -42,14 +40,6 @@ _OTHER_FORMATS = {
 }
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
 class Source(NamedTuple):
     path: Path
     suffix: str
@@ -58,7 +48,7 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, path: Path, options: Options, room: int = MAX_CHARACTERS) -> "Source":
-        with naming(path):
+        with located(path):
             suffix = contents.suffix_of(path)
             if suffix == ".zip":
                 raise InputError("this is an archive; unpack it, and name the file within")
@@ -95,7 +85,7 @@ def read_source(
     `may_be_empty` lets every step be a gap."""
     own = symbols_of(known)
     kind = kind or (None if own is None else CATEGORICAL)
-    with naming(source.path):
+    with located(source.path):
         if source.format not in ("fasta", "text"):
             cells = data_rows(table.parse(source.text, source.suffix, options), options)
             return one_table.read(cells, options, known, kind, may_be_empty)

@@ -7,6 +7,7 @@ import numpy as np
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.grid import Grid, regular_grid
+from vbhmm.data.sequences import step_positions
 from vbhmm.io.readers import times
 from vbhmm.io.readers.numbers import BadCell, Hints
 from vbhmm.io.readers.options import Options
@@ -137,6 +138,6 @@ def _with_times(line: Timeline, texts: list[str], codes: Ints) -> Timeline:
     lengths = line.lengths
     offsets = lengths.cumsum() - lengths
     longest = codes[offsets[lengths.argmax()] :][: lengths.max()]
-    if (codes == longest[np.arange(len(codes)) - np.repeat(offsets, lengths)]).all():
+    if (codes == longest[step_positions(lengths)]).all():
         return line._replace(times=[texts[code] for code in longest.tolist()])
     return line._replace(step_times=np.array(texts, dtype=object)[codes])
