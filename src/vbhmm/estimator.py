@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose
@@ -158,6 +158,7 @@ class VBHMM:
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         init: "VBHMM | Posterior | HMM | None" = None,
         progress: Callable[[int, float], None] | None = None,
     ) -> Self:
@@ -181,6 +182,9 @@ class VBHMM:
         emission_covariates : dict or DataFrame, optional
             Numbers or labels by name, each shaped like a channel or with one value a sequence. In
             each state, the Gaussian channels are regressed on them.
+        transition_covariates : dict or DataFrame, optional
+            In the same form. A step's values drive the move into that step, or the start if it is
+            the first, through a multinomial logit.
         init : VBHMM, Posterior or HMM, optional
             An earlier model to descend from, in place of a search.
         progress : callable, optional
@@ -198,7 +202,8 @@ class VBHMM:
         ('a', 'b')
         """
         earlier = init.posterior_ if isinstance(init, VBHMM) else init
-        given = data, lengths, groups, states, earlier, emission_covariates
+        covariates = Covariates(emission_covariates, transition_covariates)
+        given = data, lengths, groups, states, earlier, covariates
         problems = list(map(self._completed, pose(settings_of(self), *given)))
         search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self
@@ -212,15 +217,17 @@ class VBHMM:
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> Self:
         """Learn from further sequences, with the posterior so far as the prior.
 
         The model keeps its size, its alphabet, its priors and the order of its states. An
-        estimator that has no model yet makes a whole `fit`.
+        estimator that has no model yet makes a whole `fit`. A model that has transition
+        covariates cannot learn in this way.
 
         Parameters
         ----------
-        data, lengths, y, groups, states, emission_covariates
+        data, lengths, y, groups, states, emission_covariates, transition_covariates
             As in `fit`. Each sequence is a new one, which begins as the earlier ones did.
 
         Returns
@@ -237,11 +244,15 @@ class VBHMM:
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(
-                data, lengths, groups=groups, states=states, emission_covariates=emission_covariates
+                data,
+                lengths,
+                groups=groups,
+                states=states,
+                emission_covariates=emission_covariates,
+                transition_covariates=transition_covariates,
             )
-        self.posterior_ = updated(
-            self.posterior_, data, lengths, groups, states, emission_covariates
-        )
+        covariates = Covariates(emission_covariates, transition_covariates)
+        self.posterior_ = updated(self.posterior_, data, lengths, groups, states, covariates)
         return self
 
     hmm_ = _attribute(lambda own: own.hmm)
@@ -279,6 +290,7 @@ class VBHMM:
     cluster_probabilities = _method(Posterior.cluster_probabilities)
     sample = _method(Posterior.sample)
     transition_table = _method(Posterior.transition_table)
+    transition_effects = _method(Posterior.transition_effects)
     stationary_distribution = _method(Posterior.stationary_distribution)
     mean_stays = _method(Posterior.mean_stays)
     emission_table = _method(Posterior.emission_table)

@@ -204,10 +204,8 @@ properties:
           type: [string, array, object]
           items: {type: string}
           additionalProperties: {enum: [categorical, poisson, negative-binomial, gaussian, student, gamma, von-mises, null]}
-        emission_covariates:
-          type: [string, array, object]
-          items: {type: string}
-          additionalProperties: {enum: [categorical, gaussian, null]}
+        emission_covariates: {$ref: "#/$defs/covariates"}
+        transition_covariates: {$ref: "#/$defs/covariates"}
         covariance: {enum: [auto, full, diagonal]}
         lags: {type: integer, minimum: 0, maximum: 50}
         group: {type: [string, array], items: {type: string}}
@@ -225,6 +223,10 @@ properties:
         fixed: {type: [string, array], items: {enum: [start, transition, emission]}}
 
 $defs:
+  covariates:
+    type: [string, array, object]
+    items: {type: string}
+    additionalProperties: {enum: [categorical, gaussian, null]}
   name: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,59}$"}
   list: {type: array, minItems: 1, uniqueItems: true}
   positive: {type: number, exclusiveMinimum: 0}

@@ -13,6 +13,7 @@ from vbhmm.cli import flags
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.data.covariates import NO_COVARIATES
 from vbhmm.io import model_file
 from vbhmm.io.readers import FileData
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
@@ -198,8 +199,8 @@ def sample(options: Namespace) -> int:
 
     _check_out(options, options.out)
     model = model_file.read_model(options.model).model
-    hmm = model.predictor.hmm_of(options.group)
-    data, drawn = hmm.sample_paths(options.sequences, options.length, options.seed)
+    shape = options.sequences, options.length
+    data, drawn = model.predictor.sample(*shape, options.seed, options.group, NO_COVARIATES)
     data.groups = None if options.group is None else (options.group,) * len(data)
-    drawn = drawn.astype(np.min_scalar_type(hmm.n_states)).ravel()
+    drawn = drawn.astype(np.min_scalar_type(model.n_states))
     return _write(options.out, as_csv(step_tables(data, drawn, labels=labels_of(model))))

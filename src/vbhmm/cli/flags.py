@@ -90,6 +90,11 @@ def add_file(parser: ArgumentParser) -> None:
         metavar="A,B:categorical",
         help="further columns, on which the Gaussian channels are regressed",
     )
+    group.add_argument(
+        "--transition-covariates",
+        metavar="A,B:categorical",
+        help="further columns, on which the start and the moves between states depend",
+    )
     group.add_argument("--group", metavar="COLUMN", help="of each sequence's group; or several")
     group.add_argument("--group-file", metavar="TABLE", help="another table, which has that column")
     group.add_argument("--known", metavar="COLUMN", help="of known states in a long table")

@@ -65,6 +65,34 @@ class Conjugate(ABC):
         return None
 
 
+class Unbounded(Conjugate):
+    """Statistics that may have any value: the means of Gaussians with unit variance."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
+        return counts, np.vecdot(counts, counts) / 2
+
+    def under(self, prior: Floats) -> Conjugate:
+        return self
+
+    def fisher_root(self, counts: Floats) -> Floats:
+        return np.broadcast_to(np.eye(self.size), (*counts.shape, self.size))
+
+    def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
+        return counts
+
+    def unconstrained(self, counts: Floats) -> Floats:
+        return counts
+
+    def constrained(self, coordinates: Floats) -> Floats:
+        return coordinates
+
+    def shifted(self, counts: Floats, change: Floats) -> Floats:
+        return counts + change
+
+
 def _as_slice(places: Ints) -> Ints | slice:
     """If they are in a row. A slice is several times as fast."""
     is_run = len(places) and (np.diff(places) == 1).all()

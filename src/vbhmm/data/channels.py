@@ -162,7 +162,8 @@ def _joined(columns: list[Column], parts: list[Sequences], with_counts: bool) ->
     labelled = (part.times for part in parts if part.times is not None)
     data.times = next((times for times in labelled if len(times) >= first.lengths.max()), None)
     data.step_times = next((p.step_times for p in parts if p.step_times is not None), None)
-    data.given, data.emission_covariates = first.given, first.emission_covariates
+    data.given = first.given
+    data.take_covariates(first)
     return data
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,22 +15,36 @@ from vbhmm.data.forms import familiar, flatten, is_pandas, is_sequence
 from vbhmm.data.kinds import as_number, is_declared_categorical
 from vbhmm.data.labels import beside
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
-from vbhmm.data.sequences import Sequences
+from vbhmm.data.sequences import COVARIATE_ROLES, Given, Sequences, only_gaps, steps_of
 
 CovariatesLike = Any  # a dict or a data frame, from names to values
 _MOSTLY = 0.8  # of the steps
+
+
+class Covariates(NamedTuple):
+    emission: CovariatesLike = None
+    transition: CovariatesLike = None
+
+
+NO_COVARIATES = Covariates()
 
 
 def _in_covariate(name: str) -> AbstractContextManager[None]:
     return located(f"covariate {name!r}")
 
 
-def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:
+def with_covariates(data: Sequences, given: Covariates) -> Sequences:
     """In place of any that the data have. None leaves those."""
-    if given is None:
-        return data
-    if not hasattr(given := familiar(given), "items") or getattr(given, "ndim", 2) != 2:
-        raise InputError("emission_covariates must be a dict from names to values, or a data frame")
+    for role, own in zip(COVARIATE_ROLES, given, strict=True):
+        if own is not None:
+            data = data.recoded(data.codes, data.alphabet)
+            setattr(data, role, _columns(role, familiar(own), data))
+    return data
+
+
+def _columns(role: str, given: Any, data: Sequences) -> tuple[Column, ...]:
+    if not hasattr(given, "items") or getattr(given, "ndim", 2) != 2:
+        raise InputError(f"{role} must be a dict from names to values, or a data frame")
     columns: list[Column] = []
     for name, values in given.items():
         if not isinstance(name, str) or not name:
@@ -39,9 +53,7 @@ def with_covariates(data: Sequences, given: CovariatesLike) -> Sequences:
             raise InputError(f"{name!r} names a covariate, and also a channel or another covariate")
         with _in_covariate(name):
             columns.append(_column(name, familiar(values), data))
-    other = data.recoded(data.codes, data.alphabet)
-    other.emission_covariates = tuple(columns)
-    return other
+    return tuple(columns)
 
 
 def among(data: Any, names: Iterable[str]) -> CovariatesLike:
@@ -50,6 +62,28 @@ def among(data: Any, names: Iterable[str]) -> CovariatesLike:
     if (names := list(names)) and has_names and all(name in data for name in names):
         return {name: data[name] for name in names}
     return None
+
+
+def no_future(role: str) -> InputError:
+    return InputError(
+        f"a forecast needs the covariates of the steps ahead too: in Python, pass {role} with "
+        "values for the prefix and then for those steps"
+    )
+
+
+def with_future(data: Sequences, horizon: int, given: Covariates) -> tuple[Sequences, Sequences]:
+    """From covariates that go on for so many steps: the data, and those steps as gaps."""
+    longer = only_gaps(data.lengths + horizon)
+    longer.names, longer.given = data.names, Given(data.given.has_index)
+    try:
+        longer = with_covariates(longer, given)
+    except InputError as error:
+        raise InputError(f"{error} (a forecast's covariates go on for the steps ahead)") from None
+    past, future = data.recoded(data.codes, data.alphabet), only_gaps(np.full(len(data), horizon))
+    past.take_covariates(longer, steps_of(longer.offsets, data.lengths))
+    future.take_covariates(longer, steps_of(longer.offsets + data.lengths, future.lengths))
+    future.names = data.names
+    return past, future
 
 
 def _column(name: str, values: Any, data: Sequences) -> Column:
@@ -81,18 +115,20 @@ def _has_one_for_each(values: Any, data: Sequences) -> bool:
     return getattr(values, "ndim", 1) == 1 and not is_sequence(next(iter(values)))
 
 
-def split_off(data: Sequences, kinds: dict[str, str | None]) -> Sequences:
+def split_off(data: Sequences, roles: dict[str, dict[str, str | None]]) -> Sequences:
     """These channels of a file become covariates. Without a kind, numbers count as numbers."""
     steps = {each.name: each.with_blank().take(data.codes) for each in data.alphabet.columns}
-    covariates = []
-    for name, kind in kinds.items():
-        column = steps.pop(name)
-        if kind is None and column.kind == CATEGORICAL:
-            is_number = [not np.isnan(as_number(each)) for each in column.alphabet]
-            with _in_covariate(name):
-                own = data.recoded(column.values, column.alphabet)
-                column = _as_numbers_or_labels(name, own, is_number)
-        covariates.append(column)
-    other = data.recoded(*joined(list(steps.values())))
-    other.emission_covariates = tuple(covariates)
+
+    def covariate(column: Column, kind: str | None) -> Column:
+        if kind is not None or column.kind != CATEGORICAL:
+            return column
+        is_number = [not np.isnan(as_number(each)) for each in column.alphabet]
+        with _in_covariate(column.name):
+            own = data.recoded(column.values, column.alphabet)
+            return _as_numbers_or_labels(column.name, own, is_number)
+
+    taken = set().union(*roles.values())
+    other = data.recoded(*joined([each for name, each in steps.items() if name not in taken]))
+    for role, kinds in roles.items():
+        setattr(other, role, tuple(covariate(steps[name], kind) for name, kind in kinds.items()))
     return other

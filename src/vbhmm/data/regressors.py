@@ -1,7 +1,6 @@
 """What the Gaussian channels of a step depend on: their earlier values, and covariates."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,23 +8,28 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
 from vbhmm.data.classes import columns_of
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, Column, joined
-from vbhmm.data.sequences import Alphabet, Sequences, step_positions
-
-MAX_INPUTS = 50  # a state's statistics grow with their square
+from vbhmm.data.coding import (
+    MAX_INPUTS,
+    Coding,
+    coded,
+    coding_of,
+    described,
+    from_described,
+    inputs_of,
+)
+from vbhmm.data.outcomes import GAUSSIAN, joined
+from vbhmm.data.sequences import OF_EMISSIONS, Sequences, step_positions
 
 
 class Regressors(NamedTuple):
     channels: tuple[str, ...] = ()  # the Gaussian ones, if they depend on anything
     lags: int = 0
-    # Each name with its levels, of which the first is the reference. A number has none.
-    covariates: tuple[tuple[str, Alphabet], ...] = ()
+    covariates: Coding = ()
 
     @classmethod
     def for_data(cls, data: Sequences, lags: int) -> "Regressors":
-        covariates = tuple((each.name, _levels(each)) for each in data.emission_covariates)
+        covariates = coding_of(data.emission_covariates)
         if not lags and not covariates:
             return cls()
         if not (channels := tuple(n for n, kind in data.channels.items() if kind == GAUSSIAN)):
@@ -45,26 +49,20 @@ class Regressors(NamedTuple):
 
     @classmethod
     def from_description(cls, stored: Mapping[str, Any]) -> "Regressors":
-        covariates = tuple((str(name), from_json(own)) for name, own in stored["covariates"])
+        covariates = from_described(stored["covariates"])
         return cls(
             tuple(stored["channels"]), checks.whole_number("lags", stored["lags"], 0), covariates
         )
 
     def describe(self) -> dict[str, object]:
-        covariates = [
-            (name, list(map(as_json_or_text, levels))) for name, levels in self.covariates
-        ]
-        return self._asdict() | {"covariates": covariates}
+        return self._asdict() | {"covariates": described(self.covariates)}
 
     @property
     def labels(self) -> list[str]:
         """Of the inputs."""
         owners = [f" of {name}" * (len(self.channels) > 1) for name in self.channels]
         found = [f"lag {back + 1}{owner}" for back in range(self.lags) for owner in owners]
-        for name, levels in self.covariates:
-            own = [f"{name} = {level}" for level in levels[1:]] if levels else [name]
-            found += [f"effect of {each}" for each in own]
-        return found
+        return found + [f"effect of {label}" for _, label in inputs_of(self.covariates)]
 
     @property
     def n_earlier(self) -> int:
@@ -92,19 +90,7 @@ class Regressors(NamedTuple):
 
     def of_covariates(self, data: Sequences, is_needed: Any = True) -> Floats:
         """Their part of the inputs. A step at which they are needed may have no gap."""
-        given, parts = {each.name: each for each in data.emission_covariates}, []
-        for name, levels in self.covariates:
-            if (column := given.get(name)) is None:
-                raise InputError(
-                    f"the model needs the covariate {name!r}: pass emission_covariates"
-                )
-            if (is_lacking := column.is_gap & is_needed).any():
-                raise InputError(
-                    f"covariate {name!r} has a gap in {data.place_of(int(is_lacking.argmax()))}; "
-                    "fill it, or make that step's measurements gaps"
-                )
-            parts.append(_coded(column, levels, data))
-        return np.column_stack([np.empty((len(data.codes), 0)), *parts])
+        return coded(self.covariates, data, OF_EMISSIONS, is_needed)
 
     def attached(self, data: Sequences, before: Floats | None = None) -> Sequences:
         """The outcomes then include the inputs, as the covariates of the first Gaussian channel."""
@@ -114,37 +100,3 @@ class Regressors(NamedTuple):
         steps = (each.take(data.codes) for each in columns_of(data))
         own = [each._replace(covariates=inputs if each.name == first else None) for each in steps]
         return data.recoded(*joined(own))
-
-
-def _levels(column: Column) -> Alphabet:
-    if column.kind != CATEGORICAL:
-        return ()
-    return tuple(column.alphabet[each] for each in np.unique(column.values[~column.is_gap]))
-
-
-def _coded(column: Column, levels: Alphabet, data: Sequences) -> Floats:
-    """A number as it is, or a mark for each level but the first."""
-    if column.kind == CATEGORICAL:
-        seen, codes = column.alphabet, column.values
-    elif not levels:
-        return column.values[:, None]
-    else:
-        seen = tuple((numbers := np.unique(column.values[~column.is_gap])).tolist())
-        codes = numbers.searchsorted(column.values)
-    if levels:
-        places = np.array([*positions(seen, levels), 0])
-        is_known, rows = places >= 0, (places[:, None] == np.arange(1, len(levels))).astype(float)
-    else:
-        is_known = np.array([*(isinstance(each, Real) for each in seen), True])
-        rows = np.array(
-            [[x if ok else 0] for x, ok in zip([*seen, 0], is_known, strict=True)], float
-        )
-    if not is_known[codes].all():
-        step = int(is_known[codes].argmin())
-        wanted = f"one of {listed(levels)}" if levels else "a number"
-        raise InputError(
-            f"covariate {column.name!r}, {data.place_of(step)}: {seen[codes[step]]!r} is not "
-            f"{wanted}"
-        )
-    rows[-1] = np.nan
-    return rows[codes]

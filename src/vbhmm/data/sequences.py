@@ -14,6 +14,7 @@ from vbhmm.common.labels import listed, positions
 from vbhmm.data.forms import n_values
 from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, compacted
 
+COVARIATE_ROLES = OF_EMISSIONS, OF_TRANSITIONS = "emission_covariates", "transition_covariates"
 Alphabet = tuple[Any, ...]
 TimeLabels = Sequence[object] | None  # of the positions; a pandas Index serves too
 
@@ -77,6 +78,7 @@ class Sequences:
     times: Any = None  # a label for each position, if all sequences share them
     step_times: np.ndarray | None = None  # or each step's own time, end to end like `codes`
     emission_covariates: tuple[Column, ...] = ()  # each with a value for every step
+    transition_covariates: tuple[Column, ...] = ()
     given = Given()
 
     def __init__(
@@ -209,15 +211,20 @@ class Sequences:
         )
         part.times = self.times
         part.step_times = None if self.step_times is None else self.step_times[steps]
-        part.emission_covariates = tuple(each.take(steps) for each in self.emission_covariates)
+        part.take_covariates(self, steps)
         return part
 
     def recoded(self, codes: Ints, alphabet: Any) -> "Sequences":
         other = Sequences.from_codes(codes, self.lengths, self.counts, alphabet)
         other.names, other.groups, other.given = self.names, self.groups, self.given
         other.times, other.step_times = self.times, self.step_times
-        other.emission_covariates = self.emission_covariates
+        other.take_covariates(self)
         return other
+
+    def take_covariates(self, other: "Sequences", steps: slice | Ints = slice(None)) -> None:
+        """Those that other data have at these steps become its own."""
+        for role in COVARIATE_ROLES:
+            setattr(self, role, tuple(each.take(steps) for each in getattr(other, role)))
 
     def times_at(self, steps: slice | Ints = slice(None)) -> np.ndarray | None:
         """The data's own time of some steps.
@@ -315,7 +322,7 @@ class Sequences:
         part.codes, part.lengths, part.given = codes, np.array([len(codes)]), Given()
         part.times = None if self.times is None else self.times[steps]
         part.step_times = None if self.step_times is None else self.step_times[steps]
-        part.emission_covariates = tuple(each.take(steps) for each in self.emission_covariates)
+        part.take_covariates(self, steps)
         return part
 
     def __iter__(self) -> Iterator[list[Any]]:

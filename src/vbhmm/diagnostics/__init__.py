@@ -10,7 +10,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints, Seed
 from vbhmm.common.errors import InputError
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.diagnostics import alternatives, held_out, maximum, remarks, simulation
 from vbhmm.diagnostics.criteria import criteria
@@ -85,6 +85,7 @@ def check(
     groups: GroupsLike = None,
     states: SequencesLike | None = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     random_state: Seed = 0,
 ) -> Checks:
     """Check a model against simpler rivals, and against data simulated from it.
@@ -93,7 +94,7 @@ def check(
     ----------
     model : VBHMM or Posterior
         A fitted model.
-    data, groups, states, emission_covariates
+    data, groups, states, emission_covariates, transition_covariates
         Those of its fit.
     random_state : int or numpy.random.Generator, default 0
         Seeds the folds and the simulations.
@@ -112,7 +113,8 @@ def check(
     True
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences = model.predictor.encode(data, None, groups, covariates)
     rng = checks.generator(random_state)
     limits.check_data(sequences)
     known = model.predictor.encode_states(states, sequences)

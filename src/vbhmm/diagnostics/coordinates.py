@@ -5,11 +5,13 @@
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, normalise
+from vbhmm.common.arrays import Flags, Floats, normalise
 from vbhmm.components.family import Family
 from vbhmm.components.fixed import left_over
+from vbhmm.components.logit import information, newton, softmax
 
 _LEAST = 1e-30  # of a free probability or rate, so that EM can still bring it back
+_RIDGE, _HALVINGS = 1e-10, 20  # adding the same to all of a row's coefficients changes nothing
 
 
 class Probabilities:
@@ -32,6 +34,38 @@ class Probabilities:
 
     def best(self, counts: Floats, old: Floats) -> Floats:
         return self.coordinates(counts + _LEAST * old)
+
+
+class Coefficients:
+    """Of logits. Their coordinates are their shifts, and `best` takes one step of Newton's."""
+
+    def __init__(self, values: Floats, allowed: Flags) -> None:
+        self.values, self._allowed = values, allowed
+
+    def nudged(self, nudge: float) -> Floats:
+        return np.zeros(self.values.shape)
+
+    def parameters(self, coordinates: Floats) -> Floats:
+        return self.values + coordinates
+
+    def best(self, counted: Floats, old: Floats) -> Floats:
+        """`counted` has a row for each input: the input itself, and then the moves at it."""
+        width = old.shape[-1]
+        inputs, moves = counted[:, :width], counted[:, width:].T.reshape(*old.shape[:2], -1)
+
+        def at(coefficients: Floats) -> tuple[Floats, Floats]:
+            shares, log_total = softmax(scores := coefficients @ inputs.T, self._allowed)
+            return shares, np.vecdot(moves, scores - log_total).sum(axis=1)
+
+        (shares, before), visits = at(old), moves.sum(axis=1)
+        matrix = information(shares, visits, inputs)
+        matrix += _RIDGE * (1 + visits.sum()) * np.eye(matrix.shape[-1])
+        step = newton(matrix, (moves - visits[:, None] * shares) @ inputs)
+        for _ in range(_HALVINGS):
+            if not (is_worse := at(old + step)[1] < before).any():
+                break
+            step[is_worse] /= 2
+        return old + step - self.values
 
 
 class Numbers:

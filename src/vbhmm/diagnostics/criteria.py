@@ -24,6 +24,8 @@ def n_parameters(model: Posterior) -> int:
     }
     total = sum(each.sum() for each in rows.values()) + n_groups * (model.n_clusters - 1)
     total += (n_groups - 1) * sum(rows[kind][index] for kind, index in model.differing_rows)
+    if logits := parameters.logits:
+        total *= logits.design.width
     for family, posterior, _, fixed in parameters.components:
         total += (_free(posterior, fixed) if family.symbols else np.isnan(fixed)).sum()
     return int(total)

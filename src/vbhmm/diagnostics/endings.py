@@ -5,16 +5,16 @@ Their lengths then depend on their paths, so a free draw of the same length woul
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Floats, Ints, cumulative, log, normalise
+from vbhmm.common.arrays import Flags, Ints, cumulative, log, normalise
 from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences, step_positions
+from vbhmm.inference.weights import Weights, moved
 from vbhmm.posterior.parameters import Parameters
 
 
 def paths_to_real_ends(
     parameters: Parameters,
-    start: Floats,
-    transition: Floats,
+    chain: Weights,
     data: Sequences,
     rng: np.random.Generator,
 ) -> Ints:
@@ -22,16 +22,20 @@ def paths_to_real_ends(
     position = step_positions(data.lengths)
     lasts = np.maximum.reduceat(position * (data.codes < len(data.alphabet)), data.offsets)
     goes_on, allowed = _last_states(parameters, data, data.offsets + lasts)
-    forward = [start]
-    for _ in range(lasts.max()):
-        forward.append(normalise((forward[-1] * goes_on) @ transition))
+    forward = np.empty((len(position), len(goes_on)))
+    forward[data.offsets] = np.exp(chain.start_at(data.offsets))
+    for step in range(1, lasts.max() + 1):
+        here = data.offsets[lasts >= step] + step
+        forward[here] = normalise(
+            moved(forward[here - 1] * goes_on, np.exp(chain.moves_into(here)))
+        )
     states, weights = np.zeros(len(position), dtype=int), allowed.astype(float)
     for step in range(lasts.max(), -1, -1):
-        running = np.flatnonzero(lasts >= step)
-        below = cumulative(log(forward[step] * weights[running]))
-        drawn = (below <= rng.random((len(running), 1))).sum(axis=1)
-        states[data.offsets[running] + step] = drawn
-        weights[running] = transition.T[drawn] * goes_on
+        here = data.offsets[running := lasts >= step] + step
+        below = cumulative(log(forward[here] * weights[running]))
+        states[here] = (below <= rng.random((len(here), 1))).sum(axis=1)
+        drawn = np.eye(len(goes_on))[states[here]]
+        weights[running] = moved(drawn, np.exp(chain.moves_into(here)).mT) * goes_on
     return states
 
 

@@ -6,16 +6,17 @@ they share in the fit. Clusters are blocks of one HMM.
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, normalise
 from vbhmm.components.outcome_table import OutcomeTable, only_in_known_states
+from vbhmm.data.design import DistinctRows
 from vbhmm.data.labels import group_numbers, labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences, steps_of
-from vbhmm.diagnostics.coordinates import Numbers, Probabilities
+from vbhmm.diagnostics.coordinates import Coefficients, Numbers, Probabilities
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
@@ -30,7 +31,8 @@ _MOST_KEPT = 2**23  # steps; the trellises of more are made anew for each pass, 
 _NUDGE = 1e-3  # towards even rows; EM would seem to stall on an entry that a small prior has killed
 _GROWTH = 4.0  # of the longest jump
 
-_Piece = tuple[int, Sequences, Trellis]  # a group, and a batch of its sequences
+# A group, a batch of its sequences, and the values of any transition covariates there.
+_Piece = tuple[int, Sequences, Trellis, DistinctRows | None]
 
 
 class Maximum(NamedTuple):
@@ -84,12 +86,15 @@ def _pieces(model: Posterior, data: Sequences, known: Ints | None) -> Iterator[_
             own = plain = batch if len(places) == len(batch) else batch.subset(places)
             if states is not None:
                 own = labelled(plain, states[steps_of(batch.offsets[places], plain.lengths)])
-            yield group, plain, Trellis(own)
+            logits = model.parameters.logits
+            rows = logits.design.distinct_rows(plain) if logits else None
+            yield group, plain, Trellis(own, vary=bool(rows)), rows
 
 
 class _Likelihood:
     """Its tables are the clusters' shares, their starts and the transitions, each with a first
-    axis for the groups; and then the emissions of each channel."""
+    axis for the groups; and then the emissions of each channel. With transition covariates, the
+    coefficients take the place of the first three."""
 
     def __init__(self, model: Posterior, data: Sequences, known: Ints | None) -> None:
         parameters, self._cluster = model.parameters, model.cluster_of_state
@@ -104,7 +109,7 @@ class _Likelihood:
             self._pieces = lambda: kept
             self.microseconds = sum(
                 100 + 30 * trellis.n_levels + size * (trellis.n_nodes + trellis.n_outcomes) / 50
-                for _, _, trellis in kept
+                for _, _, trellis, _ in kept
             )
         self._differs = {
             "start": np.zeros((model.n_clusters, 1), dtype=bool),
@@ -115,11 +120,15 @@ class _Likelihood:
         in_cluster = self._cluster == np.arange(model.n_clusters)[:, None]
         starts = np.array([hmm.start * in_cluster for hmm in hmms])
         start, transition, emission = parameters.held
-        self._tables: list[Probabilities | Numbers] = [
+        self._tables: list[Probabilities | Coefficients | Numbers] = [
             Probabilities(starts.sum(axis=-1)),
             Probabilities(normalise(starts), start),
             Probabilities(np.array([hmm.transition for hmm in hmms]), transition),
         ]
+        self._logits = parameters.logits
+        if self._logits:
+            self._tables = [Coefficients(self._logits.means, self._logits.prior.allowed)]
+            self.microseconds += self._logits.means.size * len(data.codes) / 50
         for channel, own, held in zip(self._channels, hmms[0].tables, emission, strict=True):
             self._tables.append(
                 Probabilities(own, held) if channel.symbols else Numbers(channel, own, held)
@@ -132,10 +141,10 @@ class _Likelihood:
     def at(self, place: Floats) -> _Point:
         parts = zip(self._tables, np.split(place, self._edges), strict=True)
         tables = [table.parameters(own.reshape(table.values.shape)) for table, own in parts]
-        shares, starts, transitions, *emission = tables
-        total, firsts, moves = 0.0, np.zeros(starts.shape), np.zeros(transitions.shape)
+        chain, emission = tables[: -len(self._channels)], tables[-len(self._channels) :]
+        total, counted = 0.0, []
         statistics = np.zeros((len(self._cluster), self._emissions.width))
-        for group, plain, trellis in self._pieces():
+        for group, plain, trellis, rows in self._pieces():
             emitted = np.zeros((len(self._cluster), len(plain.alphabet) + 1))
             for channel, own, column in zip(
                 self._channels, emission, self._emissions.columns(plain), strict=True
@@ -143,8 +152,7 @@ class _Likelihood:
                 emitted += channel.log_likelihoods(own, column)
             if isinstance(trellis.alphabet, Labelled):
                 emitted = only_in_known_states(emitted, trellis.alphabet)
-            chain = log(shares[group] @ starts[group]), log(transitions[group])
-            weights = Weights(chain[0][None], chain[1][None], emitted[None])
+            weights = self._weights(chain, group, rows, emitted)
             outcomes = OutcomeTable(self._emissions, trellis.alphabet)
             value, counts = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
             natural = np.zeros(statistics.shape)
@@ -153,14 +161,37 @@ class _Likelihood:
                     emission[hides]
                 )
             total += float(value[0])
-            firsts[group, self._cluster, np.arange(len(self._cluster))] += counts.start[0]
-            moves[group] += counts.transition[0]
+            counted.append((group, rows, counts.start[0], counts.transition[0]))
             statistics += outcomes.completed(counts.emission[0], natural)
-        found = [
+        found = self._of_chain(chain, counted) + np.split(
+            statistics, self._emissions.edges[1:-1], axis=1
+        )
+        best = (t.best(*both).ravel() for t, *both in zip(self._tables, found, tables, strict=True))
+        return _Point(place, total, np.concatenate(list(best)))
+
+    def _weights(
+        self, chain: list[Floats], group: int, rows: DistinctRows | None, emitted: Floats
+    ) -> Weights:
+        if self._logits and rows:
+            tables = self._logits.with_means(chain[0]).log_probabilities(rows.rows)[None]
+            return Weights.of_tables(tables, rows.table_of, emitted[None])
+        shares, starts, transitions = (each[group] for each in chain)
+        return Weights(log(shares @ starts)[None], log(transitions)[None], emitted[None])
+
+    def _of_chain(self, chain: list[Floats], counted: list[tuple[Any, ...]]) -> list[Floats]:
+        """The statistics of its tables, from the expected start and moves of each piece."""
+        if self._logits:
+            pieces = (
+                np.hstack([rows.rows, start, moves.reshape(len(moves), -1)])
+                for _, rows, start, moves in counted
+            )
+            return [np.vstack(list(pieces))]
+        firsts, moves = np.zeros(chain[1].shape), np.zeros(chain[2].shape)
+        for group, _, start, own in counted:
+            firsts[group, self._cluster, np.arange(len(self._cluster))] += start
+            moves[group] += own
+        return [
             firsts.sum(axis=-1),
             np.where(self._differs["start"], firsts, firsts.sum(axis=0)),
             np.where(self._differs["transition"], moves, moves.sum(axis=0)),
-            *np.split(statistics, self._emissions.edges[1:-1], axis=1),
         ]
-        best = (t.best(*both).ravel() for t, *both in zip(self._tables, found, tables, strict=True))
-        return _Point(place, total, np.concatenate(list(best)))

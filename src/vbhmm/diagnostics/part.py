@@ -53,7 +53,7 @@ def part_of(data: Sequences, known: Ints | None, rng: np.random.Generator) -> Pa
         codes, lengths, None if are_repeats else data.counts[chosen], alphabet
     )
     part.groups, part.times = data.groups and tuple(data.groups[s] for s in chosen), data.times
-    part.emission_covariates = tuple(each.take(steps) for each in data.emission_covariates)
+    part.take_covariates(data, steps)
 
     holds_sequences = len(part) >= _FEWEST_SEQUENCES
     if holds_sequences:

@@ -16,12 +16,10 @@ from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.scoring import before_rounding
-from vbhmm.inference.sampling import sample_states
-from vbhmm.models.channel_draws import emitted
+from vbhmm.inference.sampling import of_like_length, sample_steps
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
-from vbhmm.posterior.predictor import MeanHMM
 from vbhmm.posterior.tables import table
 
 if TYPE_CHECKING:
@@ -87,37 +85,22 @@ def _like(
     """Some steps of the data, a sample of their group, and its steps that stand for them."""
     for hmm, members, places in model.predictor.by_group(data):
         hmm = _before_rounding(hmm) if isinstance(hmm, ChannelHMM) else hmm
-        if not (hmm.emissions.regressors.channels or model.parameters.endings.symbols):
-            for own in _of_like_length(members.lengths):
+        parameters = model.parameters
+        if not (
+            hmm.emissions.regressors.channels or parameters.logits or parameters.endings.symbols
+        ):
+            for own in of_like_length(members.lengths):
                 lengths, firsts = members.lengths[own], data.offsets[places[own]]
                 sample = hmm.sample(len(own), lengths.max(), rng)
                 yield steps_of(firsts, lengths), sample, steps_of(sample.offsets, lengths)
             continue
-        states = _paths_like(model, hmm, members, rng)[:, None]
-        if isinstance(hmm, ChannelHMM):
-            sample = emitted(hmm, states, members, rng)
+        weights = model.predictor.with_logits(hmm.log_weights, members)
+        if parameters.endings.symbols:
+            states = paths_to_real_ends(parameters, weights, members, rng)
         else:
-            sample = members.recoded(*hmm.emit(states, rng))
+            states = sample_steps(weights, members.lengths, rng)
+        sample = hmm.emitted_at(members, states, rng)
         yield steps_of(data.offsets[places], members.lengths), sample, np.arange(len(states))
-
-
-def _of_like_length(lengths: Ints) -> Iterator[Ints]:
-    """The beginning of a sample is a sample, so lengths within a factor of 2 are drawn together."""
-    scales = np.ceil(np.log2(lengths))
-    return (np.flatnonzero(scales == scale) for scale in np.unique(scales))
-
-
-def _paths_like(model: Posterior, hmm: MeanHMM, data: Sequences, rng: np.random.Generator) -> Ints:
-    """A state for each step."""
-    if model.parameters.endings.symbols:
-        return paths_to_real_ends(model.parameters, hmm.start, hmm.transition, data, rng)
-    states = np.empty(len(data.codes), np.intp)
-    for own in _of_like_length(data.lengths):
-        lengths = data.lengths[own]
-        drawn = sample_states(hmm.log_weights, len(own), lengths.max(), rng).T
-        is_inside = np.arange(lengths.max()) < lengths[:, None]
-        states[steps_of(data.offsets[own], lengths)] = drawn[is_inside]
-    return states
 
 
 def _before_rounding(hmm: ChannelHMM) -> ChannelHMM:

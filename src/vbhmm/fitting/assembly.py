@@ -9,6 +9,7 @@ from vbhmm.fitting.problem import Problem
 from vbhmm.inference.layout import Counts, joined
 from vbhmm.optimize.priors import Priors
 from vbhmm.posterior.correction import Correction, Training
+from vbhmm.posterior.logits import Logits
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Division, Parameters
 from vbhmm.posterior.settings import SearchReport
@@ -19,7 +20,7 @@ from vbhmm.search.strategy import Result
 
 
 def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
-    priors, fit = problem.priors, result.fit
+    priors, fit = problem.priors.for_logits() if problem.design else problem.priors, result.fit
     mixture = result.mixture or Mixture(np.ones((1, 1)), [Cluster.shared(fit.counts)])
     chosen = [priors.chosen(each.pooled()) for each in mixture.clusters]
     prior = [each for each, _ in chosen]
@@ -29,7 +30,7 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
 
     whole, by_group = posteriors(mixture, prior, priors.constraints().is_held)
     division = None
-    if problem.population:
+    if problem.group_labels or problem.n_clusters != 1:
         differs = np.concatenate([each.differs[1:] for each in clusters])
         division = Division(
             sizes,
@@ -40,6 +41,9 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
             repeats.lowest(result, "by_clusters", len(sizes)),
         )
     keeps_order = problem.start or priors.names_states
+    logits = None
+    if problem.design and mixture.logits is not None:
+        logits = Logits.under(joined(prior), problem.design, mixture.logits)
     parameters = Parameters(
         priors.emissions,
         whole,
@@ -51,6 +55,7 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
         fixed=problem.fixed,
         division=division,
         endings=priors.endings if keeps_order else priors.endings.moved_last(),
+        logits=logits,
     )
     search = SearchReport(
         free_energy_by_size=repeats.lowest(result, "by_size", sum(sizes)),
@@ -92,14 +97,18 @@ def _in_order(
 ) -> tuple[Mixture, list[Counts]]:
     """The largest cluster first, and the states of each in order; with each cluster's prior."""
     order = np.argsort(-mixture.shares.sum(axis=0), kind="stable")
-    clusters, ordered = [], []
+    firsts = np.cumsum([0, *(each.size for each in mixture.clusters)])
+    clusters, ordered, in_all = [], [], []
     for place in order:
         cluster = mixture.clusters[place]
         states = _order_of_states(cluster.pooled(), prior[place], priors)
         counts = [moves.select(each, states) for each in cluster.counts]
         clusters.append(Cluster(counts, cluster.differs[np.append(0, states + 1)]))
         ordered.append(moves.select(prior[place], states))
-    return Mixture(mixture.shares[:, order], clusters), ordered
+        in_all += list(firsts[place] + states)
+    if (logits := mixture.logits) is not None:
+        logits = logits[np.ix_([0, *np.add(in_all, 1)], in_all)]
+    return Mixture(mixture.shares[:, order], clusters, logits=logits), ordered
 
 
 def _order_of_states(counts: Counts, prior: Counts, priors: Priors) -> Ints:

@@ -8,26 +8,29 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
+from vbhmm.components import logit
 from vbhmm.components.emissions import FULL, Emissions
 from vbhmm.components.fixed import Fixed, parse_fixed
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.data.channels import without_empty_channels
-from vbhmm.data.covariates import CovariatesLike, with_covariates
+from vbhmm.data.coding import MAX_INPUTS
+from vbhmm.data.covariates import NO_COVARIATES, Covariates, with_covariates
+from vbhmm.data.design import Design
 from vbhmm.data.forms import check_measurements, check_steps, familiar, n_values, without_targets
 from vbhmm.data.kinds import width_of
 from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
-from vbhmm.data.regressors import MAX_INPUTS, Regressors
+from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, as_sequences
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.hmm import HMM, NormalisedModel
 from vbhmm.optimize.priors import AUTO, Priors, is_auto
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.settings import Settings
 from vbhmm.search import limits, moves
+from vbhmm.search.covariates.objective import check_memory
 from vbhmm.search.mixtures.objective import Cluster, Mixture
 from vbhmm.search.mixtures.strategy import Population
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
@@ -47,6 +50,7 @@ class Problem:
     population: Population | None  # with clusters or groups
     start: Mixture | None  # of a descent that takes the place of the search
     earlier: Posterior | HMM | None  # the `init` that it comes from
+    design: Design | None  # of any transition covariates
 
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
@@ -79,7 +83,7 @@ def pose(
     groups: GroupsLike,
     states: SequencesLike | None,
     init: Posterior | HMM | None,
-    covariates: CovariatesLike = None,
+    covariates: Covariates = NO_COVARIATES,
 ) -> list[Problem]:
     """One for each form of covariance that is to be tried."""
     largest, n_clusters = checked_sizes(settings)
@@ -91,12 +95,15 @@ def pose(
         check_steps(n_values(data) // (1 if lengths is None else width_of(data) or 1))
     if init is None:
         plain = without_empty_channels(as_sequences(data, lengths=lengths))
-    elif isinstance(earlier := _earlier(init, settings.n_states, n_clusters)[0], ChannelHMM):
-        plain = earlier.encode(data, lengths, covariates)
-        lags, of_init = lags or earlier.emissions.regressors.lags, earlier.emissions.covariance
     else:
-        plain = earlier.encode(data, lengths)
+        earlier = _earlier(init, settings.n_states, n_clusters)[0]
+        plain = earlier.matched(data, lengths)
+        lags, of_init = lags or earlier.emissions.regressors.lags, earlier.emissions.covariance
+        if isinstance(init, Posterior):
+            covariates = init.predictor.found_in(data, covariates)
     limits.check_data(plain := with_covariates(plain, covariates))
+    if isinstance(init, Posterior) and init.parameters.logits and not plain.transition_covariates:
+        raise InputError("init has transition covariates, so pass transition_covariates too")
     plain = (regressors := Regressors.for_data(plain, lags)).attached(plain)
     forms = forms_to_try(settings, plain.channels, of_init)
     tried = [Emissions.for_data(plain, form, regressors) for form in forms]
@@ -145,6 +152,10 @@ def _pose(
     sequences = plain if known is None else labelled(plain, known)
     limits.check(sequences, priors, largest)
 
+    design = Design.for_data(plain) if plain.transition_covariates else None
+    if design:
+        _refuse_with_covariates(priors, fixed, groups is not None or bool(plain.groups))
+        check_memory(largest * (n_clusters or 1), design.distinct_rows(plain).rows)
     population, group_labels = _population(sequences, groups, n_clusters)
     start = None
     if sizes:
@@ -155,7 +166,9 @@ def _pose(
         counts = Counts(*(part[0] for part in batch))
         start = _as_mixture(counts, sizes, population)
     sized, labels = (largest, chooses_size, n_clusters), (state_labels, group_labels)
-    return Problem(settings, sequences, priors, fixed, *sized, *labels, population, start, init)
+    return Problem(
+        settings, sequences, priors, fixed, *sized, *labels, population, start, init, design
+    )
 
 
 def _earlier(
@@ -196,11 +209,25 @@ def _refuse_combinations(
         )
 
 
+def _refuse_with_covariates(priors: Priors, fixed: Fixed | None, has_groups: bool) -> None:
+    chain = np.append(priors.start, priors.transition)
+    for what, is_given in (
+        ("groups: give the group as one of them", has_groups),
+        ("a fixed start or fixed transitions", fixed and not np.isnan(np.vstack(fixed[:2])).all()),
+        (
+            f"a start_prior or transition_prior below {logit.SMALLEST_PRIOR}",
+            chain[chain > 0].min() < logit.SMALLEST_PRIOR,
+        ),
+    ):
+        if is_given:
+            raise InputError(f"transition covariates cannot be combined with {what}")
+
+
 def _population(
     data: Sequences, groups: GroupsLike, n_clusters: int | None
 ) -> tuple[Population | None, Alphabet]:
     groups = data.groups if groups is None else groups
-    if groups is None and n_clusters == 1:
+    if groups is None and n_clusters == 1 and not data.transition_covariates:
         return None, ()
     numbers: Ints = np.zeros(len(data), dtype=int)
     labels: Alphabet = ()

@@ -15,6 +15,7 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.priors import MakeObjective
 from vbhmm.posterior.model import Posterior
+from vbhmm.search.covariates.strategy import CovariateStrategy
 from vbhmm.search.leaderboard import OnGain
 from vbhmm.search.limits import estimated_bytes
 from vbhmm.search.mixtures.strategy import MixtureStrategy
@@ -109,4 +110,5 @@ def _strategy(
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)
     if problem.population is None:
         return single
-    return MixtureStrategy(problem.population, problem.n_clusters, single, problem.start)
+    plain = MixtureStrategy(problem.population, problem.n_clusters, single, problem.start)
+    return CovariateStrategy(plain, problem.design) if problem.design else plain

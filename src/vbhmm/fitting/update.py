@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import TINY, Floats
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.common.errors import InputError
+from vbhmm.data.covariates import NO_COVARIATES, Covariates
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.fitting.assembly import posteriors
 from vbhmm.inference.layout import Counts
@@ -54,8 +55,13 @@ def updated(
     lengths: ArrayLike | None = None,
     groups: GroupsLike = None,
     states: SequencesLike | None = None,
-    covariates: CovariatesLike = None,
+    covariates: Covariates = NO_COVARIATES,
 ) -> Posterior:
+    if model.parameters.logits:
+        raise InputError(
+            "a model with transition covariates cannot be updated, as their posterior does not "
+            "sum up the earlier data: fit all the data, with this model as init"
+        )
     coded, old = model.predictor.encode(data, lengths, groups, covariates), model.parameters
     limits.check_data(coded)
     limits.check_memory(coded, old.emissions, model.n_states)

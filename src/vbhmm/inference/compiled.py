@@ -1,7 +1,7 @@
 """The loops over time that numpy cannot vectorise. numba is imported only for these.
 
-Each function takes one model. Its transitions have a first axis with one table for all steps, or
-with one for each step of the data, which then weighs the move into that step.
+Each function takes one model. Its start and transitions have a first axis of tables. With several,
+`table_of` says which of them weighs the move into each step, or the start at a first step.
 
 Forward-backward works in rescaled weights. Where a possible state could underflow, the sequence
 is done again in logarithms.
@@ -26,18 +26,19 @@ Function = TypeVar("Function", bound=Callable[..., object])
 class Chain(NamedTuple):
     """Weights, or their logarithms."""
 
-    start: Floats  # (K,)
-    transition: Floats  # (1 or steps, K, K)
+    start: Floats  # (tables, K)
+    transition: Floats  # (tables, K, K)
     incoming: Floats  # the same, transposed
     emission: Floats  # (U + 1, K)
     end: Floats  # (K,)
+    table_of: Ints  # (steps,); it is not read if there is only one table
 
 
 class Tallies(NamedTuple):
     """What the backward pass adds its expected counts to."""
 
-    start: Floats  # (K,)
-    moves: Floats  # shaped as the transitions
+    start: Floats  # this and the next are shaped as their weights
+    moves: Floats
     visits: Floats  # (U + 1, K), or (steps, K) if `by_step`
     by_step: bool
 
@@ -56,6 +57,11 @@ def jit(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compiled anew into each call of it, for the arguments that are constants there."""
     return cast(Function, _njit(forceinline=True)(function))
+
+
+@inlined
+def _table(chain: Chain, step: int) -> int:
+    return chain.table_of[step] if len(chain.transition) > 1 else 0
 
 
 @jit
@@ -80,10 +86,10 @@ def _filter(chain: Chain, codes: Ints, first: int, floor: float, rows: Floats) -
 
     The last column takes each step's factor. The result is NaN if a state falls below `floor`.
     """
-    incoming, emission, size = chain.incoming, chain.emission, len(chain.start)
-    varies, log_scale = len(incoming) > 1, 0.0
+    incoming, emission, size = chain.incoming, chain.emission, len(chain.end)
+    log_scale = 0.0
     for t in range(1, len(rows)):
-        table, code, total = (first + t) * varies, codes[first + t], 0.0
+        table, code, total = _table(chain, first + t), codes[first + t], 0.0
         is_low = False
         for j in range(size):
             value = 0.0
@@ -107,15 +113,15 @@ def _smooth(
     chain: Chain, codes: Ints, first: int, rows: Floats, states: Floats, tallies: Tallies
 ) -> None:
     """Take `states`, the counts of the last row, back to row 0, and count the steps after that."""
-    transition, emission, size = chain.transition, chain.emission, len(chain.start)
-    moves, visits, varies = tallies.moves, tallies.visits, len(transition) > 1
+    transition, emission, size = chain.transition, chain.emission, len(chain.end)
+    moves, visits = tallies.moves, tallies.visits
     beta, ahead, count = np.empty(size), np.empty(size), 0.0
     for j in range(size):
         count += states[j]
     for j in range(size):
         beta[j] = states[j] / count / rows[-1, j] if rows[-1, j] > 0 else 0.0
     for t in range(len(rows) - 1, 0, -1):
-        table, code = (first + t) * varies, codes[first + t]
+        table, code = _table(chain, first + t), codes[first + t]
         slot = first + t if tallies.by_step else np.int64(code)
         for j in range(size):
             visits[slot, j] += rows[t, j] * beta[j] * count
@@ -134,13 +140,13 @@ def _smooth(
 
 @jit
 def _filter_logs(chain: Chain, codes: Ints, first: int, rows: Floats) -> float:
-    transition, size = chain.transition, len(chain.start)
-    varies, terms, log_scale = len(transition) > 1, np.empty(size), 0.0
+    transition, size = chain.transition, len(chain.end)
+    terms, log_scale = np.empty(size), 0.0
     for t in range(1, len(rows)):
-        peak = -np.inf
+        table, peak = _table(chain, first + t), -np.inf
         for j in range(size):
             for i in range(size):
-                terms[i] = rows[t - 1, i] + transition[(first + t) * varies, i, j]
+                terms[i] = rows[t - 1, i] + transition[table, i, j]
             rows[t, j] = _log_sum(terms) + chain.emission[codes[first + t], j]
             peak = max(peak, rows[t, j])
         if peak > -np.inf:
@@ -155,10 +161,10 @@ def _smooth_logs(
     chain: Chain, codes: Ints, first: int, rows: Floats, states: Floats, tallies: Tallies
 ) -> None:
     """Each state's count goes back to its origins in proportion, as `passes.py` derives."""
-    transition, size = chain.transition, len(chain.start)
-    varies, origins, earlier = len(transition) > 1, np.empty(size), np.zeros(size)
+    transition, size = chain.transition, len(chain.end)
+    origins, earlier = np.empty(size), np.zeros(size)
     for t in range(len(rows) - 1, 0, -1):
-        table = (first + t) * varies
+        table = _table(chain, first + t)
         slot = first + t if tallies.by_step else np.int64(codes[first + t])
         for j in range(size):
             if states[j] > 0:
@@ -191,7 +197,7 @@ def forward_backward(
     `room` steps are held at once: a longer sequence is filtered a second time on the way back.
     Unless `filtered` is empty, it takes log α of every step, up to a constant.
     """
-    size, longest = len(logs.start), 0
+    size, longest = len(logs.end), 0
     for s in range(len(spans)):
         longest = max(longest, spans[s, 1] - spans[s, 0])
     rows, kept = np.empty((min(longest, room) + 1, size + 1)), np.empty((longest // room + 1, size))
@@ -201,7 +207,9 @@ def forward_backward(
         n_parts, in_logs = max(1, -((first - last) // room)), floor > 1
         while True:
             for j in range(size):
-                rows[0, j] = states[j] = logs.start[j] + logs.emission[codes[first], j]
+                rows[0, j] = states[j] = (
+                    logs.start[_table(logs, first), j] + logs.emission[codes[first], j]
+                )
             total = 0.0
             if not in_logs:
                 total = _log_sum(states)
@@ -251,7 +259,7 @@ def forward_backward(
             else:
                 _smooth(weights, codes, begin, own, counts, tallies)
         for j in range(size):
-            tallies.start[j] += counts[j]
+            tallies.start[_table(logs, first), j] += counts[j]
             tallies.visits[first if tallies.by_step else np.int64(codes[first]), j] += counts[j]
     return totals, last_states
 
@@ -260,9 +268,9 @@ def forward_backward(
 def _best_scores(logs: Chain, codes: Ints, first: int, rows: Floats) -> None:
     """From row 0, the best log-weight of reaching each state, up to a constant for each row."""
     transition, incoming, emission = logs.transition, logs.incoming, logs.emission
-    size, varies = len(logs.start), len(transition) > 1
+    size = len(logs.end)
     for t in range(1, len(rows)):
-        table, code = (first + t) * varies, codes[first + t]
+        table, code = _table(logs, first + t), codes[first + t]
         if size < _FEWEST_FOR_VECTORS:
             for j in range(size):
                 best = -np.inf
@@ -294,7 +302,7 @@ def viterbi(logs: Chain, codes: Ints, spans: Ints, room: int, path: Ints) -> int
 
     It keeps scores and no pointers, so only the state on the path needs its origin worked out.
     """
-    transition, size, longest = logs.transition, len(logs.start), 0
+    transition, size, longest = logs.transition, len(logs.end), 0
     for s in range(len(spans)):
         longest = max(longest, spans[s, 1] - spans[s, 0])
     rows, kept = np.empty((min(longest, room) + 1, size)), np.empty((longest // room + 1, size))
@@ -302,7 +310,7 @@ def viterbi(logs: Chain, codes: Ints, spans: Ints, room: int, path: Ints) -> int
         first, last, own = spans[s, 0], spans[s, 1], rows[:1]
         n_parts = max(1, -((first - last) // room))
         for j in range(size):
-            rows[0, j] = logs.start[j] + logs.emission[codes[first], j]
+            rows[0, j] = logs.start[_table(logs, first), j] + logs.emission[codes[first], j]
         for part in range(n_parts):
             for j in range(size):
                 rows[0, j] = kept[part, j] = own[-1, j]
@@ -322,7 +330,7 @@ def viterbi(logs: Chain, codes: Ints, spans: Ints, room: int, path: Ints) -> int
                     rows[0, j] = kept[part, j]
                 _best_scores(logs, codes, begin, own)
             for t in range(len(own) - 1, 0, -1):
-                table, state = (begin + t) * (len(transition) > 1), path[begin + t]
+                table, state = _table(logs, begin + t), path[begin + t]
                 best, origin = -np.inf, 0
                 for i in range(size):
                     score = own[t - 1, i] + transition[table, i, state]
@@ -342,6 +350,18 @@ def follow(cumulative: Floats, uniform: Floats, states: Ints) -> None:
             for j in range(cumulative.shape[2]):
                 state += cumulative[table, before, j] <= uniform[t, s]
             states[t + 1, s] = state
+
+
+@jit
+def walk(cumulative: Floats, table_of: Ints, position: Ints, uniform: Floats) -> Ints:
+    """Draw a state for each step. In each table of `cumulative`, the start precedes the K rows."""
+    states = np.empty(len(uniform), np.intp)
+    for step in range(len(uniform)):
+        row, state = 1 + states[step - 1] if position[step] else 0, 0
+        for j in range(cumulative.shape[2]):
+            state += cumulative[table_of[step], row, j] <= uniform[step]
+        states[step] = state
+    return states
 
 
 @jit

@@ -56,7 +56,7 @@ def expected_counts(
     set each.
     """
     weights, peaks = levelled(trellis, weights)
-    n_models, n_states = weights.start.shape
+    n_models, n_states, _ = weights.emission.shape
     in_cache = trellis.most_lanes * (memory.STORED_FLOATS // memory.FLOATS_IN_CACHE)
     floats = n_states * max(trellis.largest, in_cache // (n_states if trellis.table else 1))
     batches = [
@@ -168,7 +168,7 @@ def _counted(each: Floats, counts: Floats) -> Floats:
 @memory.tuned()
 def last_states(trellis: Trellis, weights: Weights) -> Floats:
     """(B, distinct sequences, K): P(last state | the sequence), or zeros if it has no path."""
-    weights, (n_models, n_states) = levelled(trellis, weights)[0], weights.start.shape
+    weights, (n_models, n_states, _) = levelled(trellis, weights)[0], weights.emission.shape
     result = np.empty((n_models, len(trellis.counts), n_states))
     for filtered in filtered_blocks(trellis.blocks, weights, keep=False):
         result[:, filtered.block.sequences] = filtered.final_states.mT
@@ -180,7 +180,7 @@ def last_states(trellis: Trellis, weights: Weights) -> Floats:
 @memory.tuned()
 def log_filtered(trellis: Trellis, weights: Weights) -> Floats:
     """(B, steps, K): log P(state at a step | the steps so far). The trellis must share nothing."""
-    n_models, n_states = weights.start.shape
+    n_models, n_states, _ = weights.emission.shape
     result = np.empty((n_models, trellis.n_steps, n_states))
     for block, arithmetic, messages, _, _ in filtered_blocks(trellis.blocks, weights):
         offsets = trellis.offsets[block.sequences]
@@ -194,7 +194,7 @@ def log_filtered(trellis: Trellis, weights: Weights) -> Floats:
 @memory.tuned()
 def marginals(trellis: Trellis, weights: Weights) -> Floats:
     """(B, steps, K): P(state at a step | its whole sequence). The trellis must share nothing."""
-    weights, (n_models, n_states) = levelled(trellis, weights)[0], weights.start.shape
+    weights, (n_models, n_states, _) = levelled(trellis, weights)[0], weights.emission.shape
     result = np.zeros((n_models, trellis.n_steps, n_states))
     for filtered in filtered_blocks(trellis.blocks, weights):
         offsets = trellis.offsets[filtered.block.sequences]

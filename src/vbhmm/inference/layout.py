@@ -26,6 +26,10 @@ class Counts(NamedTuple):
         batch = self.start.shape[:-1]
         return np.concatenate([part.reshape(*batch, -1) for part in self], axis=-1)
 
+    def chain(self) -> Floats:
+        """(1 + K, K): the start, and then the transitions."""
+        return np.vstack(self[:2])
+
     def times(self, factor: float) -> "Counts":
         return Counts(*(part * factor for part in self))
 

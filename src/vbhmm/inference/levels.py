@@ -24,8 +24,8 @@ def levelled(trellis: Trellis, weights: Weights) -> tuple[Weights, Floats | None
         return weights, None
     peaks = weights.emission.max(axis=1)
     emission = weights.emission - finite_or_zero(peaks)[:, None]
-    chain = np.concatenate([weights.start[:, None], weights.transition], axis=1)
+    chain = np.hstack([part.reshape(len(part), -1) for part in weights[:2]])
     if weights.end is None and np.isfinite(peaks.min()):
-        floor = -MARGIN - 2 * np.ptp(chain, axis=(1, 2), keepdims=True)
+        floor = -MARGIN - 2 * np.ptp(chain, axis=1)[:, None, None]
         np.maximum(emission, floor, out=emission)
     return weights._replace(emission=emission), finite_or_zero(peaks)

@@ -27,8 +27,8 @@ class Recursed(NamedTuple):
 
     log_weights: Floats  # (B, loners)
     last_states: Floats  # (B, loners, K)
-    start: Floats  # (B, K); this and the next two are expected counts
-    moves: Floats  # shaped as the transitions
+    start: Floats  # this and the next are expected counts, shaped as their weights
+    moves: Floats
     visits: Floats  # (B, U + 1, K), or (B, steps, K)
 
 
@@ -51,7 +51,7 @@ def recursed(
     from vbhmm.inference import compiled  # numba is slow to import
 
     memory.keep_freed_arrays()
-    (n_models, n_states), chosen = weights.start.shape, trellis.loners
+    (n_models, n_states, _), chosen = weights.emission.shape, trellis.loners
     spans = trellis.spans[chosen]
     counts = np.zeros((n_models, len(chosen)))
     if seen is not None:
@@ -70,8 +70,9 @@ def recursed(
         log_floor = np.log(SAFE_MINIMUM) + span_of(logs.transition)[0] + span_of(logs.emission)[0]
         plain = logs
         if log_floor <= 0:  # otherwise every sequence is done in logarithms
-            transition, incoming, emission = map(np.exp, logs[1:-1])
-            plain = compiled.Chain(logs.start, transition, incoming, emission, logs.end)
+            transition, incoming, emission = map(np.exp, logs[1:4])
+            plain = logs._replace(transition=transition, incoming=incoming, emission=emission)
+        firsts = found.start[model].reshape(logs.start.shape)
         moves = found.moves[model].reshape(logs.transition.shape)
         found.log_weights[model], found.last_states[model] = compiled.forward_backward(
             logs,
@@ -81,7 +82,7 @@ def recursed(
             spans,
             counts[model],
             _ROOM_TO_FILTER if seen is None else _room(n_states),
-            compiled.Tallies(found.start[model], moves, found.visits[model], by_step is not None),
+            compiled.Tallies(firsts, moves, found.visits[model], by_step is not None),
             np.empty((0, n_states)) if filtered is None else filtered[model],
         )
     return found
@@ -128,7 +129,7 @@ def viterbi(data: Sequences, weights: Weights) -> Ints:
     """The best state at every step of the data, under the first model."""
     from vbhmm.inference import compiled
 
-    path, room = np.empty(len(data.codes), np.intp), _room(weights.start.shape[1])
+    path, room = np.empty(len(data.codes), np.intp), _room(weights.start.shape[-1])
     codes, spans = data.codes.astype(np.uint32), spans_of(data.offsets, data.lengths)
     if (dead := compiled.viterbi(_chain(weights, 0), codes, spans, room, path)) >= 0:
         raise NoPath(dead)
@@ -144,7 +145,10 @@ def _chain(weights: Weights, model: int) -> "Chain":
     from vbhmm.inference.compiled import Chain
 
     start, transition, emission = (part[model] for part in weights[:3])
-    end = np.zeros(len(start)) if weights.end is None else weights.end[model]
-    tables = transition.reshape(-1, len(start), len(start))
-    parts = start, tables, tables.mT, emission.T, end
-    return Chain(*(np.array(part, float, order="C") for part in parts))
+    size = len(emission)
+    end = np.zeros(size) if weights.end is None else weights.end[model]
+    tables = transition.reshape(-1, size, size)
+    parts = start.reshape(-1, size), tables, tables.mT, emission.T, end
+    start, tables, incoming, emission, end = (np.array(part, float, order="C") for part in parts)
+    table_of = np.array(() if weights.table_of is None else weights.table_of, np.intp)
+    return Chain(start, tables, incoming, emission, end, table_of)

@@ -3,11 +3,13 @@
 That takes weights in which a blank has the summed weight of all outcomes, as a model's have.
 """
 
+from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, cumulative, log_matmul, log_sum
+from vbhmm.data.sequences import step_positions, steps_of
 from vbhmm.inference.weights import Weights
 
 _TABULATED_FLOATS = 2**20  # 8 MB of tables at a time, however long the sequences
@@ -64,6 +66,29 @@ def sample_states(
                 states[step] = (table[states[step - 1]] <= rng.random((n_sequences, 1))).sum(axis=1)
         first = end
     return states
+
+
+def sample_steps(weights: Weights, lengths: Ints, rng: np.random.Generator) -> Ints:
+    """For an HMM, a state for each step of sequences with these lengths, end to end."""
+    if weights.table_of is not None:
+        from vbhmm.inference.compiled import walk  # numba is slow to import
+
+        tables = cumulative(np.hstack([weights.start[0, :, None], weights.transition[0]]))
+        return walk(tables, weights.table_of, step_positions(lengths), rng.random(lengths.sum()))
+    states, offsets = np.empty(lengths.sum(), np.intp), lengths.cumsum() - lengths
+    for own in of_like_length(lengths):
+        longest = lengths[own].max()
+        drawn = sample_states(weights, len(own), longest, rng).T
+        states[steps_of(offsets[own], lengths[own])] = drawn[
+            np.arange(longest) < lengths[own, None]
+        ]
+    return states
+
+
+def of_like_length(lengths: Ints) -> Iterator[Ints]:
+    """The beginning of a sample is a sample, so lengths within a factor of 2 are drawn together."""
+    scales = np.ceil(np.log2(lengths))
+    return (np.flatnonzero(scales == scale) for scale in np.unique(scales))
 
 
 def _weights_ahead(step_weight: Floats, last: Floats, length: int) -> Floats:

@@ -14,6 +14,7 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.sequences import Sequences, steps_of
 from vbhmm.inference.memory import HELD_FLOATS
 from vbhmm.inference.patterns import Table
+from vbhmm.inference.weights import Weights
 
 _BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
 _BLOCK_STEPS = 2**21  # the messages that the backward pass needs take 16 MB for each state
@@ -49,9 +50,11 @@ class Trellis:
     """The distinct sequences: most in `blocks` of lanes, and the `loners`.
 
     With `share=False` each time step of the data has a node of its own, as marginals need.
+    If the transitions `vary` from step to step, no sequences are shared, and all are loners.
     """
 
-    def __init__(self, data: Sequences, share: bool = True) -> None:
+    def __init__(self, data: Sequences, share: bool = True, vary: bool = False) -> None:
+        share = share and not vary
         self.codes, self.n_outcomes, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
         self.alphabet = data.alphabet
         # distinct_of[s] is the distinct sequence that sequence s equals.
@@ -61,7 +64,7 @@ class Trellis:
         self.offsets, self.lengths = data.offsets[first_seen], data.lengths[first_seen]
         self._shares = share
 
-        is_loner = self.lengths > _longest_in_lanes(self.lengths)
+        is_loner = self.lengths > (0 if vary else _longest_in_lanes(self.lengths))
         self.loners: Ints = np.flatnonzero(is_loner)
         self.has_long = bool((self.lengths[is_loner] > _MOST_LEVELS_ALONE).any())
         self.blocks = self._blocks(np.flatnonzero(~is_loner))
@@ -72,6 +75,10 @@ class Trellis:
         self.n_levels = sum(len(block.levels) for block in self.blocks)
         # If so, the compiled recursion takes them all where it can take several models at once.
         self.is_few = self.lengths.max() > _ALWAYS_IN_LANES and len(self.lengths) <= _MOST_FEW
+
+    @classmethod
+    def under(cls, weights: Weights, data: Sequences, share: bool = True) -> "Trellis":
+        return cls(data, share, vary=weights.table_of is not None)
 
     @cached_property
     def all_in_lanes(self) -> list[Block]:

@@ -15,10 +15,12 @@ from vbhmm.common.labels import aligned, as_json_or_text, from_json
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.endings import Endings
 from vbhmm.components.fixed import parse_fixed
+from vbhmm.data.design import Design
 from vbhmm.inference.layout import Counts
 from vbhmm.io.migrations import migrated
 from vbhmm.io.readers.options import REMEMBERED, Options
 from vbhmm.posterior.correction import Correction
+from vbhmm.posterior.logits import Logits
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Division, Inflation, Parameters
 from vbhmm.posterior.settings import SearchReport, Settings
@@ -62,6 +64,8 @@ def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
         "endings": own.endings._asdict(),
         "inflation": inflation and _listed(inflation),
         "division": own.division and _described(own.division),
+        "logits": own.logits
+        and own.logits.design.describe() | {"tables": own.logits.tables.tolist()},
         "reading": reading or {},
     }
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
@@ -71,6 +75,7 @@ def _listed(arrays: Counts | Inflation) -> dict[str, Any]:
     return {
         name: [each.tolist() for each in part] if isinstance(part, list) else part.tolist()
         for name, part in arrays._asdict().items()
+        if part is not None
     }
 
 
@@ -113,7 +118,7 @@ def _posterior(document: dict[str, Any]) -> Posterior:
         runner_up=runner_up and (int(runner_up[0]), float(runner_up[1])),
     )
     stored, labels = document["inflation"], from_json(document["state_labels"])
-    inflation = _inflation(stored, parameters.no_inflation()) if stored else None
+    inflation = _inflation(stored, parameters) if stored else None
     correction = Correction(parameters, inflation=inflation)
     return Posterior(parameters, labels, Settings(**document["params"]), search, correction)
 
@@ -138,7 +143,8 @@ def _parameters(document: dict[str, Any]) -> Parameters:
     )
     for each in (parameters, replace(parameters, posterior=prior)):
         _require_valid(each)
-    return parameters
+    stored = document.get("logits")
+    return replace(parameters, logits=stored and _logits(stored, prior))
 
 
 def _counts(stored: dict[str, Any], width: int) -> Counts:
@@ -159,15 +165,28 @@ def _require_valid(parameters: Parameters) -> None:
             raise InputError(f"the posterior of {channel.name!r} is not valid")
 
 
-def _inflation(stored: dict[str, Any], like: Inflation) -> Inflation:
+def _logits(stored: dict[str, Any], prior: Counts) -> Logits:
+    design, size = Design.from_description(stored), len(prior.start)
+    tables = checks.real_array("logits", stored["tables"])
+    shape = 1 + size, size, 1 + design.width, design.width
+    if tables.shape != shape or not np.isfinite(tables).all():
+        raise InputError("the logits do not match the states and the covariates")
+    return Logits.under(prior, design, tables)
+
+
+def _inflation(stored: dict[str, Any], parameters: Parameters) -> Inflation:
     def checked(values: Any, like: Floats) -> Floats:
         if (array := checks.non_negative_array("inflation", values)).shape != like.shape:
             raise InputError("the inflation does not match the states")
         return np.maximum(array, 1.0)
 
+    like, of_logits = parameters.no_inflation(), None
+    if parameters.logits and "of_logits" in stored:
+        of_logits = checks.real_array("inflation", stored["of_logits"])
+        np.linalg.cholesky(of_logits.reshape(parameters.logits.covariance().shape))  # or it is none
     shares, start, transition = (checked(stored[n], getattr(like, n)) for n in _OF_GROUPS)
     pairs = zip(stored["emission"], like.emission, strict=True)
-    return Inflation(shares, start, transition, [checked(*pair) for pair in pairs])
+    return Inflation(shares, start, transition, [checked(*pair) for pair in pairs], of_logits)
 
 
 def _require_dirichlet(name: str, rows: Any) -> Any:

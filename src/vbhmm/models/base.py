@@ -108,9 +108,7 @@ class PathModel:
         sequences, weights = self.kernel_input(data, end_state)
         lengths, which = np.unique(sequences.lengths, return_inverse=True)
         normalisers = np.array([self._log_normaliser(length, end_state) for length in lengths])
-        trellis = Trellis(sequences)
-        distinct = log_weights(trellis, weights)[0]
-        return distinct[trellis.distinct_of] - normalisers[which]
+        return sequence_weights(sequences, weights) - normalisers[which]
 
     def decode(self, data: SequencesLike, end_state: int | None = None) -> list[Ints]:
         """The most probable state path (Viterbi) of each sequence.
@@ -158,14 +156,6 @@ class PathModel:
         [[1.0, 0.0], [0.11, 0.89]]
         """
         return state_marginals(*self.kernel_input(data, end_state))
-
-    def last_states(self, data: Sequences) -> Floats:
-        sequences, weights = self.kernel_input(data)
-        trellis = Trellis(sequences)
-        states = last_states(trellis, weights)[0, trellis.distinct_of]
-        if (dead := ~states.any(axis=1)).any():
-            raise impossible(sequences, int(dead.argmax()), weights)
-        return states
 
     def sample_paths(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None
@@ -244,6 +234,20 @@ class PathModel:
         return f"<{type(self).__name__}: {self.n_states} states, {len(self.alphabet)} symbols>"
 
 
+def sequence_weights(data: Sequences, weights: Weights) -> Floats:
+    trellis = Trellis.under(weights, data)
+    return log_weights(trellis, weights)[0, trellis.distinct_of]
+
+
+def final_states(data: Sequences, weights: Weights) -> Floats:
+    """(sequences, K): the probabilities at the last step of each."""
+    trellis = Trellis.under(weights, data)
+    states = last_states(trellis, weights)[0, trellis.distinct_of]
+    if (dead := ~states.any(axis=1)).any():
+        raise impossible(data, int(dead.argmax()), weights)
+    return states
+
+
 def best_paths(data: Sequences, weights: Weights) -> list[Ints]:
     try:
         return split(viterbi(data, weights), data)
@@ -266,8 +270,8 @@ def read_only(array: Floats) -> Floats:
 
 def impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
     """The error for a sequence of weight zero, naming the step where its last path dies."""
-    allowed, emits = np.isfinite(weights.transition[0]), np.isfinite(weights.emission[0])
-    reachable = np.isfinite(weights.start[0])
+    allowed, emits = np.isfinite(weights.moves_into(0)), np.isfinite(weights.emission[0])
+    reachable = np.isfinite(weights.start_at(0))
     codes = data.codes[data.offsets[sequence] :][: data.lengths[sequence]]
     for position, code in enumerate(codes):
         reachable = reachable & emits[:, code]

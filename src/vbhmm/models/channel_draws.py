@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, Seed, log
+from vbhmm.common.arrays import Floats, Ints, cumulative, log
 from vbhmm.components.linear_gaussian import LinearGaussian
-from vbhmm.data.covariates import CovariatesLike, with_covariates
 from vbhmm.data.outcomes import GAUSSIAN, Column, joined
-from vbhmm.data.sequences import Sequences, only_gaps
-from vbhmm.inference.sampling import sample_states
+from vbhmm.data.sequences import Sequences
+from vbhmm.models.hmm import Outlook
 
 if TYPE_CHECKING:
     from vbhmm.models.channel_hmm import ChannelHMM
@@ -49,34 +48,25 @@ def emitted(
     return like.recoded(*joined([columns[name] for name in hmm.channels]))
 
 
-def sample_given(
-    hmm: "ChannelHMM", n_sequences: int, length: int, random_state: Seed, covariates: CovariatesLike
-) -> Sequences:
-    n_sequences = checks.whole_number("n_sequences", n_sequences)
-    length, rng = checks.whole_number("length", length), checks.generator(random_state)
-    check_room(hmm, n_sequences * length)
-    like = with_covariates(only_gaps(np.full(n_sequences, length)), covariates)
-    return emitted(hmm, sample_states(hmm.log_weights, n_sequences, length, rng), like, rng)
-
-
 def continuations(
-    hmm: "ChannelHMM",
-    data: Sequences,
-    n_paths: int,
-    horizon: int,
-    rng: np.random.Generator,
-    coming: Floats | None = None,
+    hmm: "ChannelHMM", data: Sequences, outlook: Outlook, n_paths: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
-    """(paths, horizon) for each channel: what follows one sequence. `coming` is as in `ahead`."""
-    first = log(hmm.last_states(data) @ hmm.transition)
-    states = sample_states(hmm.log_weights._replace(start=first), n_paths, horizon, rng)
+    """(paths, horizon) for each channel: what follows one sequence."""
+    states, rows = (
+        np.empty((horizon := outlook.table_of.shape[1], n_paths), np.intp),
+        outlook.states,
+    )
+    for step, transition in enumerate(outlook.moves()):
+        below = cumulative(log(rows @ transition))
+        states[step] = (below <= rng.random((n_paths, 1))).sum(axis=1)
+        rows = np.eye(hmm.n_states)[states[step]]
     drawn = _unregressed(hmm, states, rng)
     found = {name: each.values.reshape(n_paths, -1) for name, each in drawn.items()}
     if regression := hmm.regression:  # each path begins with the sequence's last values
         lags, size = hmm.emissions.regressors.lags, len(regression.names)
         kept, before = np.full((lags + horizon, size), np.nan), ((lags, 0), (0, 0))
         kept[:lags] = regression.last_values(data).reshape(lags, size)[::-1]
-        covariates = np.pad(np.empty((horizon, 0)) if coming is None else coming[0], before)
+        covariates = np.pad(outlook.inputs[0], before)
         covariates, kept = (np.tile(each, (n_paths, 1)) for each in (covariates, kept))
         steps, lengths = np.pad(states, before).T.ravel(), np.full(n_paths, lags + horizon)
         values = regression.drawn(steps, lengths, covariates, kept, rng).T.reshape(

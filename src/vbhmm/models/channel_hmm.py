@@ -7,26 +7,20 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, log
-from vbhmm.common.errors import InputError
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.family import Family
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.outcome_table import forbid_other_states
-from vbhmm.data.covariates import CovariatesLike, among, with_covariates
+from vbhmm.data.covariates import Covariates, among, no_future, with_covariates
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
 from vbhmm.data.outcomes import Labelled, Outcomes
-from vbhmm.data.sequences import Given, Sequences, SequencesLike, only_gaps, steps_of
+from vbhmm.data.sequences import OF_EMISSIONS, Sequences, SequencesLike, only_gaps
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import read_only
-from vbhmm.models.channel_draws import check_room, emitted
-from vbhmm.models.hmm import NormalisedModel
+from vbhmm.models.channel_draws import emitted
+from vbhmm.models.hmm import NormalisedModel, Outlook
 from vbhmm.models.regression import Regression
-
-_NO_FUTURE = (
-    "a forecast needs the covariates of the steps ahead too: in Python, pass emission_covariates "
-    "with values for the prefix and then for those steps"
-)
 
 
 class ChannelHMM(NormalisedModel):
@@ -47,21 +41,12 @@ class ChannelHMM(NormalisedModel):
             log(start)[None], log(transition)[None], np.zeros((1, len(start), 1))
         )
 
-    def encode(
-        self,
-        data: SequencesLike,
-        lengths: ArrayLike | None = None,
-        emission_covariates: CovariatesLike = None,
-    ) -> Sequences:
+    def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
         regressors, data = self.emissions.regressors, familiar(data)
-        if emission_covariates is None:
-            emission_covariates = among(data, dict(regressors.covariates))
-        return regressors.attached(
-            with_covariates(self.matched(data, lengths), emission_covariates)
-        )
+        own = Covariates(among(data, dict(regressors.covariates)))
+        return regressors.attached(with_covariates(self.matched(data, lengths), own))
 
     def matched(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
-        """Its channels alone."""
         return in_terms_of(
             data, [each.column(np.empty(0)) for each in self.emissions.marginals], lengths
         )
@@ -94,6 +79,9 @@ class ChannelHMM(NormalisedModel):
         drawn = emitted(self, states, only_gaps(np.full(states.shape[1], len(states))), rng)
         return drawn.codes, drawn.alphabet
 
+    def emitted_at(self, like: Sequences, states: Ints, rng: np.random.Generator) -> Sequences:
+        return emitted(self, states[:, None], like, rng)
+
     def _expected(self, states: Floats, regressed: dict[str, Floats]) -> Floats:
         """`regressed` has the mean and the sd of each channel of the regression, as (2, ...)."""
         found: list[Floats] = []
@@ -122,45 +110,21 @@ class ChannelHMM(NormalisedModel):
             regressed[name] = np.array([mean, np.sqrt(variance)])
         return self._expected(states, regressed)
 
-    def with_coming(
-        self, data: SequencesLike, horizon: int, covariates: CovariatesLike
-    ) -> tuple[Sequences, Floats]:
-        """The data with their covariates, and the inputs of those at the steps that follow."""
-        if covariates is None:
-            raise InputError(_NO_FUTURE)
-        coded, regressors = self.matched(data), self.emissions.regressors
-        check_room(self, len(coded) * (horizon := self.checked_horizon(len(coded), horizon)))
-        longer = only_gaps(coded.lengths + horizon)
-        longer.names, longer.given = coded.names, Given(coded.given.has_index)
-        try:
-            longer = with_covariates(longer, covariates)
-        except InputError as error:
-            raise InputError(
-                f"{error} (a forecast's covariates go on for the steps ahead)"
-            ) from None
-        is_past = np.zeros(len(longer.codes), dtype=bool)
-        is_past[steps_of(longer.offsets, coded.lengths)] = True
-        coded.emission_covariates = tuple(each.take(is_past) for each in longer.emission_covariates)
-        coming = regressors.of_covariates(longer, ~is_past)[~is_past]
-        return coded, coming.reshape(len(coded), horizon, coming.shape[1])
-
-    def ahead(self, data: SequencesLike, horizon: int, coming: Floats | None = None) -> Floats:
+    def ahead(self, data: Sequences, outlook: Outlook) -> Floats:
         if not self.regression:
-            return super().ahead(data, horizon)
-        horizon = self.checked_horizon(len(data := self.encode(data)), horizon)
-        if coming is None and self.emissions.regressors.covariates:
-            raise InputError(_NO_FUTURE)
-        coming = np.empty((len(data), horizon, 0)) if coming is None else coming
-        states, found = self.last_states(data), []
-        earlier = self.regression.last_values(data)
-        for moments in self.regression.ahead(states, self.transition, earlier, coming):
-            by_channel = zip(self.regression.names, np.transpose(moments, (2, 0, 1)), strict=True)
-            found.append(self._expected(states := states @ self.transition, dict(by_channel)))
+            return super().ahead(data, outlook)
+        if self.emissions.regressors.covariates and not outlook.inputs.size:
+            raise no_future(OF_EMISSIONS)
+        moments, found = self.regression.ahead(outlook, self.regression.last_values(data)), []
+        for own, states in zip(moments, outlook.states_ahead(), strict=True):
+            by_channel = zip(self.regression.names, np.transpose(own, (2, 0, 1)), strict=True)
+            found.append(self._expected(states, dict(by_channel)))
         return np.stack(found, axis=1)
 
     def forecast(self, data: SequencesLike, horizon: int = 1) -> dict[Hashable, Floats]:
         """An array (sequences, horizon) for each of the `outcomes`."""
-        return dict(zip(self.outcomes, np.moveaxis(self.ahead(data, horizon), -1, 0), strict=True))
+        ahead = self.ahead(coded := self.encode(data), self.outlook(coded, horizon))
+        return dict(zip(self.outcomes, np.moveaxis(ahead, -1, 0), strict=True))
 
     def __repr__(self) -> str:
         return f"<HMM: {self.n_states} states, channels {', '.join(self.channels)}>"

@@ -1,22 +1,43 @@
 """A hidden Markov model with known probabilities."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Seed, log, normalise
+from vbhmm.common.arrays import Floats, Ints, Seed, log, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
 from vbhmm.components.emissions import Emissions
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
 from vbhmm.data.sequences import Alphabet, Sequences, SequencesLike, as_alphabet
-from vbhmm.models.base import PathModel, read_only
+from vbhmm.inference.weights import Weights, moved
+from vbhmm.models.base import PathModel, final_states, read_only
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
 _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of floats
 _ROW_SUM_TOLERANCE = 1e-6  # takes rows that were stored as 32-bit floats
+
+
+class Outlook(NamedTuple):
+    """What is known of the steps that follow some sequences."""
+
+    states: Floats  # (sequences, K): the probabilities at the last step of each
+    transition: Floats  # (tables, K, K)
+    table_of: Ints  # (sequences or 1, horizon)
+    inputs: Floats  # (sequences, horizon, ·): of any emission covariates
+
+    def moves(self) -> Iterator[Floats]:
+        """Into each step ahead, as `moved` takes them."""
+        is_shared = len(self.table_of) == 1
+        return (self.transition[own[0] if is_shared else own] for own in self.table_of.T)
+
+    def states_ahead(self) -> Iterator[Floats]:
+        states = self.states
+        for each in self.moves():
+            yield (states := moved(states, each))
 
 
 class NormalisedModel(PathModel):
@@ -40,6 +61,14 @@ class NormalisedModel(PathModel):
         """What states with these probabilities emit, at steps with these `Regressors.inputs`."""
         return states @ self.tables[0]
 
+    def matched(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
+        """As `encode`, with no lags or covariates in the outcomes."""
+        return self.encode(data, lengths)
+
+    def emitted_at(self, like: Sequences, states: Ints, rng: np.random.Generator) -> Sequences:
+        """Draws from a state at each step of these sequences, with their covariates."""
+        return like.recoded(*self.emit(states[:, None], rng))
+
     def checked_horizon(self, n_sequences: int, horizon: int) -> int:
         width = len(self.outcomes)
         longest = max(1, _MAX_FORECAST // (n_sequences * width))
@@ -48,19 +77,19 @@ class NormalisedModel(PathModel):
         checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
         return horizon
 
-    def ahead(self, data: SequencesLike, horizon: int, coming: Floats | None = None) -> Floats:
-        """(sequences, horizon, outcomes), for the steps that follow each sequence.
+    def outlook(self, data: Sequences, horizon: int, weights: Weights | None = None) -> Outlook:
+        """With no covariates ahead. `weights` take the place of the model's for the past."""
+        horizon = self.checked_horizon(len(data), horizon)
+        states = final_states(data, weights or self.weights_on(data))
+        tables, inputs = np.zeros((1, horizon), np.intp), np.empty((len(data), horizon, 0))
+        return Outlook(states, np.exp(self.log_weights.transition), tables, inputs)
 
-        `coming` has the inputs of any covariates there, as (sequences, horizon, ·).
-        """
-        sequences, transition = self.encode(data), np.exp(self.log_weights.transition[0])
-        horizon, width = self.checked_horizon(len(sequences), horizon), len(self.outcomes)
-        state = self.last_states(sequences)
-        ahead = np.empty((len(sequences), horizon, width))
-        for step in range(horizon):
-            state = state @ transition
-            ahead[:, step] = self.expected_outcomes(state)
-        return ahead
+    def ahead(self, data: Sequences, outlook: Outlook) -> Floats:
+        """(sequences, horizon, outcomes), for the steps that follow each coded sequence."""
+        found = np.empty((*outlook.inputs.shape[:2], len(self.outcomes)))
+        for step, states in enumerate(outlook.states_ahead()):
+            found[:, step] = self.expected_outcomes(states)
+        return found
 
 
 class HMM(NormalisedModel):
@@ -155,7 +184,7 @@ class HMM(NormalisedModel):
         >>> hmm.forecast([0]).round(2).tolist()
         [[[0.55, 0.45]]]
         """
-        return self.ahead(data, horizon)
+        return self.ahead(coded := self.encode(data), self.outlook(coded, horizon))
 
     def expected_counts(self, n: float, length: int) -> Sequences:
         """The data that n sequences would give with no sampling noise.

@@ -11,6 +11,7 @@ from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.products import diagonal, lower_root
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences, step_positions
+from vbhmm.models.hmm import Outlook
 
 
 class Regression:
@@ -74,27 +75,25 @@ class Regression:
             )
         return values
 
-    def ahead(
-        self, states: Floats, transition: Floats, earlier: Floats, covariates: Floats
-    ) -> Iterator[tuple[Floats, Floats]]:
-        """The exact mean and sd, (sequences, D), at each step of `covariates`, (sequences, ·, ·).
+    def ahead(self, outlook: Outlook, earlier: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """The exact mean and sd, (sequences, D), at each step ahead.
 
         For each state it carries the mean of s sᵀ · [that state], where s is 1 and the last values.
         """
-        (n_sequences, n_states), size = states.shape, len(self.names)
+        (n_sequences, n_states), size = outlook.states.shape, len(self.names)
         width, new = 1 + earlier.shape[1], slice(1, 1 + size)
         floats = 4 * n_sequences * n_states * (width + size) ** 2
         checks.memory(8 * floats, "the forecast", "Forecast fewer sequences at a time")
         earlier = earlier - np.tile(self._centres, self._regressors.lags)
         known = np.column_stack([np.ones(n_sequences), earlier])
-        moments = states[..., None, None] * (known[:, :, None] * known[:, None])[:, None]
+        moments = outlook.states[..., None, None] * (known[:, :, None] * known[:, None])[:, None]
         step = np.zeros((n_sequences, n_states, width + size, width))
         step[..., 0, 0], step[..., new, 1:] = 1, self._on_earlier
         step[..., 1 + size :, 1:] = np.eye(width - 1)
-        for own in covariates.swapaxes(0, 1):
+        for own, transition in zip(outlook.inputs.swapaxes(0, 1), outlook.moves(), strict=True):
             step[..., new, 0] = self._offsets + np.einsum("kdc,sc->skd", self._on_covariates, own)
             with np.errstate(all="ignore"):  # an explosive state makes a far forecast infinite
-                moments = step @ np.einsum("ij,siab->sjab", transition, moments) @ step.mT
+                moments = step @ np.einsum("...ij,...iab->...jab", transition, moments) @ step.mT
                 moments[..., new, new] += moments[..., :1, :1] * self.covariance
                 total = moments.sum(axis=1)
                 variance = np.maximum(diagonal(total)[:, new] - total[:, new, 0] ** 2, 0.0)

@@ -9,7 +9,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import log_filtered, marginals
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.trellis import Trellis
-from vbhmm.inference.weights import Weights
+from vbhmm.inference.weights import Weights, moved
 from vbhmm.models.base import impossible
 
 # Given the whole sequence, the steps so far, or the steps before.
@@ -18,28 +18,31 @@ SMOOTHED, FILTERED, PREDICTED = "smoothed", "filtered", "predicted"
 
 def state_windows(data: Sequences, weights: Weights, given: str, width: int) -> Iterator[Floats]:
     """(steps, K) for an HMM. A single sequence comes in windows of so many steps."""
-    windows = [data]
+    windows = [(data, weights)]
     if len(data) == 1:
-        windows = [
-            _alone(data, data.codes[t : t + width]) for t in range(0, data.lengths[0], width)
-        ]
+        cuts = (slice(first, first + width) for first in range(0, data.lengths[0], width))
+        windows = [(_alone(data, data.codes[steps]), weights.on_steps(steps)) for steps in cuts]
     ends: list[Floats | None] = [None] * len(windows)
     for place in range(len(windows) - 1, 0, -1) if given == SMOOTHED else ():
-        ends[place - 1] = _log_after(windows[place], weights, ends[place])
-    entry = weights.start
-    for window, end in zip(windows, ends, strict=True):
-        trellis = Trellis(window, share=False)
-        own = levelled(trellis, weights)[0]._replace(start=entry)
+        ends[place - 1] = _log_after(*windows[place], ends[place])
+    last = None
+    for (window, own), end in zip(windows, ends, strict=True):
+        trellis = Trellis.under(own, window, share=False)
+        own = after(levelled(trellis, own)[0], last)
         if given != SMOOTHED or end is not None:
-            so_far = log_filtered(trellis, own)[0]
-            entry = log_matmul(so_far[-1:], weights.transition[0])
+            last = (so_far := log_filtered(trellis, own)[0])[-1:]
         rows = marginals(trellis, own._replace(end=end))[0] if given == SMOOTHED else np.exp(so_far)
         if (is_dead := ~rows[window.lengths.cumsum() - 1].any(axis=1)).any():
             raise impossible(data, int(is_dead.argmax()), weights)
         if given == PREDICTED:
-            rows = np.roll(rows, 1, axis=0) @ np.exp(weights.transition[0])
-            rows[window.offsets] = np.exp(own.start)
+            rows = moved(np.roll(rows, 1, axis=0), np.exp(own.moves_into(slice(None))))
+            rows[window.offsets] = np.exp(own.start_at(window.offsets))
         yield rows
+
+
+def after(weights: Weights, last: Floats | None) -> Weights:
+    """For a sequence that goes on from a step with these log-probabilities, (1, K), if any."""
+    return weights if last is None else weights.entered_by(log_matmul(last, weights.moves_into(0)))
 
 
 def _alone(data: Sequences, codes: np.ndarray) -> Sequences:
@@ -48,7 +51,8 @@ def _alone(data: Sequences, codes: np.ndarray) -> Sequences:
 
 def _log_after(window: Sequences, weights: Weights, end: Floats | None) -> Floats:
     """log β just before the window, up to a constant: the chain is filtered backwards."""
-    trellis = Trellis(_alone(window, window.codes[::-1]), share=False)
-    start = np.zeros_like(weights.start) if end is None else end
-    backwards = Weights(start, weights.transition.mT, levelled(trellis, weights)[0].emission)
-    return log_matmul(log_filtered(trellis, backwards)[0, -1:], backwards.transition[0])
+    trellis = Trellis.under(weights, _alone(window, window.codes[::-1]), share=False)
+    table_of = None if weights.table_of is None else np.roll(weights.table_of[::-1], 1)
+    backwards = levelled(trellis, weights)[0].entered_by(np.zeros(1) if end is None else end)
+    backwards = backwards._replace(transition=weights.transition.mT, table_of=table_of)
+    return log_matmul(log_filtered(trellis, backwards)[0, -1:], weights.moves_into(0).T)

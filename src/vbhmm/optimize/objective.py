@@ -77,6 +77,7 @@ class BaseObjective(ABC, Generic[Start, End]):
     conjugate: Conjugate
     n_nodes: int  # of the data's trellises, which sets the price of a pass
     total_steps: Any
+    has_natural_steps = True  # a step of EM follows the natural gradient, as L-BFGS needs
 
     @abstractmethod
     def pack(self, start: Start, /) -> Floats: ...

@@ -13,6 +13,7 @@ from vbhmm.common.labels import aligned
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.endings import NO_ENDINGS, Endings
 from vbhmm.components.family import SCALES
+from vbhmm.components.logit import USUAL_PRIOR
 from vbhmm.components.topology import TOPOLOGIES, Topology
 from vbhmm.components.tuning import Tuning
 from vbhmm.inference.layout import Counts
@@ -28,6 +29,7 @@ NEGLIGIBLE_PRIOR = 1e-100  # of a fixed entry
 # one gives an unused entry the weight of 0.14 counts.
 SOFT_PRIOR = 0.5
 _SOFT_CHOICE = 0.3  # the nearest that is on the grid of tuned priors
+_OF_THE_CHAIN = "start", "transition"
 MakeObjective = Callable[..., Objective]  # takes the arguments of `Objective`
 
 
@@ -110,6 +112,16 @@ class Priors:
         )
         tuning = self.tuning._replace(floor=_SOFT_CHOICE)
         return replace(self, start=start, transition=transition, emission=emission, tuning=tuning)
+
+    def for_logits(self) -> "Priors":
+        """With transition covariates, the priors of the start and the moves are not chosen."""
+        tuned = self.tuning.parts
+        start, transition = (
+            np.array(USUAL_PRIOR) if name in tuned else getattr(self, name)
+            for name in _OF_THE_CHAIN
+        )
+        tuning = self.tuning._replace(parts=tuple(p for p in tuned if p not in _OF_THE_CHAIN))
+        return replace(self, start=start, transition=transition, tuning=tuning)
 
     def objective(self, make: MakeObjective, trellis: Trellis, n_states: int) -> Objective:
         return make(trellis, self.emissions, self.of_size(n_states), tuning=self.tuning)

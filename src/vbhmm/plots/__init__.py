@@ -2,6 +2,7 @@
 
 from vbhmm.plots.diagnostics import free_energy_by_size, simulation_check
 from vbhmm.plots.distributions import residual_check, state_densities
+from vbhmm.plots.effects import transition_effects
 from vbhmm.plots.graph import transition_graph
 from vbhmm.plots.parameters import emission_heatmap, start_probabilities
 from vbhmm.plots.paths import decoded_paths, observed_and_decoded
@@ -19,5 +20,6 @@ __all__ = [
     "simulation_check",
     "start_probabilities",
     "state_densities",
+    "transition_effects",
     "transition_graph",
 ]

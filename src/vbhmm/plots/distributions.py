@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.components.family import Family
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, step_positions
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
 from vbhmm.estimator import Model, posterior_of
@@ -126,6 +126,7 @@ def state_densities(
     *,
     groups: GroupsLike = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     state_names: StateNames = None,
 ) -> Figure:
     """A histogram of each channel of numbers, with each state's density and their sum.
@@ -139,7 +140,7 @@ def state_densities(
         A fitted model with a channel of numbers.
     data : Sequences, or anything that it accepts
         The sequences.
-    groups, emission_covariates : optional
+    groups, emission_covariates, transition_covariates : optional
         As in `decode`.
     state_names : list, optional
         For the first so many states.
@@ -155,7 +156,8 @@ def state_densities(
     >>> plots.state_densities(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences = model.predictor.encode(data, None, groups, covariates)
     return draw_densities(model, sequences, None, state_names)
 
 
@@ -166,6 +168,7 @@ def residual_check(
     *,
     groups: GroupsLike = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     random_state: Seed = 0,
 ) -> Figure:
     """The `residuals` of each channel of numbers: a normal QQ plot, and their autocorrelation.
@@ -179,7 +182,7 @@ def residual_check(
         A fitted model with a channel of numbers.
     data : Sequences, or anything that it accepts
         The sequences.
-    groups, emission_covariates, random_state : optional
+    groups, emission_covariates, transition_covariates, random_state : optional
         As in `residuals`.
 
     Returns
@@ -193,9 +196,8 @@ def residual_check(
     >>> plots.residual_check(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, None, groups, emission_covariates).beginning(
-        _MOST_STEPS
-    )
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences = model.predictor.encode(data, None, groups, covariates).beginning(_MOST_STEPS)
     names = [each.name for each in numbers_of(sequences)]
     found = residuals(model.predictor, sequences, checks.generator(random_state))
     position = step_positions(sequences.lengths)

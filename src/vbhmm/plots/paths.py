@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from vbhmm.common.arrays import Ints
 from vbhmm.data.classes import classes_of
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.display.style import literal_theme
@@ -80,6 +80,7 @@ def decoded_paths(
     method: str = VITERBI,
     groups: GroupsLike = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     times: TimeLabels = None,
 ) -> Figure:
@@ -95,7 +96,7 @@ def decoded_paths(
         As in `decode`.
     groups : list or Series, optional
         The group of each sequence.
-    emission_covariates : dict or DataFrame, optional
+    emission_covariates, transition_covariates : dict or DataFrame, optional
         As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
@@ -113,7 +114,8 @@ def decoded_paths(
     >>> plots.decoded_paths(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences = model.predictor.encode(data, None, groups, covariates)
     states = decoding(model, sequences, method=method).states
     return draw_paths(model, sequences, states, False, state_names, times=times)
 
@@ -125,6 +127,7 @@ def observed_and_decoded(
     method: str = VITERBI,
     groups: GroupsLike = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     symbol_names: SymbolNames = None,
     times: TimeLabels = None,
@@ -144,7 +147,7 @@ def observed_and_decoded(
         As in `decode`.
     groups : list or Series, optional
         The group of each sequence.
-    emission_covariates : dict or DataFrame, optional
+    emission_covariates, transition_covariates : dict or DataFrame, optional
         As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
@@ -164,7 +167,8 @@ def observed_and_decoded(
     >>> plots.observed_and_decoded(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    sequences = model.predictor.encode(data, None, groups, emission_covariates)
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences = model.predictor.encode(data, None, groups, covariates)
     states = decoding(model, sequences, method=method).states
     if suits_lines(sequences):
         return draw_series(model, sequences, states, None, state_names, symbol_names, times)

@@ -13,7 +13,7 @@ from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.components.von_mises import VonMises
 from vbhmm.data.classes import classes_of, columns_of
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.data.timeline import numbers_rows, times_ahead
@@ -134,6 +134,7 @@ def forecast_band(
     *,
     groups: GroupsLike = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     random_state: Seed = 0,
 ) -> Figure:
     """The end of the first sequence, and the median and the 50% and 90% bands of what follows.
@@ -149,7 +150,7 @@ def forecast_band(
         The sequences.
     horizon : int, default 20
         The number of steps ahead, up to 1,000.
-    groups, emission_covariates : optional
+    groups, emission_covariates, transition_covariates : optional
         As in `forecast`.
     random_state : int or numpy.random.Generator, default 0
         Seeds the draws.
@@ -165,11 +166,12 @@ def forecast_band(
     >>> plots.forecast_band(VBHMM(2).fit(data), data, 8).savefig("figure.pdf")
     """
     model, horizon = posterior_of(model), checks.whole_number("horizon", horizon, 1, _MOST_AHEAD)
-    sequences, coming = model.predictor.with_coming(data, horizon, groups, emission_covariates)
-    columns = numbers_of(first := sequences.subset(np.array([0])))
-    hmm, rng = next(model.predictor.by_group(first))[0], checks.generator(random_state)
+    covariates = Covariates(emission_covariates, transition_covariates)
+    sequences, future = model.predictor.with_future(data, horizon, groups, covariates)
+    columns, rng = numbers_of(first := sequences[:1]), checks.generator(random_state)
+    hmm, own, outlook, _ = next(model.predictor.outlooks(first, horizon, future))
     assert isinstance(hmm, ChannelHMM)
-    drawn, length = continuations(hmm, first, _N_PATHS, horizon, rng, coming), len(first.codes)
+    drawn, length = continuations(hmm, own, outlook, _N_PATHS, rng), len(first.codes)
     begin, ahead = max(0, length - _SHOWN_PAST * max(horizon, 10)), length + np.arange(horizon)
     figure = Figure(figsize=(9, 2 * len(columns) + 0.9), layout="constrained")
     panels = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0]

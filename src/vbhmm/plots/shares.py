@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from vbhmm.common.arrays import Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import classes_of
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
 from vbhmm.display.style import literal_theme
@@ -58,6 +58,7 @@ def over_time(
     groups: GroupsLike = None,
     states: SequencesLike | None = None,
     emission_covariates: CovariatesLike = None,
+    transition_covariates: CovariatesLike = None,
     state_names: StateNames = None,
     symbol_names: SymbolNames = None,
     times: TimeLabels = None,
@@ -76,7 +77,7 @@ def over_time(
         The group of each sequence.
     states : shaped like the data, optional
         The states that are known, with None for the others.
-    emission_covariates : dict or DataFrame, optional
+    emission_covariates, transition_covariates : dict or DataFrame, optional
         As in `fit`, if the model has any.
     state_names : list, optional
         For the first so many states.
@@ -97,7 +98,10 @@ def over_time(
     """
     model = posterior_of(model)
     sequences = model.predictor.encode(
-        data, None, groups if model.groups else None, emission_covariates
+        data,
+        None,
+        groups if model.groups else None,
+        Covariates(emission_covariates, transition_covariates),
     )
     if groups is not None and not model.groups:
         numbers, labels = group_numbers(groups, sequences)

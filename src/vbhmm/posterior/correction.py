@@ -14,6 +14,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.objective import Constraints, Objective
 from vbhmm.posterior.linear_response import OtherData, Response, Tick, by_row
+from vbhmm.posterior.logit_response import InMeans
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.search import moves
 from vbhmm.search.mixtures.objective import SHARE_PRIOR, Cluster, Mixture, MixtureObjective, Stratum
@@ -100,6 +101,11 @@ def _for_hidden_paths(
     if is_large and training.hides_nothing(parameters):
         return parameters.no_inflation()
     strata, mixture, parts = at_work(parameters, training)
+    if parameters.logits:
+        objective = InMeans(strata, mixture, parts, parameters)
+        response = Response(objective, objective.mixture, parameters, most, tick)
+        rows = list(map(response.covariance, np.asarray(response.places.logits)))
+        return objective.inflation(rows, response.of_emissions())
     return by_response(MixtureObjective(strata, mixture, parts), mixture, parameters, most, tick)
 
 

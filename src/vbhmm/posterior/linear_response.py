@@ -87,7 +87,7 @@ class Response:
         for counts, differs in each.clusters:
             first = counts[0]._replace(emission=counts[0].emission * ~self._is_rare)
             joined.append(Cluster([by_row(differs, own, first) for own in counts], differs))
-        firsts = np.append(0, objective.pack(Mixture(each.shares, joined)).astype(int))
+        firsts = np.append(0, objective.pack(each._replace(clusters=joined)).astype(int))
         firsts, place = np.unique(firsts, return_inverse=True)
         self._firsts, self._place = firsts[1:] - 1, place[1:]
         if len(self._firsts) > most:
@@ -193,6 +193,10 @@ class Response:
                     units[np.ix_(at, at)] = own
                     offset = max(offset, (np.abs(own).max(axis=1) / own.diagonal()).max())
         return units, offset
+
+    def covariance(self, places: Floats) -> Floats:
+        """The true one of the ⟨η⟩ at these places."""
+        return self._true[np.ix_(*[places.astype(int).ravel()] * 2)]
 
     def along(self, places: Floats, tilts: Floats) -> Floats:
         chosen = np.ix_(*[places.astype(int)] * 2)

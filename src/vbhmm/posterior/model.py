@@ -12,14 +12,13 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import state_names
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, split
-from vbhmm.models.channel_draws import sample_given
 from vbhmm.models.long_run import long_run_shares, mean_stays
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
-from vbhmm.posterior import frames, tables
+from vbhmm.posterior import effects, frames, tables
 from vbhmm.posterior.averaging import log_gains
 from vbhmm.posterior.correction import MOST_SAVED, Correction, Training
 from vbhmm.posterior.filter import Filter
@@ -148,6 +147,7 @@ class Posterior:
         average: bool = False,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> Floats:
         """The log-probability of each sequence, whatever its count.
 
@@ -162,7 +162,7 @@ class Posterior:
             This is estimated from 128 hidden paths, with a warning if its error exceeds 0.1 nats.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
 
         Returns
@@ -178,10 +178,13 @@ class Posterior:
         >>> bool(usual > odd)
         True
         """
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         own = self.parameters
-        if average and (self.channels or self.groups or own.fixed):
-            raise InputError("average=True cannot be combined with channels, groups or `fixed`")
+        if average and (self.channels or self.groups or own.logits or own.fixed):
+            raise InputError(
+                "average=True cannot be combined with channels, groups, covariates or `fixed`"
+            )
         gains = log_gains(sequences, own.posterior, self.hmm.log_weights) if average else 0.0
         return self.predictor.log_prob(sequences) + gains
 
@@ -193,6 +196,7 @@ class Posterior:
         y: object = None,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> float:
         """The log-probability of all the data.
 
@@ -206,7 +210,7 @@ class Posterior:
             scikit-learn passes it.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
 
         Returns
@@ -221,7 +225,8 @@ class Posterior:
         >>> round(model.score([list("aaaaaabbbbbb")]))
         -3
         """
-        sequences = self.predictor.encode(data, lengths, None, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, None, covariates)
         counted = sequences.counts > 0
         return float(sequences.counts[counted] @ self.log_prob(sequences, groups=groups)[counted])
 
@@ -233,6 +238,7 @@ class Posterior:
         method: str = VITERBI,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         states: SequencesLike | None = None,
     ) -> list[Ints]:
         """The hidden states behind each sequence.
@@ -248,7 +254,7 @@ class Posterior:
             each step, which gets more steps right but need not be a path that the model can take.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
         states : shaped like the data, optional
             The states that are known, with None for the others.
@@ -266,7 +272,8 @@ class Posterior:
         [0, 0, 1, 1, 1]
         """
         require_method(method)
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         known = self.predictor.encode_states(states, sequences)
         if method == VITERBI:
             return self.predictor.viterbi(sequences, known)
@@ -281,6 +288,7 @@ class Posterior:
         filtered: bool = False,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         states: SequencesLike | None = None,
     ) -> "DataFrame":
         """The probability of each state at each step.
@@ -295,7 +303,7 @@ class Posterior:
             Use only the steps up to each one, in place of the whole sequence.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
         states : shaped like the data, optional
             The states that are known, with None for the others.
@@ -313,7 +321,8 @@ class Posterior:
         >>> model.state_probabilities([list("aab")])[1].round(1).tolist()
         [0.0, 0.0, 1.0]
         """
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         known = self.predictor.encode_states(states, sequences)
         windows = self.predictor.state_windows(sequences, known, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
@@ -349,6 +358,7 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         random_state: Seed = 0,
     ) -> "DataFrame":
         """Each number's place in its forecast from the steps before it, as a normal quantile.
@@ -364,7 +374,7 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
         random_state : int or numpy.random.Generator, default 0
             A count, an amount of zero or a rounded angle gets a random place within its own
@@ -383,7 +393,8 @@ class Posterior:
         >>> model.residuals([1.5, 3.1])["x"].round().abs().tolist()
         [0.0, 2.0]
         """
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         found = residuals(self.predictor, sequences, checks.generator(random_state))
         rows = np.column_stack(list(found.values()))
         return frames.by_step(sequences, [rows], labels(list(found), "channel"))
@@ -395,6 +406,7 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """What the model expects at each step, given the steps before it.
 
@@ -406,7 +418,7 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
 
         Returns
@@ -421,7 +433,8 @@ class Posterior:
         >>> model.predict_next([list("aabb")])["b"].round(1).tolist()
         [0.0, 0.2, 0.2, 1.0]
         """
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         columns = self._outcomes()
         checks.memory(16 * len(sequences.codes) * len(columns), "the table", "Pass fewer steps")
         rows = [each for _, each in self.predictor.predicted(sequences)]
@@ -434,6 +447,7 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """What the model expects at each of the steps that follow.
 
@@ -445,7 +459,7 @@ class Posterior:
             The number of steps ahead.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, with values for the prefix and then for the steps ahead.
 
         Returns
@@ -462,8 +476,9 @@ class Posterior:
         >>> model.forecast("aaa", horizon=2)["b"].round(1).tolist()
         [0.2, 0.3]
         """
-        sequences, coming = self.predictor.with_coming(prefix, horizon, groups, emission_covariates)
-        ahead = self.predictor.forecast(sequences, horizon, coming)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences, future = self.predictor.with_future(prefix, horizon, groups, covariates)
+        ahead = self.predictor.forecast(sequences, horizon, future)
         return frames.by_step_ahead(sequences, ahead, self._outcomes())
 
     def cluster_probabilities(
@@ -473,6 +488,7 @@ class Posterior:
         *,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> "DataFrame":
         """The probability that each sequence belongs to each cluster.
 
@@ -484,7 +500,7 @@ class Posterior:
             Cuts flat `data` into sequences, as in hmmlearn.
         groups : list or Series, optional
             The group of each sequence.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
 
         Returns
@@ -499,7 +515,8 @@ class Posterior:
         >>> model.cluster_probabilities([list("aaaa"), list("bbbb")]).idxmax(axis=1).tolist()
         [0, 1]
         """
-        sequences = self.predictor.encode(data, lengths, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        sequences = self.predictor.encode(data, lengths, groups, covariates)
         return table(
             self.predictor.memberships(sequences),
             index=frames.sequence_index(sequences),
@@ -514,6 +531,7 @@ class Posterior:
         *,
         group: Hashable = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> Sequences:
         """Draw new sequences from the posterior mean.
 
@@ -525,7 +543,7 @@ class Posterior:
             By default, each call draws a fresh seed.
         group : label, optional
             One group of the fit. By default all groups are taken together.
-        emission_covariates : dict or DataFrame, optional
+        emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, for the new sequences, if the model has any.
 
         Returns
@@ -539,22 +557,23 @@ class Posterior:
         >>> model.sample(3, 10, random_state=0)
         <Sequences: 3 sequences, 30 steps, 2 symbols>
         """
-        if emission_covariates is None:
-            drawn = self.predictor.hmm_of(group).sample(n_sequences, length, random_state)
-        else:
-            hmm = self.predictor.with_covariates(group)
-            drawn = sample_given(hmm, n_sequences, length, random_state, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        drawn = self.predictor.sample(n_sequences, length, random_state, group, covariates)[0]
         if group is not None:
             drawn.groups = (self.groups[positions([group], self.groups)[0]],) * len(drawn)
         return drawn
 
-    def transition_table(self, group: Hashable = None) -> "DataFrame":
+    def transition_table(
+        self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
+    ) -> "DataFrame":
         """The mean probability of each move from one state to another.
 
         Parameters
         ----------
         group : label, optional
             One group of the fit. By default all groups are taken together.
+        transition_covariates : dict, optional
+            One value for each of them. By default the probabilities are their means in the fit.
 
         Returns
         -------
@@ -568,10 +587,12 @@ class Posterior:
         >>> model.transition_table().round(1).values.tolist()
         [[0.8, 0.2], [0.0, 1.0]]
         """
-        transition = self.predictor.hmm_of(group).transition
+        transition = self.predictor.chain(group, transition_covariates)[1]
         return table(transition, index=self._states("from"), columns=self._states("to"))
 
-    def stationary_distribution(self, group: Hashable = None) -> "Series":
+    def stationary_distribution(
+        self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
+    ) -> "Series":
         """The share of the steps that each state has in the long run.
 
         Where not every state leads to every other, as with clusters, it depends on the start.
@@ -580,6 +601,8 @@ class Posterior:
         ----------
         group : label, optional
             One group of the fit. By default all groups are taken together.
+        transition_covariates : dict, optional
+            One value for each of them. By default the probabilities are their means in the fit.
 
         Returns
         -------
@@ -593,17 +616,20 @@ class Posterior:
         >>> model.stationary_distribution().round(2).tolist()
         [0.75, 0.25]
         """
-        hmm = self.predictor.hmm_of(group)
-        shares = {"share": long_run_shares(hmm.start, hmm.transition)}
+        shares = {"share": long_run_shares(*self.predictor.chain(group, transition_covariates))}
         return table(shares, index=self._states("state"))["share"]
 
-    def mean_stays(self, group: Hashable = None) -> "Series":
+    def mean_stays(
+        self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
+    ) -> "Series":
         """The mean number of steps for which each state lasts, once it is entered.
 
         Parameters
         ----------
         group : label, optional
             One group of the fit. By default all groups are taken together.
+        transition_covariates : dict, optional
+            One value for each of them. By default the probabilities are their means in the fit.
 
         Returns
         -------
@@ -617,7 +643,7 @@ class Posterior:
         >>> model.mean_stays().round().tolist()
         [6.0, 2.0]
         """
-        stays = {"steps": mean_stays(self.predictor.hmm_of(group).transition)}
+        stays = {"steps": mean_stays(self.predictor.chain(group, transition_covariates)[1])}
         return table(stays, index=self._states("state"))["steps"]
 
     def emission_table(self, channel: str | None = None) -> "DataFrame":
@@ -712,6 +738,7 @@ class Posterior:
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         method: str = CORRECTED,
     ) -> "DataFrame":
         """The mean and central interval of every parameter that is not forbidden or fixed.
@@ -720,7 +747,7 @@ class Posterior:
         ----------
         level : float, default 0.95
             The probability that each interval holds.
-        data, groups, states, emission_covariates : optional
+        data, groups, states, emission_covariates, transition_covariates : optional
             Those of the fit. Only a model that was saved without its correction needs them.
         method : {"corrected", "vb"}, default "corrected"
             Corrected intervals allow for the paths being hidden. On the first call, that takes a
@@ -740,7 +767,8 @@ class Posterior:
         [0.2, 0.1, 0.2]
         """
         tails = tables.tails(level)
-        inflation = self._inflation(method, data, groups, states, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, groups, states, covariates)
         return tables.credible_intervals(self.parameters, tails, inflation)
 
     def group_differences(
@@ -751,13 +779,14 @@ class Posterior:
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
         method: str = CORRECTED,
     ) -> "DataFrame":
         """Each group's probabilities in the rows that differ, and its shares of the clusters.
 
         Parameters
         ----------
-        level, data, groups, states, emission_covariates, method
+        level, data, groups, states, emission_covariates, transition_covariates, method
             As in `credible_intervals`.
 
         Returns
@@ -776,8 +805,47 @@ class Posterior:
         {'early': 0.5, 'late': 0.1}
         """
         division, tails = self.predictor.grouped(), tables.tails(level)
-        inflation = self._inflation(method, data, groups, states, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, groups, states, covariates)
         return tables.group_differences(self.parameters, division, tails, inflation)
+
+    def transition_effects(
+        self,
+        level: float = 0.95,
+        data: SequencesLike | None = None,
+        *,
+        states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
+        method: str = CORRECTED,
+    ) -> "DataFrame":
+        """What each transition covariate does to the log-odds of each move and each first state.
+
+        Parameters
+        ----------
+        level, data, states, emission_covariates, transition_covariates, method
+            As in `credible_intervals`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each move from a "state" to an "outcome", and each "term". Its odds are taken
+            "against" staying, or else against the first state. An effect is that of one unit of a
+            number, or of a level over the first. It "is_clear" if its interval would exclude 0
+            even when widened for the number of that covariate's effects.
+
+        Examples
+        --------
+        >>> from vbhmm import VBHMM
+        >>> light = [0, 0, 1, 1, 1, 0, 1, 0] * 20
+        >>> model = VBHMM(2).fit(["wr"[on] for on in light], transition_covariates={"light": light})
+        >>> model.transition_effects().query("is_clear")["parameter"].tolist()
+        ['transition', 'transition']
+        """
+        logits, tails = self.predictor.logits(), tables.tails(level)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, None, states, covariates)
+        return effects.table_of(logits, effects.covariance_of(logits, inflation), tails)
 
     def with_data(
         self,
@@ -786,12 +854,13 @@ class Posterior:
         groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> "Posterior":
         """The same model, which corrects its intervals from these data.
 
         Parameters
         ----------
-        data, groups, states, emission_covariates
+        data, groups, states, emission_covariates, transition_covariates
             Those of the fit.
 
         Returns
@@ -805,7 +874,17 @@ class Posterior:
         >>> model.posterior_.with_data([list("aaaaaabbbbbb")] * 20).correction.is_available
         True
         """
-        sequences = self.predictor.encode(data, None, groups, emission_covariates)
+        covariates = Covariates(emission_covariates, transition_covariates)
+        return self._with_data(data, groups, states, covariates)
+
+    def _with_data(
+        self,
+        data: SequencesLike,
+        groups: GroupsLike,
+        states: SequencesLike | None,
+        covariates: Covariates,
+    ) -> "Posterior":
+        sequences = self.predictor.encode(data, None, groups, covariates)
         known = self.predictor.encode_states(states, sequences)
         training = Training.of(self.parameters, sequences, known)
         return replace(self, correction=Correction(self.parameters, training))
@@ -816,26 +895,10 @@ class Posterior:
         data: SequencesLike | None,
         groups: GroupsLike,
         states: SequencesLike | None,
-        covariates: CovariatesLike,
+        covariates: Covariates,
     ) -> Inflation | None:
-        if not isinstance(method, str) or method.lower() not in (CORRECTED, VB):
-            raise InputError(f"method must be {CORRECTED!r} or {VB!r}, not {method!r}")
-        if method.lower() == VB:
-            return None
-        model = self
-        if data is not None:
-            model = self.with_data(
-                data, groups=groups, states=states, emission_covariates=covariates
-            )
-        if not model.correction.is_available:
-            warn(
-                "this model was saved without the correction of its intervals, so these are VB's "
-                "own, which are too narrow; pass the data of the fit to correct them"
-            )
-        try:
-            return model.correction.compute()
-        except TooLarge as error:
-            raise InputError(f"{error}; method={VB!r} gives VB's own, narrower intervals") from None
+        model = self if data is None else self._with_data(data, groups, states, covariates)
+        return inflation_of(model, method)
 
     def _states(self, name: str) -> "Index":
         return labels(self.state_names if self.state_labels else range(self.n_states), name)
@@ -846,6 +909,22 @@ class Posterior:
     def __getstate__(self) -> dict[str, object]:
         correct_if_quick(self)
         return vars(self)
+
+
+def inflation_of(posterior: Posterior, method: str) -> Inflation | None:
+    if not isinstance(method, str) or method.lower() not in (CORRECTED, VB):
+        raise InputError(f"method must be {CORRECTED!r} or {VB!r}, not {method!r}")
+    if method.lower() == VB:
+        return None
+    if not posterior.correction.is_available:
+        warn(
+            "this model was saved without the correction of its intervals, so these are VB's "
+            "own, which are too narrow; pass the data of the fit to correct them"
+        )
+    try:
+        return posterior.correction.compute()
+    except TooLarge as error:
+        raise InputError(f"{error}; method={VB!r} gives VB's own, narrower intervals") from None
 
 
 def correct_if_quick(posterior: Posterior) -> None:

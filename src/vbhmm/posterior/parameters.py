@@ -14,6 +14,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.models.base import read_only
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.hmm import HMM
+from vbhmm.posterior.logits import Logits
 from vbhmm.search import moves
 from vbhmm.search.mixtures.objective import SHARE_PRIOR
 
@@ -40,6 +41,7 @@ class Inflation(NamedTuple):
     start: Floats
     transition: Floats
     emission: list[Floats]  # (K, P) for each channel
+    of_logits: Floats | None = None  # no ratio, but the true covariance of each of their rows
 
 
 class Component(NamedTuple):
@@ -72,11 +74,14 @@ class Parameters:
     fixed: Fixed | None
     division: Division | None
     endings: Endings  # of each cluster
+    # With these, the start and the transitions above only give the means over the data's steps.
+    logits: Logits | None = None
 
     def __post_init__(self) -> None:
         by_group = (own.shares, own.start, own.transition) if (own := self.division) else ()
         fixed = (*self.fixed[:2], *self.fixed.emission) if self.fixed else ()
-        for array in (*self.posterior, *self.prior, *by_group, *fixed):
+        of_logits = (self.logits.tables,) if self.logits else ()
+        for array in (*self.posterior, *self.prior, *by_group, *fixed, *of_logits):
             read_only(array)
 
     @property

@@ -5,18 +5,38 @@ from collections.abc import Callable, Hashable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm.common.arrays import Floats, Ints, sum_by
-from vbhmm.common.errors import InputError
+from vbhmm.common import checks
+from vbhmm.common.arrays import Floats, Ints, Seed, sum_by
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
-from vbhmm.data.covariates import CovariatesLike
+from vbhmm.data.covariates import (
+    NO_COVARIATES,
+    Covariates,
+    CovariatesLike,
+    among,
+    no_future,
+    with_covariates,
+    with_future,
+)
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import group_numbers, known_states, state_names
-from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, steps_of
+from vbhmm.data.sequences import (
+    OF_EMISSIONS,
+    OF_TRANSITIONS,
+    Alphabet,
+    GroupsLike,
+    Sequences,
+    SequencesLike,
+    only_gaps,
+    steps_of,
+)
+from vbhmm.inference.sampling import sample_steps
 from vbhmm.inference.weights import Weights
-from vbhmm.models.base import best_paths
+from vbhmm.models.base import best_paths, final_states, sequence_weights
 from vbhmm.models.channel_hmm import ChannelHMM
-from vbhmm.models.hmm import HMM
+from vbhmm.models.hmm import HMM, Outlook
 from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
+from vbhmm.posterior.logits import Logits
 from vbhmm.posterior.parameters import Division, Parameters
 
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
@@ -47,20 +67,25 @@ class Predictor:
     def __init__(self, parameters: Parameters, state_labels: Alphabet) -> None:
         self._parameters, self._state_labels = parameters, state_labels
         self.hmm = parameters.hmm()
+        self.codings = {
+            OF_EMISSIONS: parameters.emissions.regressors.covariates,
+            OF_TRANSITIONS: parameters.logits.design.covariates if parameters.logits else (),
+        }
 
     def encode(
         self,
         data: SequencesLike,
         lengths: ArrayLike | None = None,
         groups: GroupsLike = None,
-        emission_covariates: CovariatesLike = None,
+        covariates: Covariates = NO_COVARIATES,
     ) -> Sequences:
         """In the model's alphabet, and with any groups or covariates in place of the data's own."""
         lengths = without_targets(data := familiar(data), lengths)
-        if emission_covariates is None:
-            coded = self.hmm.encode(data, lengths)
-        else:
-            coded = self.with_covariates().encode(data, lengths, emission_covariates)
+        self._require_roles(covariates)
+        coded = with_covariates(self.hmm.matched(data, lengths), self.found_in(data, covariates))
+        coded = self.hmm.emissions.regressors.attached(coded)
+        if logits := self._parameters.logits:
+            logits.design.inputs(coded)  # it names what is lacking
         if groups is not None:
             numbers, labels = group_numbers(groups, coded, self.grouped().groups)
             coded = coded.recoded(coded.codes, coded.alphabet)
@@ -83,12 +108,32 @@ class Predictor:
             raise InputError("the model has no groups: pass `groups` to fit")
         return division
 
-    def with_covariates(self, group: Hashable = None) -> ChannelHMM:
-        """The HMM, or an error if it has no covariates."""
-        hmm = self.hmm_of(group)
-        if not isinstance(hmm, ChannelHMM) or not hmm.emissions.regressors.covariates:
-            raise InputError("the model has no covariates: pass `emission_covariates` to fit")
-        return hmm
+    def logits(self) -> Logits:
+        """Those of the transition covariates, or an error if the model has none."""
+        self._require_roles(Covariates(transition={}))
+        assert self._parameters.logits
+        return self._parameters.logits
+
+    def _require_roles(self, given: Covariates) -> None:
+        for (role, coding), own in zip(self.codings.items(), given, strict=True):
+            if own is not None and not coding:
+                raise InputError(f"the model has no {role.replace('_', ' ')}: pass `{role}` to fit")
+
+    def found_in(self, data: SequencesLike, given: Covariates) -> Covariates:
+        """What is not given may be among the columns of the data."""
+        pairs = zip(self.codings.values(), given, strict=True)
+        return Covariates(
+            *(among(data, dict(coding)) if own is None else own for coding, own in pairs)
+        )
+
+    def with_logits(
+        self, weights: Weights, data: Sequences, is_needed: bool | None = None
+    ) -> Weights:
+        """With the start and the transitions that any covariates give at these steps."""
+        if not (logits := self._parameters.logits):
+            return weights
+        rows, table_of = logits.design.distinct_rows(data, is_needed)
+        return Weights.of_tables(logits.log_probabilities(rows)[None], table_of, weights.emission)
 
     def hmm_of(self, group: Hashable) -> MeanHMM:
         """None stands for all groups together."""
@@ -98,6 +143,16 @@ class Predictor:
         if place < 0:
             raise InputError(f"the model has no group {group!r}; it has {listed(groups)}")
         return self._parameters.hmm(place)
+
+    def chain(self, group: Hashable, values: CovariatesLike) -> tuple[Floats, Floats]:
+        """The start and the transitions: at one value of each covariate, or else their means."""
+        hmm = self.hmm_of(group)
+        if values is None:
+            return hmm.start, hmm.transition
+        self._require_roles(given := Covariates(transition=values))
+        step = with_covariates(only_gaps(np.ones(1, int)), given)
+        weights = self.with_logits(hmm.log_weights, step, is_needed=True)
+        return np.exp(weights.start_at(0)), np.exp(weights.moves_into(0))
 
     def by_group(self, data: Sequences) -> Iterator[tuple[MeanHMM, Sequences, Ints]]:
         """Each HMM, with its sequences and their places."""
@@ -110,9 +165,9 @@ class Predictor:
             places = np.flatnonzero(numbers == group)
             yield self._parameters.hmm(group), data.subset(places), places
 
-    def _by_sequence(self, data: Sequences, work: Callable[[MeanHMM, Sequences], Floats]) -> Floats:
+    def _by_sequence(self, data: Sequences, work: Callable[[Sequences, Weights], Floats]) -> Floats:
         """`work` gives a row for each sequence."""
-        return _in_order([(work(hmm, part), places) for hmm, part, places in self.by_group(data)])
+        return _in_order([(work(*own), places) for own, places in self._kernel_inputs(data, None)])
 
     def _kernel_inputs(
         self, data: Sequences, known: Ints | None
@@ -120,10 +175,11 @@ class Predictor:
         """What the kernel takes for each group, and the places of its sequences."""
         for hmm, part, places in self.by_group(data):
             own = None if known is None else known[steps_of(data.offsets[places], part.lengths)]
-            yield hmm.kernel_input(part, known=own), places
+            sequences, weights = hmm.kernel_input(part, known=own)
+            yield (sequences, self.with_logits(weights, part)), places
 
     def log_prob(self, data: Sequences) -> Floats:
-        return self._by_sequence(data, lambda hmm, part: hmm.log_prob(part))
+        return self._by_sequence(data, sequence_weights)
 
     def viterbi(self, data: Sequences, known: Ints | None) -> list[Ints]:
         found: dict[int, Ints] = {}
@@ -151,7 +207,7 @@ class Predictor:
 
     def memberships(self, data: Sequences) -> Floats:
         """(sequences, clusters)."""
-        last = self._by_sequence(data, lambda hmm, part: hmm.last_states(part))
+        last = self._by_sequence(data, final_states)
         cluster = self._parameters.cluster_of_state
         return sum_by(last, cluster, int(cluster.max()) + 1)
 
@@ -164,22 +220,69 @@ class Predictor:
                 place = slice(steps.start + first, steps.start + first + len(own))
                 yield place, self.hmm.expected_outcomes(own, inputs[place])
 
-    def with_coming(
-        self, prefix: SequencesLike, horizon: int, groups: GroupsLike, covariates: CovariatesLike
-    ) -> tuple[Sequences, Floats | None]:
-        """As `encode`, for a forecast. With covariates, their inputs at the steps ahead too."""
-        if covariates is None and not self.hmm.emissions.regressors.covariates:
+    def with_future(
+        self, prefix: SequencesLike, horizon: int, groups: GroupsLike, covariates: Covariates
+    ) -> tuple[Sequences, Sequences | None]:
+        """As `encode`, for a forecast. With covariates, the steps ahead come too, as gaps."""
+        self._require_roles(covariates)
+        if not any(self.codings.values()):
             return self.encode(prefix, groups=groups), None
-        data, coming = self.with_covariates().with_coming(prefix, horizon, covariates)
-        return self.encode(data, groups=groups), coming
+        for (role, coding), own in zip(self.codings.items(), covariates, strict=True):
+            if coding and own is None:
+                raise no_future(role)
+        coded = self.hmm.matched(familiar(prefix))
+        horizon = self.hmm.checked_horizon(len(coded), horizon)
+        checks.memory(200 * len(coded) * horizon, "the forecast", "Forecast fewer steps")
+        past, future = with_future(coded, horizon, covariates)
+        return self.encode(past, groups=groups), future
 
-    def forecast(self, data: Sequences, horizon: int, coming: Floats | None = None) -> Floats:
+    def outlooks(
+        self, data: Sequences, horizon: int, future: Sequences | None
+    ) -> Iterator[tuple[MeanHMM, Sequences, Outlook, Ints]]:
+        """As `by_group`, with what is known of the steps that follow."""
+        for hmm, part, places in self.by_group(data):
+            own, weights = hmm.kernel_input(part)
+            if future is None and self._parameters.logits:
+                raise no_future(OF_TRANSITIONS)
+            outlook = hmm.outlook(own, horizon, self.with_logits(weights, own))
+            if future is not None:
+                with located("the steps ahead"):
+                    outlook = self._with_covariates(outlook, future.subset(places))
+            yield hmm, own, outlook, places
+
+    def _with_covariates(self, outlook: Outlook, future: Sequences) -> Outlook:
+        shape, inputs = (
+            outlook.inputs.shape[:2],
+            self.hmm.emissions.regressors.of_covariates(future),
+        )
+        outlook = outlook._replace(inputs=inputs.reshape(*shape, inputs.shape[1]))
+        weights = self.with_logits(self.hmm.log_weights, future, is_needed=True)
+        if weights.table_of is None:
+            return outlook
+        tables = np.exp(weights.transition[0])
+        return outlook._replace(transition=tables, table_of=weights.table_of.reshape(shape))
+
+    def forecast(self, data: Sequences, horizon: int, future: Sequences | None = None) -> Floats:
         """(sequences, horizon, outcomes)."""
-        found = [
-            (hmm.ahead(part, horizon, None if coming is None else coming[places]), places)
-            for hmm, part, places in self.by_group(data)
-        ]
-        return _in_order(found)
+        each = self.outlooks(data, horizon, future)
+        return _in_order([(hmm.ahead(own, outlook), places) for hmm, own, outlook, places in each])
+
+    def sample(
+        self, n_sequences: int, length: int, seed: Seed, group: Hashable, covariates: Covariates
+    ) -> tuple[Sequences, Ints]:
+        """New sequences, and their states end to end."""
+        self._require_roles(covariates)
+        hmm = self.hmm_of(group)
+        if not any(self.codings.values()):
+            data, states = hmm.sample_paths(n_sequences, length, seed)
+            return data, states.ravel()
+        n_sequences = checks.whole_number("n_sequences", n_sequences)
+        length, rng = checks.whole_number("length", length), checks.generator(seed)
+        checks.memory(200 * n_sequences * length, "the sample", "Draw it in parts")
+        like = with_covariates(only_gaps(np.full(n_sequences, length)), covariates)
+        weights = self.with_logits(hmm.log_weights, like, is_needed=True)
+        states = sample_steps(weights, like.lengths, rng)
+        return hmm.emitted_at(like, states, rng), states
 
 
 def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:

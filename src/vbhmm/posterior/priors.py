@@ -36,6 +36,8 @@ def auto_gain(model: Posterior) -> float:
     if model.differing_rows or all(map(is_auto, priors.values())):
         return 0.0
     parts = [name.removesuffix("_prior") for name, value in priors.items() if np.ndim(value) == 0]
+    if model.parameters.logits:
+        parts = [each for each in parts if each == "emission"]
     return max(0.0, _gain_of_tuning(model.parameters, parts))
 
 
@@ -56,8 +58,8 @@ def _gain_of_tuning(parameters: Parameters, parts: list[str]) -> float:
 
 def _log_evidence(emissions: Emissions, prior: Counts, counts: Counts) -> float:
     """log p(N | prior) = N · ⟨η⟩ − KL, under the posterior that N gives."""
-    chain, allowed = np.vstack(prior[:2]), emissions.allowed(prior.emission)
+    chain, allowed = prior.chain(), emissions.allowed(prior.emission)
     rows = DirichletRows(chain[chain > 0], np.nonzero(chain)[0])
-    seen: Floats = np.append(np.vstack(counts[:2])[chain > 0], counts.emission[allowed])
+    seen: Floats = np.append(counts.chain()[chain > 0], counts.emission[allowed])
     natural, kl = rows.beside(emissions.conjugate(prior.emission)).mean_natural_and_kl(seen)
     return float(seen @ natural - kl)

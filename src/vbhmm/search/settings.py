@@ -135,6 +135,7 @@ STARTS_FOR_A_BASIN = 3  # that is nearly as good; one start alone often shows no
 # Rounds in a row without a gain. The best mixture gets the fewest, and cheap rounds get more.
 IDLE_EDITS, EDITING_WORK = (3, 50), 2e7
 
-# Groups.
-GROUP_MERGES, GROUP_SPLITS = 4, 12
+# Groups and transition covariates, which come after a search without them.
+LATE_MERGES, LATE_SPLITS = 4, 12  # at once
+SMALLER_WITH_COVARIATES = 4  # so many sizes below that search's best get a descent too
 OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs without a trial

@@ -2,7 +2,7 @@
 
 MODEL, PATHS, SEGMENTS, PAGE = "model.json", "paths.csv", "segments.csv", "summary.html"
 FIT_OUTPUTS = MODEL, PATHS, SEGMENTS, PAGE
-CLUSTERS, GROUPS = "clusters.csv", "groups.csv"
+CLUSTERS, GROUPS, EFFECTS = "clusters.csv", "groups.csv", "effects.csv"
 # These are left out, with a note, where they would replace somebody else's file.
 INTERVALS, BED, BED_GRAPH, FIGURE_FOLDER = (
     "intervals.csv",
@@ -13,11 +13,12 @@ INTERVALS, BED, BED_GRAPH, FIGURE_FOLDER = (
 FIGURES = (
     *("emissions", "sequences", "over-time", "by-cluster", "by-group"),
     *("transitions", "start", "sizes", "simulation"),
-    *("series", "densities", "residuals", "forecast"),
+    *("effects", "series", "densities", "residuals", "forecast"),
 )
 
 
 def fit_outputs(settings: dict[str, object]) -> tuple[str, ...]:
     """For a fit with these settings, named as the flags of `vbhmm fit` are."""
     has_clusters, has_groups = settings.get("clusters", 1) != 1, bool(settings.get("group"))
-    return FIT_OUTPUTS + (CLUSTERS,) * has_clusters + (GROUPS,) * has_groups
+    effects = (EFFECTS,) * bool(settings.get("transition_covariates"))
+    return FIT_OUTPUTS + (CLUSTERS,) * has_clusters + (GROUPS,) * has_groups + effects

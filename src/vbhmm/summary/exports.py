@@ -79,13 +79,14 @@ def step_tables(
         codes = np.arange(len(data.alphabet) + 1)
         observed = {symbol: Column(symbol, CATEGORICAL, data.alphabet, codes)}
     by_code = {title: column.objects() for title, column in observed.items()}
-    groups = _objects(data.groups or ())
+    groups, covariates = (
+        _objects(data.groups or ()),
+        data.emission_covariates + data.transition_covariates,
+    )
     for first in range(0, len(states), ROWS):
         steps = np.arange(first, min(first + ROWS, len(states)))
         values = {title: each[data.codes[steps]] for title, each in by_code.items()}
-        values |= {
-            c.name: c.take(steps).objects() for c in data.emission_covariates if c.name not in taken
-        }
+        values |= {c.name: c.take(steps).objects() for c in covariates if c.name not in taken}
         columns = _where(data, offsets, steps) | values | {state: states[steps]}
         if confidence is not None:
             columns[CONFIDENCE] = confidence[steps] / THOUSAND

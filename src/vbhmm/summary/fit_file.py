@@ -91,7 +91,7 @@ def fit_file(
         how = replace(how, checks=False)  # they would refit the model to the new data alone
     model = estimator(settings, earlier)
     options, separator = reading_options(settings, earlier, remembered)
-    required = fit_outputs({"clusters": model.n_clusters, "group": options.group})
+    required = fit_outputs({"clusters": model.n_clusters, **vars(options)})
     folder = Folder(out, _inputs(paths, settings), required, drafts)
     read: Callable[[], FileData] = partial(read_files, paths, options)
     if earlier is not None:
@@ -129,7 +129,9 @@ def summarise_file(
     """As `fit_file`, with the saved model `settings["model"]` in place of a fit."""
     settings, saved = dict(settings), locate(settings["model"])
     (model, remembered), how = read_model(saved), _presentation(settings)
-    required = fit_outputs({"clusters": model.settings.n_clusters, "group": model.groups})
+    required = fit_outputs(
+        {"clusters": model.settings.n_clusters, "group": model.groups, **model.predictor.codings}
+    )
     folder = Folder(out, _inputs(paths, settings), required)
     reading, heading = _announced(lambda: read_for(saved, paths, settings)[1], quiet)
     reading = reading._replace(remembered=remembered)

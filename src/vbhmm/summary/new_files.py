@@ -30,10 +30,9 @@ def remembered_options(
     given = {f.name: settings[f.name] for f in fields(Options) if f.name in settings}
     if model.channels:
         remembered["channels"] = model.channels
-    if covariates := model.parameters.emissions.regressors.covariates:
-        remembered["emission_covariates"] = {
-            n: CATEGORICAL if own else GAUSSIAN for n, own in covariates
-        }
+    for role, coding in model.predictor.codings.items():
+        if coding:
+            remembered[role] = {name: CATEGORICAL if own else GAUSSIAN for name, own in coding}
     return Options(**remembered | given), None if "tokens" in settings else separator
 
 

@@ -22,7 +22,7 @@ from vbhmm.plots.paths import draw_paths, suits_lines
 from vbhmm.plots.series import draw_series
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
-from vbhmm.summary import divisions
+from vbhmm.summary import divisions, effects
 
 _MOST_LISTED = 400  # parameters; the file has them all
 _MOST_AHEAD = 20
@@ -38,6 +38,8 @@ class Content(NamedTuple):
     checks: Checks | None
     intervals: Any
     differences: Any
+    effects: Any
+    method: str  # of those intervals
 
 
 def _has_numbers(model: Posterior) -> bool:
@@ -68,6 +70,11 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
             by = name.removeprefix("by-") if name in divided else None
             yield name, plots.over_time(model, data, by=by, states=content.known, **both)
         yield "transitions", plots.transition_graph(model, state_names=names)
+        if content.effects is not None:
+            yield (
+                "effects",
+                plots.transition_effects(model, method=content.method, state_names=names),
+            )
         yield (
             "start",
             plots.start_probabilities(model, intervals=content.intervals, state_names=names),
@@ -144,6 +151,7 @@ def render_summary(
         shares=divisions.shares_table(content.intervals, content.differences),
         differences=divisions.differences_table(content.differences, content.state_names),
         parameters=_parameter_rows(content),
+        effects=effects.rows(content.effects, content.state_names),
         why_narrow=why_narrow,
         has_numbers=_has_numbers(model),
         has_lines=suits_lines(content.data),

@@ -21,12 +21,14 @@ from vbhmm.summary import (
     BED,
     BED_GRAPH,
     CLUSTERS,
+    EFFECTS,
     GROUPS,
     INTERVALS,
     MODEL,
     PAGE,
     PATHS,
     SEGMENTS,
+    effects,
     exports,
     page,
     summary,
@@ -110,6 +112,10 @@ def write_results(
     if model.groups:
         differences = model.group_differences(method=method)
         write(GROUPS, iter([differences.assign(**flag)]))
+    of_covariates = None
+    if model.parameters.logits:
+        of_covariates = model.transition_effects(method=method)
+        write(EFFECTS, iter([of_covariates.assign(**flag)]))
 
     found = None
     if how.checks:
@@ -119,10 +125,21 @@ def write_results(
     else:
         said = [*remarks.on_states(model, data, decoded), *remarks.on_decoding(model, decoded)]
         said += remarks.on_search(model)
+    said = [*effects.remarks(of_covariates), *said]
 
     rows = summary.states_table(model, data, decoded, names, how.symbols())
     content = page.Content(
-        model, data, reading.states, decoded, names, how.symbols(), found, intervals, differences
+        model,
+        data,
+        reading.states,
+        decoded,
+        names,
+        how.symbols(),
+        found,
+        intervals,
+        differences,
+        of_covariates,
+        method,
     )
     progress.phase("drawing")
     images = {}

@@ -43,9 +43,13 @@ def describe_data(reading: FileData) -> str:
     else:
         gaps = int((data.codes == len(data.alphabet)).sum())
         parts.append(counted(len(data.alphabet), "symbol"))
-    if covariates := data.emission_covariates:
+    of_roles = {
+        "covariate": data.emission_covariates,
+        "transition covariate": data.transition_covariates,
+    }
+    for noun, covariates in of_roles.items():
         named = (f"{c.name!r} ({'labels' if c.alphabet else 'numbers'})" for c in covariates)
-        parts.append(f"{counted(len(covariates), 'covariate')}: {', '.join(named)}")
+        parts += [f"{counted(len(covariates), noun)}: {', '.join(named)}"] * bool(covariates)
     parts += [counted(gaps, "gap")] if gaps else []
     parts += [counted(len(set(data.groups)), "group")] if data.groups else []
     if states := reading.states:
@@ -104,6 +108,8 @@ def _chosen_priors(model: Posterior) -> Iterator[str]:
         "transition": [parameters.prior.transition],
         "emission": [each.prior for each in parameters.components if each.family.symbols],
     }
+    if parameters.logits:
+        del tables["start"], tables["transition"]
     for name, own in tables.items():
         rows = (row[row > NEGLIGIBLE_PRIOR] for table in own for row in table)
         ends = [end for row in rows if len(row) > 1 for end in (row.min(), row.max())]

@@ -14,10 +14,10 @@ from vbhmm.common.labels import listed
 from vbhmm.data.channels import from_channels
 from vbhmm.data.covariates import split_off
 from vbhmm.data.outcomes import CATEGORICAL
-from vbhmm.data.sequences import Sequences, steps_of
+from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, as_symbols, steps_of
 from vbhmm.io.readers import chromhmm, groups, table, times, workbook
 from vbhmm.io.readers.one_file import Source, read_source, refuse_table_options
-from vbhmm.io.readers.options import Options, Symbols
+from vbhmm.io.readers.options import Options, Symbols, as_list
 from vbhmm.io.readers.reading import FileData, Known, as_channel, symbols_of
 from vbhmm.io.readers.records import MAX_CHARACTERS
 from vbhmm.io.readers.rows import data_rows
@@ -36,6 +36,7 @@ def read(
     weight: str | None = None,
     channels: Symbols | Mapping[str, str] | None = None,
     emission_covariates: Symbols | Mapping[str, str] | None = None,
+    transition_covariates: Symbols | Mapping[str, str] | None = None,
     group: Symbols | None = None,
     group_file: str | Path | None = None,
     date_order: str | None = None,
@@ -69,7 +70,7 @@ def read(
         The columns that hold these.
     channels : str, list or dict, optional
         Columns to read as channels, each perhaps with its kind, as in "rt:gaussian,correct".
-    emission_covariates : str, list or dict, optional
+    emission_covariates, transition_covariates : str, list or dict, optional
         Further columns, which a fit then takes as its covariates. "site:categorical" says that
         numbers are labels.
     group : str or list, optional
@@ -121,12 +122,8 @@ def read_files(
     """For files that a model is applied to: its `known` symbols, and the separator of its text."""
     if not paths:
         raise InputError("there is no file to read")
-    if kinds := options.covariate_kinds():  # they are read as channels are
-        both: Any = options.channel_kinds() | kinds
-        found = read_files(
-            paths, replace(options, channels=both, emission_covariates=None), known, text_separator
-        )
-        return found._replace(data=split_off(found.data, kinds))
+    if options.covariate_kinds():
+        return _with_covariates(paths, options, known, text_separator)
     sources: list[Source] = []
     for path in paths:
         room = MAX_CHARACTERS - sum(len(each.text) for each in sources)
@@ -153,6 +150,25 @@ def read_files(
         states = read_source(source, own, kind=CATEGORICAL, may_be_empty=True).data
         reading = reading._replace(states=_like(states, reading.data))
     return reading._replace(format=format)
+
+
+def _with_covariates(
+    paths: list[Path], options: Options, known: Known, text_separator: str | None
+) -> FileData:
+    """They are read as channels are, and so are plain symbols beside them."""
+    roles, channels = options.covariate_kinds(), options.channel_kinds()
+    if is_plain := not channels:
+        channels = {(name := str(options.symbol)): CATEGORICAL}
+        known = {name: known} if isinstance(known, tuple) else known
+    both: Any = channels | {name: kind for own in roles.values() for name, kind in own.items()}
+    own = replace(options, channels=both, emission_covariates=None, transition_covariates=None)
+    own = replace(own, symbol=None, alphabet=None) if is_plain else own
+    found = read_files(paths, own, known, text_separator)
+    data = split_off(found.data, roles)
+    if is_plain:
+        declared = options.alphabet and as_alphabet(as_list(options.alphabet))
+        data = as_sequences(as_symbols(data), declared or None)
+    return found._replace(data=data)
 
 
 def _of_chromhmm(sources: list[Source], options: Options) -> FileData:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import KINDS
+from vbhmm.data.sequences import COVARIATE_ROLES
 from vbhmm.io.readers.numbers import COMMA, POINT
 
 FORMATS = ("fasta", "text", "wide", "long", "chromhmm")
@@ -46,6 +47,7 @@ class Options:
     sheet: str | int | None = None
     decimal: str | None = None
     emission_covariates: Symbols | Mapping[str, str] | None = None
+    transition_covariates: Symbols | Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         if self.decimal in (".", ","):
@@ -54,7 +56,7 @@ class Options:
             if (value := getattr(self, name)) is not None and value not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
         for name in self.given(
-            "columns", "missing", "alphabet", "channels", "group", "emission_covariates"
+            "columns", "missing", "alphabet", "channels", "group", *COVARIATE_ROLES
         ):
             if not isinstance(value := getattr(self, name), Iterable):
                 raise InputError(f"{name} must be text or a list, not {value!r}")
@@ -66,6 +68,10 @@ class Options:
             raise InputError("--group-file needs --group, to name its column")
         if self.emission_covariates and not self.channels:
             raise InputError("--emission-covariates needs --channels, to name what depends on them")
+        if self.transition_covariates and not (self.channels or self.symbol):
+            raise InputError(
+                "--transition-covariates needs --channels or --symbol, to name the data"
+            )
         if self.known and self.known_file:
             raise InputError("give --known or --known-file, not both")
 
@@ -76,11 +82,15 @@ class Options:
     def channel_kinds(self) -> dict[str, str | None]:
         return _kinds("--channels", "channel", self.channels)
 
-    def covariate_kinds(self) -> dict[str, str | None]:
-        found = _kinds("--emission-covariates", "covariate", self.emission_covariates)
-        if both := found.keys() & self.channel_kinds().keys():
+    def covariate_kinds(self) -> dict[str, dict[str, str | None]]:
+        """For each role that has any."""
+        found = {
+            role: _kinds(f"--{role.replace('_', '-')}", "covariate", getattr(self, role))
+            for role in COVARIATE_ROLES
+        }
+        if both := set().union(*found.values()) & {*self.channel_kinds(), self.symbol}:
             raise InputError(f"{min(both)!r} cannot be both a channel and a covariate")
-        return found
+        return {role: kinds for role, kinds in found.items() if kinds}
 
     def titles(self) -> list[str]:
         """Of the columns that the options name one by one."""

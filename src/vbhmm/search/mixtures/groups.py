@@ -5,16 +5,13 @@ exceeds 20 with a probability of at most 5%, on average over the prior, by Marko
 Without such a margin, every row that has hardly any data would be a toss-up.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.inference.layout import Counts
 from vbhmm.search import moves, settings
 from vbhmm.search.mixtures.objective import Cluster, Mixture
 from vbhmm.search.mixtures.optimiser import Optimiser
+from vbhmm.search.mixtures.restating import restatements
 
 MARGIN = float(np.log(20))
 
@@ -96,47 +93,14 @@ def _may_gain_from_states(optimiser: Optimiser, mixture: Mixture, place: int, si
 
 
 def _restated(optimiser: Optimiser, mixture: Mixture, place: int, sizes: range) -> Mixture:
-    """With a state less, more or traded. A pooled fit may spend states on the groups."""
-    options, size = [mixture], mixture.clusters[place].size
-    if size > optimiser.priors.least_size:
-        smaller = _merged(optimiser, mixture, place)
-        options += [smaller, _split(optimiser, smaller, place)]
-    larger = _split(optimiser, mixture, place)
-    options += [larger, _merged(optimiser, larger, place)]
+    """A pooled fit may spend states on the groups."""
+
+    def best_of(starts: list[Mixture], most: int) -> Mixture:
+        freed = [each.with_cluster(place, _freed(each.clusters[place])) for each in starts]
+        return _settled(optimiser, optimiser.winner(freed, most))
+
+    options = [mixture, *restatements(optimiser, mixture, place, best_of)]
     return min((each for each in options if each.clusters[place].size in sizes), key=price)
-
-
-def _best_edit(
-    optimiser: Optimiser,
-    mixture: Mixture,
-    place: int,
-    edits: list[Callable[[Counts], Counts]],
-    most: int,
-) -> Mixture:
-    edited = (Cluster.shared(*map(edit, mixture.clusters[place].counts)) for edit in edits)
-    starts = [mixture.with_cluster(place, _freed(each)) for each in edited]
-    return _settled(optimiser, optimiser.winner(starts, most))
-
-
-def _merged(optimiser: Optimiser, mixture: Mixture, place: int) -> Mixture:
-    pairs = optimiser.priors.topology.mergeable(mixture.clusters[place].size)
-    edits = [partial(moves.merge, kept=kept, absorbed=absorbed) for kept, absorbed in pairs]
-    return _best_edit(optimiser, mixture, place, list(edits), settings.GROUP_MERGES)
-
-
-def _split(optimiser: Optimiser, mixture: Mixture, place: int) -> Mixture:
-    priors, size = optimiser.priors, mixture.clusters[place].size
-    kinds, length = list(settings.SPLITS), optimiser.search.typical_length
-
-    def split(state: int, kind: str, seed: int, counts: Counts) -> Counts:
-        rng = np.random.default_rng(seed)  # the same for each group
-        return moves.split(priors.emissions, counts, state, kind, length, rng)
-
-    edits: list[Callable[[Counts], Counts]] = []
-    for trial in range(max(size, min(len(kinds) * size, settings.GROUP_SPLITS))):
-        kind = priors.topology.split_kind(kinds[trial // size])
-        edits.append(partial(split, trial % size, kind, int(optimiser.rng.integers(2**63))))
-    return _best_edit(optimiser, mixture, place, edits, len(edits))
 
 
 def _freed(cluster: Cluster) -> Cluster:

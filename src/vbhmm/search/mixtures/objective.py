@@ -23,7 +23,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.memory import STORED_FLOATS, batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
-from vbhmm.optimize.objective import BaseObjective, Objective, Points
+from vbhmm.optimize.objective import BaseObjective, Fit, Objective, Points
 
 SHARE_PRIOR = 1.0
 _IN_CACHE = 3  # a group's messages then take 11 MB; larger groups were slower
@@ -66,6 +66,19 @@ class Mixture(NamedTuple):
     clusters: list[Cluster]
     free_energy: float = np.inf
     converged: bool = False
+    logits: Floats | None = None  # with transition covariates; `components/logit.py` has their form
+
+    @property
+    def n_states(self) -> int:
+        return sum(cluster.size for cluster in self.clusters)
+
+    @property
+    def uses_all_states(self) -> bool:
+        return all(cluster.pooled().visits().min() > 0.5 for cluster in self.clusters)
+
+    def as_fit(self) -> Fit:
+        """With the counts of the first cluster."""
+        return Fit(self.clusters[0].pooled(), self.free_energy, self.converged)
 
     def with_cluster(self, place: int, cluster: Cluster) -> "Mixture":
         return Mixture(self.shares, [*self.clusters[:place], cluster, *self.clusters[place + 1 :]])

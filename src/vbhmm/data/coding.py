@@ -1,0 +1,86 @@
+"""Covariates as numbers: a number as it is, and a label as a mark for each level but the first."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
+from vbhmm.data.outcomes import CATEGORICAL, Column
+from vbhmm.data.sequences import Alphabet, Sequences
+
+MAX_INPUTS = 50  # a state's statistics grow with their square
+# Each name with its levels, of which the first is the reference. A number has none.
+Coding = tuple[tuple[str, Alphabet], ...]
+
+
+def coding_of(columns: Iterable[Column]) -> Coding:
+    return tuple((each.name, _levels(each)) for each in columns)
+
+
+def described(coding: Coding) -> list[tuple[str, list[Any]]]:
+    return [(name, list(map(as_json_or_text, levels))) for name, levels in coding]
+
+
+def from_described(stored: Any) -> Coding:
+    return tuple((str(name), from_json(levels)) for name, levels in stored)
+
+
+def inputs_of(coding: Coding) -> list[tuple[str, str]]:
+    """The covariate and the label of each input."""
+    return [
+        (name, label)
+        for name, levels in coding
+        for label in ([f"{name} = {level}" for level in levels[1:]] if levels else [name])
+    ]
+
+
+def coded(coding: Coding, data: Sequences, role: str, is_needed: Any) -> Floats:
+    """(steps, inputs), with NaN for a gap. A step at which they are needed may have none."""
+    given, parts = {each.name: each for each in getattr(data, role)}, []
+    for name, levels in coding:
+        if (column := given.get(name)) is None:
+            raise InputError(f"the model needs the covariate {name!r}: pass {role}")
+        if (is_lacking := column.is_gap & is_needed).any():
+            raise InputError(
+                f"covariate {name!r} has a gap in {data.place_of(int(is_lacking.argmax()))}; "
+                "fill it, or make that step's observations gaps"
+            )
+        parts.append(_coded(column, levels, data))
+    return np.column_stack([np.empty((len(data.codes), 0)), *parts])
+
+
+def _levels(column: Column) -> Alphabet:
+    if column.kind != CATEGORICAL:
+        return ()
+    return tuple(column.alphabet[each] for each in np.unique(column.values[~column.is_gap]))
+
+
+def _coded(column: Column, levels: Alphabet, data: Sequences) -> Floats:
+    if column.kind == CATEGORICAL:
+        seen, codes = column.alphabet, column.values
+    elif not levels:
+        return column.values[:, None]
+    else:
+        seen = tuple((numbers := np.unique(column.values[~column.is_gap])).tolist())
+        codes = numbers.searchsorted(column.values)
+    if levels:
+        places = np.array([*positions(seen, levels), 0])
+        is_known, rows = places >= 0, (places[:, None] == np.arange(1, len(levels))).astype(float)
+    else:
+        is_known = np.array([*(isinstance(each, Real) for each in seen), True])
+        rows = np.array(
+            [[x if ok else 0] for x, ok in zip([*seen, 0], is_known, strict=True)], float
+        )
+    if not is_known[codes].all():
+        step = int(is_known[codes].argmin())
+        wanted = f"one of {listed(levels)}" if levels else "a number"
+        raise InputError(
+            f"covariate {column.name!r}, {data.place_of(step)}: {seen[codes[step]]!r} is not "
+            f"{wanted}"
+        )
+    rows[-1] = np.nan
+    return rows[codes]

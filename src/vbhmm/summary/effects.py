@@ -1,0 +1,40 @@
+"""What a fit reports of its transition covariates."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from vbhmm.summary.divisions import Rows, entry_name
+
+_MOST_LISTED = 60  # effects; the file has them all
+
+
+def remarks(effects: Any) -> Iterator[str]:
+    if effects is None or not len(effects):
+        return
+    is_clear = effects.groupby("covariate", sort=False).is_clear.any()
+    for names, finding in (
+        (is_clear.index[is_clear], "The moves or the start clearly depend on"),
+        (is_clear.index[~is_clear], "No move or start is shown to depend on"),
+    ):
+        if len(names):
+            yield f"{finding} {', '.join(map(repr, names))}."
+
+
+def rows(effects: Any, names: list[str]) -> Rows:
+    """The clear ones come first."""
+    if effects is None:
+        return []
+    shown = effects.dropna(subset="covariate").sort_values(
+        "is_clear", ascending=False, kind="stable"
+    )
+    return [
+        {
+            "covariate": each.term,
+            "the odds of": entry_name(each.parameter, each.state, each.outcome, names),
+            "against": entry_name(each.parameter, each.state, each.against, names),
+            "change of log-odds": f"{each.mean:+.3g}",
+            "95% interval": f"{each.lower:.3g} to {each.upper:.3g}",
+            "clear": "yes" * each.is_clear,
+        }
+        for each in shown.head(_MOST_LISTED).itertuples()
+    ]
