@@ -194,20 +194,20 @@ def test_the_two_kernels_agree_alone_and_together(monkeypatch, spread):
 
 
 @pytest.mark.parametrize("spread", [1, 400])
-def test_transitions_may_differ_at_each_step(monkeypatch, spread):
+def test_transitions_may_differ_at_each_step(spread):
     rng, row = np.random.default_rng(0), [0, 1, 1, 0, 1]
-    monkeypatch.setattr(trellis_module, "_longest_in_lanes", lambda _: 0)
     data, weights = Sequences([[1, 0], row]), random_weights(rng, 1, 3, 2, spread)
-    weights = weights._replace(transition=rng.uniform(-spread, spread, (1, 7, 3, 3)))
-    start, moves, emission = (part[0] for part in weights[:3])
-    paths, steps = np.array(list(product(range(3), repeat=5))), np.arange(3, 7)
-    each = start[paths[:, 0]] + emission[paths, row].sum(axis=1)
-    each += moves[steps, paths[:, :-1], paths[:, 1:]].sum(axis=1)
-    total, expected = np.logaddexp.reduce(each), np.zeros((7, 3, 3))
-    np.add.at(expected, (steps, paths[:, :-1], paths[:, 1:]), np.exp(each - total)[:, None])
-    found = recursed(Trellis(data, share=False), weights, np.array([0.0, 1.0]))
+    tables, table_of = rng.uniform(-spread, spread, (3, 4, 3)), np.array([0, 1, 2, 0, 1, 1, 2])
+    weights = Weights.of_tables(tables[None], table_of, weights.emission)
+    paths = np.array(list(product(range(3), repeat=5)))
+    used = table_of[2:], np.pad(paths + 1, ((0, 0), (1, 0)))[:, :-1], paths
+    each = (tables[used] + weights.emission[0][paths, row]).sum(axis=1)
+    total, expected = np.logaddexp.reduce(each), np.zeros(tables.shape)
+    np.add.at(expected, used, np.exp(each - total)[:, None])
+    found = recursed(Trellis.under(weights, data), weights, np.array([0.0, 1.0]))
     assert_allclose(found.log_weights[0, 1], total)
-    assert_allclose(found.moves[0], expected, atol=1e-12)
+    assert_allclose(found.start[0], expected[:, 0], atol=1e-12)
+    assert_allclose(found.moves[0], expected[:, 1:], atol=1e-12)
     assert viterbi(data, weights)[2:].tolist() == paths[each.argmax()].tolist()
 
 

@@ -27,7 +27,8 @@ from vbhmm.components.products import lower_root
 
 EFFECT_SD = 2.5  # the prior's, of the effect of a standardised input on the log-odds of two states
 USUAL_PRIOR, SMALLEST_PRIOR = 0.5, 0.1  # of the Dirichlet that the intercepts' prior follows
-_HALVINGS = 12  # of a step that does not gain
+# The shares of a step that are tried in turn. G also moves a, so its step need not gain at all.
+_OF_CURVATURES, _OF_MEANS = [0.25**n for n in range(3)], [0.25**n for n in range(7)]
 _LONGEST_STEP = 10.0  # of a coefficient; where a row has no curvature, Newton's has no bound
 _ROUNDING = 1e-13  # of a row's part of F̄
 
@@ -117,13 +118,15 @@ class Logit:
         precision = prior.matrix() + blocks.swapaxes(2, 3).reshape(n_rows, size * width, -1)
         covariance = np.linalg.inv(precision).astype(float)
         blocks = covariance.reshape(n_rows, size, width, size, width).swapaxes(2, 3)
-        variances = pairs @ blocks.reshape(n_rows, size**2, -1) @ self._squares.T
+        halves = (pairs @ blocks.reshape(n_rows, size**2, -1)).reshape(n_rows * size, -1) / 2
         squares = covariance.diagonal(0, 1, 2).reshape(means.shape) + (means - prior.means) ** 2
         kl = (prior.precisions * squares - 1 - np.log(prior.precisions)).sum(axis=(1, 2))
         kl = (kl + np.linalg.slogdet(precision)[1]) / 2
-        scores = means @ self.inputs.T
-        shares, log_total = softmax(scores + variances / 2, prior.allowed)
-        return Rows(place, means, curvatures, covariance, kl, scores - log_total, shares)
+        scores = (means.reshape(-1, width) @ self.inputs.T).reshape(n_rows, size, -1)
+        raised = (halves @ self._squares.T).reshape(scores.shape)
+        shares, log_total = softmax(np.add(raised, scores, out=raised), prior.allowed)
+        scores -= log_total
+        return Rows(place, means, curvatures, covariance, kl, scores, shares)
 
     def gradient(self, rows: Rows, moves: Floats) -> Floats:
         """Of −F̄ in the means."""
@@ -139,17 +142,19 @@ class Logit:
         spread = np.log(np.maximum(rows.shares, TINY)) - rows.log_weights
         spread = np.vecdot(expected, np.maximum(spread, 0.0)) / (expected.sum(axis=-1) + TINY)
         change = (wanted - rows.curvatures) / (1 + spread[..., None, None])
-        rows = self._along(rows, moves, np.zeros(rows.means.shape), change)
+        rows = self._along(rows, moves, np.zeros(rows.means.shape), change, _OF_CURVATURES)
 
         matrix = self.prior.take(rows.place).matrix() + information(
             rows.shares, visits, self.inputs
         )
         step = newton(matrix, self.gradient(rows, moves))
-        rows = self._along(rows, moves, step, np.zeros(change.shape))
+        rows = self._along(rows, moves, step, np.zeros(change.shape), _OF_MEANS)
         tables = np.concatenate([rows.means[:, :, None], lower_root(rows.curvatures)], axis=2)
         return tables.reshape(-1, self.shape[0], size, *self.shape[2:])
 
-    def _along(self, rows: Rows, moves: Floats, step: Floats, change: Floats) -> Rows:
+    def _along(
+        self, rows: Rows, moves: Floats, step: Floats, change: Floats, shares: list[float]
+    ) -> Rows:
         """Each row goes as far along these as lowers F̄, if at all."""
 
         def value(of: Rows, own: Floats) -> Floats:
@@ -157,7 +162,7 @@ class Logit:
 
         least, left = value(rows, moves), np.arange(len(moves))
         least -= _ROUNDING * (1 + np.abs(least))
-        for share in 0.5 ** np.arange(_HALVINGS):
+        for share in shares:
             means = rows.means[left] + share * step[left]
             tried = self._rows(
                 rows.place[left], means, rows.curvatures[left] + share * change[left]
@@ -171,11 +176,11 @@ class Logit:
 
 def information(shares: Floats, visits: Floats, inputs: Floats) -> Floats:
     """(rows, K · Q, K · Q): Σ visits · (diag p − p pᵀ) ⊗ x xᵀ, which is Fisher's."""
-    n_rows, size, _ = shares.shape
-    spread = (shares * np.sqrt(visits)[:, None])[:, :, None] * inputs.T
-    own = spread @ (np.sqrt(visits)[:, None, :, None] * inputs)
-    spread = spread.reshape(n_rows, -1, len(inputs))
-    blocks = np.einsum("rkab,kl->rkalb", own, np.eye(size)).reshape(n_rows, spread.shape[1], -1)
+    (n_rows, size, n_tables), width = shares.shape, inputs.shape[1]
+    weighted = np.sqrt(visits)[:, None] * np.ascontiguousarray(inputs.T)
+    spread = (shares[:, :, None] * weighted[:, None]).reshape(n_rows, -1, n_tables)
+    own = (spread @ weighted.mT).reshape(n_rows, size, width, 1, width)
+    blocks = (own * np.eye(size)[:, None, :, None]).reshape(n_rows, size * width, -1)
     return blocks - spread @ spread.mT
 
 

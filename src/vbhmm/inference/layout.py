@@ -72,7 +72,7 @@ def joined(clusters: list[Counts]) -> Counts:
     """As one model, in which no transition leads from one cluster to another."""
     start, transitions, emission = zip(*clusters, strict=True)
     rows = [
-        [own if other is own else np.zeros((len(own), len(other))) for other in transitions]
-        for own in transitions
+        [own if i == j else np.zeros((len(own), len(other))) for j, other in enumerate(transitions)]
+        for i, own in enumerate(transitions)
     ]
     return Counts(np.concatenate(start), np.block(rows), np.concatenate(emission))

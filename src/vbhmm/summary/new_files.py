@@ -10,7 +10,7 @@ from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN
 from vbhmm.data.sequences import UnknownSymbol
 from vbhmm.io.model_file import read_model
 from vbhmm.io.readers import FileData, read_files
-from vbhmm.io.readers.header import GROUP
+from vbhmm.io.readers.header import GROUP, OUR_TITLES
 from vbhmm.io.readers.options import REMEMBERED, Options
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary.our_files import paths_header
@@ -43,6 +43,8 @@ def read_as(
     remembered_group = options.group
     if model.groups and not names_group and (header := paths_header(paths[0])):
         options = replace(options, group=GROUP if header["group"] else None)
+    if options.transition_covariates and not model.channels and paths_header(paths[0]):
+        options = replace(options, symbol=OUR_TITLES[2])
     symbols = {f.name: f.symbols for f in model.parameters.emissions.families if f.symbols}
     try:
         found = read_files(paths, options, symbols if model.channels else model.alphabet, separator)

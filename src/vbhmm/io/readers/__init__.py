@@ -168,6 +168,7 @@ def _with_covariates(
     if is_plain:
         declared = options.alphabet and as_alphabet(as_list(options.alphabet))
         data = as_sequences(as_symbols(data), declared or None)
+        found.remembered["symbol"] = options.symbol  # the layout no longer tells it
     return found._replace(data=data)
 
 

@@ -16,7 +16,7 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 DECIMALS = (POINT, COMMA)
 _CHOICES = {"format": FORMATS, "tokens": TOKENS, "date_order": DATE_ORDERS, "decimal": DECIMALS}
 # These decide what a symbol or a group is, so a saved model remembers them for the next file.
-REMEMBERED = ("tokens", "fold_case", "missing", "separator", "group")
+REMEMBERED = ("tokens", "fold_case", "missing", "separator", "group", "symbol")
 Symbols = str | Sequence[str]  # a list, or one text with commas between
 
 

@@ -1,0 +1,66 @@
+"""Transition covariates, from a file to a page and on to other files."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from vbhmm import VBHMM, load, read
+from vbhmm.cli import main
+
+
+def run(*words):
+    return main(list(map(str, words)))
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("effects")
+    table = pd.DataFrame({"id": np.repeat(list("abcd"), 80), "day": np.tile(np.arange(80), 4)})
+    table["light"], table["=site"] = rng.integers(9, size=320), np.repeat([7, 3, 7, 3], 80)
+    is_awake = rng.random(320) < 1 / (1 + np.exp(4 - table.light))
+    table["act"] = np.where(is_awake, "walk", "rest")
+    table = table.drop([5, 6])  # days that are not in the file
+    table.to_csv(file := folder / "days.csv", index=False)
+    given = "--symbol", "act", "--transition-covariates", "light,=site:categorical"
+    assert run("fit", file, *given, "--quiet", "--out", folder / "out") == 0
+    return file, folder / "out"
+
+
+def test_the_command_fits_what_the_library_does(fitted):
+    file, out = fitted
+    model = load(out)
+    data = read(file, symbol="act", transition_covariates="light,=site:categorical")
+    assert model.alphabet_ == ("rest", "walk") and model.n_states_ == 2
+    assert_allclose(model.free_energy_, VBHMM().fit(data).free_energy_)
+    effects = pd.read_csv(out / "effects.csv")
+    assert_allclose(effects.upper, model.transition_effects().upper)
+    assert not effects.term.str.startswith("=").any()
+    page = (out / "summary.html").read_text()
+    assert "clearly depend on &#39;light" in page and "is shown to depend on &#39;=site" in page
+    assert (out / "figures" / "effects.pdf").exists()
+
+
+def test_a_saved_model_finds_its_covariates_in_a_file_and_in_its_own_paths(fitted, capsys):
+    file, out = fitted
+    data = read(file, symbol="act", transition_covariates="light,=site:categorical")
+    for words in ([file, "--symbol", "act"], [file], [out / "paths.csv"]):
+        assert run("score", out, *words) == 0
+        found = pd.read_csv(io.StringIO(capsys.readouterr().out)).log_prob
+        assert_allclose(found, load(out).log_prob(data))
+
+
+def test_a_later_fit_without_them_leaves_no_effects_behind(fitted, tmp_path):
+    file, out = fitted
+    assert run("summary", out, file, "--no-checks", "--quiet", "--out", tmp_path) == 0
+    assert (tmp_path / "effects.csv").read_text() == (out / "effects.csv").read_text()
+    assert run("fit", file, "--symbol", "act", "--no-checks", "--quiet", "--out", tmp_path) == 0
+    assert not list(tmp_path.rglob("effects.*"))
+
+
+def test_commands_that_would_need_new_values_say_so(fitted, capsys):
+    file, out = fitted
+    assert run("forecast", out, file) and "steps ahead" in capsys.readouterr().err
+    assert run("sample", out) and "needs the covariate 'light'" in capsys.readouterr().err
