@@ -50,6 +50,15 @@ def compile_kernels():
     VBHMM(2, topology="forward", effort=0).fit(data)
 
 
+def output_of(process, succeeds=True):
+    try:
+        output = process.communicate(timeout=1800)[0]  # so that a hang is a failure
+    finally:
+        process.kill()
+    assert (process.returncode == 0) == succeeds, output
+    return output
+
+
 class Checkout:
     """A private copy of the project, in which a test may edit code and run the workflow."""
 
@@ -58,6 +67,12 @@ class Checkout:
         self.run = folder / "results" / "smoke"
         self.python = folder / ".venv" / Path(sys.executable).relative_to(sys.prefix)
         self.environment = os.environ | {"PYTHONPATH": str(folder / "src")}
+        self.site = None  # a SLURM, at which its commands then run
+
+    def _popen(self, command, cwd, **options):
+        command = self.site.inside(command, cwd) if self.site else command
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=cwd, env=self.environment, **output, **options)
 
     @classmethod
     def create(cls, folder):
@@ -81,21 +96,16 @@ class Checkout:
 
     def start(self, *arguments, config="config/smoke.yaml", **options):
         command = [self.python, "-m", "snakemake", *arguments, "--configfile", config]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **output, **options)
+        return self._popen(command, self.folder, **options)
 
     def snakemake(self, *arguments, succeeds=True, **options):
-        process = self.start(*arguments, **options)
-        output = process.communicate()[0]
-        assert (process.returncode == 0) == succeeds, output
-        return output
+        return output_of(self.start(*arguments, **options), succeeds)
+
+    def start_replicate(self, *arguments, cwd):
+        return self._popen([self.python, "-P", "-m", "vbhmm", "replicate", *arguments], cwd)
 
     def replicate(self, *arguments, cwd, succeeds=True):
-        command = [self.python, "-P", "-m", "vbhmm", "replicate", *arguments]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        process = subprocess.run(command, cwd=cwd, env=self.environment, **output)
-        assert (process.returncode == 0) == succeeds, process.stdout
-        return process.stdout
+        return output_of(self.start_replicate(*arguments, cwd=cwd), succeeds)
 
     def pending(self, *arguments, **options):
         """How many jobs of each rule a run would start."""

@@ -7,6 +7,10 @@ latency-wait: 60
 retries: 1
 keep-going: true
 slurm-jobname-prefix: vbhmm
+# It needs no accounting, and the plugin does not know sacct's word for a cancelled job. Where
+# squeue forgets jobs too soon, the workflow takes sacct.
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 10
 # With sbatch --wrap, a second shell would expand what is special in a path.
 slurm-pass-command-as-script: true
 # Most jobs take seconds, which is less than a scheduler takes to start one. Samples,

@@ -1,102 +1,151 @@
-"""The cluster profiles through Snakemake's real plugins. SLURM's own commands are mocks."""
+"""The cluster profiles, through Snakemake's plugins and on a real SLURM."""
 
 import re
-import shlex
-import sys
+import shutil
+import signal
+from contextlib import ExitStack
 
-import mock_slurm
 import pytest
-from conftest import Checkout
+import slurm_site
+from conftest import Checkout, output_of
+from slurm_site import wait_until
 
+from vbhmm.cli import main
 from vbhmm.common.checks import MAX_BYTES
 
 CONFIG = """
 n: [1e2, 1e3, 1e4]
 slope_from: 1e2
 replicates: 2
+drift_simulations: 0
 experiments: {a: {truth: one-2, T: 3, K: 2, phi0: [1, 2]}}
 """
-# The plugin waits 40 seconds or more between two looks at the queue.
-IMPATIENT = """
-import asyncio
-sleep = asyncio.sleep
-asyncio.sleep = lambda seconds, *rest: sleep(min(seconds, 0.5), *rest)
-"""
+SLURM = "--profile", "slurm", "--", "--slurm-init-seconds-before-status-checks", "1"
 
 
 @pytest.fixture
-def slurm(awkward, tmp_path):
-    """Puts the mocks on the checkout's PATH, and gives the folder of their records."""
-    folder = tmp_path / "mocks"
-    folder.mkdir()
-    for name in mock_slurm.COMMANDS:
-        command = shlex.join([sys.executable, "-S", mock_slurm.__file__, str(folder), name])
-        (folder / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-        (folder / name).chmod(0o755)
-    awkward.environment["PATH"] = f"{folder}:{awkward.environment['PATH']}"
-    (awkward.folder / "src" / "sitecustomize.py").write_text(IMPATIENT)
-    return folder
+def site_for():
+    """Starts a SLURM for a checkout, which then has a small config of its own."""
+    with ExitStack() as stack:
+
+        def start(checkout, accounting=False, **settings):
+            if reason := slurm_site.obstacle(accounting):
+                pytest.skip(reason)
+            (checkout.folder / "my config.yaml").write_text(CONFIG)
+            checkout.site = stack.enter_context(slurm_site.started(accounting, **settings))
+            return checkout.site
+
+        yield start
 
 
-def asked(slurm, kind):
-    """The CPUs, minutes and megabytes of each request for this rule or group."""
-    return [
-        (job["ntasks"] * job["cpus_per_task"], job["minutes"], job["mem"])
-        for job in mock_slurm.requests_in(slurm)
-        if job["comment"].startswith(f"rule_{kind}")
-    ]
+def start(checkout, *arguments, out="my run"):
+    common = "--config", "my config.yaml", "--out", out
+    return checkout.start_replicate(*common, *arguments, cwd=checkout.folder)
 
 
 def arrays_of(run):
     return {file.relative_to(run): file.read_bytes() for file in run.glob("*/*.npz")}
 
 
-# `cores: all` becomes the login node's number of cores.
-@pytest.mark.parametrize("cores", ["2", "64"])
-def test_slurm_requests_fit_what_runs_on_any_login_node(awkward, slurm, cores):
+def asked(site, rule):
+    own = (job for job in site.jobs() if job["rule"].startswith(f"rule_{rule}"))
+    return [(job["state"], job["cpus"], job["time"], job["memory"]) for job in own]
+
+
+def test_the_smoke_run_without_accounting_gives_the_tables_of_a_local_one(smoke, awkward, site_for):
+    site = site_for(awkward)
+    # `cores: all` becomes the number of the login node's cores.
+    awkward.replicate("--config", "smoke", *SLURM, "--cores", "64", cwd=awkward.folder)
+    assert main(["verify", str(awkward.run)]) == 0
+    tables = {file.name: file.read_bytes() for file in smoke.run.glob("*.csv")}
+    assert len(tables) > 15
+    assert tables == {file.name: file.read_bytes() for file in awkward.run.glob("*.csv")}
+    assert {(job["state"], job["cpus"]) for job in site.jobs()} == {("COMPLETED", "1")}
+
+
+def test_with_accounting_a_run_follows_its_jobs_though_the_queue_forgets_them(awkward, site_for):
+    site = site_for(awkward, accounting=True, MinJobAge=2)
+    account = "--default-resources", "slurm_account=lab", "slurm_partition=short"
+    own = "--set-resources", "fit:runtime=30", "fit:mem_mb=4000"
+    output_of(start(awkward, *SLURM, *account, *own, "--until", "fit_1"))
+    fields = "--format=State,Account,Partition,Timelimit,ReqMem"
+    assert site.ask("sacct", "--allocations", "--noheader", "--parsable2", fields).split() == [
+        "COMPLETED|lab|short|00:11:00|1000M",
+        "COMPLETED|lab|short|00:30:00|4000M",
+    ]
+    output_of(start(awkward, "--", "--until", "fit_1", out="local run"))
+    local = arrays_of(awkward.folder / "local run")
+    assert len(local) == 3 and arrays_of(awkward.folder / "my run") == local
+
+
+def test_a_site_that_tells_nothing_of_ended_jobs_is_refused_at_once(awkward, site_for):
+    site = site_for(awkward, MinJobAge=60)
+    output = output_of(start(awkward, *SLURM), succeeds=False)
+    assert "MinJobAge of 200 seconds or more, not 60" in output and not site.jobs()
+
+
+def test_a_machine_without_slurm_is_refused_at_once(fresh):
+    fresh.environment["PATH"] = str(fresh.folder / "bin")
+    (fresh.folder / "bin").mkdir()
+    for name in ("which", "bash", "sh"):
+        (fresh.folder / "bin" / name).symlink_to(shutil.which(name))
+    output = fresh.snakemake("--profile", "profiles/slurm", succeeds=False)
+    assert "SLURM does not answer" in output
+
+
+def test_a_job_that_exceeds_its_time_gets_twice_as_much(awkward, site_for):
+    site = site_for(awkward)
     (awkward.folder / "songs.txt").write_text("abab\n")
-    (awkward.folder / "mine.yaml").write_text(
-        "experiments: {a: {truth: two-3, T: [3, 4, 5], K: 2, phi0: 1}}\n"
-        "datasets: {songs: {path: songs.txt}}"
-    )
-    awkward.environment["MOCK_SLURM_MINUTES"] = "100000"
-    output = awkward.snakemake(
-        *("--profile", "profiles/slurm", "--cores", cores, "--until", "sample_1", "dataset"),
-        config="mine.yaml",
-        succeeds=False,
-    )
-    assert asked(slurm, "sample_1") == [(1, 13, 1000), (1, 26, 2000)]
-    (cpus, minutes, megabytes), retry = asked(slurm, "dataset")
-    assert cpus == 1 and minutes >= 120 and megabytes * 2**20 > 1.25 * MAX_BYTES
-    assert retry == (1, 2 * minutes, 2 * megabytes)
-
-    # The manual's way to cancel what a killed run left behind.
-    (log,) = (awkward.folder / ".snakemake" / "log").iterdir()
-    (name,) = re.findall(r"SLURM run ID: (vbhmm_\S+)", log.read_text())
-    assert {job["job_name"] for job in mock_slurm.requests_in(slurm)} == {name} and name in output
+    (awkward.folder / "my config.yaml").write_text("datasets: {songs: {path: songs.txt}}")
+    site.brake.touch()
+    process = start(awkward, *SLURM)
+    (job,) = wait_until(lambda: site.jobs("RUNNING"))
+    site.ask("scontrol", "update", f"JobId={job['id']}", "TimeLimit=1")
+    wait_until(lambda: site.jobs("TIMEOUT"))
+    site.brake.unlink()
+    output_of(process)
+    megabytes = int(job["memory"].removesuffix("M"))
+    assert job["time"] == "4:00:00" and megabytes * 2**20 > 1.25 * MAX_BYTES
+    assert asked(site, "dataset")[1:] == [("COMPLETED", "1", "8:00:00", f"{2 * megabytes}M")]
+    assert (awkward.folder / "my run" / "datasets" / "songs" / "summary.html").exists()
 
 
-def test_the_shipped_profiles_give_the_results_of_a_local_run(awkward, slurm):
-    here = awkward.folder
-    (here / "my config.yaml").write_text(CONFIG)
+def test_ctrl_c_cancels_running_and_pending_jobs(awkward, site_for):
+    site = site_for(awkward)
+    site.brake.touch()
+    process = awkward.start_replicate("--config", "smoke", *SLURM, cwd=awkward.folder)
+    wait_until(lambda: site.jobs("RUNNING") and site.jobs("PENDING"))
+    process.send_signal(signal.SIGINT)
+    assert "Stopped" in output_of(process, succeeds=False) and process.returncode == 130
+    wait_until(lambda: not site.queued())
+    assert {job["state"] for job in site.jobs()} == {"CANCELLED"}
 
-    def replicate(out, *arguments):
-        common = ("--config", "my config.yaml", "--out", out)
-        awkward.replicate(*common, *arguments, "--until", "fit_1", cwd=here)
-        return arrays_of(here / out)
 
-    local = replicate("local run", "--")
-    assert len(local) == 3
-    assert replicate("generic run", "--profile", "local-cluster", "--") == local
+def test_after_a_kill_the_run_goes_on_once_its_old_jobs_are_gone(awkward, site_for):
+    site, arguments = site_for(awkward), (*SLURM, "--until", "fit_1")
+    site.brake.touch()
+    process = start(awkward, *arguments)
+    wait_until(lambda: site.jobs("RUNNING"))
+    process.kill()
+    process.communicate()
+    for way in (arguments, ()):  # nor may a local run write those files
+        refusal = output_of(start(awkward, *way), succeeds=False)
+        (remedy,) = re.findall("`(scancel .*)`", refusal)
+    assert len(site.jobs()) == 1
+    site.ask(*remedy.split())
+    wait_until(lambda: not site.queued())
+    site.brake.unlink()
+    output_of(start(awkward, *arguments))
+    assert [job["state"] for job in site.jobs()] == ["CANCELLED", "COMPLETED", "COMPLETED"]
+    assert len(arrays_of(awkward.folder / "my run")) == 3
 
-    awkward.environment["MOCK_SLURM_MINUTES"] = "15"  # too long for the first try at sampling
-    site = ("--default-resources", "slurm_account=lab", "slurm_partition=short")
-    own = ("--set-resources", "fit:runtime=30", "fit:mem_mb=4000")
-    assert replicate("slurm run", "--profile", "slurm", "--", *site, *own) == local
-    assert asked(slurm, "sample_1") == [(1, 11, 1000), (1, 22, 2000)]
-    assert asked(slurm, "fit_1") == [(1, 30, 4000)]
-    jobs = mock_slurm.requests_in(slurm)
-    assert {(job["account"], job["partition"]) for job in jobs} == {("lab", "short")}
+
+def test_the_local_cluster_gives_the_results_of_a_local_run(awkward):
+    (awkward.folder / "my config.yaml").write_text(CONFIG)
+    output_of(start(awkward, "--", "--until", "fit_1", out="local run"))
+    output_of(start(awkward, "--profile", "local-cluster", "--", "--until", "fit_1"))
+    local = arrays_of(awkward.folder / "local run")
+    assert len(local) == 3 and arrays_of(awkward.folder / "my run") == local
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import atexit
 import compileall
 import fcntl
 import json
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from vbhmm.common.collector import collect_seldom
 from vbhmm.common.errors import InputError
+from vbhmm.replication import slurm
 from vbhmm.replication.plan.config import resolve
 from vbhmm.replication.plan.typed import read_yaml
 from vbhmm.replication.resources import PACKAGE
@@ -95,16 +97,39 @@ wildcard_constraints:
 report: "../captions/workflow.rst"
 
 
-onstart:
-    # The system releases this lock when the process ends, however it ends.
-    RUN.mkdir(parents=True, exist_ok=True)
-    workflow.run_lock = open(RUN / ".lock", "w")
+def locked(file):
+    """The system releases this lock when the process ends, however it ends."""
+    lock = open(file, "a+")
     try:
-        fcntl.lockf(workflow.run_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
-        sys.exit(f"error: another snakemake is working in {RUN.resolve()}")
+        raise InputError(f"another snakemake is working in {RUN.resolve()}") from None
     except OSError:
         logger.warning("This file system has no locks: start only one snakemake for each run.")
+    return lock
+
+
+def watch_slurm(lock):
+    """The lock's file keeps the name of the last start's SLURM jobs."""
+    lock.seek(0)
+    slurm.require_none_left(lock.read())
+    lock.truncate(0)
+    if workflow.executor_plugin.name == "slurm":
+        own, name = workflow.executor_settings, workflow.scheduler._executor.run_uuid
+        interval = own.init_seconds_before_status_checks
+        own.status_command = slurm.status_command(own.status_command, interval)
+        print(name, end="", file=lock, flush=True)
+        if not workflow.remote_execution_settings.immediate_submit:
+            atexit.register(slurm.cancel, name)
+
+
+onstart:
+    RUN.mkdir(parents=True, exist_ok=True)
+    try:
+        workflow.run_lock = locked(RUN / ".lock")
+        watch_slurm(workflow.run_lock)
+    except InputError as error:
+        sys.exit(f"error: {error}")
     if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
         os.environ[FORCED] = "1"
     # Containers often set PYTHONDONTWRITEBYTECODE, and each job would then compile the package.

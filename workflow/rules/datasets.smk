@@ -1,5 +1,5 @@
 from vbhmm.common.checks import MAX_BYTES
-from vbhmm.summary import CLUSTERS, FIT_OUTPUTS, GROUPS, fit_outputs
+from vbhmm.summary import FIT_OUTPUTS, fit_outputs
 from vbhmm.replication.plan.config import dataset_files
 from vbhmm.replication.artifact.provenance import file_hash
 
@@ -17,17 +17,18 @@ def dataset_config(wildcards):
 
 
 # A rule's outputs cannot depend on its wildcards, so there is one for each set of them.
-for suffix, more in {"": (), "_clusters": (CLUSTERS,), "_groups": (GROUPS,), "_both": (CLUSTERS, GROUPS)}.items():
+for outputs in sorted({FIT_OUTPUTS, *OUTPUTS_OF.values()}):
+    suffix = "".join(f"_{Path(file).stem}" for file in outputs if file not in FIT_OUTPUTS)
 
     rule:
         name:
             f"dataset{suffix}"
         output:
             # Without `update`, Snakemake would delete a finished fit before the job starts.
-            [update(at(f"datasets/{{name}}/{file}")) for file in FIT_OUTPUTS + more],
+            [update(at(f"datasets/{{name}}/{file}")) for file in outputs],
             record=record("dataset.{name}"),
         wildcard_constraints:
-            name="|".join(name for name, files in OUTPUTS_OF.items() if files == FIT_OUTPUTS + more) or "(?!)",
+            name="|".join(name for name, files in OUTPUTS_OF.items() if files == outputs) or "(?!)",
         log:
             log_of("dataset.{name}"),
         resources:
