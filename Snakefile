@@ -1,4 +1,5 @@
 include: "workflow/rules/common.smk"
+include: "workflow/rules/config.smk"
 include: "workflow/rules/theorems.smk"
 include: "workflow/rules/drifts.smk"
 include: "workflow/rules/ensembles.smk"

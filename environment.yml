@@ -1,5 +1,6 @@
 # micromamba create -f environment.yml, from the top of the checkout.
-# Snakemake is not on conda-forge, so pip installs the versions pinned in pyproject.toml.
+# .ci/environment.py writes this file from the pins in pyproject.toml, so edit those.
+# Snakemake is not on conda-forge, which is why pip installs the packages.
 name: vbhmm
 channels:
   - conda-forge
@@ -11,37 +12,38 @@ dependencies:
       - charset-normalizer==3.5.3
       - fonttools==4.69.1
       - greenlet==3.5.6
+      - hmmlearn==0.3.3
+      - hypothesis==6.177.3
       - ipykernel==7.4.0
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - latex2mathml==3.81.1
       - loky==3.7.0
-      - threadpoolctl==3.8.0
       - matplotlib==3.11.2
       - mistune==3.4.0
+      - mpmath==1.4.1
       - narwhals==2.31.0
       - nbclient==0.11.0
       - nbconvert==7.18.0
       - numba==0.68.1
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - plutoprint==0.23.0
+      - polars==2.2.0
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pypdf==7.4.2
+      - pytest==9.2.0
+      - pytest-cov==7.1.0
+      - pytest-xdist==3.9.0
       - python-calamine==0.11.0
-      - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - scipy==1.17.1
       - seaborn==0.13.2
       - snakemake==9.27.2
       - snakemake-executor-plugin-cluster-generic==1.0.9
       - snakemake-executor-plugin-slurm==2.8.0
+      - threadpoolctl==3.8.0
       - tqdm==4.70.2
       - xopen==2.1.0
-      - hmmlearn==0.3.3
-      - hypothesis==6.177.3
-      - mpmath==1.4.1
-      - openpyxl==3.1.5
-      - polars==2.2.0
-      - pyarrow==27.0.0
-      - pypdf==7.4.2
-      - pytest==9.2.0
-      - pytest-xdist==3.9.0

@@ -1,5 +1,6 @@
 """Variational-Bayes hidden Markov models."""
 
+from vbhmm.common.version import __version__ as __version__
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import check
 from vbhmm.estimator import VBHMM, load

@@ -15,6 +15,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.components.measured import WEIGHTS
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.components.products import as_matrix
+from vbhmm.data.covariates import Covariates
 from vbhmm.models.channel_draws import continuations
 
 UNIFORM = {"start_prior": 1, "transition_prior": 1}
@@ -310,8 +311,10 @@ def test_a_forecast_has_the_moments_of_drawn_continuations(form):
         table, emission_covariates={"dose": dose[:297]}
     )
     found = model.forecast(table, 6, emission_covariates={"dose": dose})
-    data, coming = model.posterior_.predictor.with_coming(table, 6, None, {"dose": dose})
-    drawn = continuations(model.hmm_, data, 40_000, 6, np.random.default_rng(0), coming)
+    predictor = model.posterior_.predictor
+    data, future = predictor.with_future(table, 6, None, Covariates({"dose": dose}))
+    ((hmm, data, outlook, _),) = predictor.outlooks(data, 6, future)
+    drawn = continuations(hmm, data, outlook, 40_000, np.random.default_rng(0))
     for name, values in drawn.items():
         assert_allclose(
             (values.mean(axis=0) - found[name, "mean"]) / found[name, "sd"], 0, atol=0.02

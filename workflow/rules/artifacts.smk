@@ -14,7 +14,15 @@ RECORDS = [
 ]
 REPORT_PARTS = [
     f"replication/report/{part}"
-    for part in ("report", "parts", "abstract", "findings", "extensions", "references", "appendices")
+    for part in (
+        "report",
+        "parts",
+        "abstract",
+        "findings",
+        "extensions",
+        "references",
+        "appendices",
+    )
 ]
 DERIVED_IN = [f"docs/{page}.md" for page in ("corrections", "exact-bayes", "prediction", "priors")]
 TARGETS = [at(".verified")] if plan.replicates_papers else DATASET_OUTPUTS

@@ -134,19 +134,3 @@ onstart:
         os.environ[FORCED] = "1"
     # Containers often set PYTHONDONTWRITEBYTECODE, and each job would then compile the package.
     compileall.compile_dir(PACKAGE, quiet=2)
-
-
-rule config:
-    output:
-        at("config.json"),
-        record=record("config"),
-    log:
-        log_of("config"),
-    localrule: True
-    params:
-        config=spec("config.json"),
-        code=code("config"),
-    message:
-        "Writing the resolved config"
-    script:
-        "../scripts/config.py"

@@ -3,7 +3,9 @@ from vbhmm.summary import FIT_OUTPUTS, fit_outputs
 from vbhmm.replication.plan.config import dataset_files
 from vbhmm.replication.artifact.provenance import file_hash
 
-DATASETS = {name: dataset_files(plan.settings, name, CONFIG_FILE) for name in plan.settings["datasets"]}
+DATASETS = {
+    name: dataset_files(plan.settings, name, CONFIG_FILE) for name in plan.settings["datasets"]
+}
 OUTPUTS_OF = {name: fit_outputs(own) for name, own in plan.settings["datasets"].items()}
 DATASET_OUTPUTS = [at(f"datasets/{name}/{file}") for name in DATASETS for file in OUTPUTS_OF[name]]
 # A job that fails leaves the earlier results, so only its missing record shows that it is due.
@@ -27,10 +29,10 @@ for outputs in sorted({FIT_OUTPUTS, *OUTPUTS_OF.values()}):
             # Without `update`, Snakemake would delete a finished fit before the job starts.
             [update(at(f"datasets/{{name}}/{file}")) for file in outputs],
             record=record("dataset.{name}"),
-        wildcard_constraints:
-            name="|".join(name for name, files in OUTPUTS_OF.items() if files == outputs) or "(?!)",
         log:
             log_of("dataset.{name}"),
+        wildcard_constraints:
+            name="|".join(name for name, files in OUTPUTS_OF.items() if files == outputs) or "(?!)",
         resources:
             # The largest fit that is accepted, and room to read the file and write the results.
             **needs(mem_mb=MAX_BYTES // 2**20 + 2000, minutes=240),

@@ -59,7 +59,11 @@ rule figures:
 
 rule render_notebook:
     input:
-        lambda wildcards: [] if wildcards.name in STANDALONE else [*MEASURED, at("claims.csv"), at("exceptions.csv"), *PNGS],
+        lambda wildcards: (
+            []
+            if wildcards.name in STANDALONE
+            else [*MEASURED, at("claims.csv"), at("exceptions.csv"), *PNGS]
+        ),
     output:
         report(
             at("notebooks/{name}.html"),
@@ -76,7 +80,11 @@ rule render_notebook:
         **needs(mem_mb=2000, minutes=30),
     params:
         code=lambda wildcards: code(
-            "notebook", f"notebooks/{wildcards.name}.ipynb", *templates("replication/report/notebook"), *CAPTIONS, *LARGE_TABLES
+            "notebook",
+            f"notebooks/{wildcards.name}.ipynb",
+            *templates("replication/report/notebook"),
+            *CAPTIONS,
+            *LARGE_TABLES,
         ),
     message:
         "Running the notebook {wildcards.name}"

@@ -6,11 +6,11 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from vbhmm.cli import applying, fitting, replication
 from vbhmm.common.collector import collect_seldom
 from vbhmm.common.errors import InputError
+from vbhmm.common.version import __version__
 from vbhmm.summary.console import say, silence
 
 BAD_INPUT, OUR_FAULT, NO_MEMORY = 2, 70, 71  # the last two as in sysexits.h
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="vbhmm", description="Variational-Bayes hidden Markov models."
     )
-    parser.add_argument("--version", action="version", version=f"vbhmm {version('vbhmm')}")
+    parser.add_argument("--version", action="version", version=f"vbhmm {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     fitting.add_commands(commands)
     applying.add_commands(commands)

@@ -1,4 +1,4 @@
-"""The JSON form of a fitted model. docs/library.md describes the format."""
+"""The JSON form of a fitted model. docs/model-file.md describes the format."""
 
 import json
 from dataclasses import replace
@@ -12,6 +12,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned, as_json_or_text, from_json
+from vbhmm.common.version import __version__
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.endings import Endings
 from vbhmm.components.fixed import parse_fixed
@@ -47,6 +48,7 @@ def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
+        "vbhmm_version": __version__,
         "params": {name: np.asarray(value).tolist() for name, value in params.items()},
         **own.emissions.describe(),
         "posterior": _listed(own.posterior),

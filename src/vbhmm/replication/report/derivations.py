@@ -1,9 +1,11 @@
 """The derivations in docs/, as HTML for the report's appendix."""
 
 import re
+from functools import cache
 
 import mistune
 
+from vbhmm.display.maths import as_image
 from vbhmm.replication.resources import PROJECT
 
 # By anchor: the page, its headings, and the title in the report.
@@ -34,6 +36,7 @@ DERIVATIONS = {
 }
 
 
+@cache
 def derivation(anchor: str) -> tuple[str, str]:
     """Its title and its text. Links lead into the manual, which a report is read without."""
     page, headings, title = DERIVATIONS[anchor]
@@ -43,4 +46,6 @@ def derivation(anchor: str) -> tuple[str, str]:
         f"#### {heading}\n" * (len(headings) > 1) + sections[heading] for heading in headings
     )
     unlinked = re.sub(r"\[([^]]*)\]\([^) ]*\)", r"\1", text)
-    return title, str(mistune.create_markdown(plugins=["table"])(unlinked))
+    to_html, parts = mistune.create_markdown(plugins=["table"]), unlinked.split("$$")
+    pieces = (as_image(part) if n % 2 else str(to_html(part)) for n, part in enumerate(parts))
+    return title, "".join(pieces)

@@ -1,7 +1,6 @@
 """Run a notebook and render it to one HTML page that needs no network, formulas included."""
 
 import os
-import re
 import sys
 import tempfile
 from contextlib import chdir
@@ -11,34 +10,24 @@ from typing import Any
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from latex2mathml.converter import convert
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
 from vbhmm.display.html import render
+from vbhmm.display.maths import as_mathml
 from vbhmm.replication.report import kernel
-
-
-def _mathml(latex: str, display: str) -> str:
-    """Without a maths font a browser drops the bar that tells F̄ from F, so CSS draws it."""
-    barred = re.sub(
-        r"<mover><mi>([^<]+)</mi><mo[^>]*>(?:¯|&#x000AF;)</mo></mover>",
-        r'<mi class="bar">\1</mi>',
-        convert(latex, display=display),
-    )
-    return barred.replace("<mi>log</mi>", '<mi>log</mi><mspace width="0.17em"></mspace>')
 
 
 class _MathMLRenderer(IPythonRenderer):
     """Browsers draw MathML themselves; the usual renderer leaves LaTeX for a script to fetch."""
 
     def block_math(self, body: str) -> str:
-        return _mathml(body, "block")
+        return as_mathml(body, "block")
 
     def inline_math(self, body: str) -> str:
-        return _mathml(body, "inline")
+        return as_mathml(body, "inline")
 
 
 def _markdown_to_html(source: str, **_: Any) -> str:
