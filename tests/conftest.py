@@ -1,6 +1,7 @@
 import gzip
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -100,6 +101,11 @@ class Checkout:
 
     def snakemake(self, *arguments, succeeds=True, **options):
         return output_of(self.start(*arguments, **options), succeeds)
+
+    def start_shell(self, script):
+        """The tests also run where there is no uv, so `uv run` stands for their own environment."""
+        uv = f'uv() {{ [ "$1" = run ] && {shlex.quote(str(self.python))} -m "${{@:2}}"; }}\n'
+        return self._popen(["bash", "-euc", uv + script], self.folder)
 
     def start_replicate(self, *arguments, cwd):
         return self._popen([self.python, "-P", "-m", "vbhmm", "replicate", *arguments], cwd)

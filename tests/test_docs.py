@@ -1,25 +1,108 @@
+"""The manual's examples run, in Python and in the shell, each page from its top to its bottom."""
+
 import re
+import subprocess
+import sys
 
 import pytest
+from conftest import Checkout, output_of
 
+from vbhmm import load
 from vbhmm.replication.plan.config import read_config
 from vbhmm.replication.resources import PROJECT
 
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+DOCS = PROJECT / "docs"
+PAGES = [PROJECT / "README.md", *sorted(DOCS.glob("*.md"))]
+# These commands take minutes or need a cluster. .ci/run and test_clusters.py run them.
+ELSEWHERE = "uv run snakemake  ", "uv run snakemake --profile"
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+def blocks(page, languages="python|sh"):
+    return re.findall(rf"```({languages})\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files_and_python_examples_run(page):
-    for target in re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
-    for code in blocks(page, "python"):
-        exec(code, {})
+def follow(page, folder, monkeypatch):
+    """Returns the names that its Python has defined, and all that its commands have printed."""
+    checkout, names, printed = Checkout.create(folder), {}, ""
+    (folder / "LICENSE").symlink_to(PROJECT / "LICENSE")
+    monkeypatch.chdir(folder)
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, names)
+        elif not code.startswith(ELSEWHERE):
+            printed += output_of(checkout.start_shell(code))
+    return names, printed
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:the searches disagree")
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p) and "tutorial" not in p.name], ids=lambda p: p.name
+)
+def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
+    names, printed = follow(page, tmp_path, monkeypatch)
+    assert names or printed or page.name == "slurm.md"
+
+
+@pytest.mark.slow
+def test_the_analyst_s_tutorial_gives_what_it_says(tmp_path, monkeypatch):
+    names, printed = follow(DOCS / "tutorial-analysis.md", tmp_path, monkeypatch)
+    first, second, third = map(load, ("first", "second", "third"))
+    assert first.n_states_ in (5, 6, 7) and second.n_states_ == third.n_states_ == 2
+    assert first.free_energy_ - second.free_energy_ == pytest.approx(185, abs=3)
+    assert second.free_energy_ - third.free_energy_ == pytest.approx(18, abs=1)
+    ((_, quoted),) = blocks(DOCS / "tutorial-analysis.md", "text")
+    assert all(line.removesuffix(" ...") in printed for line in quoted.splitlines())
+    assert "(travelling)  step: mean 3" in printed and "clearly depend on 'water'" in printed
+    effects = third.transition_effects().query("covariate == 'water'")[1:].round(1)
+    assert effects[["mean", "lower", "upper"]].values.tolist() == [
+        [-1.2, -1.7, -0.6],
+        [1.4, 0.8, 2],
+    ]
+    at = (
+        names["model"].stationary_distribution(transition_covariates={"water": d})
+        for d in (0.5, 2.5)
+    )
+    assert [shares[0] for shares in at] == pytest.approx([1 / 11, 0.9], abs=0.02)
+
+
+@pytest.mark.slow
+def test_the_researcher_s_tutorial_gives_what_it_says(tmp_path, monkeypatch, capsys):
+    names, printed = follow(DOCS / "tutorial-replication.md", tmp_path, monkeypatch)
+    assert "measured: 4.0\nTheorem 1: 4.0" in capsys.readouterr().out and "verified" in printed
+    (small,) = names["slopes"].itertuples()
+    assert (round(small.slope, 1), small.printed, small.verdict_printed) == (4.8, 6, "differs")
+    sweep = names["pd"].read_csv("results/mine/slopes.csv").query("xi0 == 1")
+    assert list(sweep.predicted) == [3.2, 4, 5, 6] and set(sweep.verdict_predicted) == {"agrees"}
+
+
+def test_ci_runs_the_two_commands_of_the_readme():
+    commands = [line.partition("#")[0].strip() for line in blocks(PAGES[0])[0][1].splitlines()]
+    script = [line.strip() for line in (PROJECT / ".ci" / "run").read_text().splitlines()]
+    assert commands == ["uv run snakemake", "uv run pytest"]
+    assert all(any(line.startswith(each) for line in script) for each in commands)
+
+
+def test_the_long_runs_that_the_manual_names_can_be_planned(fresh):
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    named = set(re.findall(r"`uv run snakemake ((?:results|--configfile config)/\S+)`", text))
+    assert len(named) > 5
+    for arguments in map(str.split, sorted(named)):
+        config = arguments[1] if len(arguments) > 1 else "config/default.yaml"
+        assert fresh.pending(*arguments[: len(arguments) % 2], config=config)["total"]
 
 
 def test_the_example_config_is_valid(tmp_path):
-    (tmp_path / "mine.yaml").write_text(blocks(PROJECT / "docs" / "config.md", "yaml")[0])
+    (tmp_path / "mine.yaml").write_text(blocks(DOCS / "config.md", "yaml")[0][1])
     assert len(read_config(tmp_path / "mine.yaml").cells) == 6
+
+
+def test_every_page_is_in_the_readme_s_table():
+    linked = set(re.findall(r"\]\((docs/[\w-]+\.md)\)", PAGES[0].read_text(encoding="utf-8")))
+    assert linked == {page.relative_to(PROJECT).as_posix() for page in PAGES[1:]}
+
+
+def test_the_example_files_are_those_that_their_script_makes(tmp_path):
+    subprocess.check_call([sys.executable, DOCS / "examples" / "make.py"], cwd=tmp_path)
+    made = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert made == {file.name: file.read_text() for file in (DOCS / "examples").glob("*.csv")}

@@ -1,7 +1,7 @@
 """Copy the tables of checked runs into results/reference, and the pages of the default one.
 
 The arguments name the runs. The default run reads the large ones, so renew it after them. It also
-renews the README's table.
+renews the table in docs/findings.md.
 """
 
 import re
@@ -35,6 +35,6 @@ for name in names:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
 if "default" in names:
-    readme, table = PROJECT / "README.md", as_markdown(Run(REFERENCE)["claims"])
-    text = re.sub(r"\| claim \|.*(\n\|.*)+", lambda _: table, readme.read_text("utf-8"), count=1)
-    readme.write_text(text, "utf-8")
+    page, table = PROJECT / "docs" / "findings.md", as_markdown(Run(REFERENCE)["claims"])
+    text = re.sub(r"\| claim \|.*(\n\|.*)+", lambda _: table, page.read_text("utf-8"), count=1)
+    page.write_text(text, "utf-8")

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm, or vbhmm replicate --profile slurm: see docs/clusters.md.
+# snakemake --profile profiles/slurm, or vbhmm replicate --profile slurm: see docs/slurm.md.
 # Each rule states its own memory and time, so --default-resources is free for the site's
 # slurm_account and slurm_partition.
 executor: slurm

@@ -22,7 +22,7 @@ VALUES = np.array([0.03, 0.1, 0.3, 1, 3, 10])
 
 
 def chances(usual, share):
-    """As docs/priors.md gives them."""
+    """As docs/models.md gives them."""
     steps = np.abs(np.arange(6) - usual)
     others = np.array([1 / step**2 if step else 0 for step in steps])
     return share * (steps == 0) + (1 - share) * others / others.sum()

@@ -9,8 +9,8 @@ import pytest
 import slurm_site
 from conftest import Checkout, output_of
 from slurm_site import wait_until
+from test_docs import DOCS, blocks
 
-from vbhmm.cli import main
 from vbhmm.common.checks import MAX_BYTES
 
 CONFIG = """
@@ -54,9 +54,8 @@ def asked(site, rule):
 
 def test_the_smoke_run_without_accounting_gives_the_tables_of_a_local_one(smoke, awkward, site_for):
     site = site_for(awkward)
-    # `cores: all` becomes the number of the login node's cores.
-    awkward.replicate("--config", "smoke", *SLURM, "--cores", "64", cwd=awkward.folder)
-    assert main(["verify", str(awkward.run)]) == 0
+    ((_, commands),) = blocks(DOCS / "slurm.md")
+    assert "verified" in output_of(awkward.start_shell(commands))
     tables = {file.name: file.read_bytes() for file in smoke.run.glob("*.csv")}
     assert len(tables) > 15
     assert tables == {file.name: file.read_bytes() for file in awkward.run.glob("*.csv")}
@@ -67,11 +66,12 @@ def test_with_accounting_a_run_follows_its_jobs_though_the_queue_forgets_them(aw
     site = site_for(awkward, accounting=True, MinJobAge=2)
     account = "--default-resources", "slurm_account=lab", "slurm_partition=short"
     own = "--set-resources", "fit:runtime=30", "fit:mem_mb=4000"
-    output_of(start(awkward, *SLURM, *account, *own, "--until", "fit_1"))
-    fields = "--format=State,Account,Partition,Timelimit,ReqMem"
+    cores = "--cores", "64"  # `cores: all` becomes the number of the login node's
+    output_of(start(awkward, *SLURM, *account, *own, *cores, "--until", "fit_1"))
+    fields = "--format=State,Account,Partition,Timelimit,ReqMem,ReqCPUS"
     assert site.ask("sacct", "--allocations", "--noheader", "--parsable2", fields).split() == [
-        "COMPLETED|lab|short|00:11:00|1000M",
-        "COMPLETED|lab|short|00:30:00|4000M",
+        "COMPLETED|lab|short|00:11:00|1000M|1",
+        "COMPLETED|lab|short|00:30:00|4000M|1",
     ]
     output_of(start(awkward, "--", "--until", "fit_1", out="local run"))
     local = arrays_of(awkward.folder / "local run")

@@ -126,9 +126,16 @@ def test_the_reference_slopes_are_scipy_regressions_of_its_fits(folder):
         assert row.verdict_predicted == "differs" or not gap > 0.1 + 3 * error
 
 
-def test_the_readme_has_the_verdicts_of_the_article():
+def test_the_readme_s_first_words_are_the_verdicts_of_the_article():
+    verdicts = Run(REFERENCE)["claims"].set_index("id").verdict
+    holding = ["theorem1.pruned", "theorem1.active", "theorem2.corrected", "mackay.equivalence"]
+    assert set(verdicts[holding]) == {"agrees"}
+    assert set(verdicts[["theorem2.printed", "limits.shared_symbols.printed"]]) == {"differs"}
+
+
+def test_the_manual_has_the_verdicts_of_the_article():
     table = as_markdown(Run(REFERENCE)["claims"])
-    assert table in (PROJECT / "README.md").read_text("utf-8") and table.count("\n") > 15
+    assert table in (PROJECT / "docs/findings.md").read_text("utf-8") and table.count("\n") > 15
     page = html.unescape((REFERENCE / "report.html").read_text("utf-8"))
     for row in headlines(Run(REFERENCE)["claims"]):
         line = next(line for line in page.splitlines() if f">{row['title']}</a>" in line)

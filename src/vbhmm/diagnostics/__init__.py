@@ -28,7 +28,7 @@ N_TICKS = N_FOLDS + simulation.N_SIMULATIONS
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Checks:
-    """What `check` found. Print it for plain words; docs/checking.md describes each part.
+    """What `check` found. Print it for plain words; docs/checks.md describes each part.
 
     Attributes
     ----------

@@ -22,7 +22,7 @@ Symbols = str | Sequence[str]  # a list, or one text with commas between
 
 @dataclass(frozen=True)
 class Options:
-    """docs/formats.md and docs/files.md describe each. None leaves the choice to the reader."""
+    """docs/formats.md and docs/commands.md describe each. None leaves the choice to the reader."""
 
     format: str | None = None
     tokens: str | None = None

@@ -1,4 +1,4 @@
-"""The main findings, which the article and the README both show."""
+"""The main findings, which the article and the manual both show."""
 
 from typing import Any
 
