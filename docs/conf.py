@@ -23,7 +23,9 @@ myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # the workflow has run them
 autodoc_member_order, autodoc_typehints = "bysource", "none"
-napoleon_use_ivar, napoleon_use_rtype = True, False
+napoleon_use_param = napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+default_role = "code"
 
 html_theme, html_title = "furo", f"vbhmm {release}"
 html_math_renderer = "mathml"
@@ -59,8 +61,9 @@ def is_internal(app, what, name, value, skip, options):
 
 def math_writer(display):
     def visit(translator, node):
-        tag = "div" if display == "block" else "span"
-        translator.body.append(f'<{tag} class="math">{as_mathml(node.astext(), display)}</{tag}>')
+        formula = as_mathml(node.astext(), display)
+        block = f'<p style="overflow-x: auto; padding: .3em 0">{formula}</p>'
+        translator.body.append(block if display == "block" else formula)
         raise SkipNode
 
     return visit, None

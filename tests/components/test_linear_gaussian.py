@@ -428,7 +428,7 @@ def test_what_cannot_be_predicted_is_refused_by_name(regressed):
             lambda: model.forecast(X, emission_covariates=given | {"dose": X}),
         ),
         ("must end in 1 step", lambda: model.forecast([0.5, None], emission_covariates=given)),
-        ("has no covariates", lambda: VBHMM(1).fit(X).score(X, emission_covariates=given)),
+        ("has no emission covariates", lambda: VBHMM(1).fit(X).score(X, emission_covariates=given)),
     ):
         with pytest.raises(InputError, match=cause):
             call()

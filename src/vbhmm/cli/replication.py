@@ -65,7 +65,8 @@ def replicate(options: Namespace) -> int:
 
 def _is_ours(folder: Path) -> bool:
     """Whether it is empty but for Snakemake's own notes, or a run of ours has begun in it."""
-    if not {path.name for path in folder.iterdir()} - {".snakemake"}:
+    # A cluster's jobs may all have been waiting when a run was killed, which leaves only its lock.
+    if {path.name for path in folder.iterdir()} in (set(), {".snakemake"}, {".snakemake", ".lock"}):
         return True
     for record in folder.glob("provenance/*.json"):
         with suppress(ValueError, OSError, TypeError):
