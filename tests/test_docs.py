@@ -70,9 +70,8 @@ def test_the_analyst_s_tutorial_gives_what_it_says(tmp_path, monkeypatch):
 def test_the_researcher_s_tutorial_gives_what_it_says(tmp_path, monkeypatch, capsys):
     names, printed = follow(DOCS / "tutorial-replication.md", tmp_path, monkeypatch)
     assert "measured: 4.0\nTheorem 1: 4.0" in capsys.readouterr().out and "verified" in printed
-    (small,) = names["slopes"].itertuples()
-    assert (round(small.slope, 1), small.printed, small.verdict_printed) == (4.8, 6, "differs")
-    sweep = names["pd"].read_csv("results/mine/slopes.csv").query("xi0 == 1")
+    small, sweep = names["claims"].loc["limits.shared_symbols.printed"], names["slopes"]
+    assert (round(float(small.measured.split()[0]), 1), small.verdict) == (4.8, "differs")
     assert list(sweep.predicted) == [3.2, 4, 5, 6] and set(sweep.verdict_predicted) == {"agrees"}
 
 

@@ -16,7 +16,7 @@ _POINTS, _DPI = 12, 288
 def as_mathml(latex: str, display: str) -> str:
     """Without a maths font a browser drops the bar that tells F̄ from F, so CSS draws it."""
     barred = re.sub(
-        r"<mover><mi>([^<]+)</mi><mo[^>]*>(?:¯|&#x000AF;)</mo></mover>",
+        r"<mover>(?:<mrow>)?<mi>([^<]+)</mi>(?:</mrow>)?<mo[^>]*>(?:¯|&#x000AF;)</mo></mover>",
         r'<mi style="border-top: .06em solid; padding-top: .12em">\1</mi>',
         convert(latex, display=display),
     )
