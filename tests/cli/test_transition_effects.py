@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from vbhmm import VBHMM, load, read
+from vbhmm import VBHMM, check, load, read
 from vbhmm.cli import main
 
 
@@ -64,3 +64,13 @@ def test_commands_that_would_need_new_values_say_so(fitted, capsys):
     file, out = fitted
     assert run("forecast", out, file) and "steps ahead" in capsys.readouterr().err
     assert run("sample", out) and "needs the covariate 'light'" in capsys.readouterr().err
+
+
+def test_a_plain_model_can_start_a_fit_with_them_and_is_checked_without(fitted, tmp_path):
+    file, _ = fitted
+    plain, rich = (read(file, symbol="act", transition_covariates=own) for own in (None, "light"))
+    (model := VBHMM(2).fit(plain, states=plain)).save(saved := tmp_path / "plain.json")
+    pd.testing.assert_frame_equal(check(model, rich).comparison, check(model, plain).comparison)
+    given = "--symbol", "act", "--transition-covariates", "light", "--no-checks", "--quiet"
+    assert run("fit", file, "--init", saved, *given, "--out", tmp_path / "out") == 0
+    assert load(tmp_path / "out").free_energy_ < model.free_energy_ - 50

@@ -16,6 +16,7 @@ from vbhmm import VBHMM, Sequences, check, load, plots
 from vbhmm.common.errors import InputError
 from vbhmm.components.logit import Logit, Prior
 from vbhmm.posterior import predictor
+from vbhmm.search import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:the searches disagree")
 INTERCEPTS = np.array([[0.0, 0.0], [0.0, -2.0], [-1.5, 0.0]])
@@ -234,6 +235,16 @@ def test_a_count_stands_for_copies(symbols):
     assert_allclose(one.free_energy_, other.free_energy_, atol=0.01)
 
 
+def test_intervals_shrink_with_the_root_of_the_weights_and_follow_the_units(trial):
+    widths = []
+    for weight, unit in ((1e3, 1.0), (1e8, 1e-200)):
+        data = Sequences.from_channels({"x": trial[4]}, counts=np.full(40, weight), padded=False)
+        model = VBHMM(2, effort=0).fit(data, transition_covariates={"d": trial[2]["dose"] * unit})
+        effects = model.transition_effects().query("covariate == 'd'")
+        widths.append((effects.upper - effects.lower) * unit * np.sqrt(weight))
+    assert_allclose(*widths, rtol=0.02)
+
+
 def test_a_gap_in_a_covariate_takes_the_last_value_where_nothing_was_observed(symbols):
     model, data = symbols[0], [[None, "a", None, None, "b"], [None, "b"]]
     gaps, filled = [[None, 1, None, 2, 3], [None, -1]], [[1, 1, 1, 2, 3], [-1, -1]]
@@ -243,7 +254,10 @@ def test_a_gap_in_a_covariate_takes_the_last_value_where_nothing_was_observed(sy
         model.log_prob(data, transition_covariates={"dose": [[1] * 5, [1, None]]})
 
 
-def test_states_that_only_stand_for_a_covariate_are_merged():
+@pytest.mark.parametrize("part", [5000, 600])
+def test_states_that_only_stand_for_a_covariate_are_merged(monkeypatch, part):
+    monkeypatch.setattr(settings, "PART_WITH_COVARIATES", part)
+    monkeypatch.setattr(settings, "SMALLER_WITH_COVARIATES", 0)  # so that only merges can do it
     rng = np.random.default_rng(5)
     is_restless = np.arange(20) % 2
     slopes = np.array([[0, 0], [0, 4.0], [4, 0]])

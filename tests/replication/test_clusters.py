@@ -130,7 +130,8 @@ def test_after_a_kill_the_run_goes_on_once_its_old_jobs_are_gone(awkward, site_f
     process.communicate()
     for way in (arguments, ()):  # nor may a local run write those files
         refusal = output_of(start(awkward, *way), succeeds=False)
-        assert (remedy := re.search("`(scancel .*)`", refusal)), refusal
+        remedy = re.search("`(scancel .*)`", refusal)
+        assert remedy, refusal
     assert len(site.jobs()) == 1
     site.ask(*remedy[1].split())
     wait_until(lambda: not site.queued())

@@ -93,3 +93,8 @@ def cumulative(log_weights: Floats) -> Floats:
     running = np.exp(log_normalise(log_weights)[0]).cumsum(axis=-1)
     total = running[..., -1:]
     return np.divide(running, total, out=np.ones_like(running), where=total > 0)
+
+
+def draw_from_rows(weights: Floats, rng: np.random.Generator) -> Ints:
+    """One column for each row, in proportion to its weight."""
+    return (cumulative(log(weights)) <= rng.random((len(weights), 1))).sum(axis=1)

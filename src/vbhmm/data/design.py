@@ -48,7 +48,9 @@ class Design(NamedTuple):
                 "cannot be learned; leave it out"
             )
         centres = np.average(values, axis=0, weights=weights)
-        deviations = np.sqrt(np.average((values - centres) ** 2, axis=0, weights=weights))
+        units = np.where((spans := np.ptp(values, axis=0)) > 0, spans, 1.0)  # against underflow
+        variances = np.average(((values - centres) / units) ** 2, axis=0, weights=weights)
+        deviations = units * np.sqrt(variances)
         scales = np.where([bool(dict(covariates)[name]) for name, _ in inputs], 1.0, deviations)
         ranges = np.quantile(values, [_OUTER_SHARE, 1 - _OUTER_SHARE], axis=0)
         ranges = np.where(np.ptp(ranges, axis=0) > 0, ranges, [values.min(0), values.max(0)])
@@ -87,9 +89,9 @@ class Design(NamedTuple):
         table_of, firsts = numbered(list(rows.T[1:]), np.zeros(len(rows), bool))
         return DistinctRows(rows[firsts], table_of)
 
-    def in_own_units(self) -> Floats:
-        """It takes coefficients to the intercept at 0, and to the slopes for one unit of each."""
-        change = np.diag(np.append(1, 1 / self.scales))
+    def about_zero(self) -> Floats:
+        """It moves the intercept of some coefficients from the inputs' means to their zeros."""
+        change = np.eye(self.width)
         change[0, 1:] = -self.centres / self.scales
         return change
 

@@ -132,6 +132,10 @@ def run_checks(
     part, said = part_of(data, known, rng), list[str]()
     if not model.groups:
         part.data.groups = None
+    for role, coding in model.predictor.codings.items():  # the refits would take any others too
+        setattr(
+            part.data, role, tuple(c for c in getattr(part.data, role) if c.name in dict(coding))
+        )
     try:
         comparison = held_out.comparison(model, part, rng, tick)
         said += remarks.on_comparison(model, comparison)

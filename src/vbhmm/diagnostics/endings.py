@@ -5,7 +5,7 @@ Their lengths then depend on their paths, so a free draw of the same length woul
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Ints, cumulative, log, normalise
+from vbhmm.common.arrays import Flags, Ints, draw_from_rows, normalise
 from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences, step_positions
 from vbhmm.inference.weights import Weights, moved
@@ -32,8 +32,7 @@ def paths_to_real_ends(
     states, weights = np.zeros(len(position), dtype=int), allowed.astype(float)
     for step in range(lasts.max(), -1, -1):
         here = data.offsets[running := lasts >= step] + step
-        below = cumulative(log(forward[here] * weights[running]))
-        states[here] = (below <= rng.random((len(here), 1))).sum(axis=1)
+        states[here] = draw_from_rows(forward[here] * weights[running], rng)
         drawn = np.eye(len(goes_on))[states[here]]
         weights[running] = moved(drawn, np.exp(chain.moves_into(here)).mT) * goes_on
     return states

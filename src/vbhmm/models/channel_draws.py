@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, cumulative, log
+from vbhmm.common.arrays import Floats, Ints, draw_from_rows
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.data.outcomes import GAUSSIAN, Column, joined
 from vbhmm.data.sequences import Sequences
@@ -52,13 +52,12 @@ def continuations(
     hmm: "ChannelHMM", data: Sequences, outlook: Outlook, n_paths: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """(paths, horizon) for each channel: what follows one sequence."""
-    states, rows = (
-        np.empty((horizon := outlook.table_of.shape[1], n_paths), np.intp),
-        outlook.states,
-    )
+    horizon, rows = outlook.table_of.shape[1], outlook.states
+    states = np.empty((horizon, n_paths), np.intp)
     for step, transition in enumerate(outlook.moves()):
-        below = cumulative(log(rows @ transition))
-        states[step] = (below <= rng.random((n_paths, 1))).sum(axis=1)
+        states[step] = draw_from_rows(
+            np.broadcast_to(rows @ transition, (n_paths, hmm.n_states)), rng
+        )
         rows = np.eye(hmm.n_states)[states[step]]
     drawn = _unregressed(hmm, states, rng)
     found = {name: each.values.reshape(n_paths, -1) for name, each in drawn.items()}

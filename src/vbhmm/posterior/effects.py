@@ -28,13 +28,14 @@ def covariance_of(logits: Logits, inflation: Inflation | None) -> Floats:
 def table_of(logits: Logits, covariance: Floats, tails: Tails) -> "DataFrame":
     """Each move is compared with staying. If there is no staying, the first state serves."""
     terms, rows = [(None, INTERCEPT), *inputs_of(logits.design.covariates)], []
+    scales = np.append(1, logits.design.scales)
     for row, allowed in enumerate(logits.prior.allowed):
         state, units = row - 1 if row else None, np.eye(len(allowed))
         against = row - 1 if row and allowed[row - 1] else int(allowed.argmax())
         for outcome in np.setdiff1d(np.flatnonzero(allowed), against).tolist():
-            contrast = np.kron(units[outcome] - units[against], logits.design.in_own_units())
-            means = contrast @ logits.means[row].ravel()
-            deviations = np.sqrt(np.vecdot(contrast @ covariance[row], contrast))
+            contrast = np.kron(units[outcome] - units[against], logits.design.about_zero())
+            means = contrast @ logits.means[row].ravel() / scales
+            deviations = np.sqrt(np.vecdot(contrast @ covariance[row], contrast)) / scales
             entry = "transition" if row else "start", state, outcome, against
             rows += [(*entry, *t, *own) for t, *own in zip(terms, means, deviations, strict=True)]
     found = table(rows, columns=_COLUMNS).astype({"state": "Int64", "mean": float, "sd": float})

@@ -35,7 +35,14 @@ class InMeans(CovariateObjective):
         return self.logit.rows(tables)
 
     def _updated(self, rows: Rows, moves: Floats) -> Floats:
-        return rows.means * self.total_steps + self.logit.gradient(rows, moves)
+        # The data cannot see a shift of all states' coefficients, and on much data their rounding
+        # would drown the prior that does. So that shift is held still.
+        allowed, fitted = (
+            self.logit.prior.allowed[rows.place, :, None],
+            self._logits.means[rows.place],
+        )
+        shift = allowed * np.mean(rows.means - fitted, axis=1, where=allowed, keepdims=True)
+        return (rows.means - shift) * self.total_steps + self.logit.gradient(rows, moves)
 
     def natural(self, counts: Floats) -> Floats:
         shares, means = self._apart(counts)[0], counts[:, self._of_counts :] / self.total_steps
@@ -47,7 +54,13 @@ class InMeans(CovariateObjective):
         rows = self._rows(vector[:, self._of_counts :])
         moves = self.expectations(vector, rows)[1]
         vague = np.linalg.inv(self.logit.prior.matrix())
-        covariance = np.array(list(map(_no_narrower, responses, rows.covariance, vague)))
+        allowed = self.logit.prior.allowed
+        centring = allowed[..., None] * (
+            np.eye(allowed.shape[1]) - normalise(allowed.astype(float))[:, None]
+        )
+        contrasts = np.kron(centring, np.eye(self._shape[2]))
+        wider = rows.covariance + contrasts @ (np.array(responses) - rows.covariance) @ contrasts
+        covariance = np.array(list(map(_no_narrower, wider, rows.covariance, vague)))
         # How a row's expected counts change with its coefficients.
         slopes = information(rows.shares, moves.sum(axis=1), self.logit.inputs)[
             :, :: self._shape[2]

@@ -138,4 +138,5 @@ IDLE_EDITS, EDITING_WORK = (3, 50), 2e7
 # Groups and transition covariates, which come after a search without them.
 LATE_MERGES, LATE_SPLITS = 4, 12  # at once
 SMALLER_WITH_COVARIATES = 4  # so many sizes below that search's best get a descent too
+PART_WITH_COVARIATES = 5000  # steps, on which merges and splits of large data are tried
 OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs without a trial

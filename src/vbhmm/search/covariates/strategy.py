@@ -5,23 +5,41 @@ best fits of each size, or of each number of clusters, then descend with them. A
 spent states on what the covariates explain, or have missed one, so merges and splits follow.
 """
 
+import numpy as np
+
 from vbhmm.data.design import Design
 from vbhmm.search import settings
 from vbhmm.search.covariates.objective import CovariateData, CovariateObjective
 from vbhmm.search.leaderboard import Leaderboard, lowest
-from vbhmm.search.mixtures.objective import Cluster, Mixture, MixtureObjective
+from vbhmm.search.mixtures.objective import Cluster, Mixture, MixtureObjective, Stratum
 from vbhmm.search.mixtures.optimiser import Optimiser
 from vbhmm.search.mixtures.restating import restatements
-from vbhmm.search.mixtures.strategy import MixtureStrategy, Population
+from vbhmm.search.mixtures.strategy import MixtureStrategy
 from vbhmm.search.search import Search
 from vbhmm.search.strategy import Result
 
 
 class _Optimiser(Optimiser):
-    def __init__(self, population: Population, search: Search, design: Design) -> None:
-        super().__init__(population.together, search, lambda _: None)
-        self.priors = search.priors.for_logits()
-        self._data = CovariateData(population.together[0].data, design)
+    def __init__(self, stratum: Stratum, search: Search, design: Design) -> None:
+        super().__init__([stratum], search, lambda _: None)
+        self.priors, self._design = search.priors.for_logits(), design
+        self._data = CovariateData(stratum.data, design)
+        self.n_steps = float(self._data.n_steps.sum())
+
+    def on_a_part(self) -> "_Optimiser":
+        data = self.strata[0].data
+        if len(data.codes) <= 2 * settings.PART_WITH_COVARIATES:
+            return self
+        part = data.subset(self.rng.permutation(len(data))).beginning(settings.PART_WITH_COVARIATES)
+        return _Optimiser(Stratum(part, np.zeros(len(part), int)), self.search, self._design)
+
+    def adopted(self, mixture: Mixture, other: "_Optimiser") -> Mixture:
+        """After a descent here, if it is a fit of other data."""
+        if other is self:
+            return mixture
+        scale = self.n_steps / other.n_steps
+        clusters = [Cluster.shared(each.pooled().times(scale)) for each in mixture.clusters]
+        return self.descend(Mixture(mixture.shares * scale, clusters))
 
     def objective(
         self, like: Mixture, may_prune: bool = True, is_soft: bool = False
@@ -33,7 +51,7 @@ class _Optimiser(Optimiser):
 class CovariateStrategy:
     def __init__(self, plain: MixtureStrategy, design: Design) -> None:
         self._plain, self._single = plain, plain.single
-        self._optimiser = _Optimiser(plain.population, plain.single.search, design)
+        self._optimiser = _Optimiser(plain.population.together[0], plain.single.search, design)
         self._by_size: Leaderboard[Mixture] = Leaderboard()
         self._by_clusters: Leaderboard[Mixture] = Leaderboard()
 
@@ -57,12 +75,17 @@ class CovariateStrategy:
         return [best, *(best.with_cluster(0, Cluster.shared(fit.counts)) for fit in others)]
 
     def _restate(self, place: int) -> None:
+        """On large data, only what gains on a part of them descends on the whole."""
+        whole, part = self._optimiser, self._optimiser.on_a_part()
+        best = part.adopted(self._best(), whole)
         while True:
-            before = self._best()
-            for each in restatements(self._optimiser, before, place, self._optimiser.winner):
-                if each.clusters[place].size in self._single.sizes:
-                    self._enter(each)
-            if self._best().free_energy > before.free_energy - settings.WORTHWHILE_GAIN:
+            found, to_beat = restatements(part, best, place, part.winner), best.free_energy
+            found = [each for each in found if each.clusters[place].size in self._single.sizes]
+            best = lowest(best, *found)
+            is_gain = best.free_energy < to_beat - settings.WORTHWHILE_GAIN
+            for each in found if part is whole else [best] * is_gain:
+                self._enter(whole.adopted(each, part))
+            if not is_gain:
                 return
 
     def _enter(self, mixture: Mixture) -> None:
