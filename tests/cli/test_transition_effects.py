@@ -74,3 +74,16 @@ def test_a_plain_model_can_start_a_fit_with_them_and_is_checked_without(fitted, 
     given = "--symbol", "act", "--transition-covariates", "light", "--no-checks", "--quiet"
     assert run("fit", file, "--init", saved, *given, "--out", tmp_path / "out") == 0
     assert load(tmp_path / "out").free_energy_ < model.free_energy_ - 50
+
+
+@pytest.mark.parametrize(
+    ("footer", "covariate", "message"),
+    [
+        ("Total,3,5.5,9\n", "w", "line 4 looks like a total"),
+        ("", "z", "csv: no column is named 'z'"),
+    ],
+)
+def test_a_row_of_totals_and_a_missing_column_are_named(parse, footer, covariate, message):
+    text = "id,day,x,w\nA,1,2.5,4\nA,2,3.0,5\n" + footer
+    with pytest.raises(ValueError, match=message):
+        parse("days.csv", text, channels="x", transition_covariates=covariate)

@@ -163,7 +163,10 @@ def _with_covariates(
     both: Any = channels | {name: kind for own in roles.values() for name, kind in own.items()}
     own = replace(options, channels=both, emission_covariates=None, transition_covariates=None)
     own = replace(own, symbol=None, alphabet=None) if is_plain else own
-    found = read_files(paths, own, known, text_separator)
+    try:
+        found = read_files(paths, own, known, text_separator)
+    except InputError as error:  # the user did not give all of these names to that option
+        raise InputError(str(error).replace("--channels: no column", "no column")) from None
     data = split_off(found.data, roles)
     if is_plain:
         declared = options.alphabet and as_alphabet(as_list(options.alphabet))

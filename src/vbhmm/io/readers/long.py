@@ -22,7 +22,7 @@ def records(table: Table, roles: Roles, options: Options) -> dict[int, Records]:
     line, n_rows = timeline.of_rows(table, roles.time, member, options), np.bincount(member)
     firsts = line.order[n_rows.cumsum() - n_rows]
     table.mention_no_symbols(firsts[np.bincount(member, np.any(is_filled, axis=0)) == 0])
-    table.refuse_a_total()
+    table.refuse_a_total(begins_with_ids=roles.id == 0)
 
     def by_sequence(values: np.ndarray, what: str) -> np.ndarray:
         if (differs := values != values[firsts][member]).any():

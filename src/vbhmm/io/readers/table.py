@@ -124,13 +124,14 @@ class Table:
             raise InputError(f"{where}: the weight {text} is negative or too large")
         return weights[codes]
 
-    def refuse_a_total(self) -> None:
-        """In the last row, under a column of years, dates or other numbers."""
+    def refuse_a_total(self, begins_with_ids: bool) -> None:
+        """In the last row, under a column of numbers or dates, or of longer sequences' ids."""
         first = self.column(0)
         if self.is_verbatim or len(first) < 2 or (first == first[-1]).sum() > 1:
             return
         above, last = (self.texts[code].strip() for code in first[-2:])
-        if above[:1].isdigit() and _FOOTER.fullmatch(last) and len(self.header) > 1:
+        is_id = begins_with_ids and not self.header.is_ours and (first == first[-2]).sum() > 1
+        if (is_id or above[:1].isdigit()) and _FOOTER.fullmatch(last) and len(self.header) > 1:
             raise InputError(f"line {self.lines[-1]} looks like a total; remove it")
 
     def mention_no_symbols(self, rows: Ints) -> None:
