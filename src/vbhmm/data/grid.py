@@ -15,7 +15,7 @@ _JITTER = 0.1  # of a step; it covers months written as 1990.08 and 1990.17, and
 _STEPS_TO_SHOW_JITTER, _ROUNDING = 3, 1e-6  # with fewer, any times would fit some grid
 # Beyond these, the fit would spend its time on gaps, and the times only order the steps.
 _GAPS_PER_STEP, _GAPS_ALWAYS_ALLOWED, _MOST_GAPS = 10, 10_000, 10_000_000
-_HOUR, _DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
+_HOUR, _DAY, _MONTH = np.timedelta64(1, "h"), np.timedelta64(1, "D"), np.timedelta64(1, "M")
 _DAYS_OF_DRIFT = 4  # a month's first or last working day moves by so many
 _DAYS_TO_SHOW_A_WEEK = 28  # of a working week other than Monday to Friday
 _MONDAY = np.datetime64("1970-01-05")
@@ -148,7 +148,7 @@ def _dates(times: np.ndarray, is_move: Flags) -> Iterator[tuple[np.ndarray, Time
 
     months = days.astype("M8[M]")
     # Days are counted from the start of their month, or from that of the next.
-    into = [days - (months + edge).astype("M8[D]") for edge in (0, 1)]
+    into = [days - (months + edge * _MONTH).astype("M8[D]") for edge in (0, 1)]
     edge = int(np.ptp(into[1]) < np.ptp(into[0]))
     if whole.min() > 7 and np.ptp(into[edge]) <= _DAYS_OF_DRIFT * _DAY:
         yield calendar(months.astype(np.int64), _day_in_month(into[edge], edge))
@@ -165,8 +165,8 @@ def _dates(times: np.ndarray, is_move: Flags) -> Iterator[tuple[np.ndarray, Time
 def _day_in_month(into: np.ndarray, edge: int) -> TimeOf:
     def day_of(before: Ints, numbers: np.ndarray) -> np.ndarray:
         months = numbers.astype("M8[M]")
-        last = (months + 1).astype("M8[D]") - _DAY
-        return np.minimum((months + edge).astype("M8[D]") + into[before], last)
+        last = (months + _MONTH).astype("M8[D]") - _DAY
+        return np.minimum((months + edge * _MONTH).astype("M8[D]") + into[before], last)
 
     return day_of
 
@@ -183,7 +183,7 @@ def _spelled_dates(times: np.ndarray, is_move: Flags) -> Iterator[tuple[np.ndarr
             yield years * per_year + parts - 1, _part_of_year(base, per_year)
     if low >= 18000000:
         months = ((spelled // 10000 - 1970) * 12 + spelled // 100 % 100 - 1).astype("M8[M]")
-        days = months.astype("M8[D]") + (spelled % 100 - 1)
+        days = months.astype("M8[D]") + (spelled % 100 - 1) * _DAY
         if (_as_digits(days) == spelled).all():
             for numbers, day_of in _dates(days, is_move):
                 yield numbers, _in_digits(day_of)
