@@ -6,8 +6,9 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from signal import SIG_DFL, SIGINT, signal
 
 import hypothesis
 import pytest
@@ -108,7 +109,9 @@ class Checkout:
         return self._popen(["bash", "-euc", uv + script], self.folder)
 
     def start_replicate(self, *arguments, cwd):
-        return self._popen([self.python, "-P", "-m", "vbhmm", "replicate", *arguments], cwd)
+        command = [self.python, "-P", "-m", "vbhmm", "replicate", *arguments]
+        # Tests that run in the background would hand on an ignored Ctrl-C.
+        return self._popen(command, cwd, preexec_fn=partial(signal, SIGINT, SIG_DFL))
 
     def replicate(self, *arguments, cwd, succeeds=True):
         return output_of(self.start_replicate(*arguments, cwd=cwd), succeeds)
