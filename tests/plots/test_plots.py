@@ -89,6 +89,20 @@ def test_names_and_times_reach_every_figure_as_plain_text(model):
         assert as_bytes(figure, "pdf").startswith(b"%PDF") and wanted <= texts(figure)
 
 
+@pytest.mark.parametrize(
+    ("levels", "wanted"),
+    [
+        ([768.2, 845.1, 940.3, 1101.5, 1250.5], "(940, 1100]"),
+        ([-0.5741, -0.1212, 0.2223, 0.6964, 1.5], "(-0.574, -0.121]"),
+    ],
+)
+def test_ranges_of_numbers_are_named_in_full(levels, wanted):
+    series = pd.Series(np.random.default_rng(0).permutation(np.repeat(levels, 20)))
+    model = VBHMM(1, effort=0).fit(series)
+    shown = " ".join(texts(plots.simulation_check(check(model, series))))
+    assert wanted in shown and "…" not in shown and "e+" not in shown
+
+
 def test_a_files_times_come_with_its_data(parse):
     assert parse("x.csv", "id,Jul.93,Aug.93\np,a,b\nq,b,a\n").times == ["Jul.93", "Aug.93"]
     long = "id,time,symbol\np,1991,a\np,1990,b\nq,1990,a\n"

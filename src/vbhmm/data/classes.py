@@ -75,6 +75,12 @@ def _ranges(column: Column, seen: Ints) -> tuple[list[Any], np.ndarray]:
     if not len(tops := tops[tops < values.max()]):
         return ["any"], tops
     digits = next((d for d in range(3, 17) if len({f"{t:.{d}g}" for t in tops}) == len(tops)), 17)
-    texts = [f"{top:.0f}" if column.is_whole else f"{top:.{digits}g}" for top in tops]
+    # Rounded first and printed afterwards, so that 1100 does not become 1.1e+03.
+    rounded = [float(f"{top:.{digits}g}") for top in tops]
+    texts = (
+        [f"{t:.0f}" for t in tops]
+        if column.is_whole
+        else [f"{t:.{max(digits, 6)}g}" for t in rounded]
+    )
     inner = [f"({low}, {high}]" for low, high in pairwise(texts)]
     return [f"≤ {texts[0]}", *inner, f"> {texts[-1]}"], tops

@@ -20,6 +20,7 @@ from vbhmm.plots import legends
 from vbhmm.plots.legends import SymbolNames, blank
 
 _MOST_CHANNELS, _MOST_COUNTS, _MOST_SYMBOLS = 3, 12, 3
+_LONGEST = 13  # characters of a symbol's name
 _BAND = "0.78"
 
 
@@ -73,7 +74,7 @@ def free_energy_by_size(model: Model) -> Figure:
         ylim=(0, max(10, 2 * (max(by_size.values()) - lowest))),
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1))  # inside, its key looks like a fit
     return figure
 
 
@@ -103,7 +104,8 @@ def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Fig
     by_channel = rows.groupby("channel", sort=False)
     varies = by_channel.symbol.nunique() > 1
     worst = by_channel.misfit.max()[varies | (not varies.any())].nlargest(_MOST_CHANNELS).index
-    figure = Figure(figsize=(10.5, 3 * len(worst) + 0.4), layout="constrained")
+    excess = max([0, *(len(_short(name)) - _LONGEST for name in set(rows.name))])
+    figure = Figure(figsize=(10.5 + 0.25 * excess, 3 * len(worst) + 0.4), layout="constrained")
     grid = figure.add_gridspec(len(worst), 3, width_ratios=[1, 1, 1.5])
     for place, channel in enumerate(worst):
         pairs, runs, times = (
@@ -134,7 +136,8 @@ def simulation_check(checks: Checks, *, symbol_names: SymbolNames = None) -> Fig
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= 13 else f"{name[:12]}…"
+    is_range = name.startswith("(") and name.endswith("]")  # cut short, it shows a wrong number
+    return name if is_range or len(name) <= _LONGEST else f"{name[: _LONGEST - 1]}…"
 
 
 def _points(axes: Axes, x: np.ndarray, y: np.ndarray, is_off: np.ndarray) -> None:
