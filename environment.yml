@@ -37,7 +37,7 @@ dependencies:
       - pytest==9.2.0
       - pytest-cov==7.1.0
       - pytest-xdist==3.9.0
-      - python-calamine==0.11.0
+      - python-calamine==0.12.0
       - pyyaml==6.0.5
       - scipy==1.17.1
       - seaborn==0.13.2

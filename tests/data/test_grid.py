@@ -12,7 +12,8 @@ WHOLE = {
     "Sunday to Thursday": pd.bdate_range(
         "2019-01-06", periods=60, freq="C", weekmask="Sun Mon Tue Wed Thu"
     ).to_numpy(),
-    "the 15th": np.arange("2019-01", "2024-01", dtype="M8[M]").astype("M8[D]") + 14,
+    "the 15th": np.arange("2019-01", "2024-01", dtype="M8[M]").astype("M8[D]")
+    + np.timedelta64(14, "D"),
     "months": np.arange("2019-01", "2024-01", dtype="M8[M]"),
     "years": np.arange(1871, 1931),
     "fives": np.arange(60) * 5 - 20,

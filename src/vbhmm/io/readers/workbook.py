@@ -48,7 +48,7 @@ def _rows(book: CalamineWorkbook, wanted: str | int | None) -> Iterator[list[Any
     else:
         names = [_named(book.sheet_names, wanted)]
     for name in names:
-        if (sheet := book.get_sheet_by_name(name)).height:
+        if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height:
             if len(names) > 1:
                 warn(f"of the sheets {listed(names)}, {name!r} is read; --sheet names another")
             return sheet.iter_rows()
