@@ -26,6 +26,9 @@ class Counts(NamedTuple):
         batch = self.start.shape[:-1]
         return np.concatenate([part.reshape(*batch, -1) for part in self], axis=-1)
 
+    def uses_all_states(self) -> bool:
+        return bool(self.visits().min() > 0.5)
+
     def chain(self) -> Floats:
         """(1 + K, K): the start, and then the transitions."""
         return np.vstack(self[:2])

@@ -81,7 +81,7 @@ class Strategy:
     def _result(self, fit: Fit) -> Result:
         least, fits = self.search.priors.least_size, self.search.best.items()
         by_size = {size: each.free_energy for size, each in fits if size >= least}
-        full = [size for size, each in fits if size in by_size and each.counts.visits().min() > 0.5]
+        full = [size for size, each in fits if size in by_size and each.counts.uses_all_states()]
         return Result(fit, by_size, {size: by_size[size] for size in full})
 
     def needs_check(self) -> bool:

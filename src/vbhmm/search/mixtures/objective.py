@@ -74,7 +74,7 @@ class Mixture(NamedTuple):
 
     @property
     def uses_all_states(self) -> bool:
-        return all(cluster.pooled().visits().min() > 0.5 for cluster in self.clusters)
+        return all(cluster.pooled().uses_all_states() for cluster in self.clusters)
 
     def as_fit(self) -> Fit:
         """With the counts of the first cluster."""
