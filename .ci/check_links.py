@@ -26,8 +26,8 @@ def broken(page):
                 yield f"{page}: it fetches {link.geturl()}"
             continue
         target = (page.parent / unquote(link.path)).resolve() if link.path else page
-        has_anchor = target.suffix != ".html" or not target.is_file()
-        if not target.is_file() or not (has_anchor or unquote(link.fragment) in anchors(target)):
+        is_page = target.suffix == ".html"
+        if not target.is_file() or (is_page and unquote(link.fragment) not in anchors(target)):
             yield f"{page}: {link.geturl()} leads nowhere"
 
 

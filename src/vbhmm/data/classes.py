@@ -75,12 +75,11 @@ def _ranges(column: Column, seen: Ints) -> tuple[list[Any], np.ndarray]:
     if not len(tops := tops[tops < values.max()]):
         return ["any"], tops
     digits = next((d for d in range(3, 17) if len({f"{t:.{d}g}" for t in tops}) == len(tops)), 17)
-    # Rounded first and printed afterwards, so that 1100 does not become 1.1e+03.
-    rounded = [float(f"{top:.{digits}g}") for top in tops]
-    texts = (
-        [f"{t:.0f}" for t in tops]
-        if column.is_whole
-        else [f"{t:.{max(digits, 6)}g}" for t in rounded]
-    )
+    texts = [f"{top:.0f}" if column.is_whole else _rounded(top, digits) for top in tops]
     inner = [f"({low}, {high}]" for low, high in pairwise(texts)]
     return [f"≤ {texts[0]}", *inner, f"> {texts[-1]}"], tops
+
+
+def _rounded(number: float, digits: int) -> str:
+    """Rounded first and printed afterwards, so that 1100 does not become 1.1e+03."""
+    return format(float(f"{number:.{digits}g}"), f".{max(digits, 6)}g")
