@@ -5,14 +5,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run
 from numpy.testing import assert_allclose
 
 from vbhmm import VBHMM, check, load, read
-from vbhmm.cli import main
-
-
-def run(*words):
-    return main(list(map(str, words)))
 
 
 @pytest.fixture(scope="module")

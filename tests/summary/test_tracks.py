@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from command_line import run
 
 from vbhmm import VBHMM, read
-from vbhmm.cli import main
 
 
 def binarised(folder, cell, chromosome, n_bins, n_marked=0):
@@ -22,10 +22,6 @@ def model(tmp_path_factory):
     data = read([binarised(folder, "A", f"chr{n}", 60, 20) for n in range(3)])
     VBHMM(2, effort=0).fit(data).save(folder / "model.json")
     return folder
-
-
-def run(*arguments):
-    return main(list(map(str, arguments)))
 
 
 def rows(file):
