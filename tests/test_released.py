@@ -1,28 +1,37 @@
-"""The two promises: what the first release offered still works, and what it stored still opens.
+"""The two promises: what the releases offered still works, and what they stored still opens.
 
-The files that these tests read were written by that release, and must never be renewed.
+The files that these tests read were written by those releases, and must never be renewed.
 """
 
 import inspect
+import io
 import json
 import pkgutil
 import re
 import shutil
 from functools import partial
+from pathlib import Path
 
-import format_3
+import pandas as pd
 import pytest
 import released_program
+import stored_folders
+import stored_models
 import yaml
-from released_program import STORED
+from released_program import STORED, plain
 
 from vbhmm import VBHMM, load
 from vbhmm.cli import main
+from vbhmm.replication.artifact import verify
+from vbhmm.replication.artifact.manifest import read_manifest
+from vbhmm.replication.claims import judged
 from vbhmm.replication.plan.config import read_config
 from vbhmm.replication.resources import PROJECT, REFERENCE
+from vbhmm.replication.stored.tables import Run
 
 SURFACE = yaml.safe_load((STORED / "surface-0.1.yaml").read_text("utf-8"))
 ANSWERS = json.loads((STORED / "answers-0.1.json").read_text("utf-8"))
+MODELS = {version: stored_models.stored(version, "answers") for version in (3, 4)}
 
 # The two changes that CHANGELOG.md asks a program of that release to follow.
 UNIFORM = {"start_prior": 1.0, "transition_prior": 1.0, "emission_prior": 1.0}
@@ -53,22 +62,52 @@ def test_a_program_gets_the_same_answers(part, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", format_3.CASES)
-def test_a_model_of_format_3_answers_as_it_did(name):
-    old, new = json.loads((format_3.FOLDER / "answers.json").read_bytes()), format_3.answers(name)
-    # The correction takes finite differences.
-    assert_keeps(new.pop("corrected"), old[name].pop("corrected"), 1e-3)
-    assert_keeps(new, old[name], 1e-9)
+@pytest.mark.parametrize(("version", "name"), [(v, name) for v in MODELS for name in MODELS[v]])
+def test_a_stored_model_answers_as_it_did_even_when_it_is_saved_again(version, name, tmp_path):
+    old = dict(MODELS[version][name])
+    model = load(stored_models.folder_of(version) / f"{name}.json")
+    model.save(tmp_path / "again.json")
+    if corrected := old.pop("corrected", None):  # it takes finite differences
+        new = stored_models.answers(model, version, name, ["corrected"])
+        assert_keeps(new["corrected"], corrected, 1e-3)
+    for file in (stored_models.folder_of(version) / f"{name}.json", tmp_path / "again.json"):
+        assert_keeps(stored_models.answers(load(file), version, name, old), old, 1e-9)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", format_3.CASES)
-def test_a_migrated_model_keeps_its_answers_when_it_is_saved_again(name, tmp_path, monkeypatch):
-    before = format_3.answers(name)
-    shutil.copy(format_3.FOLDER / "data.json", tmp_path)
-    load(format_3.FOLDER / f"{name}.json").save(tmp_path / f"{name}.json")
-    monkeypatch.setattr(format_3, "FOLDER", tmp_path)
-    assert_keeps(format_3.answers(name), before, 1e-12)
+@pytest.fixture
+def among_stored_folders(tmp_path, monkeypatch):
+    shutil.unpack_archive(stored_folders.ARCHIVE, tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("among_stored_folders")
+@pytest.mark.parametrize("name", stored_folders.FITS)
+def test_a_stored_folder_reads_its_file_and_answers_as_it_did(name):
+    for command in stored_folders.COMMANDS:
+        new = pd.read_csv(io.StringIO(stored_folders.printed(command, name)))
+        assert_keeps(plain(new), plain(pd.read_csv(f"{name}.{command}.csv")), 1e-9, command)
+
+
+@pytest.mark.usefixtures("among_stored_folders")
+def test_a_stored_folder_is_known_as_ours_and_can_be_summarised_again():
+    Path("letters/paths.csv").unlink()
+    page = Path("letters/summary.html").stat().st_ino
+    assert main(["summary", "letters", "text.txt", "--out", "letters", "--no-checks"]) == 0
+    assert Path("letters/summary.html").stat().st_ino != page
+    assert Path("letters/paths.csv").read_bytes() == Path("letters.decode.csv").read_bytes()
+
+
+@pytest.mark.slow
+def test_a_run_of_format_2_opens_adds_up_and_gets_the_verdicts_that_it_had(tmp_path):
+    """Its figures and pages were left out, to keep the sample small."""
+    shutil.unpack_archive(STORED / "run-format-2.tar.xz", tmp_path, filter="data")
+    outcome = verify.check(tmp_path, read_manifest(tmp_path), any_code=True)
+    assert outcome.problems == []
+    for name in ("fits", "ensemble_slopes", "long_fits", "channel_fits", "evidence", "priors"):
+        assert outcome.recomputed_rows[name] > 0
+    old = pd.read_csv(tmp_path / "claims.csv", index_col="id")["verdict"].to_dict()
+    new = {claim.id: claim.verdict for claim in judged(Run(tmp_path))}
+    assert {id: new.get(id) for id in old} == old
 
 
 @pytest.mark.parametrize("name", SURFACE["calls"])
