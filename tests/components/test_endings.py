@@ -39,7 +39,7 @@ def chance_of_staying_dead(model, prefix=("well", "dead")):
 )
 def test_the_dead_stay_dead(arguments):
     model = VBHMM(**arguments, effort=0).fit(patients(150))
-    assert_allclose(chance_of_staying_dead(model), 1)
+    assert_allclose(chance_of_staying_dead(model), 1, rtol=1e-5)
 
 
 def test_each_ending_has_its_own_state_and_its_own_hazards():
@@ -53,18 +53,20 @@ def test_it_outlasts_saving_groups_and_a_descent_on_few_data(tmp_path):
     VBHMM(4, effort=0).fit(patients(), groups=["a", "b"] * 200).save(tmp_path / "model.json")
     earlier = load(tmp_path / "model.json")
     later = VBHMM().fit([["well", "ill"], ["ill", "dead"]], init=earlier)
-    assert_allclose([chance_of_staying_dead(each) for each in (earlier, later)], 1)
+    assert_allclose([chance_of_staying_dead(each) for each in (earlier, later)], 1, rtol=1e-5)
 
 
 def test_with_known_states_and_with_channels():
     rows, rng = patients(150), np.random.default_rng(0)
-    assert_allclose(chance_of_staying_dead(VBHMM().fit(rows, states=rows)), 1)
+    assert_allclose(chance_of_staying_dead(VBHMM().fit(rows, states=rows)), 1, rtol=1e-5)
     firsts = [["healthy" if row[0] == "well" else None, *[None] * (len(row) - 1)] for row in rows]
-    assert_allclose(chance_of_staying_dead(VBHMM(4, effort=0).fit(rows, states=firsts)), 1)
+    assert_allclose(
+        chance_of_staying_dead(VBHMM(4, effort=0).fit(rows, states=firsts)), 1, rtol=1e-5
+    )
     pulse = [rng.normal(70, 5, len(row)) for row in rows]
     model = VBHMM(4, effort=0).fit(Sequences.from_channels({"pulse": pulse, "seen": rows}))
     ahead = model.forecast({"pulse": [[70.5, None]], "seen": [["well", "dead"]]}, horizon=3)
-    assert_allclose(ahead["seen", "dead"], 1)
+    assert_allclose(ahead["seen", "dead"], 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

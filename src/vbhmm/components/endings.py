@@ -2,7 +2,8 @@
 
 The data show no move after such a symbol, so a fit would take what follows it from the prior, or
 from other steps of the same state. Instead, each gets a state that emits it alone and is never
-left.
+left. The data only suggest this rule, so the fitted model leaves room for an exception: the other
+states may emit the symbol too, as if it had been recorded by mistake.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from vbhmm.inference.layout import Counts
 
 _FALSE_ALARMS = 1e-3  # the chance that any symbol in a random place always happens to come last
 _LEAST_SHARE = 0.02  # of the sequences; a rarer ending, such as a word, is not worth a state
+# The prior count of such a symbol in each other state. It is too small to show in the free energy.
+EXCEPTIONS = 1e-6
 
 
 class Endings(NamedTuple):
@@ -49,6 +52,23 @@ class Endings(NamedTuple):
             prior.transition[state], prior.emission[state, slice(*self.channel)] = 0, 0
             prior.emission[:, symbol] = 0
             prior.transition[state, state], prior.emission[state, symbol] = stays, emits
+
+    def with_exceptions(self, prior: Counts) -> Counts:
+        """Return the prior of a fitted model, whose other states may emit these symbols too.
+
+        The search runs without exceptions, or it could not tell a last step in such a state from
+        one in any other.
+        """
+        if (size := len(prior.start)) < self.least_size or not self.states:
+            return prior
+        emission = prior.emission.copy()
+        emission[np.ix_(self.others(size), np.array(self.symbols))] = EXCEPTIONS
+        return prior._replace(emission=emission)
+
+    def unused_exceptions(self, posterior: Counts) -> Flags:
+        """Mark the emissions that only leave room for an exception, and so estimate nothing."""
+        is_ending = np.isin(np.arange(posterior.emission.shape[1]), self.symbols)
+        return is_ending & (posterior.emission <= EXCEPTIONS)
 
 
 NO_ENDINGS = Endings()

@@ -6,6 +6,7 @@ Their lengths then depend on their paths, so a free draw of the same length woul
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints, draw_from_rows, normalise
+from vbhmm.components.endings import EXCEPTIONS
 from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences, step_positions
 from vbhmm.inference.weights import Weights, moved
@@ -43,6 +44,6 @@ def _last_states(parameters: Parameters, data: Sequences, lasts: Ints) -> tuple[
     first, symbols = parameters.endings.channel[0], np.array(parameters.endings.symbols)
     edges = parameters.emissions.edges
     values = columns_of(data)[edges.index(first)].values[data.codes[lasts]]
-    emits = parameters.prior.emission[:, symbols] > 0
+    emits = parameters.prior.emission[:, symbols] > EXCEPTIONS
     goes_on, has = emits.sum(axis=1) == 0, values[:, None] == symbols - first
     return goes_on, np.where(has.any(axis=1, keepdims=True), has @ emits.T, goes_on)

@@ -44,7 +44,7 @@ class SearchReport(NamedTuple):
     free_energy_by_search: tuple[float, ...]  # at the end of each independent search
     converged: bool
     hit_max_states: bool
-    # If the size was chosen: the best other one without an empty state, and its nats above.
+    # If the size was chosen: the best other one that adds no inactive state, and its nats above.
     runner_up: tuple[int, float] | None
 
     @property

@@ -82,9 +82,11 @@ def credible_intervals(
         shares = _of_dirichlet(parameters.division.pooled_shares()[None], tails, wider.shares[-1])
         rows = [*_entries("share", shares, None, states), *rows]
     names: list[str | None] = [None] * len(rows)
-    for each, by in zip(parameters.components, wider.emission, strict=True):
+    is_learned = ~parameters.endings.unused_exceptions(parameters.posterior)
+    parts = parameters.components, wider.emission, parameters.emissions.places
+    for each, by, place in zip(*parts, strict=True):
         if each.family.symbols:
-            estimates = _of_dirichlet(each.posterior, tails, by)
+            estimates = _of_dirichlet(each.posterior, tails, by) * is_learned[:, place]
         else:
             estimates = _of_numbers(each, tails, by)
         outcomes = list(zip(each.family.owners, each.family.parameters, strict=True))

@@ -6,11 +6,12 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats
 from vbhmm.components.emissions import FULL
+from vbhmm.components.endings import EXCEPTIONS
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, Sequences
 from vbhmm.io.readers import FileData
 from vbhmm.models.channel_hmm import ChannelHMM
-from vbhmm.optimize.priors import NEGLIGIBLE_PRIOR, is_auto
+from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.graph import ending_states
 from vbhmm.plots.legends import SymbolNames, label, of_states, of_symbols
 from vbhmm.plots.parameters import is_mark
@@ -111,7 +112,7 @@ def _chosen_priors(model: Posterior) -> Iterator[str]:
     if parameters.logits:
         del tables["start"], tables["transition"]
     for name, own in tables.items():
-        rows = (row[row > NEGLIGIBLE_PRIOR] for table in own for row in table)
+        rows = (row[row > EXCEPTIONS] for table in own for row in table)
         ends = [end for row in rows if len(row) > 1 for end in (row.min(), row.max())]
         if ends and is_auto(getattr(model.settings, f"{name}_prior")):
             texts = (f"{float(f'{end:.2g}'):g}" for end in (min(ends), max(ends)))
