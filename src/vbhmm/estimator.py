@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.common.signals import reliable_ctrl_c
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.fitting.defaults import completed
@@ -205,7 +206,8 @@ class VBHMM:
         covariates = Covariates(emission_covariates, transition_covariates)
         given = data, lengths, groups, states, earlier, covariates
         problems = list(map(self._completed, pose(settings_of(self), *given)))
-        search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
+        with reliable_ctrl_c():
+            search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self
 
     def partial_fit(
@@ -252,7 +254,8 @@ class VBHMM:
                 transition_covariates=transition_covariates,
             )
         covariates = Covariates(emission_covariates, transition_covariates)
-        self.posterior_ = updated(self.posterior_, data, lengths, groups, states, covariates)
+        with reliable_ctrl_c():
+            self.posterior_ = updated(self.posterior_, data, lengths, groups, states, covariates)
         return self
 
     hmm_ = _attribute(lambda own: own.hmm)

@@ -6,7 +6,8 @@ import subprocess
 from contextlib import suppress
 from typing import Any
 
-from vbhmm.summary.console import Signals, say
+from vbhmm.common.signals import Signals
+from vbhmm.summary.console import say
 
 # It leads the process group, and kills that if its input ends, which it does when we are killed.
 _WATCHDOG = "trap '' INT TERM TSTP; read line; kill -s KILL 0"

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from vbhmm.common.signals import checkpoint
+
 Pieces = Iterable[str] | Iterable[bytes] | bytes
 
 
@@ -55,6 +57,7 @@ def _write(stream: BinaryIO, pieces: Pieces) -> None:
     for piece in [pieces] if isinstance(pieces, bytes) else pieces:
         # The bytes of a file name that is not UTF-8 cannot be encoded.
         stream.write(piece.encode(errors="replace") if isinstance(piece, str) else piece)
+        checkpoint()
 
 
 def _replace(target: Path, pieces: Pieces, like: Path) -> None:

@@ -14,11 +14,13 @@ from threading import Semaphore
 from typing import TYPE_CHECKING, TypeVar
 
 from vbhmm.common import checks
+from vbhmm.common.signals import checkpoint
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 MOST_JOBS = 1024  # more is a typing error
+_SECONDS_TO_A_CHECKPOINT = 0.1
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -53,12 +55,14 @@ class Threads:
 
     def result_of(self, future: Future[Answer]) -> Answer:
         self._idle.release()
-        wait([future])
+        while not wait([future], _SECONDS_TO_A_CHECKPOINT).done:
+            checkpoint()
         self._idle.acquire()
         return future.result()
 
     def map(self, function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
         """Idle cores join in."""
+        checkpoint()
         if self._has_ended:
             raise CancelledError
         if self.number == 1:

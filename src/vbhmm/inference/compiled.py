@@ -7,20 +7,17 @@ Forward-backward works in rescaled weights. Where a possible state could underfl
 is done again in logarithms.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
+from vbhmm.inference.jit import inlined, jit
 
 _RESCALE_BEYOND = 1e30  # a message's sum stays within this factor of 1
 _LOG_UNDERFLOW, _LOWEST = -746.0, -1e300
 _STEPS_TO_A_SHIFT = 64  # of Viterbi's scores back to zero, so that their rounding stays small
 _FEWEST_FOR_VECTORS = 12  # states; a running maximum is faster below this, but does not vectorise
-Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class Chain(NamedTuple):
@@ -41,22 +38,6 @@ class Tallies(NamedTuple):
     moves: Floats
     visits: Floats  # (U + 1, K), or (steps, K) if `by_step`
     by_step: bool
-
-
-# Sums may be reordered, so that they vectorise. Infinities keep their meaning.
-_njit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-
-
-def jit(function: Function) -> Function:
-    try:
-        return cast(Function, _njit(cache=True)(function))
-    except RuntimeError:  # neither the package nor the user's cache can be written to
-        return cast(Function, _njit()(function))
-
-
-def inlined(function: Function) -> Function:
-    """Compiled anew into each call of it, for the arguments that are constants there."""
-    return cast(Function, _njit(forceinline=True)(function))
 
 
 @inlined
@@ -190,8 +171,10 @@ def forward_backward(
     room: int,
     tallies: Tallies,
     filtered: Floats,
-) -> tuple[Floats, Floats]:
-    """The log-weight of each sequence, and the probabilities of its last state.
+    totals: Floats,
+    last_states: Floats,
+) -> None:
+    """Write the log-weight of each sequence, and the probabilities of its last state.
 
     `spans` has their first and last steps, and each is tallied as often as it is `seen`. At most
     `room` steps are held at once: a longer sequence is filtered a second time on the way back.
@@ -201,7 +184,6 @@ def forward_backward(
     for s in range(len(spans)):
         longest = max(longest, spans[s, 1] - spans[s, 0])
     rows, kept = np.empty((min(longest, room) + 1, size + 1)), np.empty((longest // room + 1, size))
-    totals, last_states = np.empty(len(spans)), np.empty((len(spans), size))
     for s in range(len(spans)):
         first, last, states = spans[s, 0], spans[s, 1], last_states[s]
         n_parts, in_logs = max(1, -((first - last) // room)), floor > 1
@@ -261,7 +243,6 @@ def forward_backward(
         for j in range(size):
             tallies.start[_table(logs, first), j] += counts[j]
             tallies.visits[first if tallies.by_step else np.int64(codes[first]), j] += counts[j]
-    return totals, last_states
 
 
 @jit
@@ -353,15 +334,13 @@ def follow(cumulative: Floats, uniform: Floats, states: Ints) -> None:
 
 
 @jit
-def walk(cumulative: Floats, table_of: Ints, position: Ints, uniform: Floats) -> Ints:
+def walk(cumulative: Floats, table_of: Ints, position: Ints, uniform: Floats, states: Ints) -> None:
     """Draw a state for each step. In each table of `cumulative`, the start precedes the K rows."""
-    states = np.empty(len(uniform), np.intp)
     for step in range(len(uniform)):
         row, state = 1 + states[step - 1] if position[step] else 0, 0
         for j in range(cumulative.shape[2]):
             state += cumulative[table_of[step], row, j] <= uniform[step]
         states[step] = state
-    return states
 
 
 @jit

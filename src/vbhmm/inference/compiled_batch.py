@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.inference.compiled import inlined, jit
+from vbhmm.inference.jit import inlined, jit
 from vbhmm.inference.levels import MARGIN
 from vbhmm.inference.simd import (
     MODELS,
@@ -195,9 +195,9 @@ def _interleaved(logs: Chains, padded: int, is_tabled: bool) -> tuple[_Weights, 
 
 @jit
 def expected_counts(
-    logs: Chains, steps: Steps, spans: Ints, seen: Floats, room: int, result: Chains
-) -> Floats:
-    """Σ seen · log Z of each model. Their counts go to `result`.
+    logs: Chains, steps: Steps, spans: Ints, seen: Floats, room: int, result: Chains, totals: Floats
+) -> None:
+    """Write the counts of each model to `result`, and add its Σ seen · log Z to `totals`.
 
     `spans` has each sequence's first and last step. Beyond `room` steps, a sequence is filtered in
     parts, and a second time on the way back.
@@ -209,7 +209,7 @@ def expected_counts(
         longest = max(longest, spans[s, 1] - spans[s, 0] + 1)
     stored = np.empty(2 * (min(longest, room) + 1) * (padded + 1) * MODELS)
     kept, beta = np.zeros((longest // room + 2, padded + 1, MODELS)), np.empty((padded, MODELS))
-    own, totals = np.empty((1, MODELS)), np.zeros(n_models)
+    own = np.empty((1, MODELS))
     start, moves = np.zeros((1, padded, MODELS)), np.zeros((padded, padded, MODELS))
     counts = _Weights(start, moves, np.zeros((width, padded, MODELS)), own)
     for s in range(len(spans)):
@@ -245,4 +245,3 @@ def expected_counts(
                 result.transition[model, i, j] = moves[j, i, model] * weights.onward[i, j, model]
             for w in range(width):
                 result.emission[model, j, w] = counts.emission[w, j, model]
-    return totals

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import SAFE_MINIMUM, Floats, Ints
+from vbhmm.common.signals import checkpoint
 from vbhmm.common.threads import Threads
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference import memory
@@ -50,6 +51,7 @@ def recursed(
     """Without `seen` it only filters. The last two are (B, steps, K), and are filled in place."""
     from vbhmm.inference import compiled  # numba is slow to import
 
+    checkpoint()
     memory.keep_freed_arrays()
     (n_models, n_states, _), chosen = weights.emission.shape, trellis.loners
     spans = trellis.spans[chosen]
@@ -74,7 +76,7 @@ def recursed(
             plain = logs._replace(transition=transition, incoming=incoming, emission=emission)
         firsts = found.start[model].reshape(logs.start.shape)
         moves = found.moves[model].reshape(logs.transition.shape)
-        found.log_weights[model], found.last_states[model] = compiled.forward_backward(
+        compiled.forward_backward(
             logs,
             plain,
             float(np.exp(min(log_floor, 1.0))),
@@ -84,6 +86,8 @@ def recursed(
             _ROOM_TO_FILTER if seen is None else _room(n_states),
             compiled.Tallies(firsts, moves, found.visits[model], by_step is not None),
             np.empty((0, n_states)) if filtered is None else filtered[model],
+            found.log_weights[model],
+            found.last_states[model],
         )
     return found
 
@@ -114,15 +118,16 @@ def counted_in_batch(
     (n_models, n_states), counts = logs.start.shape, Counts(*map(np.empty_like, logs))
     steps = Steps(trellis.wide_codes, np.empty((0, 0)) if features is None else features)
     room = max(1, memory.BATCH_FLOATS // (2 * memory.MODELS_AT_ONCE * (n_states + 4)))
-    each = np.empty((n_models, len(trellis.counts)))
+    each, totals = np.empty((n_models, len(trellis.counts))), np.zeros(n_models)
     each[:] = seen
 
-    def count(first: int) -> Floats:
+    def count(first: int) -> None:
         own = slice(first, first + memory.MODELS_AT_ONCE)
         given, result = (Chains(a[own], b[own], c[own]) for a, b, c in (logs, counts))
-        return expected_counts(given, steps, trellis.spans, each[own], room, result)
+        expected_counts(given, steps, trellis.spans, each[own], room, result, totals[own])
 
-    return np.concatenate(threads.map(count, range(0, n_models, memory.MODELS_AT_ONCE))), counts
+    threads.map(count, range(0, n_models, memory.MODELS_AT_ONCE))
+    return totals, counts
 
 
 def viterbi(data: Sequences, weights: Weights) -> Ints:

@@ -70,12 +70,13 @@ def sample_states(
 
 def sample_steps(weights: Weights, lengths: Ints, rng: np.random.Generator) -> Ints:
     """For an HMM, a state for each step of sequences with these lengths, end to end."""
+    states, offsets = np.empty(lengths.sum(), np.intp), lengths.cumsum() - lengths
     if weights.table_of is not None:
         from vbhmm.inference.compiled import walk  # numba is slow to import
 
         tables = cumulative(np.hstack([weights.start[0, :, None], weights.transition[0]]))
-        return walk(tables, weights.table_of, step_positions(lengths), rng.random(lengths.sum()))
-    states, offsets = np.empty(lengths.sum(), np.intp), lengths.cumsum() - lengths
+        walk(tables, weights.table_of, step_positions(lengths), rng.random(len(states)), states)
+        return states
     for own in of_like_length(lengths):
         longest = lengths[own].max()
         drawn = sample_states(weights, len(own), longest, rng).T

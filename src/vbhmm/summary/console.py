@@ -1,16 +1,16 @@
-"""Messages and signals during a fit. Neither may cost the fit."""
+"""Messages during a fit. None may cost the fit."""
 
 import os
-import signal
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from vbhmm.common.signals import Signals as Signals
+from vbhmm.common.signals import checkpoint
 from vbhmm.search.settings import WORTHWHILE_GAIN
 
 _PIECES_PER_LINE = 16  # of a table, between two lines of progress; they take a few seconds
@@ -32,7 +32,7 @@ def silence(stream: TextIO) -> None:
 
 
 class Progress:
-    """A bar on a terminal, and lines in a log."""
+    """A bar on a terminal, and lines in a log. Each step of progress is a moment to stop at."""
 
     def __init__(self, quiet: bool) -> None:
         self._began, self._lowest = time.monotonic(), dict[int, float]()
@@ -51,6 +51,7 @@ class Progress:
         self._line(text)
 
     def phase(self, text: str, total: int | None = None) -> None:
+        checkpoint()
         self.close()
         self._line(text)
         if self._has_bar:
@@ -62,6 +63,7 @@ class Progress:
             self._bar = tqdm(desc=text, total=total, leave=False, miniters=0, bar_format=layout)
 
     def tick(self, amount: int = 1, total: int | None = None) -> None:
+        checkpoint()
         if self._bar is not None:
             if total and not self._bar.total:
                 self.phase(self._bar.desc, total)
@@ -91,41 +93,3 @@ class Progress:
             best = min(self._lowest, key=self._lowest.__getitem__, default=size)
             lowest = self._lowest.get(best, free_energy)
             self._bar.set_postfix_str(f"at size {size}; lowest free energy {lowest:,.1f} at {best}")
-
-
-class Signals:
-    """Turns a request to stop into KeyboardInterrupt, unless it is `held` back."""
-
-    def __init__(self) -> None:
-        self.received: list[int] = []
-        self.held = False
-
-    def __call__(self, number: int, _: Any) -> None:
-        self.received.append(number)
-        if not self.held:
-            self.held = True  # a second one must not break into the cleaning up
-            raise KeyboardInterrupt
-
-    @property
-    def was_one_ctrl_c(self) -> bool:
-        return self.received == [signal.SIGINT]
-
-    @property
-    def exit_code(self) -> int:
-        return 128 + (self.received[-1] if self.received else signal.SIGINT)
-
-    @contextmanager
-    def caught(self, **more: Callable[..., None]) -> Iterator[None]:
-        """`more` are the handlers of other signals, by name."""
-        handlers: dict[str, Any] = {"SIGINT": self, "SIGTERM": self, "SIGHUP": self, **more}
-        before = {}
-        if threading.current_thread() is threading.main_thread():
-            for name, handler in handlers.items():
-                number = getattr(signal, name, None)
-                if number and signal.getsignal(number) not in (signal.SIG_IGN, None):  # as by nohup
-                    before[number] = signal.signal(number, handler)
-        try:
-            yield
-        finally:
-            for number, earlier in before.items():
-                signal.signal(number, earlier)

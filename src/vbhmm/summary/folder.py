@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import clear, move, write_safely
+from vbhmm.common.signals import commit
 from vbhmm.summary import MODEL, PAGE
 from vbhmm.summary.console import say
 from vbhmm.summary.our_files import is_ours, results_in
@@ -90,7 +91,8 @@ class Folder:
                     self.place.rmdir()
 
     def finish(self) -> None:
-        """Let the results take the place of the earlier ones. Signals must be held back."""
+        """Let the results take the place of the earlier ones, unless a signal has come."""
+        commit()
         if self.is_apart:
             for name in self.written:
                 self._require_free(name)
