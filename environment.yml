@@ -24,12 +24,13 @@ dependencies:
       - mpmath==1.4.1
       - narwhals==2.31.0
       - nbclient==0.11.0
-      - nbconvert==7.18.0
-      - numba==0.68.1
-      - numpy==2.4.6
+      - nbconvert==7.17.2
+      - numba==0.68.1; sys_platform != 'darwin' or platform_machine != 'x86_64'
+      - numba==0.62.1; sys_platform == 'darwin' and platform_machine == 'x86_64'
+      - numpy==2.4.6; sys_platform != 'darwin' or platform_machine != 'x86_64'
+      - numpy==2.3.5; sys_platform == 'darwin' and platform_machine == 'x86_64'
       - openpyxl==3.1.5
       - pandas==3.1.2
-      - plutoprint==0.23.0
       - polars==2.2.0
       - psutil==7.2.2
       - pyarrow==27.0.0
@@ -43,7 +44,8 @@ dependencies:
       - seaborn==0.13.2
       - snakemake==9.27.2
       - snakemake-executor-plugin-cluster-generic==1.0.9
-      - snakemake-executor-plugin-slurm==2.8.0
+      - snakemake-executor-plugin-slurm==2.8.0; sys_platform != 'darwin' or platform_machine != 'x86_64'
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
+      - typst==0.15.2
       - xopen==2.1.0

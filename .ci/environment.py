@@ -24,9 +24,11 @@ project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 own, groups = project["project"], project["dependency-groups"]
 wanted = [*own["dependencies"], *own["optional-dependencies"]["cluster"], *groups["test"]]
 names = sorted({re.split(r"[^\w-]", each)[0] for each in wanted} - {own["name"]})
-pins = dict(each.split("==") for each in project["tool"]["uv"]["constraint-dependencies"])
+pins = project["tool"]["uv"]["constraint-dependencies"]
+if unpinned := set(names) - {pin.partition("==")[0] for pin in pins}:
+    sys.exit(f"pyproject.toml has no pin for {', '.join(sorted(unpinned))}")
 text = HEAD.format(python=(ROOT / ".python-version").read_text().strip())
-text += "".join(f"      - {name}=={pins[name]}\n" for name in names)
+text += "".join(f"      - {pin}\n" for pin in pins if pin.partition("==")[0] in names)
 if (file := ROOT / "environment.yml").read_text() != text:
     file.write_text(text)
     sys.exit("environment.yml did not follow the pins, and has been written anew")

@@ -136,10 +136,10 @@ def test_the_readme_s_first_words_are_the_verdicts_of_the_article():
 def test_the_manual_has_the_verdicts_of_the_article():
     table = as_markdown(Run(REFERENCE)["claims"])
     assert table in (PROJECT / "docs/findings.md").read_text("utf-8") and table.count("\n") > 15
-    page = html.unescape((REFERENCE / "report.html").read_text("utf-8"))
-    for row in headlines(Run(REFERENCE)["claims"]):
-        line = next(line for line in page.splitlines() if f">{row['title']}</a>" in line)
-        assert row["brief"] in line and f">{row['verdict']}<" in line
+    rows = html.unescape((REFERENCE / "report.html").read_text("utf-8")).split("<tr>")
+    for claim in headlines(Run(REFERENCE)["claims"]):
+        row = next(row for row in rows if f'href="#{claim["id"]}"' in row)
+        assert claim["brief"] in row and f"{claim['verdict']}</span>" in row
 
 
 @pytest.mark.parametrize("name", ["random-truths", "open-questions"])

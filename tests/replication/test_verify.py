@@ -9,6 +9,7 @@ from vbhmm.replication.artifact import verify as verify_module
 from vbhmm.replication.artifact.manifest import read_manifest
 from vbhmm.replication.artifact.provenance import file_hash, locate
 from vbhmm.replication.claims import judged
+from vbhmm.replication.report import typesetting
 from vbhmm.replication.report.tutor import answer
 from vbhmm.replication.resources import PROJECT
 from vbhmm.replication.stored.npz import load_arrays, save_arrays
@@ -125,6 +126,13 @@ def test_an_edited_report_with_every_hash_updated(run, capsys):
         run, "report.html", lambda path: path.write_bytes(path.read_bytes().replace(b"3.2", b"3.3"))
     )
     assert "report.html: edited" in failures(run, capsys)
+
+
+def test_a_report_that_another_typst_set_is_not_called_edited(run, capsys, monkeypatch):
+    monkeypatch.setattr(typesetting, "version", lambda name: "9.0")
+    monkeypatch.setattr(typesetting, "as_html", lambda run: b"other markup")
+    assert main(["verify", str(run)]) == 0
+    assert "report.html, so it is checked by hash alone" in capsys.readouterr().out
 
 
 def test_a_table_with_other_columns(run, capsys):

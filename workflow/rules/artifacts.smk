@@ -12,17 +12,10 @@ RECORDS = [
     *(record(f"dataset.{name}") for name in DATASETS),
     *(record(f"notebook.{name}") for name in RENDERED),
 ]
-REPORT_PARTS = [
-    f"replication/report/{part}"
-    for part in (
-        "report",
-        "parts",
-        "abstract",
-        "findings",
-        "extensions",
-        "references",
-        "appendices",
-    )
+ARTICLE = [
+    f"src/vbhmm/{path.relative_to(PACKAGE).as_posix()}"
+    for pattern in ("*.typ", "*.css")
+    for path in sorted((PACKAGE / "replication/report/article").glob(pattern))
 ]
 DERIVED_IN = [f"docs/{page}.md" for page in ("corrections", "exact-bayes", "prediction", "priors")]
 TARGETS = [at(".verified")] if plan.replicates_papers else DATASET_OUTPUTS
@@ -44,7 +37,7 @@ rule check:
         *CHANNELS.values(),
         *EXACT.values(),
         *TRIALS.values(),
-        *(at(f"figures/{name}.pdf") for name in FIGURES),
+        PDFS,
         *(at(f"notebooks/{name}.{format}") for name in RENDERED for format in ("html", "ipynb")),
         records=RECORDS,
     output:
@@ -65,6 +58,7 @@ rule check:
 rule render_report:
     input:
         PNGS,
+        PDFS,
         MEASURED,
         *map(at, ("claims.csv", "exceptions.csv", "verification.json")),
     output:
@@ -75,7 +69,7 @@ rule render_report:
         log_of("report"),
     localrule: True
     params:
-        code=code("report", *templates(*REPORT_PARTS), *CAPTIONS, *DERIVED_IN, *LARGE_TABLES),
+        code=code("report", *ARTICLE, STYLE, *CAPTIONS, *DERIVED_IN, *LARGE_TABLES),
     message:
         "Rendering the report"
     script:
@@ -110,6 +104,8 @@ rule verified:
     log:
         log_of("verified"),
     localrule: True
+    params:
+        code=code("verified"),
     message:
         "Reading the outcome of the check"
     script:

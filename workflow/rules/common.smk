@@ -70,8 +70,11 @@ def code(script, *files):
     return json.dumps(code_of(f"workflow/scripts/{script}.py", *files))
 
 
-def templates(*pages):
-    return [f"src/vbhmm/{name}.html" for name in ("display/page", *pages)]
+STYLE = "src/vbhmm/display/page.css"
+
+
+def templates(page):
+    return [STYLE, *(f"src/vbhmm/{name}.html" for name in ("display/page", page))]
 
 
 def needs(mem_mb=1000, minutes=10):

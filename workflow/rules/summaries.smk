@@ -3,6 +3,7 @@ from vbhmm.replication.plan.figure_list import figures_of
 
 FIGURES = figures_of(plan)
 PNGS = [at(f"figures/{name}.png") for name in FIGURES]
+PDFS = [at(f"figures/{name}.pdf") for name in FIGURES]
 CAPTIONS = sorted({spec.caption_file for spec in FIGURES.values()})
 RENDERED = list(NOTEBOOKS) if plan.settings["notebooks"] else []
 STANDALONE = ("1-tour", "5-your-own-sequences")  # the notebooks that do not read the run
@@ -42,7 +43,7 @@ rule figures:
             )
             for name, spec in FIGURES.items()
         ],
-        [at(f"figures/{name}.pdf") for name in FIGURES],
+        PDFS,
         record=record("figures"),
     log:
         log_of("figures"),

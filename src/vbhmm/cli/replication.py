@@ -89,7 +89,7 @@ def verify(options: Namespace) -> int:
     from vbhmm.replication.artifact.manifest import read_manifest
     from vbhmm.replication.artifact.reference import count_fits
     from vbhmm.replication.artifact.verify import check
-    from vbhmm.replication.report.page import render_report
+    from vbhmm.replication.report.typesetting import as_html, is_set_as_before
     from vbhmm.replication.stored.tables import Run
 
     folder = options.folder
@@ -98,10 +98,11 @@ def verify(options: Namespace) -> int:
     problems = outcome.problems
     if "report.html" not in manifest["artifacts"]:
         problems.append(("report.html", "the manifest does not list it"))
-    page = folder / "report.html"
-    can_render = not problems and not options.any_code
-    if can_render and page.read_bytes() != render_report(Run(folder)).encode():
-        problems.append(("report.html", "edited: it is not what the tables render to"))
+    if not problems and not options.any_code:
+        if not is_set_as_before(manifest):
+            outcome.notes.append("another Typst set report.html, so it is checked by hash alone")
+        elif (folder / "report.html").read_bytes() != as_html(Run(folder)):
+            problems.append(("report.html", "edited: it is not what the tables render to"))
 
     for each in outcome.comparisons:
         print(f"reference: {each['cell']}: {each['status']}")

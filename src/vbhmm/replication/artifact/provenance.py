@@ -23,7 +23,7 @@ _IMPORT = re.compile(
     r"^ *(from [\w.]+ import (?:\([^)]*\)|.*)|import [\w.]+(?= as |,| *#|$).*)", re.M
 )
 # Their versions are part of the code of every job that imports them.
-_LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib", "seaborn")
+_LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib", "seaborn", "typst")
 _version = cache(version)
 
 

@@ -1,11 +1,8 @@
-"""The derivations in docs/, as HTML for the report's appendix."""
-
-import re
-from functools import cache
+"""The derivations in docs/, parsed for the article's appendix."""
 
 import mistune
+from latex2mathml.converter import convert
 
-from vbhmm.display.maths import as_image
 from vbhmm.replication.resources import PROJECT
 
 # By anchor: the page, its headings, and the title in the report.
@@ -36,16 +33,14 @@ DERIVATIONS = {
 }
 
 
-@cache
-def derivation(anchor: str) -> tuple[str, str]:
-    """Its title and its text. Links lead into the manual, which a report is read without."""
+def derivation(anchor: str) -> dict[str, object]:
+    """Return its title, mistune's tokens of its text, and the MathML of each of its formulas."""
     page, headings, title = DERIVATIONS[anchor]
     source = (PROJECT / "docs" / f"{page}.md").read_text(encoding="utf-8")
     sections = dict(part.split("\n", 1) for part in source.split("\n## ")[1:])
     text = "\n".join(
-        f"#### {heading}\n" * (len(headings) > 1) + sections[heading] for heading in headings
+        f"### {heading}\n" * (len(headings) > 1) + sections[heading] for heading in headings
     )
-    unlinked = re.sub(r"\[([^]]*)\]\([^) ]*\)", r"\1", text)
-    to_html, parts = mistune.create_markdown(plugins=["table"]), unlinked.split("$$")
-    pieces = (as_image(part) if n % 2 else str(to_html(part)) for n, part in enumerate(parts))
-    return title, "".join(pieces)
+    tokens = mistune.create_markdown(renderer="ast", plugins=["table", "math"])(text)
+    formulas = {latex.strip(): convert(latex, display="block") for latex in text.split("$$")[1::2]}
+    return {"title": title, "tokens": tokens, "formulas": formulas}

@@ -1,64 +1,63 @@
-"""A run's figures, handed to the sections of the report once each and numbered in that order."""
+"""A run's figures, with what the article needs to place them and to write their captions."""
 
 import struct
-from typing import Any
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.display.html import png_url
 from vbhmm.display.style import is_notice
 from vbhmm.replication.plan.figure_list import FigureSpec, figures_of
+from vbhmm.replication.plan.jobs import Plan
 from vbhmm.replication.stored.schemas import RULE_OF, tables_of
 from vbhmm.replication.stored.tables import Run
 
 _DPI = 150  # of the figures
 
 
-class Gallery:
-    def __init__(self, run: Run, pixels_per_inch: float, tallest: float) -> None:
-        self._shown, self._scale, self._tallest = 0, pixels_per_inch / _DPI, tallest
-        self._runs = {None: run} | {large.name: large for large in run.large_runs}
-        specs = figures_of(run.plan)
-        self._pngs = {name: (run.folder / "figures" / f"{name}.png").read_bytes() for name in specs}
-        self._left = {name: spec for name, spec in specs.items() if not is_notice(self._pngs[name])}
+class Picture(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    topics: tuple[str, str]  # a finding asks for a figure by either of these
+    inches: tuple[float, float]
+    run: str
+    tables: list[tuple[str, str]]  # each with the rule that makes it
 
-    def take(self, *kinds: str) -> list[dict[str, Any]]:
-        """Each is a kind of figure, or a topic, which stands for its first figure of slopes."""
-        found = (
-            next((name for name, spec in self._left.items() if kind in self._topics(spec)), None)
-            for kind in kinds
+
+def pictures_of(run: Run) -> Iterator[Picture]:
+    """Yield the figures that have something to show."""
+    runs = {None: run} | {large.name: large for large in run.large_runs}
+    for name, spec in figures_of(run.plan).items():
+        png, source = (run.folder / "figures" / f"{name}.png").read_bytes(), runs[spec.run]
+        if is_notice(png):
+            continue
+        width, height = struct.unpack(">II", png[16:24])
+        yield Picture(
+            name,
+            _printable(spec.title),
+            spec.caption,
+            (spec.kind, _topic(source.plan, spec)),
+            (width / _DPI, height / _DPI),
+            source.name,
+            [(table, RULE_OF[table]) for table in spec.tables if table in tables_of(source.plan)],
         )
-        return [self._show(name) for name in found if name]
 
-    def rest(self) -> list[dict[str, Any]]:
-        return list(map(self._show, list(self._left)))
 
-    def _show(self, name: str) -> dict[str, Any]:
-        self._shown += 1
-        png, spec = self._pngs[name], self._left.pop(name)
-        (width, height), run = struct.unpack(">II", png[16:24]), self._runs[spec.run]
-        has = tables_of(run.plan)
-        return {
-            "name": name,
-            "number": self._shown,
-            "spec": spec,
-            "url": png_url(png),
-            "width": round(width * min(self._scale, self._tallest / height)),
-            "run": run.name,
-            "tables": [(table, RULE_OF[table]) for table in spec.tables if table in has],
-        }
+def _printable(title: str) -> str:
+    """Typst refuses the characters that HTML forbids, and a user's title may hold any."""
+    return "".join(" " if unicodedata.category(c) in ("Cc", "Cn") else c for c in title)
 
-    def _topics(self, spec: FigureSpec) -> tuple[str, str]:
-        return spec.kind, self._topic(spec)
 
-    def _topic(self, spec: FigureSpec) -> str:
-        plan = self._runs[spec.run].plan
-        if spec.experiment and spec.kind == "channels":
-            return "counts" if plan.channel_truth(spec.experiment).poisson else "channels"
-        if spec.experiment is None or spec.kind not in ("slope_by_phi0", "slope_by_K"):
-            return spec.kind
-        truth = plan.cells_of(spec.experiment)[0].sample.truth
-        if truth.start:
-            return "learned start"
-        has_zero = truth.topology == "full" and not np.all(truth.transition)
-        return "zero transition" if has_zero else truth.topology
+def _topic(plan: Plan, spec: FigureSpec) -> str:
+    """Return the setting that a figure of slopes is about, or else the figure's kind."""
+    if spec.experiment and spec.kind == "channels":
+        return "counts" if plan.channel_truth(spec.experiment).poisson else "channels"
+    if spec.experiment is None or spec.kind not in ("slope_by_phi0", "slope_by_K"):
+        return spec.kind
+    truth = plan.cells_of(spec.experiment)[0].sample.truth
+    if truth.start:
+        return "learned start"
+    has_zero = truth.topology == "full" and not np.all(truth.transition)
+    return "zero transition" if has_zero else truth.topology

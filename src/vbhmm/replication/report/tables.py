@@ -68,6 +68,30 @@ def generalisation_errors(run: Run) -> Iterator[Row]:
         yield [f"{group} ({own.truth.nunique()})", *cells]
 
 
+def cell_rows(cells: pd.DataFrame) -> Iterator[dict[str, object]]:
+    """Each hand-made cell, with the printed and the corrected slope and their verdicts."""
+    for cell in cells.to_dict("records"):
+        slope = [with_error(cell["slope"], cell["slope_se"]) if cell["K"] >= cell["K0"] else "none"]
+        if abs(cell["drift"]) > 0:
+            slope.append(f"drift {with_error(cell['drift'], cell['drift_se'])}")
+        yield {
+            "setting": [
+                *(str(cell[key]) for key in ("truth", "K0", "K", "M", "T")),
+                f"{cell['phi0']:g} {cell['prior']}".strip(),
+                f"{cell['xi0']:g}",
+                cell["counts_kind"],
+            ],
+            "slope": slope,
+            "expected": [
+                None if pd.isna(cell[key]) else (f"{cell[key]:.4g}", cell[f"verdict_{key}"])
+                for key in ("printed", "predicted")
+            ],
+            "active": f"{cell['active_states']:.3g}",
+            "in_scope": cell["in_scope"],
+            "cause": cell["cause"],
+        }
+
+
 def _rounded(value: float, error: float) -> str:
     spread = "" if np.isnan(error) else f" ± {max(np.ceil(100 * error), 1) / 100:.2f}"
     return f"{round(value, 2) + 0.0:.2f}{spread}"

@@ -1,0 +1,110 @@
+// How the article looks. Each function here has a form for paper and one for the page, which
+// report.css styles. The other files hold the text, and use only these.
+
+#let facts = json("facts.json")
+#let on-paper = facts.format == "pdf"
+#let grey = luma(80)
+
+#let article(name, body) = {
+  set document(title: name, date: none)
+  set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en", region: "gb")
+  show math.equation: set text(font: ("New Computer Modern Math", "DejaVu Sans"))
+  if on-paper {
+    set page(paper: "a4", margin: (x: 21mm, y: 22mm), numbering: "1")
+    set par(justify: true, leading: 0.58em, spacing: 0.95em)
+    show title: set text(size: 15.5pt)
+    // The font strikes a combining bar through this letter.
+    show "λ\u{304}": overline(offset: -0.82em, stroke: 0.05em, extent: -0.06em)[λ]
+    // A line does not break within K = 2, nor before a sign.
+    show regex(" [=±≤≥] | [−+]"): it => it.text.replace(" ", "\u{a0}")
+    show heading: set par(justify: false)
+    show heading: set block(above: 1.5em, below: 0.8em)
+    show heading.where(level: 1): set text(size: 13.5pt)
+    show heading.where(level: 2): set text(size: 11.5pt)
+    show figure: set block(spacing: 1.4em)
+    show figure.caption: it => block(width: 100%, align(left, text(9pt, par(justify: false, it.body))))
+    show table: set par(justify: false, leading: 0.5em, spacing: 0.6em)
+    set table(inset: (x: 4pt, y: 3.5pt), align: left)
+    set table.cell(breakable: false)
+    body
+  } else {
+    show figure.caption: it => html.figcaption(it.body)
+    html.html(lang: "en", {
+      html.head({
+        html.meta(charset: "utf-8")
+        html.meta(name: "viewport", content: "width=device-width, initial-scale=1")
+        html.link(rel: "icon", href: "data:,")
+        html.title(name)
+        html.style(read("page.css") + read("report.css"))
+      })
+      html.body(body)
+    })
+  }
+}
+
+#let small(body) = if on-paper { text(0.9em, grey, body) } else { html.small(body) }
+
+// A `lead` stays on the page of what follows it.
+#let quiet(body, lead: false) = if on-paper {
+  block(sticky: lead, text(9pt, grey, body))
+} else { html.p(class: "quiet", body) }
+
+#let abstract(body) = if on-paper { pad(x: 8mm, y: 2mm, text(10pt, body)) } else {
+  html.div(class: "abstract", par(body))
+}
+
+#let notice(body, failed: false) = if on-paper {
+  let colour = rgb(if failed { "#c0392b" } else { "#4a8f50" })
+  block(width: 100%, inset: 8pt, fill: colour.lighten(92%), stroke: (left: 3pt + colour), body)
+} else { html.div(class: if failed { "box failed" } else { "box" }, body) }
+
+// Its kind is a verdict, or "rejected".
+#let badge(kind, words) = {
+  let (sign, colour) = (
+    agrees: ("✓ ", "#dff0e0"),
+    differs: ("✗ ", "#fbdcd2"),
+    inconclusive: ("? ", "#ececec"),
+    rejected: ("", "#e3ecf6"),
+  ).at(kind)
+  if on-paper {
+    let said = strong(sign.replace(" ", "\u{a0}") + words.replace(" ", "\u{a0}"))
+    box(fill: rgb(colour), inset: (x: 2.5pt), outset: (y: 2pt), radius: 2pt, said)
+  } else { html.span(class: "verdict", style: "background: " + colour, sign + words) }
+}
+
+// The `widths` are for paper, and the `class` is for the page. A table may have no `titles`.
+#let tabular(class, widths, titles, rows, size: 9pt) = {
+  let header = if titles != () { (table.header(..titles.map(strong)),) } else { () }
+  if on-paper {
+    set text(size)
+    let rule(_, y) = (bottom: if y < header.len() { 0.6pt + black } else { 0.3pt + luma(190) })
+    align(center, table(columns: widths, stroke: rule, ..header, ..rows.flatten()))
+  } else {
+    html.div(class: "scroll " + class, table(columns: widths.len(), ..header, ..rows.flatten()))
+  }
+}
+
+#let numbers(titles, rows) = {
+  let whole = tabular("numbers", (auto,) * titles.len(), titles, rows)
+  if on-paper { block(width: 100%, breakable: false, whole) } else { whole }
+}
+
+// A reader of the page can unfold this. Paper leaves it out.
+#let folded(summary, body, open: false) = if not on-paper {
+  html.details(open: open, html.summary(summary) + body)
+}
+
+#let picture(name, inches, alt) = {
+  let (width, height) = inches.map(each => each * 1in)
+  let (scale, widest, tallest) = if on-paper { (0.72, 168mm, 190mm) } else { (1.125, 9in, 10in) }
+  let shown = width * calc.min(scale, widest / width, tallest / height)
+  image(name + "." + facts.figures_as, width: shown, alt: alt)
+}
+
+// A browser may have no font for mathematics, so the page gets a drawing.
+#let formula(body, alt) = {
+  let whole = math.equation(block: true, alt: alt, body)
+  if on-paper { whole } else {
+    html.div(class: "formula", role: "img", aria-label: alt, html.frame(whole))
+  }
+}
