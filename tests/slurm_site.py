@@ -13,10 +13,17 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+
+import pytest
 
 PROGRAMS = "unshare", "nsenter", "ip", "munged", "slurmctld", "slurmd", "sbatch"
 FOR_ACCOUNTING = "slurmdbd", "mariadbd", "mariadb-install-db"
+
+needs_plugin = pytest.mark.skipif(
+    not find_spec("snakemake_executor_plugin_slurm"), reason="Intel Macs get no SLURM plugin"
+)
 
 # getaddrinfo offers IPv4 only if some address is not 127.0.0.1. Each later line of the shell's
 # input is a command, and the end of its input ends all that it has started.

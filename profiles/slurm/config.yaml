@@ -7,8 +7,7 @@ latency-wait: 60
 retries: 1
 keep-going: true
 slurm-jobname-prefix: vbhmm
-# It needs no accounting, and the plugin does not know sacct's word for a cancelled job. Where
-# squeue forgets jobs too soon, the workflow takes sacct.
+# src/vbhmm/replication/slurm.py asks squeue how the jobs stand, every so many seconds.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 10
 # With sbatch --wrap, a second shell would expand what is special in a path.

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from slurm_site import needs_plugin
 
 from vbhmm import load
 from vbhmm.cli.replication import _is_ours
@@ -35,6 +36,7 @@ def test_a_profile_of_the_user_comes_before_the_shipped_one(fresh, here, way):
     assert "quadrature" in output and "render_report" not in output
 
 
+@needs_plugin
 def test_a_folder_that_is_no_profile_does_not_hide_the_shipped_one(fresh, here):
     (here / "slurm").mkdir()
     output = fresh.replicate("--config", "smoke", "--profile", "slurm", "--", "-n", cwd=here)

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 import slurm_site
 from conftest import Checkout, output_of
-from slurm_site import wait_until
+from slurm_site import needs_plugin, wait_until
 from test_docs import DOCS, blocks
 
 from vbhmm.common.checks import MAX_BYTES
@@ -79,11 +79,12 @@ def test_with_accounting_a_run_follows_its_jobs_though_the_queue_forgets_them(aw
 
 
 def test_a_site_that_tells_nothing_of_ended_jobs_is_refused_at_once(awkward, site_for):
-    site = site_for(awkward, MinJobAge=60)
+    site = site_for(awkward, MinJobAge=30)
     output = output_of(start(awkward, *SLURM), succeeds=False)
-    assert "MinJobAge of 200 seconds or more, not 60" in output and not site.jobs()
+    assert "MinJobAge of 60 seconds or more, not 30" in output and not site.jobs()
 
 
+@needs_plugin
 def test_a_machine_without_slurm_is_refused_at_once(fresh):
     fresh.environment["PATH"] = str(fresh.folder / "bin")
     (fresh.folder / "bin").mkdir()
@@ -108,6 +109,24 @@ def test_a_job_that_exceeds_its_time_gets_twice_as_much(awkward, site_for):
     assert job["time"] == "4:00:00" and megabytes * 2**20 > 1.25 * MAX_BYTES
     assert asked(site, "dataset")[1:] == [("COMPLETED", "1", "8:00:00", f"{2 * megabytes}M")]
     assert (awkward.folder / "my run" / "datasets" / "songs" / "summary.html").exists()
+
+
+def test_a_job_that_is_preempted_and_one_that_somebody_cancels_are_tried_again(awkward, site_for):
+    partitions = "main Nodes=node Default=YES\nPartitionName=short Nodes=node PriorityTier=2"
+    preemption = {"PreemptType": "preempt/partition_prio", "PreemptMode": "CANCEL"}
+    site = site_for(awkward, accounting=True, MinJobAge=2, PartitionName=partitions, **preemption)
+    site.brake.touch()
+    process = start(awkward, *SLURM, "--until", "fit_1")
+    wait_until(lambda: site.jobs("RUNNING"))
+    urgent = "--partition=short", "--cpus-per-task=2", "--output=/dev/null", "--wrap=true"
+    site.ask("sbatch", *urgent)
+    wait_until(lambda: [job for job in site.jobs("RUNNING") if job["partition"] == "short"])
+    site.brake.unlink()
+    (fit,) = wait_until(lambda: [job for job in site.jobs() if "fit" in job["rule"]])
+    site.ask("scancel", fit["id"])
+    output = output_of(process)
+    assert "ended as PREEMPTED" in output and "ended as CANCELLED" in output
+    assert len(arrays_of(awkward.folder / "my run")) == 3
 
 
 def test_ctrl_c_cancels_running_and_pending_jobs(awkward, site_for):

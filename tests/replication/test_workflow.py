@@ -3,11 +3,13 @@ import os
 import re
 import signal
 import time
+from importlib.metadata import version
 
 import nbformat
 import pypdf
 import pytest
 import yaml
+from slurm_site import needs_plugin
 
 from vbhmm.replication.stored.schemas import tables_of as table_names
 from vbhmm.replication.stored.tables import Run
@@ -86,6 +88,7 @@ def test_the_cluster_executor_gives_the_same_tables(smoke, awkward):
     assert (awkward.run / "manifest.json").is_file()
 
 
+@needs_plugin
 def test_the_full_config_plans_on_slurm(fresh):
     jobs = fresh.pending("--profile", "profiles/slurm", config="config/full.yaml")
     assert 1113 / 12 <= jobs["fit"] < 1113 / 8
@@ -97,6 +100,8 @@ def test_the_full_config_plans_on_slurm(fresh):
         ("src/vbhmm/optimize/steps.py", "fit", "sample"),
         ("src/vbhmm/replication/experiments/sampling.py", "sample", "equivalence"),
         ("src/vbhmm/display/style.py", "figures", "slopes"),
+        ("workflow/scripts/fit.py", "fit", "sample"),
+        ("src/vbhmm/replication/report/article/style.typ", "render_report", "figures"),
         ("notebooks/1-tour.ipynb", "render_notebook", "figures"),
     ],
 )
@@ -107,6 +112,24 @@ def test_editing_code_reruns_what_depends_on_it(smoke, tmp_path, edited, rerun, 
     jobs = checkout.pending()
     assert rerun in jobs and kept not in jobs
     assert kept in checkout.pending("--forceall")
+
+
+def test_new_dates_on_all_of_the_code_rerun_nothing(smoke, tmp_path):
+    checkout = smoke.copy(tmp_path / "copy")
+    for name in ("src", "workflow", "config", "docs", "notebooks", "results/reference"):
+        for path in (checkout.folder / name).rglob("*"):
+            path.touch()
+    assert checkout.pending() == {}
+
+
+def test_a_new_numba_reruns_what_uses_it(smoke, tmp_path):
+    checkout = smoke.copy(tmp_path / "copy")
+    record = json.loads(min(checkout.run.glob("provenance/fit.*.json")).read_text())
+    assert record["code"]["libraries"]["numba"] == version("numba")
+    (newer := checkout.folder / "src" / "numba-9.0.dist-info").mkdir()  # first on the path
+    (newer / "METADATA").write_text("Name: numba\nVersion: 9.0\n")
+    jobs = checkout.pending()
+    assert "fit" in jobs and "seal" in jobs
 
 
 def test_adding_a_cell_runs_that_cell_and_the_summaries(smoke, tmp_path):
@@ -140,7 +163,7 @@ def test_a_failed_check_fails_the_run_and_shows_in_the_report(smoke, tmp_path):
     checkout = smoke.copy(tmp_path / "copy")
     with open(checkout.run / "figures" / "overview.pdf", "ab") as file:
         file.write(b" ")
-    assert "figures/overview.pdf: edited" in checkout.snakemake(succeeds=False)
+    assert "figures/overview.pdf: edited" in checkout.snakemake(succeeds=False).splitlines()[-2]
     assert "The artifact check failed" in (checkout.run / "report.html").read_text("utf-8")
     assert json.loads((checkout.run / "manifest.json").read_text())["artifacts"]
 
@@ -155,7 +178,7 @@ def test_a_config_with_its_own_cells_runs_only_those_and_their_report(fresh):
     }
     fresh.snakemake(config="mine.yaml")
     page = (fresh.folder / "results" / "mine" / "report.html").read_text("utf-8")
-    assert "&lt;b&gt;R&amp;D" in page and "Boltzmann chain is an HMM" not in page
+    assert "&lt;b>R&amp;D" in page and "Boltzmann chain is an HMM" not in page
     assert "notebooks/" not in page and "random-truths" not in page
 
 
@@ -163,7 +186,7 @@ def test_the_article_is_a_pdf_too_and_the_notebooks_keep_their_outputs(smoke):
     pages = pypdf.PdfReader(smoke.run / "report.pdf").pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
     assert "slopes.csv from rule slopes" in text and "K₀" in text
-    assert sum(len(page.images) for page in pages) >= 10
+    assert sum(len(page["/Resources"].get("/XObject", ())) for page in pages) >= 10  # the figures
     notebook = nbformat.read(smoke.run / "notebooks" / "4-boltzmann-chains.ipynb", as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all(cell.outputs for cell in code) and "image/png" in str(code)

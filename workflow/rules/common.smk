@@ -1,6 +1,5 @@
 import atexit
 import compileall
-import fcntl
 import json
 import os
 import shlex
@@ -10,10 +9,10 @@ from pathlib import Path
 
 from vbhmm.common.collector import collect_seldom
 from vbhmm.common.errors import InputError
-from vbhmm.replication import slurm
+from vbhmm.replication import failures, slurm
 from vbhmm.replication.plan.config import resolve
 from vbhmm.replication.plan.typed import read_yaml
-from vbhmm.replication.resources import PACKAGE
+from vbhmm.replication.resources import PACKAGE, require_posix
 from vbhmm.replication.stored.schemas import JUDGED_TABLES, RULE_OF, SCHEMA_FILE, tables_of
 from vbhmm.replication.artifact.provenance import FORCED, code_of
 
@@ -30,6 +29,7 @@ settings = dict(config)
 in_run_folder = settings.pop("in_run_folder", False)
 CONFIG_FILE = Path(workflow.configfiles[-1]) if workflow.configfiles else None
 try:
+    require_posix()
     # Snakemake has read them already, but without a word on what YAML changed or dropped.
     for file in workflow.configfiles:
         read_yaml(Path(file))
@@ -102,6 +102,8 @@ report: "../captions/workflow.rst"
 
 def locked(file):
     """The system releases this lock when the process ends, however it ends."""
+    import fcntl  # Windows has none, and must get as far as require_posix
+
     lock = open(file, "a+")
     try:
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -118,9 +120,9 @@ def watch_slurm(lock):
     slurm.require_none_left(lock.read())
     lock.truncate(0)
     if workflow.executor_plugin.name == "slurm":
-        own, name = workflow.executor_settings, workflow.scheduler._executor.run_uuid
-        interval = own.init_seconds_before_status_checks
-        own.status_command = slurm.status_command(own.status_command, interval)
+        executor = workflow.scheduler._executor
+        slurm.Watch(executor, workflow.executor_settings.init_seconds_before_status_checks)
+        name = executor.run_uuid
         print(name, end="", file=lock, flush=True)
         if not workflow.remote_execution_settings.immediate_submit:
             atexit.register(slurm.cancel, name)
@@ -137,3 +139,10 @@ onstart:
         os.environ[FORCED] = "1"
     # Containers often set PYTHONDONTWRITEBYTECODE, and each job would then compile the package.
     compileall.compile_dir(PACKAGE, quiet=2)
+
+
+onerror:
+    # Snakemake has more to say after this, and the causes must come last.
+    began, failed = (RUN / ".lock").stat().st_mtime, workflow.scheduler.failed
+    causes = [cause for job in failed for cause in failures.causes(job.log, began)]
+    atexit.register(failures.say_last, sorted(causes), [Path(file).resolve() for file in log])

@@ -2,10 +2,13 @@ import sys
 from pathlib import Path
 
 from vbhmm.replication.artifact.provenance import read_json
+from vbhmm.replication.failures import add_cause
 
 problems = read_json(snakemake.input[0])["outcome"]["problems"]
 if problems:
     listed = "\n".join(f"  {artifact}: {problem}" for artifact, problem in problems)
-    sys.exit(f"The artifact check failed:\n{listed}\nDelete an edited file to have it made again.")
+    remedy = "Delete an edited file to have it made again."
+    add_cause(snakemake.log[0], f"The artifact check failed:\n{listed}\n{remedy}")
+    sys.exit(1)
 report = Path(snakemake.input[0]).with_name("report.html").resolve()
 print(f"The artifact check passed. Open {report}", file=sys.stderr)

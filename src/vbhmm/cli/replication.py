@@ -9,7 +9,7 @@ from typing import Any
 
 from vbhmm.cli.supervision import supervised
 from vbhmm.common.errors import InputError
-from vbhmm.replication.resources import PROJECT
+from vbhmm.replication.resources import PROJECT, require_posix
 
 _LISTED_PROBLEMS = 40
 
@@ -42,6 +42,7 @@ def add_commands(commands: Any) -> None:
 def replicate(options: Namespace) -> int:
     from vbhmm.replication.plan.config import read_config
 
+    require_posix()
     file = options.config or Path("default")
     shipped = PROJECT / "config" / f"{file}.yaml"
     file = (shipped if not file.is_file() and shipped.is_file() else file).resolve()

@@ -6,15 +6,15 @@ import json
 import os
 import re
 import time
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 from vbhmm.common.collector import collect_seldom
+from vbhmm.replication.failures import logged
 from vbhmm.replication.resources import PACKAGE, PROJECT
 
 FORCED = "VBHMM_FORCED"  # the workflow sets this variable if it was told to run jobs again
@@ -23,7 +23,11 @@ _IMPORT = re.compile(
     r"^ *(from [\w.]+ import (?:\([^)]*\)|.*)|import [\w.]+(?= as |,| *#|$).*)", re.M
 )
 # Their versions are part of the code of every job that imports them.
-_LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib", "seaborn", "typst")
+_LIBRARIES = (
+    *("numpy", "scipy", "numba", "llvmlite", "pandas", "matplotlib", "seaborn"),
+    *("charset_normalizer", "narwhals", "python_calamine"),
+    *("jinja2", "latex2mathml", "mistune", "nbconvert", "typst"),
+)
 _version = cache(version)
 
 
@@ -124,16 +128,13 @@ class _Task(NamedTuple):
         return all(stored.get(key) == value for key, value in wanted.items())
 
     @contextmanager
-    def running(self, log: TextIO, optional: Iterable[Path] = ()) -> Iterator[None]:
+    def running(self, log: str, optional: Iterable[Path] = ()) -> Iterator[None]:
         collect_seldom()
         described, began = self._described(), time.perf_counter()
-        try:
-            yield
-        except Exception:
-            traceback.print_exc(file=log)
-            raise
+        yield
         seconds = round(time.perf_counter() - began, 2)
-        print(f"{Path(self.record).stem} finished in {seconds} s", file=log, flush=True)
+        with open(log, "a", encoding="utf-8") as file:
+            print(f"{Path(self.record).stem} finished in {seconds} s", file=file)
         outputs = self._hashes([*self.outputs, *optional])
         write_json(self.record, described | {"outputs": outputs, "seconds": seconds})
 
@@ -146,10 +147,8 @@ def recorded(snakemake: Any, optional: Iterable[Path] = ()) -> Iterator[Any]:
     """
     config, code = (json.loads(snakemake.params.get(key, "null")) for key in ("config", "code"))
     files = list(snakemake.input), list(snakemake.output), snakemake.output.record
-    with (
-        open(snakemake.log[0], "w", encoding="utf-8") as log,
-        _Task(snakemake.rule, config, code, *files).running(log, optional),
-    ):
+    log = snakemake.log[0]
+    with logged(log), _Task(snakemake.rule, config, code, *files).running(log, optional):
         yield config
 
 
@@ -160,7 +159,7 @@ def run_pack(snakemake: Any, work: Callable[[Any, str], None]) -> None:
     """
     rule, code = snakemake.rule.partition("_")[0], json.loads(snakemake.params.code)
     configs, outputs = json.loads(snakemake.params.config), snakemake.output
-    with open(snakemake.log[0], "w", encoding="utf-8") as log:
+    with logged(log := snakemake.log[0]):
         for config, output, record in zip(configs, outputs.files, outputs.records, strict=True):
             task = _Task(rule, config, code, list(snakemake.input), [output], record)
             if os.environ.get(FORCED) or not task.is_current():
