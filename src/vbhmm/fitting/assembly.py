@@ -23,7 +23,7 @@ def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
     priors, fit = problem.priors.for_logits() if problem.design else problem.priors, result.fit
     mixture = result.mixture or Mixture(np.ones((1, 1)), [Cluster.shared(fit.counts)])
     chosen = [priors.chosen(each.pooled()) for each in mixture.clusters]
-    prior = [each for each, _ in chosen]
+    prior = [priors.endings.with_exceptions(each) for each, _ in chosen]
     if problem.start is None:
         mixture, prior = _in_order(mixture, prior, priors)
     clusters, sizes = mixture.clusters, tuple(each.size for each in mixture.clusters)

@@ -111,13 +111,24 @@ def pose(
         warn(f"a {FULL} covariance was not tried, as it would need too much memory")
         del tried[0]
     paid = float(np.log(len(tried)))
-    return [_pose(settings, plain, each, paid, groups, states, init) for each in tried]
+    design = Design.for_data(plain) if plain.transition_covariates else None
+    return [_pose(settings, plain, each, design, paid, groups, states, init) for each in tried]
+
+
+def pose_again(
+    model: Posterior, settings: Settings, coded: Sequences, states: Sequences | None
+) -> Problem:
+    """Pose a descent from this model that keeps its scales and the levels of its covariates."""
+    emissions, logits = model.parameters.emissions, model.parameters.logits
+    design = logits.design if logits else None
+    return _pose(settings, coded, emissions, design, 0.0, None, states, model)
 
 
 def _pose(
     settings: Settings,
     plain: Sequences,
     emissions: Emissions,
+    design: Design | None,
     paid: float,
     groups: GroupsLike,
     states: SequencesLike | None,
@@ -152,7 +163,6 @@ def _pose(
     sequences = plain if known is None else labelled(plain, known)
     limits.check(sequences, priors, largest)
 
-    design = Design.for_data(plain) if plain.transition_covariates else None
     if design:
         _refuse_with_covariates(priors, fixed, groups is not None or bool(plain.groups))
         check_memory(largest * (n_clusters or 1), design.distinct_rows(plain).rows)

@@ -13,9 +13,13 @@ from vbhmm.search.search import Search
 class Result(NamedTuple):
     fit: Fit
     by_size: dict[int, float]  # the lowest free energy that the search found for each
-    by_full_size: dict[int, float]  # those of them in which no state is empty
+    by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
     mixture: Mixture | None = None  # with clusters or groups; it then has the counts
     by_clusters: dict[int, float] | None = None
+
+
+def _n_inactive(counts: Counts) -> int:
+    return len(counts.start) - len(moves.active_states(counts))
 
 
 class Strategy:
@@ -81,7 +85,8 @@ class Strategy:
     def _result(self, fit: Fit) -> Result:
         least, fits = self.search.priors.least_size, self.search.best.items()
         by_size = {size: each.free_energy for size, each in fits if size >= least}
-        full = [size for size, each in fits if size in by_size and each.counts.uses_all_states()]
+        spare = _n_inactive(fit.counts)
+        full = [k for k, each in fits if k in by_size and _n_inactive(each.counts) <= spare]
         return Result(fit, by_size, {size: by_size[size] for size in full})
 
     def needs_check(self) -> bool:
