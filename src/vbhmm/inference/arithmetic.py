@@ -22,6 +22,7 @@ from vbhmm.common.arrays import (
     log_normalise,
 )
 
+WILD = 1e5  # nats; a log-weight beyond this rounds away too much of those that it is added to
 _TINY = 1e-300  # stands in for a zero divisor, whose dividend is zero as well
 _LOG_SAFE = np.log(SAFE_MINIMUM)
 _MOST_UNSCALED_STEPS = 16  # rescaling then takes a negligible share of the time
@@ -74,14 +75,13 @@ class Scaled:
         """Σᵢ α(i) a(i, j)."""
         return self._incoming @ filtered
 
-    def observe(self, predicted: Floats, codes: Ints) -> Floats:
-        """α(j) b(j, outcome)."""
+    def observe(self, predicted: Floats, codes: Ints) -> tuple[Floats, Floats | None]:
+        """α(j) b(j, outcome), and the log of any factor that was taken out of it."""
         emitted = self._emission.take(codes, axis=-1)
         if self._is_lazy:
             np.exp(emitted, out=emitted)
-        return np.multiply(
-            predicted, emitted, out=emitted if emitted.shape == predicted.shape else None
-        )
+        out = emitted if emitted.shape == predicted.shape else None
+        return np.multiply(predicted, emitted, out=out), None
 
     def rescale(self, message: Floats) -> tuple[Floats, Floats]:
         """Normalise in place. Also returns the log of the normaliser."""
@@ -124,6 +124,7 @@ class Logarithmic:
     def __init__(self, log_transition: Floats, log_emission: Floats) -> None:
         self._transition = log_transition
         self._emission = log_emission
+        self._is_wild = span_of(log_emission)[0] > WILD
 
     def from_log(self, log_message: Floats) -> Floats:
         return log_message
@@ -137,8 +138,15 @@ class Logarithmic:
     def predict(self, filtered: Floats) -> Floats:
         return log_matmul(self._transition.swapaxes(-1, -2), filtered)
 
-    def observe(self, predicted: Floats, codes: Ints) -> Floats:
-        return predicted + self._emission.take(codes, axis=-1)
+    def observe(self, predicted: Floats, codes: Ints) -> tuple[Floats, Floats | None]:
+        emitted = self._emission.take(codes, axis=-1)
+        if not self._is_wild:
+            return predicted + emitted, None
+        # The two terms of the best state are taken out apart, so that neither absorbs the other.
+        both = np.broadcast_arrays(predicted, emitted)
+        best = np.add(*both).argmax(axis=-2, keepdims=True)
+        before, own = (finite_or_zero(np.take_along_axis(each, best, -2)) for each in both)
+        return (predicted - before) + (emitted - own), (before + own)[..., 0, :]
 
     def rescale(self, message: Floats) -> tuple[Floats, Floats]:
         return log_normalise(message, axis=-2)
@@ -152,7 +160,8 @@ class Logarithmic:
 
     def origins(self, filtered: Floats) -> Floats:
         joint = filtered[..., :, None, :] + self._transition[..., None]
-        return np.exp(log_normalise(joint, axis=-3)[0])
+        shares = np.exp(joint - finite_or_zero(joint.max(axis=-3, keepdims=True)))
+        return shares / np.maximum(shares.sum(axis=-3, keepdims=True), _TINY)
 
 
 Arithmetic = Scaled | Logarithmic

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.inference.jit import inlined, jit
+from vbhmm.inference.arithmetic import WILD
+from vbhmm.inference.jit import in_order, inlined, jit
 
 _RESCALE_BEYOND = 1e30  # a message's sum stays within this factor of 1
-_LOG_UNDERFLOW, _LOWEST = -746.0, -1e300
+_LOG_UNDERFLOW = -746.0
 _STEPS_TO_A_SHIFT = 64  # of Viterbi's scores back to zero, so that their rounding stays small
 _FEWEST_FOR_VECTORS = 12  # states; a running maximum is faster below this, but does not vectorise
 
@@ -43,6 +44,22 @@ class Tallies(NamedTuple):
 @inlined
 def _table(chain: Chain, step: int) -> int:
     return chain.table_of[step] if len(chain.transition) > 1 else 0
+
+
+@in_order
+def _observe(rows: Floats, t: int, weights: Floats, code: np.int64) -> float:
+    """Add `weights[code]` to the log-weights `rows[t]`. Take out the largest sum, and return it.
+
+    Its two terms are taken out apart, so that a wild one costs the others none of their digits.
+    """
+    peak, best = -np.inf, 0
+    for j in range(weights.shape[1]):
+        if rows[t, j] + weights[code, j] > peak:
+            peak, best = rows[t, j] + weights[code, j], j
+    before, own = (rows[t, best], weights[code, best]) if peak > -np.inf else (0.0, 0.0)
+    for j in range(weights.shape[1]):
+        rows[t, j] = (rows[t, j] - before) + (weights[code, j] - own)
+    return peak
 
 
 @jit
@@ -124,16 +141,12 @@ def _filter_logs(chain: Chain, codes: Ints, first: int, rows: Floats) -> float:
     transition, size = chain.transition, len(chain.end)
     terms, log_scale = np.empty(size), 0.0
     for t in range(1, len(rows)):
-        table, peak = _table(chain, first + t), -np.inf
+        table = _table(chain, first + t)
         for j in range(size):
             for i in range(size):
                 terms[i] = rows[t - 1, i] + transition[table, i, j]
-            rows[t, j] = _log_sum(terms) + chain.emission[codes[first + t], j]
-            peak = max(peak, rows[t, j])
-        if peak > -np.inf:
-            log_scale += peak
-            for j in range(size):
-                rows[t, j] -= peak
+            rows[t, j] = _log_sum(terms)
+        log_scale += _observe(rows, t, chain.emission, np.int64(codes[first + t]))
     return log_scale
 
 
@@ -180,7 +193,7 @@ def forward_backward(
     `room` steps are held at once: a longer sequence is filtered a second time on the way back.
     Unless `filtered` is empty, it takes log α of every step, up to a constant.
     """
-    size, longest = len(logs.end), 0
+    size, end, longest = len(logs.end), logs.end[None], 0
     for s in range(len(spans)):
         longest = max(longest, spans[s, 1] - spans[s, 0])
     rows, kept = np.empty((min(longest, room) + 1, size + 1)), np.empty((longest // room + 1, size))
@@ -189,12 +202,12 @@ def forward_backward(
         n_parts, in_logs = max(1, -((first - last) // room)), floor > 1
         while True:
             for j in range(size):
-                rows[0, j] = states[j] = (
-                    logs.start[_table(logs, first), j] + logs.emission[codes[first], j]
-                )
-            total = 0.0
+                rows[0, j] = logs.start[_table(logs, first), j]
+            total = _observe(rows, 0, logs.emission, np.int64(codes[first]))
             if not in_logs:
-                total = _log_sum(states)
+                for j in range(size):
+                    states[j] = rows[0, j]
+                total += _log_sum(states)
                 for j in range(size):
                     if rows[0, j] > -np.inf and states[j] < floor:
                         total = np.nan
@@ -219,7 +232,8 @@ def forward_backward(
             in_logs = True
 
         for j in range(size):
-            states[j] = (own[-1, j] if in_logs else np.log(own[-1, j])) + logs.end[j]
+            states[j] = own[-1, j] if in_logs else np.log(own[-1, j])
+        total += _observe(last_states, s, end, np.int64(0))
         totals[s] = total + _log_sum(states)
         if seen[s] == 0 or totals[s] == -np.inf:
             continue
@@ -243,6 +257,19 @@ def forward_backward(
         for j in range(size):
             tallies.start[_table(logs, first), j] += counts[j]
             tallies.visits[first if tallies.by_step else np.int64(codes[first]), j] += counts[j]
+
+
+@inlined
+def _rescore(logs: Chain, codes: Ints, first: int, rows: Floats, begin: int, last: int) -> None:
+    """Fill these rows of `_best_scores` again with a shift at every step, as a wild value needs."""
+    size = len(logs.end)
+    for t in range(begin, last + 1):
+        table = _table(logs, first + t)
+        for j in range(size):
+            rows[t, j] = -np.inf
+            for i in range(size):
+                rows[t, j] = max(rows[t, j], rows[t - 1, i] + logs.incoming[table, j, i])
+        _observe(rows, t, logs.emission, np.int64(codes[first + t]))
 
 
 @jit
@@ -269,12 +296,15 @@ def _best_scores(logs: Chain, codes: Ints, first: int, rows: Floats) -> None:
                     rows[t, j] = arrival if arrival > rows[t, j] else rows[t, j]
             for j in range(size):
                 rows[t, j] += emission[code, j]
-        if t % _STEPS_TO_A_SHIFT == 0:
-            peak = _LOWEST
+        if t % _STEPS_TO_A_SHIFT == 0 or t == len(rows) - 1:
+            peak = -np.inf
             for j in range(size):
                 peak = max(peak, rows[t, j])
-            for j in range(size):
-                rows[t, j] -= peak
+            if abs(peak) > WILD:
+                _rescore(logs, codes, first, rows, t - (t - 1) % _STEPS_TO_A_SHIFT, t)
+            else:
+                for j in range(size):
+                    rows[t, j] -= peak
 
 
 @jit
@@ -291,7 +321,8 @@ def viterbi(logs: Chain, codes: Ints, spans: Ints, room: int, path: Ints) -> int
         first, last, own = spans[s, 0], spans[s, 1], rows[:1]
         n_parts = max(1, -((first - last) // room))
         for j in range(size):
-            rows[0, j] = logs.start[_table(logs, first), j] + logs.emission[codes[first], j]
+            rows[0, j] = logs.start[_table(logs, first), j]
+        _observe(rows, 0, logs.emission, np.int64(codes[first]))
         for part in range(n_parts):
             for j in range(size):
                 rows[0, j] = kept[part, j] = own[-1, j]

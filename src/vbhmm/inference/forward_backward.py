@@ -19,7 +19,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.passes import Filtered, filtered_blocks
 from vbhmm.inference.patterns import Table
-from vbhmm.inference.recursion import recursed
+from vbhmm.inference.recursion import NoPath, best_path, may_mislead, recursed
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, in_one_batch
 
@@ -195,6 +195,10 @@ def log_filtered(trellis: Trellis, weights: Weights) -> Floats:
 def marginals(trellis: Trellis, weights: Weights) -> Floats:
     """(B, steps, K): P(state at a step | its whole sequence). The trellis must share nothing."""
     weights, (n_models, n_states, _) = levelled(trellis, weights)[0], weights.emission.shape
+    if n_models == 1 and may_mislead(weights):
+        with suppress(NoPath):
+            _, codes, weights = best_path(trellis.wide_codes, trellis.spans, weights)
+            trellis = trellis.recoded(codes)
     result = np.zeros((n_models, trellis.n_steps, n_states))
     for filtered in filtered_blocks(trellis.blocks, weights):
         offsets = trellis.offsets[filtered.block.sequences]

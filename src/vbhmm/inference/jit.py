@@ -100,5 +100,10 @@ def jit(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compiled anew into each call of it, for the arguments that are constants there."""
+    """The function is compiled into each call of it, for the arguments that are constant there."""
     return cast(Function, _njit(forceinline=True)(function))
+
+
+def in_order(function: Function) -> Function:
+    """As `inlined`, for a function whose sums must be taken in the order in which they stand."""
+    return cast(Function, _njit(forceinline=True, fastmath=False)(function))

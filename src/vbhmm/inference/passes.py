@@ -88,8 +88,10 @@ def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool 
     predicted = np.broadcast_to(arithmetic.from_log(log_entry), last.shape)
     log_weight = np.zeros((*batch, n_lanes))
     for step, level in enumerate(block.levels, start=1):
-        filtered = arithmetic.observe(from_parents(predicted, level), level.codes)
+        filtered, taken_out = arithmetic.observe(from_parents(predicted, level), level.codes)
         log_weight = from_parents(log_weight, level)
+        if taken_out is not None:
+            log_weight = log_weight + taken_out
         if step % arithmetic.rescale_every == 0:
             filtered, log_scale = arithmetic.rescale(filtered)
             log_weight = log_weight + log_scale

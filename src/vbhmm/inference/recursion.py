@@ -9,7 +9,7 @@ from vbhmm.common.signals import checkpoint
 from vbhmm.common.threads import Threads
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference import memory
-from vbhmm.inference.arithmetic import span_of
+from vbhmm.inference.arithmetic import WILD, span_of
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis, spans_of
 from vbhmm.inference.weights import Weights
@@ -132,13 +132,44 @@ def counted_in_batch(
 
 def viterbi(data: Sequences, weights: Weights) -> Ints:
     """The best state at every step of the data, under the first model."""
+    spans = spans_of(data.offsets, data.lengths)
+    return best_path(data.codes.astype(np.uint32), spans, weights)[0]
+
+
+def may_mislead(weights: Weights) -> bool:
+    """Whether a wild value could favour a state that the rest of its sequence rules out."""
+    moves = weights.transition.min(), 0.0 if weights.end is None else weights.end.min()
+    return min(moves) < -WILD and span_of(weights.emission)[0] > WILD
+
+
+def best_path(codes: Ints, spans: Ints, weights: Weights) -> tuple[Ints, Ints, Weights]:
+    """Return the first model's best path, and codes and weights in which no wild value misleads.
+
+    Where moves are forbidden, a wild value may favour a state that later proves a dead end. All
+    other states then lie so far behind that their scores have no digits left for ordinary steps.
+    But the path is right at the wild step itself. So that step gets an outcome of its own, which
+    forbids the dead end, and the path is sought again.
+    """
     from vbhmm.inference import compiled
 
-    path, room = np.empty(len(data.codes), np.intp), _room(weights.start.shape[-1])
-    codes, spans = data.codes.astype(np.uint32), spans_of(data.offsets, data.lengths)
-    if (dead := compiled.viterbi(_chain(weights, 0), codes, spans, room, path)) >= 0:
-        raise NoPath(dead)
-    return path
+    weights = weights.models(slice(1))
+    path, room = np.empty(len(codes), np.intp), _room(weights.start.shape[-1])
+    while True:
+        if (dead := compiled.viterbi(_chain(weights, 0), codes, spans, room, path)) >= 0:
+            raise NoPath(dead)
+        if not may_mislead(weights):
+            return path, codes, weights
+        emission = weights.emission[0]
+        taken = emission[path, codes]
+        behind = emission.max(axis=0)[codes] - taken
+        if behind.max() <= WILD:
+            return path, codes, weights
+        # The wildest come first, as the path may be wrong at those that they have absorbed.
+        steps = np.flatnonzero(behind > max(WILD, behind.max() / WILD))
+        own, codes = emission[:, codes[steps]], codes.copy()
+        own[own - taken[steps] > WILD] = -np.inf
+        codes[steps] = emission.shape[1] + np.arange(len(steps))
+        weights = weights._replace(emission=np.hstack([emission, own])[None])
 
 
 def _room(n_states: int) -> int:

@@ -5,6 +5,7 @@ first, so the lanes still running are a prefix and nothing is padded. Lanes with
 share its nodes. Sequences with too few others beside them are loners, for the compiled recursion.
 """
 
+from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -79,6 +80,12 @@ class Trellis:
     @classmethod
     def under(cls, weights: Weights, data: Sequences, share: bool = True) -> "Trellis":
         return cls(data, share, vary=weights.table_of is not None)
+
+    def recoded(self, codes: Ints) -> "Trellis":
+        """Return these sequences with other `wide_codes`, all for the compiled recursion."""
+        other = copy(self)
+        other.wide_codes, other.blocks, other.loners = codes, [], np.arange(len(self.counts))
+        return other
 
     @cached_property
     def all_in_lanes(self) -> list[Block]:
