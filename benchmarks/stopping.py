@@ -5,7 +5,7 @@ uv run python benchmarks/stopping.py [N_TRIALS]
 Each trial refits the river into a folder that holds a fit, and sends one signal at a random moment
 of one phase. The trials of a phase take SIGINT, SIGTERM and SIGHUP in turn. The phase "compiling"
 starts with an empty cache. A trial is right if the command exits with the signal's code and the
-earlier fit is untouched, or if the fit was already moving into place and the code is 0.
+earlier fit is untouched, or if the last result had already been written and the code is 0.
 """
 
 import os
@@ -32,7 +32,6 @@ PHASES = {
     "drawing and finishing": ("drawing", None),
 }
 ENDS = "stopped", "finished", "lost", "failed", "harmed"
-TOO_LATE = 2.0  # seconds; a fit that ends in order later than this after the signal has lost it
 
 
 def start(out, cache, *options):
@@ -79,16 +78,16 @@ def trial(earlier, cache, phase, delay, number):
                 next(line for line in process.stderr if first in line)
             time.sleep(delay)
             process.send_signal(number)
-            sent = time.monotonic()
+            sent = time.time()
             try:
                 process.communicate(timeout=120)
             except subprocess.TimeoutExpired:
                 process.kill()
-        code, seconds = process.returncode, time.monotonic() - sent
+        code, seconds = process.returncode, time.time() - sent
         if code in (128 + number, -number):
             return "stopped" if contents(out) == contents(earlier) else "harmed", seconds
         if code == 0:
-            return "finished" if seconds < TOO_LATE else "lost", seconds
+            return "finished" if (out / "summary.html").stat().st_mtime < sent else "lost", seconds
         return "failed", seconds
 
 

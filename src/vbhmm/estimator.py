@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.common.scikit_learn import ForScikitLearn, ignoring_targets, not_fitted
 from vbhmm.common.signals import reliable_ctrl_c
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
@@ -26,15 +27,8 @@ from vbhmm.posterior.model import Posterior, correct_if_quick
 from vbhmm.posterior.priors import auto_gain, priors_by_argument
 from vbhmm.posterior.settings import Settings
 
-if TYPE_CHECKING:
-    from sklearn.utils import Tags
-
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
-
-
-class NotFittedError(ValueError, AttributeError):
-    """As scikit-learn's: a ValueError that `hasattr` understands."""
 
 
 def _attribute(of: Callable[[Posterior], _Value]) -> _Value:
@@ -51,7 +45,7 @@ def _method(
     return method
 
 
-class VBHMM:
+class VBHMM(ForScikitLearn):
     """A hidden Markov model fitted by variational Bayes, with a search for the global optimum.
 
     Parameters
@@ -150,6 +144,7 @@ class VBHMM:
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @ignoring_targets
     def fit(
         self,
         data: SequencesLike,
@@ -210,6 +205,7 @@ class VBHMM:
             search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self
 
+    @ignoring_targets
     def partial_fit(
         self,
         data: SequencesLike,
@@ -283,7 +279,7 @@ class VBHMM:
     differing_rows_ = _attribute(lambda own: own.differing_rows)
 
     log_prob = _method(Posterior.log_prob)
-    score = _method(Posterior.score)
+    score = ignoring_targets(_method(Posterior.score))
     decode = _method(Posterior.decode)
     state_probabilities = _method(Posterior.state_probabilities)
     filter = _method(Posterior.filter)
@@ -381,17 +377,11 @@ class VBHMM:
     def __sklearn_is_fitted__(self) -> bool:
         return "posterior_" in vars(self)
 
-    def __sklearn_tags__(self) -> "Tags":
-        from sklearn.utils import InputTags, Tags, TargetTags  # only scikit-learn asks
-
-        accepts = InputTags(one_d_array=True, categorical=True, string=True, allow_nan=True)
-        return Tags("density_estimator", TargetTags(required=False), input_tags=accepts)
-
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
             if name.endswith("_") and not name.startswith("_") and "posterior_" not in vars(self):
-                raise NotFittedError(f"the model has no {name} yet: call fit first")
+                raise not_fitted(f"the model has no {name} yet: call fit first")
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
