@@ -54,7 +54,7 @@ def draw_densities(
         is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
         on_axis = np.log if is_log else np.asarray
         edges = _edges(on_axis(values), family.support.is_whole)
-        edges = np.exp(edges) if is_log else edges
+        edges = np.exp(edges) if is_log else edges.clip(0 if _is_amount(family) else -np.inf)
         axes.set_xscale("log" if is_log else "linear")
         if n_far := int(((values < edges[0]) | (values > edges[-1])).sum()):
             left_out.append(f"{n_far:,} far {'values' if n_far > 1 else 'value'}")

@@ -8,12 +8,16 @@ from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from vbhmm.common.arrays import Floats, Ints, finite_or_zero, normalise
+from vbhmm.data.sequences import Sequences
 from vbhmm.display.style import BLUE, literal_theme, series_styles
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots.legends import StateNames, SymbolNames, blank, label, of_states, of_symbols
+from vbhmm.plots.ranges import Range, range_of
 from vbhmm.posterior.model import Posterior
 
 _MOST_SYMBOLS, _MOST_ANNOTATED, _MOST_PANELS, _MOST_GROUPS = 40, 12, 8, 7
+# A title, a row for each state, and the labels of the symbols or the range of the numbers.
+_Panel = tuple[str, Floats, list[str] | Range]
 
 
 def is_mark(alphabet: tuple[Any, ...]) -> bool:
@@ -21,14 +25,13 @@ def is_mark(alphabet: tuple[Any, ...]) -> bool:
     return [str(symbol).lower() for symbol in alphabet] in (["0", "1"], ["false", "true"])
 
 
-@literal_theme()
 def emission_heatmap(
     model: Model, *, state_names: StateNames = None, symbol_names: SymbolNames = None
 ) -> Figure:
     """What each state emits, with a panel for each channel.
 
     It shows the 40 most frequent symbols. Numbers show as the mean, with one standard deviation on
-    each side.
+    each side as far as their kind allows.
 
     Parameters
     ----------
@@ -49,7 +52,14 @@ def emission_heatmap(
     >>> data = [list("aaaaaabbbbbb")] * 20
     >>> plots.emission_heatmap(VBHMM(2).fit(data)).savefig("figure.pdf")
     """
-    model = posterior_of(model)
+    return draw_emissions(posterior_of(model), None, state_names, symbol_names)
+
+
+@literal_theme()
+def draw_emissions(
+    model: Posterior, data: Sequences | None, state_names: StateNames, symbol_names: SymbolNames
+) -> Figure:
+    """Draw `emission_heatmap`, with the bars also kept to the range that any `data` show."""
     state_labels = of_states(model, state_names)
     margin = 0.07 * max(map(len, state_labels))
     if not model.channels:
@@ -63,21 +73,24 @@ def emission_heatmap(
         axes.set(ylabel="state", xlabel="symbol" + _omitted(len(model.alphabet) - len(shown)))
         return figure
 
-    panels, hidden = _panels(model, symbol_names)
-    widths = [2.2 if labels is None else 0.3 + _heatmap_width(len(labels)) for *_, labels in panels]
-    longest = max(len(text) for *_, labels in panels for text in labels or [""])
+    panels, hidden = _panels(model, data, symbol_names)
+    widths = [2.2 if isinstance(x, Range) else 0.3 + _heatmap_width(len(x)) for *_, x in panels]
+    longest = max((len(text) for *_, x in panels if isinstance(x, list) for text in x), default=0)
     size = 0.7 + margin + sum(widths), 1.3 + 0.3 * model.n_states + 0.06 * longest
     figure = Figure(figsize=size, layout="constrained")
     row = figure.subplots(1, len(panels), width_ratios=widths, squeeze=False)[0]
     states = np.arange(model.n_states) + 0.5
-    for axes, (title, values, names) in zip(row, panels, strict=True):
-        if names is None:
-            axes.errorbar(values[:, 0], states, xerr=values[:, 1], fmt="o", color=BLUE)
+    for axes, (title, values, axis) in zip(row, panels, strict=True):
+        if isinstance(axis, Range):
+            means, deviations = values.T
+            for low, high in axis.pieces(means - deviations, means + deviations):
+                axes.hlines(states[low < high], low[low < high], high[low < high], color=BLUE)
+            axes.plot(means, states, "o", color=BLUE)
             axes.set(ylim=(len(states), 0), yticks=states, yticklabels=range(len(states)))
             axes.locator_params("x", nbins=3)
             axes.ticklabel_format(axis="x", scilimits=(-2, 5))
         else:
-            _heatmap(axes, values, names, vmax=1, cbar=False)
+            _heatmap(axes, values, axis, vmax=1, cbar=False)
         axes.set_title(title)
         axes.tick_params(labelleft=axes is row[0])
     row[0].set(ylabel="state", yticklabels=state_labels)
@@ -87,10 +100,10 @@ def emission_heatmap(
 
 
 def _panels(
-    model: Posterior, symbol_names: SymbolNames
-) -> tuple[list[tuple[str, Floats, list[str] | None]], int]:
-    """A title, a row for each state and any labels; and how many channels are left out."""
-    panels: list[tuple[str, Floats, list[str] | None]] = []
+    model: Posterior, data: Sequences | None, symbol_names: SymbolNames
+) -> tuple[list[_Panel], int]:
+    """Return the panels, and the number of channels that are left out."""
+    panels: list[_Panel] = []
     marks = {}
     channels = zip(model.parameters.components, model.hmm.tables, strict=True)
     for (channel, posterior, prior, _), values in channels:
@@ -104,7 +117,7 @@ def _panels(
         else:
             levels = channel.levels(posterior - prior, values).swapaxes(0, 1)
             for own, moments in zip(channel.marginals, finite_or_zero(levels), strict=True):
-                panels.append((label(own.name), moments, None))
+                panels.append((label(own.name), moments, range_of(own, data)))
     hidden = max(0, len(panels) - _MOST_PANELS) + max(0, len(marks) - _MOST_SYMBOLS)
     panels, names = panels[:_MOST_PANELS], list(marks)[:_MOST_SYMBOLS]
     if names:

@@ -24,6 +24,7 @@ from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.plots import legends
 from vbhmm.plots.colour_rows import draw_rows
 from vbhmm.plots.legends import MOST_COLOURS, StateNames, SymbolNames
+from vbhmm.plots.ranges import range_of
 from vbhmm.posterior.model import Posterior
 
 MOST_SERIES, MOST_CHANNELS = 4, 6
@@ -126,7 +127,6 @@ def draw_series(
     return figure
 
 
-@literal_theme()
 def forecast_band(
     model: Model,
     data: SequencesLike,
@@ -168,7 +168,20 @@ def forecast_band(
     model, horizon = posterior_of(model), checks.whole_number("horizon", horizon, 1, _MOST_AHEAD)
     covariates = Covariates(emission_covariates, transition_covariates)
     sequences, future = model.predictor.with_future(data, horizon, groups, covariates)
-    columns, rng = numbers_of(first := sequences[:1]), checks.generator(random_state)
+    return draw_forecast(model, sequences, future, horizon, checks.generator(random_state))
+
+
+@literal_theme()
+def draw_forecast(
+    model: Posterior,
+    sequences: Sequences,
+    future: Sequences | None,
+    horizon: int,
+    rng: np.random.Generator,
+    training: Sequences | None = None,
+) -> Figure:
+    """Draw `forecast_band`, with the bands also kept to the range that any `training` data show."""
+    columns = numbers_of(first := sequences[:1])
     hmm, own, outlook, _ = next(model.predictor.outlooks(first, horizon, future))
     assert isinstance(hmm, ChannelHMM)
     drawn, length = continuations(hmm, own, outlook, _N_PATHS, rng), len(first.codes)
@@ -176,21 +189,24 @@ def forecast_band(
     figure = Figure(figsize=(9, 2 * len(columns) + 0.9), layout="constrained")
     panels = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0]
     edges = np.append(ahead, ahead[-1] + 1) - 0.5
+    channels = {each.name: each for each in hmm.emissions.marginals}
     for axes, column in zip(panels, columns, strict=True):
         _line(axes, column.values[first.codes[begin:]], column.kind, begin)
-        values, family = drawn[column.name], hmm.emissions.family_of(column.name)
-        if isinstance(family, VonMises):  # around their mean direction, so that a band is one piece
+        values, family = drawn[column.name], channels[column.name]
+        bounds, middle = range_of(family, training), np.median(values, axis=0)
+        if isinstance(family, VonMises):  # their quantiles are taken around their mean direction
             middle = family.wrapped(np.angle(np.exp(1j * values).mean(keepdims=True)))
             values = middle + (values - middle + np.pi) % (2 * np.pi) - np.pi
+            middle = family.wrapped(np.median(values, axis=0))
         for level, alpha in zip(_BANDS, (0.2, 0.45), strict=True):
-            low, high = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2], axis=0)
+            ends = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2], axis=0)
             label = f"{level:.0%} of the draws"
-            axes.stairs(
-                high, edges, baseline=low, fill=True, fc=BLUE, alpha=alpha, lw=0, label=label
-            )
-        axes.stairs(
-            np.median(values, axis=0), edges, baseline=None, ec=BLUE, lw=1.5, label="median"
-        )
+            for low, high in bounds.pieces(*ends):
+                axes.stairs(
+                    high, edges, baseline=low, fill=True, fc=BLUE, alpha=alpha, lw=0, label=label
+                )
+                label = ""
+        axes.stairs(bounds.clipped(middle), edges, baseline=None, ec=BLUE, lw=1.5, label="median")
         axes.use_sticky_edges = False
         axes.set_ylabel(legends.label(column.name))
     legends.time_axis(panels[-1], _continued_times(first, horizon), length + horizon, first=begin)

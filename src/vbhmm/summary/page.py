@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from vbhmm import plots
-from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import Checks, criteria_line
@@ -18,8 +16,9 @@ from vbhmm.display.html import png_url, render
 from vbhmm.estimator import VBHMM
 from vbhmm.plots.distributions import draw_densities
 from vbhmm.plots.legends import of_symbols
+from vbhmm.plots.parameters import draw_emissions
 from vbhmm.plots.paths import draw_paths, suits_lines
-from vbhmm.plots.series import draw_series
+from vbhmm.plots.series import draw_forecast, draw_series
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary import divisions, effects
@@ -52,7 +51,7 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
     with warnings.catch_warnings():
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        yield "emissions", plots.emission_heatmap(model, **both)
+        yield "emissions", draw_emissions(model, data, **both)
         known, states = model.predictor.encode_states(content.known, data), content.decoded.states
         if not suits_lines(data):
             yield "sequences", draw_paths(model, data, states, True, **both)
@@ -61,9 +60,12 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
             yield name, draw_series(model, data, states, known, **both)
             yield "densities", draw_densities(model, data, known, names)
             yield "residuals", plots.residual_check(model, data)
-            with suppress(InputError):  # such as covariates, which are not known ahead
+            if not any(model.predictor.codings.values()):  # covariates are not known ahead
                 horizon = int(np.clip(data.lengths[0] // 5, 1, _MOST_AHEAD))
-                yield "forecast", plots.forecast_band(model, data, horizon)
+                yield (
+                    "forecast",
+                    draw_forecast(model, data, None, horizon, np.random.default_rng(0), data),
+                )
         divided = {"by-cluster": model.n_clusters > 1, "by-group": len(set(data.groups or ())) > 1}
         undivided = ["over-time"] * (not suits_lines(data))
         for name in [name for name, applies in divided.items() if applies] or undivided:
