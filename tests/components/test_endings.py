@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import cross_val_score
 
-from vbhmm import HMM, VBHMM, Sequences, load
+from vbhmm import HMM, VBHMM, Sequences, check, load
 
 MOVES = [[0.8, 0.12, 0.06, 0.02], [0.1, 0.6, 0.1, 0.2], [0, 0, 1, 0], [0, 0, 0, 1]]
 EMITS = [[0.9, 0.1, 0, 0], [0.1, 0.9, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
@@ -79,3 +80,26 @@ def test_with_known_states_and_with_channels():
 def test_a_symbol_that_is_not_clearly_an_end_can_be_followed(rows):
     model = VBHMM(3, effort=0).fit(rows)
     assert (model.hmm_.transition > 0).all() and (model.hmm_.emission > 0).all()
+
+
+def test_one_sequence_with_the_ending_inside_leaves_every_fold_finite():
+    rng = np.random.default_rng(0)
+    rows = [[*rng.choice(list("ab"), 10), *"x" * (n % 2)] for n in range(60)] + [list("abxab")]
+    assert np.isfinite(cross_val_score(VBHMM(2, effort=0), Sequences(rows))).all()
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"topology": "left-to-right", "start": "first"}, {"n_clusters": 2}], ids=str
+)
+def test_an_exception_is_possible_in_a_saved_model_which_can_learn_from_it(arguments, tmp_path):
+    odd = [["well", "dead", "ill", "well"], ["dead", "moved"], ["moved", "dead", "dead", "ill"]]
+    VBHMM(4, effort=0, **arguments).fit(patients(150)).save(tmp_path / "model.json")
+    model = load(tmp_path / "model.json")
+    before = model.log_prob(odd)
+    assert np.isfinite(before).all() and (model.partial_fit(odd).log_prob(odd) > before + 5).all()
+
+
+def test_the_room_for_exceptions_adds_no_parameter():
+    model = VBHMM(4, effort=0).fit(rows := patients(150))
+    assert check(model, rows).criteria["parameters"] == 3 + 2 * 3 + 2 * 1
+    assert len(model.credible_intervals().query("parameter == 'emission' and state < 2")) == 4

@@ -34,7 +34,8 @@ def checks(model):
 
 def test_a_right_model_beats_its_rivals_and_matches_its_simulations(checks):
     assert said(checks, "This model predicts held-out data better")
-    assert said(checks, "no clear misfit") and len(checks.remarks) == 2
+    assert said(checks, "no clear misfit") and said(checks, "gains from the order")
+    assert len(checks.remarks) == 3
     ours = checks.comparison.loc["this HMM"]
     assert abs(ours.log_prob - TRUTH.log_prob(DATA).sum() / 1800) < ours.log_prob_se
     assert all(remark[:40] in str(checks) for remark in checks.remarks)
@@ -118,7 +119,9 @@ def test_counts_are_repeats_and_large_data_are_checked_in_part(model, monkeypatc
     found = check(model, counted)
     assert said(found, "only a part") and found.criteria["steps"] == 4e9
     assert_allclose(found.simulation.query("statistic == 'time'").observed.sum(), 3000, rtol=0.15)
-    part = parts.part_of(TRUTH.sample(1, 10**4, 0), None, np.random.default_rng(0))
+    part = parts.part_of(
+        model.posterior_, TRUTH.sample(1, 10**4, 0), None, np.random.default_rng(0)
+    )
     assert len(part.data.codes) == 3000 and np.bincount(part.fold).tolist() == [600] * 5
 
 
@@ -132,3 +135,10 @@ def test_known_states_and_a_group_of_one_are_checked():
     given = {"groups": ["rare"] + ["usual"] * 24, "states": np.array(["x", "y"])[states]}
     found = check(VBHMM(2).fit(data, **given), data, **given)
     assert np.isfinite(found.comparison.to_numpy()).all()
+
+
+def test_the_free_energy_in_the_table_is_that_of_the_model():
+    values = np.random.default_rng(0).normal(size=(100, 2))
+    model = VBHMM(1).fit(values)
+    found = check(model, values).comparison.free_energy["this HMM"]
+    assert_allclose(found, model.free_energy_, atol=0.05)

@@ -9,17 +9,21 @@ from scipy.special import expit, xlogy
 
 from vbhmm import HMM, VBHMM, Sequences, check
 from vbhmm.diagnostics import maximum
+from vbhmm.diagnostics.coordinates import Held
 from vbhmm.diagnostics.criteria import n_parameters
 
 TRUTH = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]])
 DATA, STATES = TRUTH.sample_paths(12, 20, 0)
 
 
+def only_fixed(model):
+    return Held.of(model.posterior_.parameters, np.zeros(model.n_states_, bool))
+
+
 def highest(model, data, **given):
     data = model.posterior_.predictor.encode(data, groups=given.get("groups"))
-    found = maximum.climb(
-        model.posterior_, data, model.posterior_.predictor.encode_states(given.get("states"), data)
-    )
+    known = model.posterior_.predictor.encode_states(given.get("states"), data)
+    found = maximum.climb(model.posterior_, data, known, only_fixed(model))
     assert found.is_reached
     return found.log_likelihood
 
@@ -67,14 +71,14 @@ def test_zeros_and_fixed_values_stay():
         emission = [[0.5, share / 2, (1 - share) / 2], [0.1, 0.2, 0.7]]
         return -HMM([1, 0], [[stay, 1 - stay], [0, 1]], emission).log_prob(DATA).sum()
 
-    assert n_parameters(model.posterior_) == 2
+    assert n_parameters(model.posterior_, only_fixed(model)) == 2
     assert_allclose(highest(model, DATA), -minimize(cost, [2.0, 0.0]).fun, atol=0.01)
 
 
 def test_only_free_parameters_count():
     fixed = {"emission": [[0.2, None, None], None, None]}
     model = VBHMM(3, start="first", topology="forward", fixed=fixed, effort=0).fit(DATA[:3])
-    assert n_parameters(model.posterior_) == 0 + (2 + 1) + (1 + 2 + 2)
+    assert n_parameters(model.posterior_, only_fixed(model)) == 0 + (2 + 1) + (1 + 2 + 2)
 
 
 def test_known_states_count_as_data():
@@ -118,3 +122,30 @@ def test_a_climb_that_is_cut_short_says_so(monkeypatch):
     found = check(model, DATA)
     assert model.score(DATA) < found.criteria["log_likelihood"] < top
     assert any("cut short" in remark for remark in found.remarks)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_climb_does_not_fill_an_empty_state(seed):
+    values = np.random.default_rng(seed).normal(size=130)
+    model = VBHMM(2, lags=4, effort=0).fit(values)
+    design = np.column_stack([np.ones(126), *(values[4 - lag : -lag] for lag in range(1, 5))])
+    variance = np.linalg.lstsq(design, values[4:])[1][0] / 126
+    found = check(model, values).criteria
+    assert model.n_active_states_ == 1 and found["parameters"] == 6
+    assert model.score(values) <= found["log_likelihood"]
+    assert_allclose(found["log_likelihood"], -63 * np.log(2 * np.pi * np.e * variance), atol=1)
+
+
+def test_the_climb_does_not_narrow_the_state_of_an_outlier():
+    values = np.append(np.random.default_rng(0).normal(size=200), 50)
+    model = VBHMM(2, effort=0).fit(values)
+    found = check(model, values).criteria
+    assert 0 <= found["log_likelihood"] - model.score(values) < 1 and found["parameters"] == 7
+
+
+def test_a_maximum_far_from_the_fit_is_passed_over():
+    data = TRUTH.sample(40, 40, 0)
+    model = VBHMM(2, transition_prior=[[6e4, 4e4], [4e4, 6e4]], effort=0).fit(data)
+    found = check(model, data)
+    assert_allclose(found.criteria["log_likelihood"], model.score(data))
+    assert any("another model" in remark for remark in found.remarks)

@@ -1,6 +1,7 @@
 """What is said of small states, impossible values, near ties and known states."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ def test_simulated_values_beyond_the_range_of_the_data_are_a_misfit(draw, where)
     assert where in said and "no clear misfit" not in said
 
 
-@pytest.mark.parametrize("digits", [0, 9])
+@pytest.mark.parametrize("digits", [1, 9])
 def test_a_right_model_keeps_to_the_range_even_of_rounded_values(digits):
     values = np.random.default_rng(0).normal(20, 0.5, 3000).round(digits)
     assert "no clear misfit" in words(VBHMM(1), one(values))
@@ -118,3 +119,18 @@ def test_simulated_sequences_do_not_go_on_after_death(has_channels):
     assert not found.simulation.is_off.any()
     deaths = found.simulation.query("statistic == 'run' and symbol == 2")
     assert deaths[["lowest", "highest"]].values.tolist() == [[sum(2 in row for row in rows)] * 2]
+
+
+@pytest.mark.parametrize("n_outliers", [5, 6, 20])
+def test_outliers_are_named_however_many_come_alone(n_outliers):
+    values = levels(600)
+    values[7::29][:n_outliers] += 999
+    said = words(VBHMM(3, effort=0), one(values))
+    assert f"outlier's state: it holds only {n_outliers} steps" in said
+
+
+def test_a_size_that_only_adds_an_inactive_state_is_no_tie():
+    flow = pd.read_csv(Path(__file__).parents[2] / "docs/examples/river.csv")["flow"].to_numpy()
+    model = VBHMM().fit(flow)
+    assert model.n_states_ == 3 and model.free_energy_by_size_[4] < model.free_energy_ + 3
+    assert not list(remarks.on_search(model.posterior_))

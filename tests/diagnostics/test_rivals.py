@@ -56,6 +56,7 @@ def test_a_gain_is_claimed_only_if_the_steps_are_in_order(shape, is_shuffled):
     mixture = found.comparison.loc["independent steps"]
     assert (mixture.gain < -max(2 * mixture.gain_se, 3)) != is_shuffled
     assert said(found, CLAIM) != is_shuffled
+    assert found.order_and_shape.is_clear["order"] != is_shuffled
     assert (mixture.free_energy < found.comparison.free_energy["this HMM"]) == is_shuffled
 
 

@@ -1,4 +1,4 @@
-"""Should a fit be believed? Held-out predictions, simulations, and plain remarks."""
+"""Should a fit be believed? Held-out predictions, simulations, residuals and plain remarks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from vbhmm.common.arrays import Ints, Seed
 from vbhmm.common.errors import InputError
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
-from vbhmm.diagnostics import alternatives, held_out, maximum, remarks, simulation
+from vbhmm.diagnostics import alternatives, held_out, remarks, residuals, simulation
 from vbhmm.diagnostics.criteria import criteria
 from vbhmm.diagnostics.part import N_FOLDS, part_of
 from vbhmm.estimator import Model, posterior_of
@@ -39,9 +39,13 @@ class Checks:
     simulation : DataFrame
         Statistics of the data, beside those of data simulated from the model.
     criteria : dict
-        The highest log-likelihood, the number of parameters, AIC and BIC.
+        The log-likelihood, the number of parameters, AIC and BIC.
     times
         The labels of the positions, if the data have any.
+    order_and_shape : DataFrame or None
+        On held-out data, what the order of its states gains, and what another shape would gain.
+    residuals : DataFrame
+        The tests of each channel's residuals. Symbols have none.
 
     Examples
     --------
@@ -56,6 +60,8 @@ class Checks:
     simulation: "DataFrame"
     criteria: dict[str, float]
     times: TimeLabels
+    order_and_shape: "DataFrame | None"
+    residuals: "DataFrame"
 
     def __repr__(self) -> str:
         parts = [
@@ -88,7 +94,7 @@ def check(
     transition_covariates: CovariatesLike = None,
     random_state: Seed = 0,
 ) -> Checks:
-    """Check a model against simpler rivals, and against data simulated from it.
+    """Check a model against simpler rivals, data simulated from it, and its own residuals.
 
     Parameters
     ----------
@@ -129,30 +135,22 @@ def run_checks(
     rng: np.random.Generator,
     tick: Callable[[], None] = lambda: None,
 ) -> Checks:
-    part, said = part_of(data, known, rng), list[str]()
-    if not model.groups:
-        part.data.groups = None
-    for role, coding in model.predictor.codings.items():  # the refits would take any others too
-        setattr(
-            part.data, role, tuple(c for c in getattr(part.data, role) if c.name in dict(coding))
-        )
+    part, said = part_of(model, data, known, rng), list[str]()
+    comparison = order_and_shape = None
     try:
-        comparison = held_out.comparison(model, part, rng, tick)
+        comparison, order_and_shape = held_out.compared(model, part, rng, tick)
         said += remarks.on_comparison(model, comparison)
-    except InputError as error:  # such as a channel whose only values are held out
-        comparison = None
-        said.append(f"Nothing could be held out, as the rest cannot be fitted: {error}.")
+        said += remarks.on_order_and_shape(model, order_and_shape)
+    except InputError as error:
+        said.append(f"Nothing could be held out: {error}.")
     drawn, excesses = simulation.simulated(model, data, part, rng, tick)
-    said += remarks.on_simulation(drawn, excesses, part.data)
+    tests = residuals.tested(model, part, rng)
+    said += remarks.on_misfits(drawn, excesses, tests, part.data)
     said += remarks.on_alternatives(alternatives.better(model, part))
     if not part.is_whole:
         said.append(f"Those checks saw only a part of the data, of {len(part.data.codes):,} steps.")
     said += remarks.on_states(model, data, decoded)
     said += [*remarks.on_decoding(model, decoded), *remarks.on_search(model)]
-    highest, is_reached = maximum.climb(model, data, known)
-    if not is_reached:
-        said.append(
-            "The climb to the maximum of the likelihood was cut short, so AIC and BIC may be a "
-            "little too high."
-        )
-    return Checks(said, comparison, drawn, criteria(model, data, highest), data.times)
+    found = criteria(model, data, known, decoded)
+    said += remarks.on_criteria(found)
+    return Checks(said, comparison, drawn, found.values, data.times, order_and_shape, tests)

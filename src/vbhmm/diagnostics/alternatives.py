@@ -17,15 +17,14 @@ from vbhmm.components.units import resolution_of
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import GAUSSIAN, KINDS, POISSON, Column, joined
 from vbhmm.data.sequences import Sequences
-from vbhmm.diagnostics.held_out import refitted
 from vbhmm.diagnostics.part import Part
+from vbhmm.diagnostics.refit import MAX_ITER, TOLERANCE, refitted
 from vbhmm.estimator import VBHMM
 from vbhmm.optimize.priors import is_auto
 from vbhmm.posterior.model import Posterior
 
 _FAR_BETTER = 10.0  # nats
 _MOST_STEPS, _MOST_STATES, _MOST_CHANNELS = 2000, 6, 12  # the searches then take seconds
-_FEWEST_STEPS = 30
 _NEARLY_A_TURN = 5.5  # the range of values that may be angles, at least
 
 
@@ -39,12 +38,14 @@ class Alternative(NamedTuple):
 
 def better(model: Posterior, part: Part) -> list[Alternative]:
     """Those that fit far better, the best first."""
-    kinds = list(model.channels.values())
-    is_small = len(part.data.codes) < _FEWEST_STEPS
-    if {GAUSSIAN, POISSON}.isdisjoint(kinds) or len(kinds) > _MOST_CHANNELS or is_small:
+    names = [name for name, kind in model.channels.items() if kind in (GAUSSIAN, POISSON)]
+    if not names:
         return []
     data, found = part.data.beginning(_MOST_STEPS), list[Alternative]()
     data.groups = None
+    if len(model.channels) > _MOST_CHANNELS:
+        kept = (each for each in columns_of(data) if each.name in names[:_MOST_CHANNELS])
+        data = data.recoded(*joined([each.take(data.codes) for each in kept]))
     with warnings.catch_warnings(), suppress(InputError):  # such as a channel with no value here
         warnings.simplefilter("ignore", UserWarning)  # they would be about fits that nobody sees
         for each in _tried(model, data, len(part.data.codes) > len(data.codes)):
@@ -62,15 +63,19 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     is_free = settings.topology == "full" and not settings.fixed and settings.n_states is None
     is_free &= not model.search.hit_max_states
     largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
-    same |= {"max_states": largest, "max_iter": 50, "tol": 0.05}
+    same |= {"max_states": largest, "max_iter": MAX_ITER, "tol": TOLERANCE}
 
     def searched(own: Sequences, **changed: Any) -> Posterior:
+        own = own.recoded(own.codes, own.alphabet)
+        own.transition_covariates = tuple(filter(_varies, own.transition_covariates))
         return VBHMM(**same | changed).fit(own).posterior_
 
     def ours(own: Sequences) -> float:
         """The model may be too large for a part of its data, or lack states, which is no
         fault of its emissions."""
-        descended = refitted(model, own, None).free_energy
+        if own.channels != model.channels or own.counts.sum() < model.n_clusters:
+            return searched(own).free_energy
+        descended = refitted(model, own).free_energy
         return descended if is_free and not is_cut else min(descended, searched(own).free_energy)
 
     def compared(argument: str, value: Any, other: Posterior, to_beat: float) -> Alternative:
@@ -97,6 +102,10 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         rest = [c._replace(values=c.values * factor) if c.kind == GAUSSIAN else c for c in steps]
         other = searched(data, lags=regressors.lags + 1)
         yield compared("lags", regressors.lags + 1, other, ours(data.recoded(*joined(rest))))
+
+
+def _varies(covariate: Column) -> bool:
+    return len(np.unique(covariate.values[~covariate.is_gap])) > 1
 
 
 def _other_kinds(steps: list[Column], may_change_normal: bool) -> Iterator[dict[str, str]]:

@@ -3,22 +3,50 @@
 `best` is the M-step: from expected statistics and the old parameters, to new coordinates.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, normalise
 from vbhmm.components.family import Family
 from vbhmm.components.fixed import left_over
 from vbhmm.components.logit import information, newton, softmax
+from vbhmm.posterior.parameters import Parameters
 
 _LEAST = 1e-30  # of a free probability or rate, so that EM can still bring it back
 _RIDGE, _HALVINGS = 1e-10, 20  # adding the same to all of a row's coefficients changes nothing
 
 
+class Held(NamedTuple):
+    """The parameters that stay as they are, marked in the shapes of their tables."""
+
+    start: Flags
+    transition: Flags
+    emission: list[Flags]  # for each family
+
+    @classmethod
+    def of(cls, parameters: Parameters, states: Flags) -> "Held":
+        """Hold what the model has fixed, and all that concerns these states."""
+        start, transition, emission = parameters.held
+        is_held = parameters.endings.unused_exceptions(parameters.posterior) | states[:, None]
+        parts = zip(
+            parameters.emissions.families, parameters.emissions.places, emission, strict=True
+        )
+        return cls(
+            ~np.isnan(start) | states,
+            ~np.isnan(transition) | states | states[:, None],
+            [
+                ~np.isnan(fixed) | (is_held[:, own] if f.symbols else states[:, None])
+                for f, own, fixed in parts
+            ],
+        )
+
+
 class Probabilities:
     """A table of rows that sum to 1, whose coordinates are square roots."""
 
-    def __init__(self, values: Floats, fixed: Floats | None = None) -> None:
-        self.values, held = values, np.full(values.shape, np.nan) if fixed is None else fixed
+    def __init__(self, values: Floats, is_held: Flags | bool = False) -> None:
+        self.values, held = values, np.where(is_held, values, np.nan)
         self._is_free = np.isnan(held) & (values > 0)
         self._fixed, self._left = np.nan_to_num(held), left_over(held)
 
@@ -71,8 +99,8 @@ class Coefficients:
 class Numbers:
     """A location's coordinate is its shift, and any other parameter's the root of its growth."""
 
-    def __init__(self, family: Family, values: Floats, fixed: Floats) -> None:
-        self._family, self.values, self._is_free = family, values, np.isnan(fixed)
+    def __init__(self, family: Family, values: Floats, is_held: Flags) -> None:
+        self._family, self.values, self._is_free = family, values, ~is_held
         self._is_location = np.isinf(family.lowest)
         self._highest = family.highest * (1 - 1e-15)  # so that a probability leaves room
         self._lowest = np.maximum(

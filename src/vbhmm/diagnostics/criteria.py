@@ -1,45 +1,76 @@
-"""The log-likelihood, AIC and BIC, for those who must report them."""
+"""The log-likelihood, AIC and BIC, for those who must report them.
+
+They are taken at the maximum of the likelihood, as long as that is still the model shown.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.classes import has_values
 from vbhmm.data.sequences import Sequences
+from vbhmm.diagnostics.coordinates import Held
+from vbhmm.diagnostics.maximum import climb
+from vbhmm.diagnostics.small_states import EMPTY, small_states
+from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 
+_FEWEST_STEPS = 2  # for each parameter of a channel; a state with fewer can fit them exactly
+_REJECTED = 0.01  # the level of a likelihood-ratio test of the fit against the maximum
 
-def _free(posterior: Floats, fixed: Floats) -> np.ndarray:
+
+class Criteria(NamedTuple):
+    values: dict[str, float]
+    is_reached: bool  # whether the climb ended at the maximum
+    passed_over: float  # the nats by which a maximum that is another model lies higher, or zero
+
+
+def _free(posterior: Floats, is_held: Flags) -> Ints:
     """For each Dirichlet row."""
-    is_learned = (posterior > 0) & np.isnan(fixed)
-    return np.maximum(is_learned.sum(axis=-1) - 1, 0)
+    return np.maximum(((posterior > 0) & ~is_held).sum(axis=-1) - 1, 0)
 
 
-def n_parameters(model: Posterior) -> int:
+def n_parameters(model: Posterior, held: Held) -> int:
     parameters, n_groups = model.parameters, max(1, len(model.groups))
-    start, transition, _ = parameters.held
     in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
     rows = {
-        "start": _free(parameters.posterior.start * in_cluster, start),
-        "transition": _free(parameters.posterior.transition, transition),
+        "start": _free(parameters.posterior.start * in_cluster, held.start),
+        "transition": _free(parameters.posterior.transition, held.transition),
     }
     total = sum(each.sum() for each in rows.values()) + n_groups * (model.n_clusters - 1)
     total += (n_groups - 1) * sum(rows[kind][index] for kind, index in model.differing_rows)
     if logits := parameters.logits:
         total *= logits.design.width
-    for family, posterior, _, fixed in parameters.components:
-        total += (_free(posterior, fixed) if family.symbols else np.isnan(fixed)).sum()
+    for (family, posterior, *_), is_held in zip(parameters.components, held.emission, strict=True):
+        total += (_free(posterior, is_held) if family.symbols else ~is_held).sum()
     return int(total)
 
 
-def criteria(model: Posterior, data: Sequences, log_likelihood: float) -> dict[str, float]:
+def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decoding) -> Criteria:
     """BIC's n is the number of steps that the model explains: no gaps, nor those it is given."""
     is_seen = has_values(model.parameters.emissions.explained(data))
     n_steps = float(np.add.reduceat(is_seen, data.offsets, dtype=np.int32) @ data.counts)
-    size = n_parameters(model)
-    return {
+    numeric = (each for each in model.parameters.emissions.families if not each.symbols)
+    width = max((len(each.parameters) / len(each.marginals) for each in numeric), default=0)
+    # Set free, a state with few steps would be filled or narrowed into one that nobody has seen.
+    is_small, is_empty = (
+        found.shares * n_steps < _FEWEST_STEPS * width,
+        np.zeros(model.n_states, bool),
+    )
+    for each in small_states(model, data, found):
+        is_small[each.state], is_empty[each.state] = True, each.kind == EMPTY
+    size = n_parameters(model, Held.of(model.parameters, is_empty))
+    top = climb(model, data, known, Held.of(model.parameters, is_small))
+    gain = top.log_likelihood - top.at_the_fit
+    is_another = 2 * gain > chdtri(max(size, 1), _REJECTED)
+    log_likelihood = top.at_the_fit if is_another else top.log_likelihood
+    values = {
         "log_likelihood": log_likelihood,
         "parameters": size,
         "steps": n_steps,
         "AIC": 2 * size - 2 * log_likelihood,
-        "BIC": size * float(np.log(n_steps)) - 2 * log_likelihood,
+        "BIC": size * float(np.log(max(n_steps, 1))) - 2 * log_likelihood,
     }
+    return Criteria(values, top.is_reached, gain if is_another else 0.0)

@@ -1,7 +1,7 @@
 """The maximum of the likelihood that lies uphill from a fit, by extrapolated EM.
 
-It has the fit's structure: zeros stay zero, fixed values stay fixed, and groups share the rows that
-they share in the fit. Clusters are blocks of one HMM.
+It has the fit's structure: zeros stay zero, held values stay as they are, and groups share the rows
+that they share in the fit. Clusters are blocks of one HMM.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ from vbhmm.data.design import DistinctRows
 from vbhmm.data.labels import group_numbers, labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences, steps_of
-from vbhmm.diagnostics.coordinates import Coefficients, Numbers, Probabilities
+from vbhmm.diagnostics.coordinates import Coefficients, Held, Numbers, Probabilities
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
@@ -38,6 +38,7 @@ _Piece = tuple[int, Sequences, Trellis, DistinctRows | None]
 class Maximum(NamedTuple):
     log_likelihood: float
     is_reached: bool
+    at_the_fit: float  # the log-likelihood from which it climbed
 
 
 class _Point(NamedTuple):
@@ -46,14 +47,14 @@ class _Point(NamedTuple):
     after_em: Floats
 
 
-def climb(model: Posterior, data: Sequences, known: Ints | None) -> Maximum:
+def climb(model: Posterior, data: Sequences, known: Ints | None, held: Held) -> Maximum:
     """Known states count as data. The steps are those of `steps.extrapolated_step`."""
-    likelihood = _Likelihood(model, data, known)
+    likelihood = _Likelihood(model, data, known, held)
     n_passes = min(_BUDGET / likelihood.microseconds, _MOST_PASSES)
-    best = likelihood.at(likelihood.start(0.0))
+    _, at_the_fit, after_em = likelihood.at(likelihood.start(0.0))
     if n_passes < 6:
-        value = likelihood.at(best.after_em).log_likelihood
-        return Maximum(max(value, best.log_likelihood), value - best.log_likelihood < _TOLERANCE)
+        value = likelihood.at(after_em).log_likelihood
+        return Maximum(max(value, at_the_fit), value - at_the_fit < _TOLERANCE, at_the_fit)
     nudge = min(_NUDGE, 1 / max(float(data.counts @ data.lengths), TINY))
     here, stride, n_calm, remaining = likelihood.at(likelihood.start(nudge)), _GROWTH, 0, np.inf
     for _ in range(int(n_passes / 3)):
@@ -72,8 +73,8 @@ def climb(model: Posterior, data: Sequences, known: Ints | None) -> Maximum:
         here, remaining = moved, max(by_em * max(natural, 1.0), gained)
         is_calm = remaining < max(_TOLERANCE, 1e-12 * abs(here.log_likelihood))
         if (n_calm := (n_calm + 1) * is_calm) == _PATIENCE:
-            return Maximum(max(here.log_likelihood, best.log_likelihood), True)
-    return Maximum(max(here.log_likelihood, best.log_likelihood), remaining < _NOTICEABLE)
+            return Maximum(max(here.log_likelihood, at_the_fit), True, at_the_fit)
+    return Maximum(max(here.log_likelihood, at_the_fit), remaining < _NOTICEABLE, at_the_fit)
 
 
 def _pieces(model: Posterior, data: Sequences, known: Ints | None) -> Iterator[_Piece]:
@@ -96,7 +97,7 @@ class _Likelihood:
     axis for the groups; and then the emissions of each channel. With transition covariates, the
     coefficients take the place of the first three."""
 
-    def __init__(self, model: Posterior, data: Sequences, known: Ints | None) -> None:
+    def __init__(self, model: Posterior, data: Sequences, known: Ints | None, held: Held) -> None:
         parameters, self._cluster = model.parameters, model.cluster_of_state
         self._emissions, self._channels = parameters.emissions, parameters.emissions.families
         has_groups = bool(model.groups and data.groups)
@@ -119,7 +120,7 @@ class _Likelihood:
             self._differs[kind][index] = True
         in_cluster = self._cluster == np.arange(model.n_clusters)[:, None]
         starts = np.array([hmm.start * in_cluster for hmm in hmms])
-        start, transition, emission = parameters.held
+        start, transition, emission = held
         self._tables: list[Probabilities | Coefficients | Numbers] = [
             Probabilities(starts.sum(axis=-1)),
             Probabilities(normalise(starts), start),
@@ -129,9 +130,9 @@ class _Likelihood:
         if self._logits:
             self._tables = [Coefficients(self._logits.means, self._logits.prior.allowed)]
             self.microseconds += self._logits.means.size * len(data.codes) / 50
-        for channel, own, held in zip(self._channels, hmms[0].tables, emission, strict=True):
+        for channel, own, is_held in zip(self._channels, hmms[0].tables, emission, strict=True):
             self._tables.append(
-                Probabilities(own, held) if channel.symbols else Numbers(channel, own, held)
+                Probabilities(own, is_held) if channel.symbols else Numbers(channel, own, is_held)
             )
         self._edges = np.cumsum([table.values.size for table in self._tables])[:-1]
 

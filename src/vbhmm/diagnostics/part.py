@@ -1,16 +1,19 @@
 """The part of the data that the checks work on, and its folds."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.outcomes import UNKNOWN, compacted
-from vbhmm.data.sequences import Sequences, steps_of
+from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.data.labels import group_numbers
+from vbhmm.data.outcomes import CATEGORICAL, UNKNOWN, compacted
+from vbhmm.data.sequences import COVARIATE_ROLES, Sequences, step_positions, steps_of
+from vbhmm.posterior.model import Posterior
 
 MOST_STEPS = 250_000  # the checks then take seconds; the errors of their figures say what it costs
 N_FOLDS = 5
-_FEWEST_SEQUENCES, _STRETCHES = 20, 20  # with fewer sequences, stretches of them are held out
+_UNITS = 20  # a sequence with more than one such part of the steps is held out in stretches
 
 
 class Part(NamedTuple):
@@ -19,48 +22,88 @@ class Part(NamedTuple):
     is_whole: bool
     unit: Ints  # of each step: the sequence or stretch that is held out as one
     fold: Ints  # of each step
-    holds_sequences: bool
 
     @property
     def weights(self) -> Floats:
         return np.repeat(self.data.counts, self.data.lengths)
 
     def without(self, fold: int) -> tuple[Sequences, Ints | None]:
-        """Stretches become gaps, so that the steps after them keep their time."""
+        """Turn a fold into gaps, so that all steps keep their time, group and covariates."""
         data, is_kept = self.data, self.fold != fold
-        if self.holds_sequences:
-            return data[is_kept[data.offsets]], None if self.known is None else self.known[is_kept]
         codes = np.where(is_kept, data.codes, len(data.alphabet))
         known = None if self.known is None else np.where(is_kept, self.known, UNKNOWN)
-        return data.recoded(codes, data.alphabet), known
+        return data.recoded(*compacted(codes, data.alphabet)), known
 
 
-def part_of(data: Sequences, known: Ints | None, rng: np.random.Generator) -> Part:
-    """Whole counts stand for repeats, which are taken apart. Other counts stay weights."""
-    are_repeats = bool((data.counts == data.counts.round()).all())
-    copies = data.counts if are_repeats else (data.counts > 0).astype(float)
-    share = MOST_STEPS / (copies @ data.lengths)
-    if not (is_whole := share >= 1):
-        drawn = rng.binomial(copies.astype(np.int64), max(share, min(1, 20 / copies.sum())))
-        copies = drawn if drawn.any() else copies
+def part_of(
+    model: Posterior, data: Sequences, known: Ints | None, rng: np.random.Generator
+) -> Part:
+    """Draw a part, which has only the groups and covariates that the model uses."""
+    is_repeated = _are_repeats(data.counts)
+    copies = np.where(is_repeated, data.counts, data.counts > 0)
+    total = float(copies @ data.lengths)
+    if total > MOST_STEPS:  # a sequence that holds much of the data is always drawn
+        chance = np.minimum(np.maximum(MOST_STEPS, _UNITS * data.lengths) / total, 1)
+        copies = rng.binomial(copies.astype(np.int64), chance)
     chosen = np.repeat(np.arange(len(data)), copies.astype(int))
-    lengths = data.lengths[chosen]
-    if lengths.sum() > 2 * MOST_STEPS or (not is_whole and len(chosen) <= 2 * _FEWEST_SEQUENCES):
-        lengths = np.minimum(lengths, max(2, MOST_STEPS // len(chosen)))  # their beginnings
+    lengths = _beginnings(data.lengths[chosen])
     steps = steps_of(data.offsets[chosen], lengths)
     codes, alphabet = compacted(data.codes[steps], data.alphabet)
-    part = Sequences.from_codes(
-        codes, lengths, None if are_repeats else data.counts[chosen], alphabet
-    )
-    part.groups, part.times = data.groups and tuple(data.groups[s] for s in chosen), data.times
-    part.take_covariates(data, steps)
-
-    holds_sequences = len(part) >= _FEWEST_SEQUENCES
-    if holds_sequences:
-        unit = np.repeat(np.arange(len(part)), lengths)
-        fold = rng.permutation(len(part))[unit] % N_FOLDS
-    else:
-        unit = np.arange(len(steps)) * min(_STRETCHES, len(steps)) // len(steps)
-        fold = unit % N_FOLDS
+    counts = np.where(is_repeated, 1.0, data.counts)[chosen]
+    part = Sequences.from_codes(codes, lengths, counts, alphabet)
+    if model.groups and data.groups:
+        part.groups = tuple(data.groups[sequence] for sequence in chosen)
+    part.times = data.times
+    for role, coding in model.predictor.codings.items():
+        setattr(
+            part, role, tuple(c.take(steps) for c in getattr(data, role) if c.name in dict(coding))
+        )
     own = None if known is None else known[steps]
-    return Part(part, own, bool(is_whole), unit, fold, holds_sequences)
+    return Part(part, own, len(steps) == total, *_units_and_folds(part, rng))
+
+
+def _are_repeats(counts: Floats) -> Flags:
+    """Whole counts stand for repeats, unless most counts are weights with fractions."""
+    is_whole = counts == counts.round()
+    return is_whole & (is_whole[counts > 0].mean() > 0.5)
+
+
+def _beginnings(lengths: Ints) -> Ints:
+    """Cut the longest sequences to one length, so that about `MOST_STEPS` are left."""
+    ordered = np.sort(lengths)
+    shorter = ordered.cumsum() - ordered
+    longest = ((MOST_STEPS - shorter) // np.arange(len(ordered), 0, -1)).max()
+    # A draw of many short sequences exceeds the bound only by chance, and must keep their ends.
+    return np.minimum(lengths, max(longest, MOST_STEPS // _UNITS**2))
+
+
+def _units_and_folds(data: Sequences, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    n_pieces = np.maximum(np.round(_UNITS * data.lengths / len(data.codes)).astype(int), 1)
+    # Held out whole, such a sequence could leave nothing from which to learn its level.
+    n_pieces[_have_rare_levels(data) & (n_pieces < N_FOLDS)] = N_FOLDS
+    n_pieces = np.minimum(n_pieces, data.lengths)
+    order, first, shift = rng.permutation(len(data)), *np.empty((2, len(data)), int)
+    first[order] = n_pieces[order].cumsum() - n_pieces[order]
+    # After a whole number of rounds the folds shift, or one would get every sequence's beginning.
+    is_round = n_pieces[order] % N_FOLDS == 0
+    shift[order] = is_round.cumsum() - is_round
+    by_sequence = [first, shift, n_pieces, data.lengths]
+    first, shift, n_pieces, length = np.repeat(by_sequence, data.lengths, axis=1)
+    unit = first + step_positions(data.lengths) * n_pieces // length
+    return unit, (unit + shift) % N_FOLDS
+
+
+def _have_rare_levels(data: Sequences) -> Flags:
+    """Mark the sequences that share a group, or a label of a covariate, with few others."""
+    sequence, found = np.repeat(np.arange(len(data)), data.lengths), np.zeros(len(data), bool)
+    for levels in _labels(data):
+        level, owner = np.divmod(np.unique(levels * len(data) + sequence), len(data))
+        found[owner[np.bincount(level)[level] < N_FOLDS]] = True
+    return found
+
+
+def _labels(data: Sequences) -> Iterator[Ints]:
+    if data.groups:
+        yield np.repeat(group_numbers(data.groups, data)[0], data.lengths).astype(int)
+    for role in COVARIATE_ROLES:
+        yield from (c.values.astype(int) for c in getattr(data, role) if c.kind == CATEGORICAL)

@@ -11,7 +11,17 @@ from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.alternatives import Alternative
 from vbhmm.diagnostics.bounds import Excess
-from vbhmm.diagnostics.held_out import AUTOREGRESSION, INDEPENDENT, OURS
+from vbhmm.diagnostics.criteria import Criteria
+from vbhmm.diagnostics.held_out import (
+    AUTOREGRESSION,
+    INDEPENDENT,
+    LEAST_GAIN,
+    ORDER,
+    OURS,
+    SHAPE,
+    margins,
+)
+from vbhmm.diagnostics.residuals import DISTRIBUTION, SIZES, VALUES
 from vbhmm.diagnostics.simulation import N_SIMULATIONS, PAIRS, RUNS, TIMES
 from vbhmm.diagnostics.small_states import EMPTY, OF_OUTLIERS, small_states
 from vbhmm.optimize.priors import is_auto
@@ -19,15 +29,15 @@ from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
-_CLEAR, _LEAST_GAIN = 2.0, 3.0  # standard errors; and nats, as few sequences can all tie
 _NEARLY_ALL = 0.95  # of the steps
 _ALIKE = 0.9  # the cosine of two states' probabilities; exact twins have 1
 _NOTABLE_DISAGREEMENT = 0.1  # of the steps
 _NEXT_TO_NOTHING = 1e-4  # of the steps, for a state that is not active either
 _NEAR_TIE = 3.0  # nats; odds of 20 to 1
-_MOST_LISTED = 3
+_SMALLEST_P = 1e-15
+_MOST_LISTED, _MOST_PLACES = 3, 5
 
 
 def on_search(model: Posterior) -> Iterator[str]:
@@ -78,8 +88,9 @@ def _on_small_states(model: Posterior, data: Sequences, found: Decoding) -> Iter
     for state, kind, visits, steps in small_states(model, data, found):
         name = _state(model, state)
         if kind == OF_OUTLIERS:
-            places = ", ".join(_place(data, step) for step in steps.tolist())
-            held = "one step" if len(steps) == 1 else f"{len(steps)} steps"
+            places = ", ".join(_place(data, step) for step in steps[:_MOST_PLACES].tolist())
+            places += " and others" * (len(steps) > _MOST_PLACES)
+            held = "one step" if len(steps) == 1 else f"{len(steps):,} steps"
             yield (
                 f"State {name} is an outlier's state: it holds only {held}, far from the others "
                 f"(at {places}). If a value is an error, make it a gap."
@@ -91,7 +102,7 @@ def _on_small_states(model: Posterior, data: Sequences, found: Decoding) -> Iter
     if empty:
         yield (
             f"The data give next to nothing to state {' and '.join(empty)}, whose parameters are "
-            "those of the prior. Fewer states would do."
+            "those of the prior, and do not count in AIC and BIC. Fewer states would do."
         )
     if rare:
         yield f"The parameters are uncertain for the rare state {' and '.join(rare)}."
@@ -140,32 +151,74 @@ def _copy_symbols(model: Posterior, data: Sequences, states: Ints) -> bool:
     return bool(min(told, table.max(axis=1).sum()) >= _NEARLY_ALL * table.sum() > 0)
 
 
+def _nats(row: "Series", sign: int = 1) -> str:
+    return f"{sign * row.gain:z,.0f} ± {np.ceil(row.gain_se):,.0f} nats".replace("-", "−")
+
+
 def on_comparison(model: Posterior, rows: "DataFrame") -> Iterator[str]:
     def named(rival: str) -> str:
         if rival == INDEPENDENT:
             return f"a {'mixture' if model.channels else 'model'} of {rival}"
         return f"{'an' if rival == AUTOREGRESSION else 'a'} {rival}"
 
-    rivals = rows.drop(OURS)
-    margins = np.maximum(_CLEAR * rivals.gain_se, _LEAST_GAIN)
-    is_beaten, best = rivals.gain < -margins, rivals.log_prob.idxmax()
-    rival = named(best)
-    amount = f"{abs(rivals.gain[best]):,.0f} ± {np.ceil(rivals.gain_se[best]):,.0f} nats"
-    if rivals.gain[best] > margins[best]:
-        yield f"A{rival[1:]} predicts held-out data better than this model, by {amount}."
-    elif not is_beaten[best]:
-        yield f"On held-out data, this model cannot be told from {rival}, the best rival."
-    elif is_beaten[INDEPENDENT]:
-        yield f"This model predicts held-out data better than {rival}, the best rival, by {amount}."
-    if not is_beaten[INDEPENDENT] and model.n_states > 1:
-        beyond = " beyond its lags" * bool(model.parameters.emissions.regressors.lags)
+    rivals = rows.drop(OURS).sort_values("log_prob", ascending=False, kind="stable")
+    needed = margins(rivals)
+    if len(better := rivals[rivals.gain > needed]):
         yield (
-            "The model has no clear gain over independent steps, so nothing shows that it has "
-            f"found structure in time{beyond}."
+            f"A{named(better.index[0])[1:]} predicts held-out data better than this model, by "
+            f"{_nats(better.iloc[0])}."
+        )
+    elif len(level := rivals[rivals.gain >= -needed]):
+        yield (
+            f"On held-out data, this model cannot be told from {named(level.index[0])}: it gains "
+            f"{_nats(level.iloc[0], -1)}."
+        )
+    else:
+        yield (
+            f"This model predicts held-out data better than {named(rivals.index[0])}, the best "
+            f"rival, by {_nats(rivals.iloc[0], -1)}."
         )
     best = rivals.free_energy.idxmin()
-    if (lower := rows.free_energy[OURS] - rivals.free_energy[best]) > _LEAST_GAIN:
+    if (lower := rows.free_energy[OURS] - rivals.free_energy[best]) > LEAST_GAIN:
         yield f"The free energy of {named(best)} is lower than this model's, by {lower:,.0f} nats."
+
+
+def on_order_and_shape(model: Posterior, rows: "DataFrame") -> Iterator[str]:
+    has = {
+        "lags": model.parameters.emissions.regressors.lags,
+        "covariates": any(model.predictor.codings.values()),
+        "clusters": model.n_clusters > 1,
+    }
+    others = " and ".join(what for what, is_there in has.items() if is_there)
+    beyond = f" beyond its {others}" * bool(others)
+    if rows.is_clear[ORDER]:
+        yield (
+            f"The model gains from the order of the steps{beyond}: its states predict held-out "
+            f"data better in their order than in none, by {_nats(rows.loc[ORDER])}."
+        )
+    elif model.n_states > model.n_clusters:
+        yield (
+            "The model has no clear gain over independent steps from the same states, so nothing "
+            f"shows that it has found structure in time{beyond}."
+        )
+    if rows.is_clear[SHAPE]:
+        yield (
+            "The states miss the shape of the data: with the order left aside, another mixture "
+            f"predicts held-out data better than they do, by {_nats(rows.loc[SHAPE])}."
+        )
+
+
+def on_criteria(found: Criteria) -> Iterator[str]:
+    if found.passed_over:
+        yield (
+            f"The likelihood is {found.passed_over:,.0f} nats higher at other parameters, which "
+            "make another model. AIC and BIC are taken at the parameters of this one."
+        )
+    elif not found.is_reached:
+        yield (
+            "The climb to the maximum of the likelihood was cut short, so AIC and BIC may be a "
+            "little too high."
+        )
 
 
 def on_alternatives(found: list[Alternative]) -> Iterator[str]:
@@ -185,9 +238,42 @@ def on_alternatives(found: list[Alternative]) -> Iterator[str]:
         )
 
 
-def on_simulation(rows: "DataFrame", excesses: list[Excess], data: Sequences) -> Iterator[str]:
-    if not rows.is_off.any() and not excesses:
-        yield "Simulations show no clear misfit in pairs, run lengths or the course over time."
+def on_misfits(
+    counts: "DataFrame", excesses: list[Excess], tests: "DataFrame", data: Sequences
+) -> list[str]:
+    all_clear = "Simulations show no clear misfit in pairs, run lengths or the course over time"
+    all_clear += ", and the residuals pass their tests." if len(tests) else "."
+    return [*_on_residuals(tests), *_on_simulation(counts, excesses, data)] or [all_clear]
+
+
+def _on_residuals(rows: "DataFrame") -> Iterator[str]:
+    rows = rows[rows.is_off].sort_values("p")
+    # Values that depend on each other have sizes that do, which shows nothing further.
+    rows = rows[(rows.test != SIZES) | ~rows.channel.isin(rows.channel[rows.test == VALUES])]
+    for test in (VALUES, SIZES, DISTRIBUTION):
+        if not len(off := rows[rows.test == test]):
+            continue
+        channel, _, p, at, observed, expected, _ = off.iloc[0]
+        whose = f"residuals of {channel!r}"
+        chance = f"p = {p:.1g}" if p > _SMALLEST_P else f"p < {_SMALLEST_P:g}"
+        if test == DISTRIBUTION:
+            said = (
+                f"The {whose} are not normal ({chance}): {observed:.1%} lie below {at:z.1f}, where "
+                f"{expected:.1%} should. The states' distributions do not suit these values."
+            )
+        else:
+            what, missed = (
+                (whose, "level") if test == VALUES else (f"sizes of the {whose}", "spread")
+            )
+            said = (
+                f"The {what} are autocorrelated ({chance}), by {observed:.2g} at lag {at:.0f}. The "
+                f"model misses how the {missed} depends on earlier steps."
+            )
+        more = len(off) - 1
+        yield said + f" That also holds for {more:,} more of the channels." * bool(more)
+
+
+def _on_simulation(rows: "DataFrame", excesses: list[Excess], data: Sequences) -> Iterator[str]:
     for channel, bound, is_below, share in sorted(excesses, key=lambda e: -e.share)[:_MOST_LISTED]:
         where = f"{'below' if is_below else 'above'} {bound:g}"
         where = where if bound else "negative" if is_below else "positive"

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 PAIRS, RUNS, TIMES = "pair", "run", "time"
 N_SIMULATIONS = 30
-_MOST_CLASSES, _MOST_PERIODS, _MOST_CHANNELS = 30, 20, 12
+_MOST_CLASSES, _MOST_PERIODS = 30, 20
 _FALSE_ALARMS = 0.01  # the chance that any count of a right model is called off
 _LEAST_SPREAD = 0.25  # of the root of a count: half a Poisson's, as a rare one may never be drawn
 
@@ -40,13 +40,13 @@ def simulated(
     tick: Callable[[], None],
 ) -> tuple["DataFrame", list[Excess]]:
     data, channels = part.data, model.parameters.emissions.marginals
-    classes = classes_of(data, _MOST_CLASSES)[:_MOST_CHANNELS]
+    classes = classes_of(data, _MOST_CLASSES)
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
     is_seen = [~column.is_gap[data.codes] for column in columns_of(data)]
     drawn = []
     for _ in range(N_SIMULATIONS):
-        steps = np.empty((len(counters), len(data.codes)), int)
+        steps = np.empty((len(counters), len(data.codes)), np.uint8)
         numbers: list[list[Floats]] = [[] for _ in bounds]
         for places, sample, kept in _like(model, data, rng):
             steps[:, places] = [each.rounded.of(sample)[kept] for each in counters]

@@ -12,7 +12,8 @@ from vbhmm.posterior.decoding import THOUSAND, Decoding
 from vbhmm.posterior.model import Posterior
 
 EMPTY, OF_OUTLIERS, RARE = "empty", "of outliers", "rare"
-_FEW, _SMALL_SHARE = 5, 0.05  # outliers are at most so many steps, and such a share of all
+_SMALL_SHARE = 0.05  # outliers are at most such a share of all steps
+_FEW = 5  # more outliers than this must come mostly alone, or they are a regime
 _STRAY_VISITS = 3.0  # an emptied state keeps about one
 _FAR = 4.5  # nats by which a state beats all others at a value; 3 deviations
 
@@ -27,14 +28,15 @@ class SmallState(NamedTuple):
 def small_states(model: Posterior, data: Sequences, found: Decoding) -> Iterator[SmallState]:
     visits = found.shares * (data.counts @ data.lengths)
     is_inactive = visits.argsort().argsort() < model.n_states - model.parameters.n_active_states
-    has_few = (visits < _FEW + 0.5) & (found.shares <= _SMALL_SHARE)
+    is_small = found.shares <= _SMALL_SHARE
     ends = data.lengths.cumsum()
-    for state in np.flatnonzero(is_inactive | has_few).tolist():
+    for state in np.flatnonzero(is_inactive | is_small).tolist():
         steps = np.flatnonzero((found.states == state) & (found.confidence > THOUSAND / 2))
         steps = steps[data.counts[ends.searchsorted(steps, "right")] > 0]
-        if not len(steps) and visits[state] < _STRAY_VISITS:
+        are_strays = visits[state] < _FEW + 0.5 or 2 * (np.diff(steps) == 1).sum() < len(steps)
+        if is_inactive[state] and not len(steps) and visits[state] < _STRAY_VISITS:
             kind = EMPTY
-        elif has_few[state] and _lie_apart(model, data, state, steps, ~has_few):
+        elif is_small[state] and are_strays and _lie_apart(model, data, state, steps, ~is_small):
             kind = OF_OUTLIERS
         elif is_inactive[state]:
             kind = RARE
@@ -45,7 +47,7 @@ def small_states(model: Posterior, data: Sequences, found: Decoding) -> Iterator
 
 def _lie_apart(model: Posterior, data: Sequences, state: int, steps: Ints, is_usual: Flags) -> bool:
     """Whether the numbers at these steps are far from those of every usual state."""
-    if not 0 < len(steps) <= _FEW or not is_usual.any() or not model.channels:
+    if not len(steps) or not is_usual.any() or not model.channels:
         return False
     scores = np.zeros((model.n_states, len(steps)))
     emissions = model.parameters.emissions

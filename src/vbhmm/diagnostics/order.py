@@ -1,0 +1,90 @@
+"""An HMM's score at each step, and what its states score without their order.
+
+Both have the same states, and so the same shape of distribution. Whatever that shape gets wrong,
+the difference between them is due to the dependence of a state on the one before.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.common.arrays import TINY, Floats, Ints, log, log_sum, normalise, sum_by
+from vbhmm.components.emissions import Emissions
+from vbhmm.data.labels import group_numbers
+from vbhmm.data.sequences import Sequences
+from vbhmm.diagnostics.scoring import log_score
+from vbhmm.models.stepwise import PREDICTED
+from vbhmm.posterior.model import Posterior
+
+_MOST_FLOATS = 2**22  # at a time
+_WORST_SCORE = -1e6  # of one step in a running sum, which must stay finite
+
+
+class Scorer:
+    """Scores steps as `Chain.predict` does, given the probabilities of states that emit them."""
+
+    def __init__(self, data: Sequences, emissions: Emissions, emission: list[Floats]) -> None:
+        self._codes, self._emitted = data.codes, np.zeros((len(data.alphabet) + 1, 1))
+        self._of_symbols, channels = [], emissions.families
+        for channel, own, column in zip(channels, emission, emissions.columns(data), strict=True):
+            self._emitted = self._emitted + log_score(channel, own[:, None], column).T
+            if channel.symbols:
+                self._of_symbols.append((own, column.values))
+        self._width = max(len(emission[0]), *(channel.width for channel in channels))
+
+    def __call__(self, rows: Floats, row_of: Ints, first: int = 0) -> Floats:
+        """Score the steps from the `first` on, each under its row of probabilities."""
+        codes = self._codes[first : first + len(row_of)]
+        scores, size = np.zeros((2, len(codes))), 1 + _MOST_FLOATS // self._width
+        for piece in (slice(begin, begin + size) for begin in range(0, len(codes), size)):
+            used, place = np.unique(row_of[piece], return_inverse=True)
+            scores[0, piece] = log_sum(log(rows[used])[place] + self._emitted[codes[piece]])
+            for emission, values in self._of_symbols:
+                likeliest = (rows[used] @ emission).argmax(axis=1)
+                scores[1, piece] += likeliest[place] == values[codes[piece]]
+        return scores
+
+
+class Scores(NamedTuple):
+    in_order: Floats  # (2, steps), as `Chain.predict` gives them
+    independent: Floats  # the same, of the states as a mixture with shares for each group
+    unordered: Floats  # (steps,): that mixture, which also knows the clusters and the covariates
+    shares: Floats  # of the states, in all groups together
+
+
+def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
+    """Score every step, with the mixture's shares taken from the steps that have these weights.
+
+    Those shares are the mean of what the HMM expects there. By Jensen's inequality, the HMM cannot
+    hope to beat that if the steps are independent.
+    """
+    numbers = group_numbers(data.groups, data)[0] if data.groups else np.zeros(len(data), int)
+    group, in_order = np.repeat(numbers, data.lengths), np.zeros((2, len(data.codes)))
+    score = Scorer(data, model.parameters.emissions, model.hmm.tables)
+    weights = weights * (data.codes < len(data.alphabet)) + TINY
+    shares, starts = np.zeros((group.max() + 1, model.n_states)), []
+    for steps, states in model.predictor.state_windows(data, given=PREDICTED):
+        in_order[:, steps] = score(states, np.arange(len(states)), steps.start)
+        np.add.at(shares, group[steps], states * weights[steps, None])
+        firsts = data.offsets[slice(*data.offsets.searchsorted([steps.start, steps.stop]))]
+        starts.append(
+            sum_by(states[firsts - steps.start], model.cluster_of_state, model.n_clusters)
+        )
+    rows, row_of = normalise(shares), group
+    independent = score(rows, row_of)
+    if logits := model.parameters.logits:  # the state before is drawn afresh from the shares
+        inputs, row_of = logits.design.distinct_rows(data)
+        first = weights[data.offsets].sum() / weights.sum()
+        rows = np.append(first, (1 - first) * rows[0]) @ np.exp(logits.log_probabilities(inputs))
+    in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
+    by_cluster = np.array([score(normalise(rows * own), row_of)[0] for own in in_cluster])
+    unordered = _in_one_cluster(by_cluster, np.vstack(starts).T, data)
+    return Scores(in_order, independent, unordered, normalise(shares.sum(axis=0)))
+
+
+def _in_one_cluster(scores: Floats, chances: Floats, data: Sequences) -> Floats:
+    """Mix the clusters' scores, (clusters, steps), by what a sequence's earlier steps suggest."""
+    scores = np.maximum(scores, _WORST_SCORE)
+    before = scores.cumsum(axis=1) - scores
+    before += np.repeat(log(chances) - before[:, data.offsets], data.lengths, axis=1)
+    return log_sum((before + scores).T) - log_sum(before.T)

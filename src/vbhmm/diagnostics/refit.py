@@ -1,0 +1,34 @@
+"""The model fitted again, to a part of its data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vbhmm.common.arrays import Ints
+from vbhmm.data.outcomes import UNKNOWN
+from vbhmm.data.sequences import Sequences
+from vbhmm.fitting.defaults import completed
+from vbhmm.fitting.problem import pose_again
+from vbhmm.fitting.run import search
+from vbhmm.optimize.objective import Objective
+from vbhmm.posterior.model import Posterior
+
+MAX_ITER, TOLERANCE = 50, 0.05  # far finer than a comparison's error
+
+
+def refitted(model: Posterior, data: Sequences, known: Ints | None = None) -> Posterior:
+    """Descend from the model, which keeps its scales and every level of its covariates."""
+    states = None
+    if known is not None:
+        alphabet = model.state_labels or tuple(range(model.n_states))
+        states = data.recoded(np.where(known == UNKNOWN, len(alphabet), known), alphabet)
+    settings = replace(
+        model.settings,
+        n_clusters=model.n_clusters,
+        max_iter=MAX_ITER,
+        tol=TOLERANCE,
+        random_state=0,
+    )
+    coded, found = model.parameters.emissions.regressors.attached(data), list[Posterior]()
+    search([completed(pose_again(model, settings, coded, states))], Objective, None, found.append)
+    return found[-1]
