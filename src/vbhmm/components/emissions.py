@@ -4,6 +4,7 @@ A state's statistics are those of each family in turn. Plain symbols are one cat
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from vbhmm.components.conjugate import Conjugate, Independent
 from vbhmm.components.family import FAMILIES, SCALES, SYMBOLS, Choices, Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.linear_gaussian import LinearGaussian
+from vbhmm.components.units import affordable_pieces, codes_among, standard_units
 from vbhmm.data.channels import in_channel
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import Column, Outcomes
@@ -27,6 +29,7 @@ from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Alphabet, Sequences
 
 FULL, DIAGONAL = "full", "diagonal"
+_WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
 _NO_REGRESSORS = Regressors()
 
 
@@ -64,14 +67,18 @@ class Emissions:
         """The regressors must be attached to the data."""
         if not data.channels:
             return cls.of_symbols(data.alphabet)
-        size, plain = len(data.alphabet), []
-        weights = np.repeat(data.counts, data.lengths)
-        seen = np.bincount(data.codes, weights, size + 1)[:size].astype(float)
+        seen, plain = _seen(data), []
         for column in data.alphabet.columns:
             used = np.flatnonzero((seen > 0) & ~column.is_gap)
             with in_channel(column.name):
                 plain.append(FAMILIES[column.kind].for_data(column.take(used), seen[used]))
         normal = [each for each in plain if isinstance(each, Gaussian)]
+        if len(normal) > 1 or regressors.channels:
+            # A joint normal cuts every outcome, and the forms compare only if they cut alike.
+            fewer = affordable_pieces(len(seen))
+            normal = [replace(each, n_pieces=min(each.n_pieces, fewer)) for each in normal]
+            by_name = {each.name: each for each in normal}
+            plain = [by_name.get(each.name, each) for each in plain]
         is_joint = covariance == FULL and len(normal) > 1
         if not is_joint and not regressors.channels:
             return cls(plain)
@@ -190,20 +197,41 @@ class Emissions:
         return np.hstack([f.random_states(own, n_states, rng) for f, own in self.each(statistics)])
 
 
+def regressors_for(data: Sequences, lags: int) -> Regressors:
+    """As a lag, one far value would outweigh all others, and hold its coefficient at zero."""
+    regressors = Regressors.for_data(data, lags)
+    if not lags:
+        return regressors
+    seen, codes = _seen(data), []
+    for column in (each for each in data.alphabet.columns if each.name in regressors.channels):
+        is_used = (seen > 0) & ~column.is_gap
+        with in_channel(column.name):
+            codes += [(column.name, x) for x in codes_among(column.values[is_used], seen[is_used])]
+    return regressors._replace(codes=tuple(codes))
+
+
+def _seen(data: Sequences) -> Floats:
+    """Return how often each outcome occurs."""
+    weights, size = np.repeat(data.counts, data.lengths), len(data.alphabet)
+    return np.bincount(data.codes, weights, size + 1)[:size].astype(float)
+
+
 def _inputs(regressors: Regressors, channels: Sequence[Column]) -> Floats | None:
     return next((c.covariates for c in channels if (c.name,) == regressors.channels[:1]), None)
 
 
 def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[Any]:
-    """Each input's label, mean and sd."""
+    """Each input's label, centre and scale."""
     if inputs is None:
         return []
     if not (is_used := (seen > 0) & ~np.isnan(inputs).any(axis=1)).any():
         raise InputError(
             f"no step follows {regressors.lags} without a gap in a Gaussian channel; use fewer lags"
         )
-    inputs, seen = inputs[is_used], seen[is_used]
-    means = np.average(inputs, axis=0, weights=seen)
-    deviations = np.sqrt(np.average((inputs - means) ** 2, axis=0, weights=seen))
-    deviations = np.where(np.ptp(inputs, axis=0) > 0, deviations, np.maximum(np.abs(means), 1.0))
-    return list(zip(regressors.labels, means.tolist(), deviations.tolist(), strict=True))
+    inputs, seen, found = inputs[is_used], seen[is_used], []
+    for label, values in zip(regressors.labels, inputs.T, strict=True):
+        median, scale, _ = standard_units(values, seen)
+        # Not the median itself, which leaves the mark of a label off centre.
+        tamed = values.clip(median - _WILD * scale, median + _WILD * scale)
+        found.append((label, float(np.average(tamed, weights=seen)), scale))
+    return found

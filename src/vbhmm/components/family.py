@@ -29,6 +29,7 @@ from vbhmm.data.outcomes import KINDS, Column, Support
 
 # What can be tuned: the concentration of symbols, and the scales of counts and measurements.
 SYMBOLS, SCALES = "emission", "scales"
+LEAST_SEEN = 0.5  # expected values; an estimate from fewer is only the prior's
 _SIMULATED = 20, 10  # the length and the number of the sequences from which a split is made
 _OVERWHELMING = 1e9  # observations, beside which no prior shows
 _NUDGE = 1e-5  # of the root of a statistic, for a finite difference
@@ -54,6 +55,7 @@ class Family(ABC):
     support: ClassVar[Support]
     parameter_names: ClassVar[tuple[str, ...]]
     signed: ClassVar[tuple[int, ...]] = ()  # the statistics that can be negative
+    is_coarse = False  # whether its values were rounded so much that `rounding.py` has to cut them
 
     @classmethod
     @abstractmethod
@@ -111,6 +113,10 @@ class Family(ABC):
     def hidden(self, column: Column) -> Hidden | None:
         """Only if these values leave a part of T unobserved. `statistics` are then a guess."""
         return None
+
+    def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
+        """Return the family that should go on to learn these values, and its (K, W) statistics."""
+        return self, statistics
 
     def describe(self) -> dict[str, object]:
         """The arguments of the constructor, with JSON values."""
@@ -199,6 +205,11 @@ class Family(ABC):
         """(K, W) → (K, P): the parameters with which a fitted model predicts."""
         return self.quantile(statistics, prior, 0.5)
 
+    def is_informed(self, statistics: Floats, prior: Floats) -> Flags:
+        """(K, W) → (K, P): whether any data bear on each estimate."""
+        is_seen = self.n_observed(statistics) >= LEAST_SEEN
+        return np.repeat(is_seen[:, None], len(self.parameters), axis=1)
+
     def widened(self, estimate: Floats, bounds: Floats, factor: Floats) -> Floats:
         """An interval's bounds: a location's by differences, and any other's by factors."""
         with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
@@ -225,7 +236,7 @@ class Family(ABC):
     def tuned(
         self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
     ) -> tuple[Floats, Floats | float]:
-        """(..., K, W) → the prior that suits all these states best, and the price of choosing."""
+        """(..., K, W) → the best prior, for all these states or for each; and its price."""
         if len(candidates := self.candidate_priors) == 1:
             return candidates, 0.0
         evidence = self.log_evidence(statistics[..., None, :], candidates).sum(axis=-2)

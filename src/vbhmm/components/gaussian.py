@@ -14,12 +14,12 @@ from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.components import normal_gamma
 from vbhmm.components.family import Choices, register
-from vbhmm.components.measured import USUAL_VARIANCE, USUAL_WEIGHT, Measured
+from vbhmm.components.measured import NARROWEST, USUAL_VARIANCE, USUAL_WEIGHT, Measured
 from vbhmm.components.normal_gamma import updated
+from vbhmm.components.rounding import log_mean_normal
 from vbhmm.components.units import FINEST
 from vbhmm.data.outcomes import GAUSSIAN, Column
 
-_NARROWEST = 1e-6  # of the blur: the variance that is reported for a state of one exact value
 _BLUR_IN_PRIOR = 3  # steps' worth, at most; a prior tuned to such states has learned the blur too
 
 
@@ -77,11 +77,12 @@ class Gaussian(Measured):
         )
         if self.is_deblurred:
             spread = np.maximum(2 * rate - prior_weight * mean**2, variance)
-            blur = self.blur + (FINEST * mean) ** 2
+            blur = self.fitted_blur + (FINEST * mean) ** 2
             share = np.maximum(1 - blur * (n + np.minimum(n, _BLUR_IN_PRIOR)) / spread, 0.0)
-            rate = np.maximum(rate * share, shape * _NARROWEST * blur)
+            rate = np.maximum(rate * share, shape * NARROWEST * blur)
             mean = total / (n + prior_weight * share + TINY)  # a narrower state is pulled less
-        return weight, mean, shape, rate
+        mean, factor = self.on_one_value(n, mean, rate / shape)
+        return weight, mean, shape, rate * factor
 
     def _in_units(self, mean: Floats, precision: Floats) -> Floats:
         return np.column_stack([self.centre + self.scale * mean, self.scale / np.sqrt(precision)])
@@ -102,7 +103,7 @@ class Gaussian(Measured):
 
     def maximum_likelihood(self, statistics: Floats) -> Floats:
         _, mean, square = (statistics / (statistics[:, :1] + TINY)).T
-        deviation = np.sqrt(np.maximum(square - mean**2 - self.blur, 0.0))
+        deviation = np.sqrt(np.maximum(square - mean**2 - self.fitted_blur, 0.0))
         return stack(self.centre + self.scale * mean, self.scale * deviation)
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
@@ -117,19 +118,27 @@ class Gaussian(Measured):
         if not (deviation > np.maximum(np.abs(mean), FINEST) * FINEST / 1e4).all():
             raise InputError("an sd must be above 0, and on the scale of the data, as must a mean")
         # A state that is narrower than the blur could explain no value at all.
-        precision = 1 / np.maximum(deviation**2, self.blur * self.is_deblurred)
+        precision = 1 / np.maximum(
+            deviation**2, (self.least_sd / self.scale) ** 2 * self.is_deblurred
+        )
         first = np.log(precision) - precision * mean**2
         return np.column_stack([first / 2, precision * mean, -precision / 2])
 
-    def log_density(self, parameters: Floats, column: Column) -> Floats:
+    def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         mean, deviation = unstack(parameters)
         with np.errstate(over="ignore"):  # such a value has density zero
-            squares = ((column.values - mean) / deviation) ** 2
+            squares = ((values - mean) / deviation) ** 2
         return -squares / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
 
+    def log_mean_density(self, parameters: Floats, values: Floats) -> Floats:
+        mean, deviation = unstack(parameters)
+        standard = log_mean_normal((values - mean) / deviation, self.resolution / deviation)
+        return standard - np.log(deviation)
+
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        z = (column.values - parameters[..., 0]) / parameters[..., 1]
-        return ndtr(z), ndtr(-z)
+        mean, deviation = unstack(self.for_scoring(parameters) if self.is_coarse else parameters)
+        z, half = (column.values - mean) / deviation, self.half_width / deviation
+        return ndtr(z - half), ndtr(-z - half)
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         return rng.normal(parameters[0], parameters[1], len(column.values))

@@ -6,8 +6,14 @@ it is what the value adds to the statistics. So F̄ stays a bound on the evidenc
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
 
 from vbhmm.common.arrays import Floats
+
+_Found = TypeVar("_Found")
 
 
 class Hidden(ABC):
@@ -20,3 +26,15 @@ class Hidden(ABC):
     @abstractmethod
     def statistics(self, natural: Floats, visits: Floats) -> Floats:
         """(..., K, W), from each state's visits to each value, (..., K, U)."""
+
+
+def remembering(work: Callable[[Floats], _Found]) -> Callable[[Floats], _Found]:
+    """Keep the last result, because an E-step calls both methods of `Hidden` with the same ⟨η⟩."""
+    last: list[tuple[Floats, _Found] | None] = [None]
+
+    def remembered(natural: Floats) -> _Found:
+        if not (kept := last[0]) or not np.array_equal(kept[0], natural):
+            last[0] = kept = natural.copy(), work(natural)
+        return kept[1]
+
+    return remembered

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from vbhmm.common.arrays import TINY, Flags, Floats
+from vbhmm.common.arrays import TINY, Flags, Floats, Ints
 
 _OF_THE_USUAL = 0.5  # the probability of a grid's usual value
 _OF_THE_COMMON = 0.8  # that a row has the concentration that is common to its table
+APART = 0.01  # that a state of numbers has a prior of its own
 # Much below this, an unused move would weigh so little that the kernel needs its slow arithmetic.
 _SPARSEST = 0.03
 # Above this, states that happen to look alike would lend each other a false certainty.
@@ -58,6 +59,28 @@ def best_pair(evidence: Floats, rows: Grid, columns: Grid) -> tuple[Floats, Floa
     best = (evidence.reshape(*evidence.shape[:-2], -1) - prices).argmax(axis=-1)
     row, column = np.divmod(best, len(columns.values))
     return rows.values[row], columns.values[column], prices[best]
+
+
+def shared_by_most(evidence: Floats, prices: Floats) -> tuple[Ints, Floats]:
+    """Choose each state's place in a grid from its log evidence, (..., K, places). Add the price.
+
+    The states share a value, from which one departs if that pays. Otherwise a state of a few
+    equal or wild values would set the prior of all the others.
+    """
+    alone, kept = evidence - prices, evidence + np.log1p(-APART)
+    own = alone.argmax(axis=-1, keepdims=True)
+    apart = np.take_along_axis(alone, own, axis=-1) + np.log(APART)
+    net = np.maximum(kept, apart).sum(axis=-2, keepdims=True) - prices
+    common = net.argmax(axis=-1, keepdims=True)
+    places = np.where(apart > np.take_along_axis(kept, common, axis=-1), own, common)
+    return places[..., 0], _price(prices, places, common)
+
+
+def _price(prices: Floats, places: Ints, common: Ints) -> Floats:
+    table = prices.reshape((1,) * (places.ndim - prices.ndim) + prices.shape)
+    own, shared = (np.take_along_axis(table, each, axis=-1) for each in (places, common))
+    by_state = np.where(places == common, -np.log1p(-APART), own - np.log(APART))
+    return by_state.sum(axis=(-2, -1)) + shared[..., 0, 0]
 
 
 def _rising(counts: Floats, start: Floats | float) -> Floats:

@@ -21,7 +21,7 @@ class Latent(Family):
     def completed(self, natural: Floats, values: Floats) -> list[Floats]:
         """The mean of each entry of T."""
 
-    def hidden(self, column: Column) -> Hidden:
+    def hidden(self, column: Column) -> Hidden | None:
         return _ForEachValue(self, column)
 
 

@@ -23,8 +23,9 @@ from vbhmm.components.family import Choices, Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.hyperpriors import Grid
 from vbhmm.components.measured import USUAL_VARIANCE, USUAL_WEIGHT
-from vbhmm.components.partial_gaps import PartialGaps, patterns
+from vbhmm.components.partly_seen import PartlySeen, patterns
 from vbhmm.components.products import as_matrix, as_statistics, diagonal, lower_root
+from vbhmm.components.rounding import log_mean_normal, middles
 from vbhmm.components.units import FINEST
 from vbhmm.data.outcomes import MEASUREMENTS, Column
 
@@ -35,13 +36,13 @@ _MOST_DEBLURRED = 0.999  # of the scatter in its narrowest direction
 class LinearGaussian(Family):
     """Its name is those of its channels, joined."""
 
-    channels: Sequence[Sequence[Any]]  # the name, centre, scale and resolution of each
+    channels: Sequence[Sequence[Any]]  # the name, centre, scale, resolution and pieces of each
     inputs: Sequence[Sequence[Any]]  # the label, centre and scale of each but the first
 
     kind, support = "linear-gaussian", MEASUREMENTS
 
     def __post_init__(self) -> None:
-        self._own = [Gaussian(*each) for each in self.channels]
+        self._own = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
         self._n_channels, self._n_inputs = len(self._own), 1 + len(self.inputs)
         self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._own]).T
         # From the inputs in their own units to standard ones.
@@ -59,7 +60,7 @@ class LinearGaussian(Family):
 
     @classmethod
     def of(cls, channels: Sequence[Gaussian], inputs: Sequence[Sequence[Any]]) -> Self:
-        described = [(each.name, each.centre, each.scale, each.resolution) for each in channels]
+        described = [(g.name, g.centre, g.scale, g.resolution, g.n_pieces) for g in channels]
         return cls(", ".join(each.name for each in channels), described, inputs)
 
     @classmethod
@@ -114,12 +115,20 @@ class LinearGaussian(Family):
         """With the blur taken out of the scatter."""
         found = normal_wishart.Posterior.of(statistics, prior, self._n_channels)
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
-        blur = statistics[:, :1] * [each.blur for each in self._own] + FINEST**2 * squares
+        blur = statistics[:, :1] * [each.fitted_blur for each in self._own] + FINEST**2 * squares
         blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
         whitening = np.linalg.inv(lower_root(found.scatter))
         largest = np.linalg.eigvalsh(whitening @ blur @ whitening.mT)[:, -1:, None]
         share = _MOST_DEBLURRED / np.maximum(largest, _MOST_DEBLURRED)
-        return found._replace(scatter=found.scatter - share * blur)
+        scatter, coefficients = found.scatter - share * blur, found.coefficients
+        for place, own in enumerate(() if self.inputs else self._own):
+            variance = scatter[:, place, place] / found.freedom[:, 0]
+            coefficients[:, place, 0], factor = own.on_one_value(
+                statistics[:, 0], coefficients[:, place, 0], variance
+            )
+            scatter[:, place] *= np.sqrt(factor)[:, None]
+            scatter[:, :, place] *= np.sqrt(factor)[:, None]
+        return found._replace(scatter=scatter, coefficients=coefficients)
 
     def _in_units(self, coefficients: Floats) -> Floats:
         found = self._scales[:, None] * coefficients @ self._standardising
@@ -205,7 +214,7 @@ class LinearGaussian(Family):
         self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
     ) -> tuple[Floats, Floats | float]:
         *chosen, price = normal_wishart.tuned(statistics, self._variances, self._n_channels)
-        return self._prior(*chosen)[..., None, :], price
+        return self._prior(*chosen), price
 
     def conjugate(self, prior: Floats) -> products.Products:
         return products.Products(self, prior)
@@ -217,8 +226,10 @@ class LinearGaussian(Family):
         assert column.covariates is not None
         return np.column_stack([np.ones(len(column.values)), column.covariates])
 
-    def _products(self, column: Column, missing_square: float) -> tuple[Floats, Floats]:
-        pairs = [own.with_square(x) for own, x in zip(self._own, column.values.T, strict=True)]
+    def _products(
+        self, column: Column, channels: Sequence[Gaussian], missing_square: float
+    ) -> tuple[Floats, Floats]:
+        pairs = [own.with_square(x) for own, x in zip(channels, column.values.T, strict=True)]
         x = self._with_one(column) @ self._standardising.T
         w = np.column_stack([x, *(np.nan_to_num(z) for z, _ in pairs)])
         rows, columns = products.triangle(w.shape[1])
@@ -230,13 +241,27 @@ class LinearGaussian(Family):
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         """A missing value is guessed to be like any other."""
-        return self._products(column, 1.0)
+        return self._products(column, self._own, 1.0)
 
-    def hidden(self, column: Column) -> PartialGaps | None:
+    def hidden(self, column: Column) -> PartlySeen | None:
         is_missing = np.isnan(column.values)
-        if is_missing[~column.is_gap].any():
-            return PartialGaps(is_missing, *self._products(column, 0.0))
-        return None
+        shifts = {
+            place: middles(own.n_pieces) * own.resolution / own.scale
+            for place, own in enumerate(self._own)
+            if own.is_coarse
+        }
+        if not shifts and not is_missing[~column.is_gap].any():
+            return None
+        products = self._products(column, [own.of_pieces for own in self._own], 0.0)
+        return PartlySeen(is_missing, *products, shifts)
+
+    def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
+        finer = [g.finer_for(x, weights) for g, x in zip(self._own, column.values.T, strict=True)]
+        if finer == self._own:
+            return self, statistics
+        less = [old.fitted_blur - g.fitted_blur for old, g in zip(self._own, finer, strict=True)]
+        blur = as_statistics(np.diag([0.0] * self._n_inputs + less))
+        return self.of(finer, self.inputs), statistics - statistics[:, :1] * blur
 
     # Values.
 
@@ -245,18 +270,25 @@ class LinearGaussian(Family):
         return np.maximum(parameters, self._joined(-np.inf, least, -np.inf))
 
     def log_density(self, parameters: Floats, column: Column) -> Floats:
-        """The parameters are (K, 1, P)."""
-        (coefficients, covariance), x = self.regression(parameters[:, 0]), self._with_one(column)
-        result = np.zeros((len(parameters), len(x)))
+        """The parameters are (K, 1, P).
+
+        Each channel is taken given those before it, whose rounding counts as noise. A coarse one
+        then gets the probability of its interval.
+        """
+        widths = np.array([2 * each.half_width for each in self._own])
+        own = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
+        (coefficients, covariance), x = self.regression(own), self._with_one(column)
+        covariance, result = covariance + np.diag(widths**2 / 12), np.zeros((len(own), len(x)))
         for is_missing, steps in patterns(np.isnan(column.values)):
             seen = np.flatnonzero(~is_missing)
             roots = lower_root(covariance[:, seen[:, None], seen])
-            own = column.values[steps][:, seen]
+            values, width = column.values[steps][:, seen], widths[seen]
             for state, inverse in enumerate(np.linalg.inv(roots)):
-                z = (own - x[steps] @ coefficients[state, seen].T) @ inverse.T
-                peak = np.log(diagonal(inverse) / np.sqrt(2 * np.pi)).sum()
-                with np.errstate(over="ignore"):  # such a value has density zero
-                    result[state, steps] = peak - np.vecdot(z, z) / 2
+                z = (values - x[steps] @ coefficients[state, seen].T) @ inverse.T
+                rounded = diagonal(roots[state])
+                sd = np.sqrt(np.maximum(rounded**2 - width**2 / 12, 1e-12 * rounded**2))
+                by_channel = log_mean_normal(z * (rounded / sd), width / sd)
+                result[state, steps] = by_channel.sum(axis=1) - np.log(sd).sum()
         return result
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:

@@ -16,10 +16,12 @@ from scipy.special import betainc, betaln, digamma, gammaln
 
 from vbhmm.common.arrays import Floats, stack, unstack
 from vbhmm.common.errors import InputError
+from vbhmm.components.counted import Counted
 from vbhmm.components.family import register
 from vbhmm.components.integrated import Integrated, bisected
 from vbhmm.components.latent import Latent
-from vbhmm.data.outcomes import COUNTS, Column
+from vbhmm.components.units import step_of_counts
+from vbhmm.data.outcomes import Column
 
 _MEDIAN_SHAPE = 4.0  # under the prior
 # Of p's prior. With the first below ½, a spare state would gain by emitting only zeros.
@@ -29,12 +31,12 @@ _SCATTER = 0.7  # of random states' log-means
 
 @register
 @dataclass
-class NegativeBinomial(Latent, Integrated):
-    kind, support, parameter_names = "negative-binomial", COUNTS, ("mean", "shape")
+class NegativeBinomial(Counted, Latent, Integrated):
+    kind, parameter_names = "negative-binomial", ("mean", "shape")
 
     @classmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
-        return cls(column.name)
+        return cls(column.name, resolution=step_of_counts(column.values, weights))
 
     @property
     def usual_prior(self) -> Floats:
@@ -86,11 +88,11 @@ class NegativeBinomial(Latent, Integrated):
         log_p = -np.log1p(shape / mean)
         return stack(-shape * np.log1p(mean / shape), log_p + np.log(shape), log_p)
 
-    def log_density(self, parameters: Floats, column: Column) -> Floats:
-        return self.log_weight(self.natural(parameters), column.values)
+    def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
+        return self.log_weight(self.natural(parameters), values)
 
-    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        (mean, shape), x = unstack(parameters), column.values
+    def tails_at(self, parameters: Floats, values: Floats) -> tuple[Floats, Floats]:
+        (mean, shape), x = unstack(parameters), values
         below = betainc(shape, np.maximum(x, 1), shape / (mean + shape)) * (x > 0)
         return below, betainc(x + 1, shape, mean / (mean + shape))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.components import gamma
-from vbhmm.components.hyperpriors import Grid
+from vbhmm.components.hyperpriors import Grid, shared_by_most
 from vbhmm.components.measured import WEIGHTS
 from vbhmm.components.normal_gamma import SHAPE
 from vbhmm.components.products import as_matrix, as_natural, diagonal, lower_root
@@ -51,7 +51,7 @@ class Posterior(NamedTuple):
 
 
 def tuned(statistics: Floats, variances: Grid, n_channels: int) -> tuple[Floats, Floats, Floats]:
-    """(..., K, W) → κ as (..., 1), the variances as (..., D), and their price.
+    """(..., K, W) → κ as (..., K, 1), the variances as (..., K, D), and their price.
 
     `variances` has a row of prices for each channel. There are too many combinations to try, so
     each number is chosen in turn, with the others held.
@@ -66,21 +66,22 @@ def tuned(statistics: Floats, variances: Grid, n_channels: int) -> tuple[Floats,
         sums[..., None, y, y]
         - (along.mT[..., None, :, :] * shrinking[..., None, :]) @ along[..., None, :, :]
     )
-    gains = statistics.shape[-2] * n_channels / 2 * np.log(variances.values) - variances.prices
+    gains = n_channels / 2 * np.log(variances.values)
 
-    def best_variances(scatter: Floats, held: Ints) -> Ints:
+    def best_variances(scatter: Floats, held: Ints) -> tuple[Ints, Floats]:
         """The determinant is a channel's variance given the others, times a factor without it."""
-        added = variances.values[held][..., None, :]
+        added = variances.values[held]
         inverse = np.linalg.inv(lower_root(scatter + added[..., None] * identity))
         left = np.maximum(1 / np.vecdot(inverse.mT, inverse.mT) - added, 0.0)[..., None]
-        return (gains - (shapes[..., None] * np.log(variances.values + left)).sum(-3)).argmax(-1)
+        evidence = gains - shapes[..., None] * np.log(variances.values + left)
+        places, prices = shared_by_most(evidence.swapaxes(-2, -3), variances.prices[:, None])
+        return places.mT, prices.sum(axis=-1)
 
-    places = best_variances(scatters[..., 0, :, :], np.isfinite(variances.prices).argmax(axis=1))
-    added = variances.values[places][..., None, None, :, None] * identity
+    places, _ = best_variances(scatters[..., 0, :, :], np.isfinite(variances.prices).argmax(axis=1))
+    added = variances.values[places][..., None, :, None] * identity
     misfits = shapes * np.linalg.slogdet(scatters + added)[1]
     misfits -= n_channels / 2 * np.log(shrinking * WEIGHTS.values[:, None]).sum(axis=-1)
-    chosen = (misfits.sum(axis=-2) + WEIGHTS.prices).argmin(axis=-1)
-    scatter = np.take_along_axis(scatters, chosen[..., None, None, None, None], axis=-3)
-    places = best_variances(scatter[..., 0, :, :], places)
-    price = WEIGHTS.prices[chosen] + variances.prices[np.arange(n_channels), places].sum(axis=-1)
-    return WEIGHTS.values[chosen][..., None], variances.values[places], price
+    chosen, of_weights = shared_by_most(-misfits, WEIGHTS.prices)
+    scatter = np.take_along_axis(scatters, chosen[..., None, None, None], axis=-3)
+    places, of_variances = best_variances(scatter[..., 0, :, :], places)
+    return WEIGHTS.values[chosen][..., None], variances.values[places], of_weights + of_variances

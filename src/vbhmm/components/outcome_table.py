@@ -20,6 +20,9 @@ from vbhmm.inference.forward_backward import ToStatistics, by_outcome
 # Up to these, the symbols of all channels are counted by one product with a table of T(x).
 _WIDEST_TABLE, _LARGEST_TABLE = 64, 2**24
 _MANY_OUTCOMES = 64
+# The kernels raise a tiny weight to e⁻⁶⁰ of the largest. Times a statistic above the first, that
+# would show in a state that never sees the value. So visits below the second then count as none.
+_HUGE, _NO_VISIT = 1e12, 1e-12
 _SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻⁹ of the guess is left
 
 
@@ -76,7 +79,7 @@ class OutcomeTable:
         if self._emissions.alphabet:
             return count_symbols(width, visits, codes)
         chosen, table = self._of_most
-        tabled = (visits @ table.take(codes, axis=0))[..., :-1]
+        tabled = (self._cleared(visits) @ table.take(codes, axis=0))[..., :-1]
         if len(chosen) == width:
             return tabled
         total = np.empty((*visits.shape[:-1], width))
@@ -109,8 +112,15 @@ class OutcomeTable:
             counted = sum_by(counted, plain, len(self._plain) + 1)
         for place, hidden in self.hidden.items():
             own = self._emissions.places[place]
-            total[..., own] = hidden.statistics(natural[..., own], counted)
+            total[..., own] = hidden.statistics(natural[..., own], self._cleared(counted))
         return total
+
+    def _cleared(self, visits: Floats) -> Floats:
+        return visits * (np.abs(visits) > _NO_VISIT) if self._has_huge else visits
+
+    @cached_property
+    def _has_huge(self) -> bool:
+        return bool(self._of_most[1].max() > _HUGE)
 
     def settled(self, counted: Floats) -> Floats:
         """As `completed`, under the ⟨η⟩ that these visits give themselves."""
@@ -129,7 +139,7 @@ class OutcomeTable:
             return None
         chosen, table = self._of_most
         is_whole = len(chosen) == self._emissions.width and not self.hidden
-        return np.ascontiguousarray(table) if is_whole else None
+        return np.ascontiguousarray(table) if is_whole and not self._has_huge else None
 
     def factors(self, natural: Floats) -> Floats:
         """Those of the `features`. Without any, the log-weights themselves."""

@@ -13,9 +13,11 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.components import gamma
-from vbhmm.components.family import Choices, Family, register
-from vbhmm.components.hyperpriors import Grid
-from vbhmm.data.outcomes import COUNTS, POISSON, Column
+from vbhmm.components.counted import Counted
+from vbhmm.components.family import Choices, register
+from vbhmm.components.hyperpriors import Grid, shared_by_most
+from vbhmm.components.units import step_of_counts
+from vbhmm.data.outcomes import POISSON, Column
 
 _SHAPE = 1.0  # below ½, a spare state would gain by emitting only zeros, as for symbols
 _SCATTER = 0.7  # of random states' log-rates
@@ -25,19 +27,21 @@ _MULTIPLES = 2.0 ** np.arange(-4, 28)
 
 @register
 @dataclass
-class Poisson(Family):
+class Poisson(Counted):
     typical: float
 
-    kind, support, parameter_names = POISSON, COUNTS, ("rate",)
+    kind, parameter_names = POISSON, ("rate",)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.typical = checks.number("typical", self.typical, TINY)
         self._means = Grid.around(self.typical * _MULTIPLES, self.typical)
 
     @classmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
         # One event more, so that counts that are all zero have a prior too.
-        return cls(column.name, float((weights @ column.values + 1) / (weights.sum() or 1)))
+        typical = float((weights @ column.values + 1) / (weights.sum() or 1))
+        return cls(column.name, typical, resolution=step_of_counts(column.values, weights))
 
     @property
     def usual_prior(self) -> Floats:
@@ -55,8 +59,8 @@ class Poisson(Family):
         # Less a term that no prior changes, which would swamp the rest when counts are large.
         shrinkage = np.log1p((rates - rates[-1]) / (rates[-1] + n))
         evidence = _SHAPE * np.log(rates) - (_SHAPE + total) * shrinkage
-        best = (evidence.sum(axis=-2) - means.prices).argmax(axis=-1)
-        return np.where([True, False], rates[best][..., None, None], prior), means.prices[best]
+        places, price = shared_by_most(evidence, means.prices)
+        return np.where([True, False], rates[places][..., None], prior), price
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         return stack(1.0, column.values), -gammaln(column.values + 1)
@@ -78,13 +82,12 @@ class Poisson(Family):
             raise InputError("a rate must be above 0")
         return np.hstack([-parameters, np.log(parameters)])
 
-    def log_density(self, parameters: Floats, column: Column) -> Floats:
+    def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         rate = parameters[..., 0]
-        return column.values * np.log(rate) - rate - gammaln(column.values + 1)
+        return values * np.log(rate) - rate - gammaln(values + 1)
 
-    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        rate, x = parameters[..., 0], column.values
-        return gammaincc(x, rate), gammainc(x + 1, rate)
+    def tails_at(self, parameters: Floats, values: Floats) -> tuple[Floats, Floats]:
+        return gammaincc(values, parameters[..., 0]), gammainc(values + 1, parameters[..., 0])
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> np.ndarray:
         return rng.poisson(parameters[0], len(column.values))

@@ -91,8 +91,9 @@ class Student(Measured, Latent, Integrated):
 
     def _deblurred(self, statistics: Floats, prior: Floats) -> tuple[Floats, ...]:
         weight, mean, shape, rate = _posterior(statistics, prior)
-        rate = np.maximum(rate - statistics[:, 2] * self.blur / 2, prior[..., 4] / 2)
-        return weight, mean, shape, rate
+        rate = np.maximum(rate - statistics[:, 2] * self.fitted_blur / 2, prior[..., 4] / 2)
+        mean, factor = self.on_one_value(statistics[:, 0], mean, rate / shape)
+        return weight, mean, shape, rate * factor
 
     def _in_units(self, mean: Floats, precision: Floats, value: Floats) -> Floats:
         return stack(
@@ -121,23 +122,22 @@ class Student(Measured, Latent, Integrated):
         mean, scale, freedom = unstack((parameters - [self.centre, 0, 0]) / [*[self.scale] * 2, 1])
         if not ((scale > 0) & (freedom >= 1)).all():
             raise InputError("a scale must be above 0, and the degrees of freedom at least 1")
-        precision, a = 1 / np.maximum(scale**2, max(self.blur, 1e-30)), freedom / 2
+        precision, a = 1 / np.maximum(scale**2, (self.least_sd / self.scale) ** 2), freedom / 2
         first = np.log(precision) / 2 + _constant(a)
         return stack(first, -a, -precision * mean**2 / 2, precision * mean, -precision / 2)
 
-    def for_scoring(self, parameters: Floats) -> Floats:
-        return np.maximum(parameters, [-np.inf, self.sd_of_one_value, 0.0])
-
-    def log_density(self, parameters: Floats, column: Column) -> Floats:
+    def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         mean, scale, freedom = unstack(parameters)
         with np.errstate(over="ignore"):  # such a value has density zero
-            fall = (freedom + 1) / 2 * np.log1p(((column.values - mean) / scale) ** 2 / freedom)
+            fall = (freedom + 1) / 2 * np.log1p(((values - mean) / scale) ** 2 / freedom)
         return _log_peak(freedom / 2) - np.log(np.sqrt(2 * np.pi) * scale) - fall
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        mean, scale, freedom = unstack(parameters)
-        t = (column.values - mean) / scale
-        return stdtr(freedom, t), stdtr(freedom, -t)
+        mean, scale, freedom = unstack(
+            self.for_scoring(parameters) if self.is_coarse else parameters
+        )
+        t, half = (column.values - mean) / scale, self.half_width / scale
+        return stdtr(freedom, t - half), stdtr(freedom, -t - half)
 
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
         return parameters[0] + parameters[1] * rng.standard_t(parameters[2], len(column.values))

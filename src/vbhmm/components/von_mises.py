@@ -3,7 +3,7 @@
     T = (1, cos x, sin x),    η = (−log I₀(κ), κ cos μ, κ sin μ).
 
 μ has a uniform prior. Given κ, its posterior is von Mises too, around the sum of the directions.
-As for measurements, T is the mean over the interval that rounds to an angle.
+T is the mean over the interval that rounds to an angle, as in `rounding.py`.
 """
 
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ from typing import Self
 import numpy as np
 from scipy.special import i0e, i1e
 
-from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, stack, unstack
+from vbhmm.common.errors import InputError
 from vbhmm.components.family import register
 from vbhmm.components.integrated import Integrated
-from vbhmm.components.units import resolution_of
+from vbhmm.components.rounding import Rounded
+from vbhmm.components.units import pieces_for, resolution_of
 from vbhmm.data.outcomes import Column, Support
 
 _TURN = 2 * np.pi
@@ -27,7 +28,7 @@ _DEVIATIONS = np.append(0, np.geomspace(1e-9, np.pi, 1500))  # at which μ's pos
 
 @register
 @dataclass
-class VonMises(Integrated):
+class VonMises(Rounded, Integrated):
     resolution: float
     has_negatives: bool  # if so, angles are given from −π to π, and otherwise from 0 to 2π
 
@@ -35,14 +36,18 @@ class VonMises(Integrated):
     parameter_names = ("mean", "concentration")
 
     def __post_init__(self) -> None:
-        self.resolution = checks.number("resolution", self.resolution)
-        # The mean of a direction over the interval is so long.
-        self._length = np.sinc(min(self.resolution, _TURN / 4) / _TURN) * (1 - _LEAST_BLUR)
+        super().__post_init__()
+        # The mean of a direction over the interval is so long, and that over a piece.
+        widths = min(self.resolution, _TURN / 4), min(self.resolution / self.n_pieces, _TURN / 4)
+        self._length, self._fitted_length = np.sinc(np.divide(widths, _TURN)) * (1 - _LEAST_BLUR)
 
     @classmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
-        resolution = resolution_of((column.values % _TURN).round(12), weights)
-        return cls(column.name, resolution, bool((column.values < 0).any()))
+        angles = (column.values % _TURN).round(12)
+        resolution = min(resolution_of(angles, weights), _TURN / 4)
+        n_pieces = pieces_for(angles, weights, resolution)
+        has_negatives = bool(weights @ (column.values < 0) > weights @ (column.values > np.pi))
+        return cls(column.name, resolution, has_negatives, n_pieces=n_pieces)
 
     @property
     def usual_prior(self) -> Floats:
@@ -73,7 +78,11 @@ class VonMises(Integrated):
         return self.wrapped(np.arctan2(statistics[:, 2], statistics[:, 1]))
 
     def _deblurred(self, statistics: Floats) -> Floats:
-        return statistics / np.array([1, self._length, self._length])
+        return statistics / np.array([1, self._fitted_length, self._fitted_length])
+
+    def sharpened(self, statistics: Floats, finer: Self) -> Floats:
+        length = finer._fitted_length
+        return self._deblurred(statistics) * np.array([1, length, length])
 
     def estimate(self, statistics: Floats, prior: Floats) -> Floats:
         return stack(self._direction(statistics), self.typical_value(self._deblurred(statistics)))
@@ -99,16 +108,27 @@ class VonMises(Integrated):
     @property
     def highest(self) -> Floats:
         """Beyond the concentration of rounding, the likelihood would have no maximum."""
-        return np.array([np.inf, 0.5 / (1 - self._length)])
+        most = self.sd_of_one_value**-2 if self.is_coarse else 0.5 / (1 - self._length)
+        return np.array([np.inf, most])
+
+    def for_scoring(self, parameters: Floats) -> Floats:
+        return np.minimum(parameters, [np.inf, 1 / (self.sd_of_one_value**2 + TINY)])
+
+    def natural(self, parameters: Floats) -> Floats:
+        mean, concentration = unstack(np.minimum(parameters, self.highest))
+        if (concentration < 0).any():
+            raise InputError("a concentration must not be negative")
+        first = -concentration - np.log(i0e(concentration))
+        return stack(first, concentration * np.cos(mean), concentration * np.sin(mean))
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
         """κ sin(μ − m), and log I₀(κ)."""
         m = self._direction(statistics)
         return np.stack([stack(0.0, -np.sin(m), np.cos(m)), stack(-1.0, 0.0, 0 * m)], axis=1)
 
-    def log_density(self, parameters: Floats, column: Column) -> Floats:
+    def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         mean, concentration = unstack(parameters)
-        fall = 2 * concentration * np.sin((column.values - mean) / 2) ** 2
+        fall = 2 * concentration * np.sin((values - mean) / 2) ** 2
         return -fall - np.log(_TURN * i0e(concentration))
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import columns_of
 from vbhmm.data.coding import (
@@ -26,6 +26,9 @@ class Regressors(NamedTuple):
     channels: tuple[str, ...] = ()  # the Gaussian ones, if they depend on anything
     lags: int = 0
     covariates: Coding = ()
+    codes: tuple[
+        tuple[str, float], ...
+    ] = ()  # a channel, and a value that is no lag for other values
 
     @classmethod
     def for_data(cls, data: Sequences, lags: int) -> "Regressors":
@@ -50,9 +53,9 @@ class Regressors(NamedTuple):
     @classmethod
     def from_description(cls, stored: Mapping[str, Any]) -> "Regressors":
         covariates = from_described(stored["covariates"])
-        return cls(
-            tuple(stored["channels"]), checks.whole_number("lags", stored["lags"], 0), covariates
-        )
+        lags = checks.whole_number("lags", stored["lags"], 0)
+        codes = tuple((name, float(value)) for name, value in stored.get("codes", ()))
+        return cls(tuple(stored["channels"]), lags, covariates, codes)
 
     def describe(self) -> dict[str, object]:
         return self._asdict() | {"covariates": described(self.covariates)}
@@ -74,6 +77,13 @@ class Regressors(NamedTuple):
         columns = {each.name: each.values for each in columns_of(data)}
         return np.column_stack([columns[name][data.codes] for name in self.channels])
 
+    def has_code(self, values: Floats) -> Flags:
+        """Return whether each row of these (..., channels) has one of the `codes`."""
+        found = np.zeros(values.shape[:-1], dtype=bool)
+        for name, code in self.codes:
+            found |= values[..., self.channels.index(name)] == code
+        return found
+
     def inputs(self, data: Sequences, before: Floats | None = None) -> Floats:
         """(steps, inputs), with NaN for what is not known.
 
@@ -86,6 +96,9 @@ class Regressors(NamedTuple):
         earlier = (np.where(position >= n, np.roll(values, n, axis=0), np.nan) for n in backs)
         if before is not None:
             earlier = (np.vstack([before, values])[self.lags - n : -n] for n in backs)
+        # A run of codes stays known, so that its state can last.
+        is_real = ~self.has_code(values)
+        earlier = (np.where((self.has_code(x) & is_real)[:, None], np.nan, x) for x in earlier)
         return np.column_stack([*earlier, self.of_covariates(data, ~np.isnan(values).all(axis=1))])
 
     def of_covariates(self, data: Sequences, is_needed: Any = True) -> Floats:

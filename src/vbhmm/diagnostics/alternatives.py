@@ -96,11 +96,13 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         yield compared("kinds", kinds, other, to_beat - in_densities)
     if normal:
         # Ours is not scored either on the steps that one more lag leaves unexplained.
-        is_lost = np.roll(np.any([each.is_gap for each in normal], axis=0), 1)
+        other = searched(data, lags=regressors.lags + 1)
+        longer = other.hmm.emissions.regressors
+        is_code = longer.has_code(values := longer.values(data))
+        is_lost = np.roll(np.isnan(values).any(axis=1), 1) | (np.roll(is_code, 1) & ~is_code)
         is_lost[data.offsets] = True
         factor = np.where(is_lost, np.nan, 1.0)
         rest = [c._replace(values=c.values * factor) if c.kind == GAUSSIAN else c for c in steps]
-        other = searched(data, lags=regressors.lags + 1)
         yield compared("lags", regressors.lags + 1, other, ours(data.recoded(*joined(rest))))
 
 

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.components.counted import Counted
 from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
+from vbhmm.components.rounding import Rounded
 from vbhmm.data.sequences import Sequences
 
 # Values that a typical simulation has beyond a bound. The data of a right model have none there
@@ -30,8 +32,10 @@ class Bounds:
     def __init__(self, data: Sequences, place: int, channel: Family) -> None:
         self.place, self._name = place, channel.name
         self._slack = 0.5 * channel.support.is_whole
+        if isinstance(channel, Rounded | Counted):
+            self._slack = channel.resolution / 2
         if isinstance(channel, Gaussian):
-            self._slack = max(channel.resolution / 2, _SLACK * channel.scale)
+            self._slack = max(self._slack, _SLACK * channel.scale)
         values = data.alphabet.columns[place].values
         self._bounds: list[tuple[int, float, int]] = []
         for side in (-1, 1) if not np.isnan(values).all() else ():

@@ -19,6 +19,7 @@ from vbhmm.diagnostics.evidence import CONCENTRATIONS, Evidence, dirichlet_evide
 from vbhmm.diagnostics.scoring import log_score
 
 _LATENT_STEPS = 10
+_MOST_UNROUNDED = 128  # contexts, which are all those of order 3 for one channel
 
 
 def _numbers(parts: list[Ints]) -> Ints:
@@ -122,6 +123,8 @@ class _OfNumbers:
             return np.column_stack(list(sums)).astype(float)
 
         statistics, log_base = summed(evidence.by_value), float(weights @ evidence.log_base)
+        if family.is_coarse and len(values):
+            return self._unrounded(statistics, weights)
         if not isinstance(family, Latent):
             return statistics, log_base
         for _ in range(_LATENT_STEPS):
@@ -131,6 +134,27 @@ class _OfNumbers:
             log_base = float(weights @ family.log_weight(natural[self._context], values))
             log_base -= float((statistics * natural).sum())
         return statistics, log_base
+
+    def _unrounded(self, statistics: Floats, weights: Floats) -> tuple[Floats, float]:
+        """The commonest contexts find where in their intervals the values lay, as states do."""
+        evidence, family = self._evidence, self._evidence.family
+        common = np.argsort(-statistics[:, 0], kind="stable")[:_MOST_UNROUNDED]
+        values, which = np.unique(evidence.column.values, return_inverse=True)
+        row = np.full(len(statistics), len(common))
+        row[common] = np.arange(len(common))
+        visits = np.zeros((len(common) + 1, len(values)))
+        np.add.at(visits, (row[self._context], which), weights)
+        hidden = family.hidden(family.column(values))
+        assert hidden
+        prior = evidence.best_prior(statistics.sum(axis=0, keepdims=True))
+        for _ in range(_LATENT_STEPS):
+            natural = family.expected_natural(statistics[common], prior)[0]
+            statistics[common] = hidden.statistics(natural, visits[:-1])
+        own = (visits[:-1] * hidden.log_weights(natural)).sum() - (
+            statistics[common] * natural
+        ).sum()
+        rest = weights * (row[self._context] == len(common))
+        return statistics, float(own + rest @ evidence.log_base)
 
     def log_evidence(self, weights: Floats) -> float:
         return self._evidence.log_evidence(*self._counted(weights))

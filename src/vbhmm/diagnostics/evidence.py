@@ -11,6 +11,7 @@ from scipy.special import gammaln
 from vbhmm.common.arrays import Floats, log_sum
 from vbhmm.components.categorical import count_symbols
 from vbhmm.components.family import Family
+from vbhmm.components.hyperpriors import APART
 from vbhmm.data.outcomes import Column
 
 CONCENTRATIONS = np.logspace(-3, 3, 13).tolist()
@@ -64,4 +65,9 @@ class Evidence:
         return self.priors[np.argmax(self._by_prior(statistics))]
 
     def log_evidence(self, statistics: Floats, log_base: float) -> float:
-        return log_mean(self._by_prior(statistics)) + log_base
+        if self.family.symbols:
+            return log_mean(self._by_prior(statistics)) + log_base
+        # A row of numbers may have a prior of its own, as a state may.
+        each = np.array([self.family.log_evidence(statistics, prior) for prior in self.priors])
+        apart = log_sum(each, axis=0) + np.log(APART / len(each))
+        return log_mean(np.logaddexp(each + np.log1p(-APART), apart).sum(axis=1)) + log_base

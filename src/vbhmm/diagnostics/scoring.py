@@ -5,17 +5,15 @@ outlier. Either would decide a comparison that is meant to be about the order of
 """
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from vbhmm.common.arrays import Floats, log, unstack
+from vbhmm.common.arrays import Floats, unstack
 from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
+from vbhmm.components.rounding import log_mean_normal
 from vbhmm.components.units import standard_units
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences
-
-_FLAT = 0.01  # a log-density that changes less across an interval gives its probability to 10⁻⁵
 
 
 def before_rounding(deviation: Floats, resolution: float) -> Floats:
@@ -27,18 +25,12 @@ def before_rounding(deviation: Floats, resolution: float) -> Floats:
 def log_mean_density(mean: Floats, deviation: Floats, values: Floats, resolution: float) -> Floats:
     """The normal probability of the interval that rounds to each value, over its width."""
     deviation = before_rounding(deviation, resolution)
-    z, width = np.broadcast_arrays(np.abs(values - mean) / deviation, resolution / deviation)
-    result = -(z**2) / 2 - np.log(np.sqrt(2 * np.pi) * deviation)
-    is_steep = width * (1 + z) > _FLAT
-    z, width = z[is_steep], width[is_steep]
-    near, far = log_ndtr(width / 2 - z), log_ndtr(-width / 2 - z)
-    result[is_steep] = near + log(-np.expm1(np.minimum(far - near, 0))) - np.log(resolution)
-    return result
+    return log_mean_normal((values - mean) / deviation, resolution / deviation) - np.log(deviation)
 
 
 def log_score(channel: Family, parameters: Floats, column: Column) -> Floats:
     """As `Family.log_density`, with zero for a gap."""
-    if isinstance(channel, Gaussian):
+    if isinstance(channel, Gaussian) and not channel.is_coarse:
         mean, deviation = unstack(parameters)
         found = log_mean_density(mean, deviation, column.values, channel.resolution)
     else:

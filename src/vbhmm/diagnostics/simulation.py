@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from vbhmm.common.arrays import Floats, Ints
+from vbhmm.components.counted import Counted
 from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
+from vbhmm.components.rounding import Rounded
 from vbhmm.data.classes import Classes, classes_of, columns_of
 from vbhmm.data.sequences import Sequences, step_positions, steps_of
 from vbhmm.diagnostics.bounds import Bounds, Excess
@@ -104,10 +106,10 @@ def _like(
 
 
 def _before_rounding(hmm: ChannelHMM) -> ChannelHMM:
-    """A fitted sd includes that of the data's rounding, which the counts then add again."""
+    """A fitted sd includes that of a fine rounding, which the counts then add again."""
     channels, emission = hmm.emissions.families, list(hmm.tables)
     for place, channel in enumerate(channels):
-        if isinstance(channel, Gaussian):
+        if isinstance(channel, Gaussian) and not channel.is_coarse:
             mean, deviation = emission[place].T
             emission[place] = np.column_stack(
                 [mean, before_rounding(deviation, channel.resolution)]
@@ -120,7 +122,7 @@ class _Counter:
 
     def __init__(self, part: Part, classes: Classes, channel: Family) -> None:
         self.rounded = classes
-        if isinstance(channel, Gaussian):  # the top of a range is a real value
+        if isinstance(channel, Rounded | Counted):  # the top of a range is a real value
             self.rounded = classes._replace(rule=classes.rule + channel.resolution / 2)
         self.classes, self._data, self._weights = classes, part.data, part.weights
         self.real, self._size = classes.of(part.data).astype(int), len(classes.labels)

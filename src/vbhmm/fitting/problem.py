@@ -9,7 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.components import logit
-from vbhmm.components.emissions import FULL, Emissions
+from vbhmm.components.emissions import FULL, Emissions, regressors_for
 from vbhmm.components.fixed import Fixed, parse_fixed
 from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.data.channels import without_empty_channels
@@ -19,7 +19,6 @@ from vbhmm.data.design import Design
 from vbhmm.data.forms import check_measurements, check_steps, familiar, n_values, without_targets
 from vbhmm.data.kinds import width_of
 from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
-from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, as_sequences
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
@@ -104,7 +103,7 @@ def pose(
     limits.check_data(plain := with_covariates(plain, covariates))
     if isinstance(init, Posterior) and init.parameters.logits and not plain.transition_covariates:
         raise InputError("init has transition covariates, so pass transition_covariates too")
-    plain = (regressors := Regressors.for_data(plain, lags)).attached(plain)
+    plain = (regressors := regressors_for(plain, lags)).attached(plain)
     forms = forms_to_try(settings, plain.channels, of_init)
     tried = [Emissions.for_data(plain, form, regressors) for form in forms]
     if len(tried) > 1 and limits.estimated_bytes(plain, largest, tried[0]) > checks.MAX_BYTES:

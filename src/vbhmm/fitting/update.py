@@ -11,10 +11,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vbhmm.common.arrays import TINY, Floats
+from vbhmm.common.arrays import TINY, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.covariates import NO_COVARIATES, Covariates
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.fitting import new_values
 from vbhmm.fitting.assembly import posteriors
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import PATIENCE, Descent
@@ -28,6 +29,7 @@ from vbhmm.posterior.settings import SearchReport
 from vbhmm.search import limits, moves
 from vbhmm.search.mixtures.objective import Mixture, MixtureObjective
 
+_MOST_ROUNDS = 20  # a state that is far too narrow about doubles its width in each
 _NEXT_TO_NOTHING = 1e-30  # the count of a blank that stands in for a group with no new sequence
 
 
@@ -67,10 +69,16 @@ def updated(
     limits.check_memory(coded, old.emissions, model.n_states)
     known = model.predictor.encode_states(states, coded)
     model.predictor.viterbi(coded, known)  # it names a step that the model forbids
-    objective = _Carried(old, _with_every_group(Training.of(old, coded, known), len(model.groups)))
-    descent = Descent(objective, objective.earlier, extrapolated_step, model.settings.tol, PATIENCE)
-    descent.advance(int(model.settings.max_iter))
-    new = _parameters(old, mixture := descent.best())
+    # A state that widens may come to explain more, so what is left out only shrinks.
+    is_wild = new_values.unexplained(old, coded)
+    for _ in range(_MOST_ROUNDS):
+        kept = new_values.without(old.emissions, coded, is_left_out := is_wild)
+        objective, mixture, new = _descended(model, kept, known)
+        if is_wild.any():
+            is_wild = is_wild & new_values.unexplained(new, coded)
+        if np.array_equal(is_wild, is_left_out):
+            break
+    new_values.report(coded, is_left_out)
 
     correct_if_quick(model)
     inflation = None
@@ -83,6 +91,16 @@ def updated(
     return replace(
         model, parameters=new, search=search, correction=Correction(new, None, inflation)
     )
+
+
+def _descended(
+    model: Posterior, data: Sequences, known: Ints | None
+) -> tuple[_Carried, Mixture, Parameters]:
+    old = new_values.refined(model.parameters, data)
+    objective = _Carried(old, _with_every_group(Training.of(old, data, known), len(model.groups)))
+    descent = Descent(objective, objective.earlier, extrapolated_step, model.settings.tol, PATIENCE)
+    descent.advance(int(model.settings.max_iter))
+    return objective, (mixture := descent.best()), _parameters(old, mixture)
 
 
 def _with_every_group(training: Training, n_groups: int) -> Training:

@@ -14,7 +14,7 @@ Document = dict[str, Any]
 
 
 def migrated(document: Document) -> Document:
-    for step in (_from_1, _from_2, _from_3)[int(document["format_version"]) - 1 :]:
+    for step in (_from_1, _from_2, _from_3, _from_4)[int(document["format_version"]) - 1 :]:
         document = document | step(document)
     return document
 
@@ -58,3 +58,17 @@ def _from_3(old: Document) -> Document:
         [priors.of_size(checks.whole_number("a cluster's size", k, 1, size)) for k in sizes]
     )
     return new | {"prior": prior._asdict()}
+
+
+def _from_4(old: Document) -> Document:
+    """It cut no interval into pieces. A regression's channels have no default for that."""
+    if "channels" not in old:
+        return {}
+    return {
+        "channels": [
+            each | {"channels": [[*own, 1] for own in each["channels"]]}
+            if each["kind"] == "linear-gaussian"
+            else each
+            for each in old["channels"]
+        ]
+    }

@@ -26,7 +26,7 @@ from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Division, Inflation, Parameters
 from vbhmm.posterior.settings import SearchReport, Settings
 
-FORMAT, FORMAT_VERSION = "vbhmm model", 4
+FORMAT, FORMAT_VERSION = "vbhmm model", 5
 _OF_GROUPS = ("shares", "start", "transition")
 
 

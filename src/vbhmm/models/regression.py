@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.products import diagonal, lower_root
@@ -56,17 +56,30 @@ class Regression:
         if self._regressors.lags:
             from vbhmm.inference.compiled import autoregress
 
-            position = step_positions(lengths)
             on_earlier, steps = np.ascontiguousarray(self._on_earlier), states.astype(np.intp)
-            autoregress(on_earlier, steps, position.astype(np.intp), kept - self._centres, values)
+            position, given = step_positions(lengths), kept - self._centres
+            if self._regressors.codes:  # as in a fit, no step depends on one
+                autoregress(
+                    on_earlier, steps, position.astype(np.intp), given, trial := values.copy()
+                )
+                is_fresh = (position == 0) | np.roll(self._are_like_codes(trial), 1)
+                position = step_positions(np.diff(np.flatnonzero(is_fresh), append=len(steps)))
+            autoregress(on_earlier, steps, position.astype(np.intp), given, values)
         return values + self._centres
+
+    def _are_like_codes(self, distances: Floats) -> Flags:
+        """Return whether each step lies at least halfway from the centre to a code."""
+        places = [(self.names.index(name), code) for name, code in self._regressors.codes]
+        return np.any([distances[:, d] / (x - self._centres[d]) > 0.5 for d, x in places], axis=0)
 
     def last_values(self, data: Sequences) -> Floats:
         """(sequences, lags · D): the inputs that the step after each takes from the past."""
         if not (lags := self._regressors.lags):
             return np.empty((len(data), 0))
         steps = np.maximum(data.lengths.cumsum()[:, None] - 1 - np.arange(lags), 0)
-        values = self._regressors.values(data)[steps].reshape(len(data), -1)
+        values = self._regressors.values(data)[steps]
+        values[self._regressors.has_code(values)] = np.nan
+        values = values.reshape(len(data), -1)
         if (is_short := np.isnan(values).any(axis=1) | (data.lengths < lags)).any():
             raise InputError(
                 f"{data.name_of(int(is_short.argmax()))} must end in {lags} "

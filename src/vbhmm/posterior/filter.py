@@ -32,7 +32,7 @@ class _End(NamedTuple):
 
     @classmethod
     def at_start(cls, hmm: MeanHMM) -> "_End":
-        channels, lags, _ = hmm.emissions.regressors
+        channels, lags, *_ = hmm.emissions.regressors
         unknown = np.full((lags, len(channels)), np.nan) if lags else None
         return cls(hmm, None, unknown)
 

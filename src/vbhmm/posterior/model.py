@@ -659,6 +659,7 @@ class Posterior:
         DataFrame
             A row for each state. The columns are the symbols, or the parameters of the channel's
             kind. With lags or covariates, an intercept and coefficients take the mean's place.
+            A number is NaN if the state has no data for it, as for the amounts of a dry state.
 
         Examples
         --------
@@ -675,10 +676,10 @@ class Posterior:
             )
             raise InputError(f"the model has no channel {name!r}: {have}")
         family = self.parameters.emissions.family_of(name)
-        own, emission = family.places_of(name), self.hmm.emission
+        (component,) = (each for each in self.parameters.components if each.family is family)
+        own = family.places_of(name)
         columns = labels(family.parameters[own], "symbol" if family.symbols else "parameter")
-        values = emission[name] if isinstance(emission, dict) else emission
-        return table(np.array(values), index=self._states("state"), columns=columns)
+        return table(component.shown()[:, own], index=self._states("state"), columns=columns)
 
     def correlation_table(self) -> "DataFrame":
         """The correlations of the Gaussian channels within each state.

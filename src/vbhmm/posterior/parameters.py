@@ -59,6 +59,13 @@ class Component(NamedTuple):
     def estimate(self) -> Floats:
         return _with(self.fixed, self.family.estimate(self.statistics, self.prior))
 
+    def shown(self) -> Floats:
+        """Return the estimate, with NaN for a number on which no data bear."""
+        if self.family.symbols:
+            return self.estimate()
+        is_known = self.family.is_informed(self.statistics, self.prior) | ~np.isnan(self.fixed)
+        return np.where(is_known, self.estimate(), np.nan)
+
 
 @dataclass(frozen=True, eq=False)
 class Parameters:

@@ -3,6 +3,8 @@
 The other files of this folder propose starts. Here they descend, and challenge the best so far.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from vbhmm.common.arrays import Floats
@@ -15,6 +17,7 @@ from vbhmm.optimize.priors import SOFT_PRIOR, MakeObjective, Priors
 from vbhmm.optimize.steps import extrapolated_step, newton_step
 from vbhmm.search import moves, settings, subsample
 from vbhmm.search.leaderboard import Leaderboard, OnGain
+from vbhmm.search.odd_values import odd_states
 from vbhmm.search.pattern_table import PatternTable
 
 
@@ -98,6 +101,10 @@ class Search:
 
     def random_starts(self, pooled: Floats, size: int, number: int) -> list[Counts]:
         return [moves.random_counts(self.emissions, pooled, size, self.rng) for _ in range(number)]
+
+    @cached_property
+    def odd_states(self) -> list[tuple[float, Floats]]:
+        return odd_states(self.trellis, self.objective(1).outcomes)
 
     def subsample(self) -> Trellis | None:
         """A new one each time, so that no part of the data is always left out."""

@@ -52,6 +52,8 @@ LONGEST_CYCLE, CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
 FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
 SLIPS = 0.01  # of a new cycle's steps; it keeps its phase long enough for the data to set it
 RARE, RARE_STATES = 0.1, 4  # so many symbols below this share may be a rare state's
+# So many odd values are tried as states. One recurs so often, or lies so many scales out.
+ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
 MOST_SHARINGS = 12  # for each spare state; every pair of a state and an outcome in small models
 FAINT_VISITS = 3  # times √N; a state with about so few costs only O(1) in likelihood
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
-from vbhmm.search import moves, orders, settings, sparsity, subsample, twins
+from vbhmm.search import moves, odd_values, orders, settings, sparsity, subsample, twins
 from vbhmm.search.search import Search
 
 
@@ -80,6 +80,7 @@ def _grow(search: Search, size: int) -> bool:
         starts += search.random_starts(pooled, size, settings.RANDOM_STARTS)
         if search.topology.is_symmetric:
             starts += _cycles(search, size) + _rare_states(search, base, size)
+            starts += [odd_values.with_state(base, *each) for each in search.odd_states]
         else:
             starts += orders.insertions(search, base)
     return search.offer(size, [moves.pad(each, size) for each in starts])

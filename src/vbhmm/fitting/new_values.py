@@ -1,0 +1,88 @@
+"""What an update does with values unlike the earlier ones, as it can add no state for them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from vbhmm.common.arrays import Flags
+from vbhmm.common.errors import InputError, warn
+from vbhmm.components.emissions import Emissions
+from vbhmm.components.family import Choices
+from vbhmm.data.classes import columns_of
+from vbhmm.data.outcomes import joined
+from vbhmm.data.sequences import Sequences
+from vbhmm.models.channel_hmm import ChannelHMM
+from vbhmm.posterior.parameters import Parameters
+
+_WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal one
+
+
+def unexplained(parameters: Parameters, data: Sequences) -> Flags:
+    """(channels, steps): whether a number lies far out in the tails of every state."""
+    hmm, columns = parameters.hmm(), columns_of(data)
+    found = np.zeros((len(columns), len(data.alphabet) + 1), dtype=bool)
+    if isinstance(hmm, ChannelHMM):
+        given = (each.covariates for each in columns if each.covariates is not None)
+        inputs = next(given, np.empty((1, 0)))
+        for own, family, column in zip(found, hmm.emissions.marginals, columns, strict=True):
+            with suppress(InputError):  # symbols have no tails
+                states = family.for_scoring(hmm.of_channel(family, inputs))
+                # The value's own probability counts on either side.
+                own[:] = (1 - np.maximum(*family.tails(states, column))).max(axis=0) < _WILD
+    return found[:, data.codes]
+
+
+def without(emissions: Emissions, data: Sequences, is_wild: Flags) -> Sequences:
+    """Return the data with gaps for these values, in the lags of later steps too."""
+    if not is_wild.any():
+        return data
+    steps = [each.take(data.codes)._replace(covariates=None) for each in columns_of(data)]
+    for place in np.flatnonzero(is_wild.any(axis=1)):
+        steps[place].values[is_wild[place]] = np.nan
+    return emissions.regressors.attached(data.recoded(*joined(steps)))
+
+
+def report(data: Sequences, is_wild: Flags) -> None:
+    """Say which values were left out. If they are most of a channel's, refuse the update."""
+    weights = np.repeat(data.counts, data.lengths)
+    for column, own in zip(columns_of(data), is_wild & (weights > 0), strict=True):
+        if own.any():
+            what = (
+                f"no state explains {own.sum():,} of the new values of {column.name!r}, "
+                f"such as {column.values[data.codes[own.argmax()]]:g}"
+            )
+            if weights @ own > weights @ ~column.is_gap[data.codes] / 2:
+                raise InputError(f"{what}; an update adds no state, so fit all the data")
+            warn(f"{what}, so they were taken as gaps; a fit of all the data gives them a state")
+
+
+def refined(parameters: Parameters, data: Sequences) -> Parameters:
+    """Return the same model at the resolution of these data, if they show it to be too coarse.
+
+    The earlier values may have been all equal, or a few exact levels. The priors that were chosen
+    for so coarse a resolution are chosen again.
+    """
+    emissions = parameters.emissions
+    if not emissions.channels:
+        return parameters
+    seen = np.bincount(data.codes, np.repeat(data.counts, data.lengths), len(data.alphabet) + 1)
+    posterior, prior = parameters.posterior.emission.copy(), parameters.prior.emission.copy()
+    families, gain, paid = list(emissions.families), 0.0, 0.0
+    parts = zip(parameters.components, emissions.places, emissions.columns(data), strict=True)
+    for place, (old, own, column) in enumerate(parts):
+        family, statistics = old.family.refined(old.statistics, column, seen.astype(float))
+        if family is not old.family:
+            prior[:, own], price = family.tuned(statistics, old.prior, old.prior > 0, Choices())
+            posterior[:, own], families[place] = prior[:, own] + statistics, family
+            gain += family.log_evidence(statistics, prior[:, own]).sum()
+            gain -= old.family.log_evidence(old.statistics, old.prior).sum()
+            paid += float(price)
+    return replace(
+        parameters,
+        emissions=Emissions(families, list(emissions.channels), emissions.regressors),
+        posterior=parameters.posterior._replace(emission=posterior),
+        prior=parameters.prior._replace(emission=prior),
+        price=parameters.price + paid,
+        free_energy=parameters.free_energy + paid - gain,
+    )
