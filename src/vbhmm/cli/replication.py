@@ -101,7 +101,7 @@ def verify(options: Namespace) -> int:
         problems.append(("report.html", "the manifest does not list it"))
     if not problems and not options.any_code:
         if not is_set_as_before(manifest):
-            outcome.notes.append("another Typst set report.html, so it is checked by hash alone")
+            outcome.notes.append("other libraries set report.html, so it is checked by hash alone")
         elif (folder / "report.html").read_bytes() != as_html(Run(folder)):
             problems.append(("report.html", "edited: it is not what the tables render to"))
 

@@ -41,6 +41,6 @@ def derivation(anchor: str) -> dict[str, object]:
     text = "\n".join(
         f"### {heading}\n" * (len(headings) > 1) + sections[heading] for heading in headings
     )
-    tokens = mistune.create_markdown(renderer="ast", plugins=["table", "math"])(text)
+    tokens = mistune.create_markdown(renderer=None, plugins=["table", "math"])(text)
     formulas = {latex.strip(): convert(latex, display="block") for latex in text.split("$$")[1::2]}
     return {"title": title, "tokens": tokens, "formulas": formulas}

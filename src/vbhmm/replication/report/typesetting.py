@@ -19,6 +19,7 @@ from vbhmm.replication.stored.tables import Run
 ARTICLE = Path(__file__).with_name("article")
 # Typst brings its own fonts. DejaVu Sans, which is that of the figures, has the signs they lack.
 _FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
+_SETTERS = ("typst", "mistune", "latex2mathml")
 _SAID_OF_EVERY_PAGE = "html export is under active development"
 
 
@@ -31,9 +32,9 @@ def as_html(run: Run) -> bytes:
 
 
 def is_set_as_before(manifest: Manifest) -> bool:
-    """Return whether the installed Typst is the one that set this run's report."""
+    """Return whether the libraries that set this run's report are the installed ones."""
     code = manifest["code"][manifest["artifacts"]["report.html"]["code"]]
-    return bool(code["libraries"].get("typst") == version("typst"))
+    return all(code["libraries"].get(name) == version(name) for name in _SETTERS)
 
 
 def _typeset(run: Run, format: Literal["pdf", "html"], figures_as: str) -> bytes:
