@@ -66,7 +66,7 @@ def test_simulated_values_beyond_the_range_of_the_data_are_a_misfit(draw, where)
     assert where in said and "no clear misfit" not in said
 
 
-@pytest.mark.parametrize("digits", [1, 9])
+@pytest.mark.parametrize("digits", [0, 1, 9])
 def test_a_right_model_keeps_to_the_range_even_of_rounded_values(digits):
     values = np.random.default_rng(0).normal(20, 0.5, 3000).round(digits)
     assert "no clear misfit" in words(VBHMM(1), one(values))
