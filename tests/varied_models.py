@@ -27,7 +27,7 @@ LENGTHS = {
 FEATURES = (
     *("lags", "emission number", "emission label", "transition number", "transition label"),
     *("groups", "clusters", "known", "fixed", "left-to-right", "weights", "repeats"),
-    *("partial_fit", "gaps", "constant", "rounded", "ending", "free size", "one state"),
+    *("partial_fit", "gaps", "constant", "rounded", "code", "ending", "free size", "one state"),
 )
 
 
@@ -59,6 +59,8 @@ def case(kinds, layout, features, seed=0):
     declared = dict(zip(channels, kinds, strict=True))
     if "rounded" in features:
         channels = {n: x.round() if x.dtype == float else x for n, x in channels.items()}
+    if "code" in features:
+        channels["x0"][:: max(n_steps // 3, 3)] = 0 if kinds[0] == "von-mises" else 999
     if "constant" in features:
         channels["same"], declared["same"] = np.repeat(channels["x0"][0], n_steps), kinds[0]
     if "ending" in features:

@@ -8,6 +8,8 @@ from vbhmm import VBHMM, Sequences, plots
 from vbhmm.plots.parameters import draw_emissions
 from vbhmm.plots.ranges import range_of
 from vbhmm.plots.series import draw_forecast
+from vbhmm.posterior.decoding import decoding
+from vbhmm.summary.summary import states_table
 
 
 def rain(rng):
@@ -57,3 +59,16 @@ def test_angles_go_on_at_the_other_end():
     assert len(found) == 2 and np.abs(found).max() == np.pi
     assert_allclose(np.diff(found).sum(), 2 * model.forecast(data)["x", "sd"].item())
     assert np.abs(bands(plots.forecast_band(model, data, 5))).max() == np.pi
+
+
+def test_nothing_is_drawn_or_listed_for_values_that_a_state_never_has():
+    rng, is_wet = np.random.default_rng(0), np.arange(400) // 20 % 2 == 1
+    channels = {"rain": rng.gamma(4, 2, 400) * is_wet, "x": np.where(is_wet, rng.random(400), None)}
+    data = Sequences.from_channels(channels, {"rain": "gamma", "x": "gaussian"})
+    model = VBHMM(2, effort=0).fit(data).posterior_
+    dry = model.emission_table("rain")["zero mass"].idxmax()
+    assert np.isnan(plots.emission_heatmap(model).axes[1].lines[0].get_xdata()[dry])
+    listed = model.credible_intervals().query(f"parameter == 'emission' and state == {dry}")
+    assert listed.outcome.tolist() == ["zero mass"]
+    row = states_table(model, data, decoding(model, data), ["0", "1"], None)[dry]
+    assert row["emits most"] == "rain: zero mass 0.9975; x: no values"

@@ -106,7 +106,8 @@ def _panels(
     panels: list[_Panel] = []
     marks = {}
     channels = zip(model.parameters.components, model.hmm.tables, strict=True)
-    for (channel, posterior, prior, _), values in channels:
+    for component, values in channels:
+        channel, posterior, prior, _ = component
         name = label(channel.name)
         if is_mark(channel.symbols):
             marks[channel.name] = values[:, 1]
@@ -115,8 +116,9 @@ def _panels(
             labels = of_symbols([channel.symbols[symbol] for symbol in shown], symbol_names)
             panels.append((name + _omitted(channel.width - len(shown)), values[:, shown], labels))
         else:
-            levels = channel.levels(posterior - prior, values).swapaxes(0, 1)
-            for own, moments in zip(channel.marginals, finite_or_zero(levels), strict=True):
+            levels = finite_or_zero(channel.levels(posterior - prior, values))
+            levels[np.isnan(component.shown()).all(axis=1)] = np.nan  # no data, and so no dot
+            for own, moments in zip(channel.marginals, levels.swapaxes(0, 1), strict=True):
                 panels.append((label(own.name), moments, range_of(own, data)))
     hidden = max(0, len(panels) - _MOST_PANELS) + max(0, len(marks) - _MOST_SYMBOLS)
     panels, names = panels[:_MOST_PANELS], list(marks)[:_MOST_SYMBOLS]

@@ -9,6 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.intervals import difference_quantile, dirichlet_quantile
+from vbhmm.components.family import LEAST_SEEN
 from vbhmm.components.fixed import left_over
 from vbhmm.posterior.parameters import Component, Division, Inflation, Parameters
 
@@ -56,7 +57,7 @@ def _of_numbers(component: Component, tails: Tails, inflation: Floats) -> Floats
 def _entries(
     parameter: str, estimates: Floats, fixed: Floats | None, outcomes: Sequence[Any]
 ) -> Iterator[tuple[Any, ...]]:
-    """From means and bounds, (3, rows, outcomes), those that are learned and not forbidden."""
+    """From means and bounds, (3, rows, outcomes), those that are learned and not all zero."""
     is_shown = (estimates != 0).any(axis=0)
     if fixed is not None:
         estimates, is_shown = estimates * left_over(fixed), is_shown & np.isnan(fixed)
@@ -83,12 +84,16 @@ def credible_intervals(
         rows = [*_entries("share", shares, None, states), *rows]
     names: list[str | None] = [None] * len(rows)
     is_learned = ~parameters.endings.unused_exceptions(parameters.posterior)
+    statistics = parameters.posterior.emission - parameters.prior.emission
+    is_used = parameters.emissions.n_observed(statistics) >= LEAST_SEEN
     parts = parameters.components, wider.emission, parameters.emissions.places
     for each, by, place in zip(*parts, strict=True):
         if each.family.symbols:
             estimates = _of_dirichlet(each.posterior, tails, by) * is_learned[:, place]
         else:
-            estimates = _of_numbers(each, tails, by)
+            # An empty state lists its prior. Beside real estimates, a prior would pass for one.
+            is_unknown = np.isnan(each.shown()) & is_used[:, None]
+            estimates = np.where(is_unknown, 0.0, _of_numbers(each, tails, by))
         outcomes = list(zip(each.family.owners, each.family.parameters, strict=True))
         for parameter, state, (name, outcome), *values in _entries(
             "emission", estimates, each.fixed, outcomes

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from vbhmm import plots
+from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import Checks, criteria_line
@@ -58,8 +60,9 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         if _has_numbers(model):
             name = "sequences" if suits_lines(data) else "series"
             yield name, draw_series(model, data, states, known, **both)
-            yield "densities", draw_densities(model, data, known, names)
-            yield "residuals", plots.residual_check(model, data)
+            with suppress(InputError):  # a kind need not define the tails that these two take
+                yield "densities", draw_densities(model, data, known, names)
+                yield "residuals", plots.residual_check(model, data)
             if not any(model.predictor.codings.values()):  # covariates are not known ahead
                 horizon = int(np.clip(data.lengths[0] // 5, 1, _MOST_AHEAD))
                 yield (

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from pandas import DataFrame
 
 from vbhmm.common.arrays import Floats
 from vbhmm.components.emissions import FULL
@@ -10,7 +11,6 @@ from vbhmm.components.endings import EXCEPTIONS
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Alphabet, Sequences
 from vbhmm.io.readers import FileData
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.graph import ending_states
 from vbhmm.plots.legends import SymbolNames, label, of_states, of_symbols
@@ -131,6 +131,7 @@ def states_table(
     model: Posterior, data: Sequences, decoded: Decoding, names: list[str], symbols: SymbolNames
 ) -> divisions.Rows:
     totals, rows = np.zeros((3, model.n_states)), []
+    tables = {name: model.emission_table(name) for name in model.channels}
     for _, _, lengths, states, confidence in segments(data, decoded):
         totals += [
             np.bincount(states, w, model.n_states) for w in (None, lengths, lengths * confidence)
@@ -146,26 +147,26 @@ def states_table(
             "segments": f"{n_segments:,.0f}",
             "mean length": f"{steps / n_segments:,.1f}" if steps else "",
             "confidence": f"{sure / steps:.0%}" if steps else "",
-            "emits most": _emitted(model, state, symbols),
+            "emits most": _emitted(model, tables, state, symbols),
         }
         rows.append(row)
     return rows
 
 
-def _emitted(model: Posterior, state: int, names: SymbolNames) -> str:
-    if not isinstance(hmm := model.hmm, ChannelHMM):
-        return _likeliest(model.alphabet, hmm.emission[state], 0.01, names)
+def _emitted(model: Posterior, tables: dict[str, DataFrame], state: int, names: SymbolNames) -> str:
+    if not model.channels:
+        return _likeliest(model.alphabet, model.hmm.tables[0][state], 0.01, names)
     parts, marks = [], []
     for channel in model.parameters.emissions.marginals:
-        family, name = model.parameters.emissions.family_of(channel.name), label(channel.name)
-        values = hmm.emission[channel.name][state]
+        name, row = label(channel.name), tables[channel.name].iloc[state]
+        values = row.to_numpy()
         if is_mark(channel.symbols):
             marks += [f"{name} {values[1]:.0%}"] * bool(values[1] >= _NOTABLE_SHARE)
         elif channel.symbols:
             parts.append(f"{name}: {_likeliest(channel.symbols, values, _NOTABLE_SHARE, names)}")
         else:
-            pairs = zip(family.parameters[family.places_of(channel.name)], values, strict=True)
-            parts.append(f"{name}: " + ", ".join(f"{what} {value:.4g}" for what, value in pairs))
+            estimates = ", ".join(f"{what} {value:.4g}" for what, value in row.dropna().items())
+            parts.append(f"{name}: {estimates or 'no values'}")
     return "; ".join(parts + marks) or "no mark"
 
 
