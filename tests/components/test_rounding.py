@@ -167,6 +167,11 @@ def test_a_few_odd_values_hardly_change_the_units(seed):
             assert after[2] == pytest.approx(1)
 
 
+def test_differences_of_rounded_values_keep_their_resolution():
+    prices = (1000 + np.random.default_rng(0).normal(0, 0.02, 5000).cumsum()).round(2)
+    assert units(np.diff(prices))[2] == pytest.approx(0.01)
+
+
 def test_estimates_do_not_jump_where_intervals_begin_to_be_cut():
     noise, found = np.random.default_rng(0).normal(size=1000), []
     for sd in np.arange(1.0, 2.2, 0.15):

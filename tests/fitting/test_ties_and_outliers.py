@@ -85,6 +85,12 @@ def test_a_run_of_codes_keeps_its_state_with_lags(rng):
     assert model.n_states_ == 2 and ((path == 0) == is_off).mean() > 0.99
 
 
+@pytest.mark.parametrize(("level", "code"), [(5, -999), (0, -999), (20, 0), (1000, 9999)])
+def test_a_code_leaves_a_constant(rng, level, code):
+    model, _ = fit(np.where(rng.permutation(400) < 4, float(code), level))
+    assert_allclose(model.emission_table()["mean"], sorted([level, code]), rtol=0.01, atol=0.3)
+
+
 def test_a_device_that_is_off_keeps_its_two_settings(rng):
     states = blocks(600, 50, 3)
     model, path = fit(rng.normal(np.array([0, 100, 110])[states], 2) * (states > 0))

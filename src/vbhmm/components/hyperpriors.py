@@ -65,22 +65,18 @@ def shared_by_most(evidence: Floats, prices: Floats) -> tuple[Ints, Floats]:
     """Choose each state's place in a grid from its log evidence, (..., K, places). Add the price.
 
     The states share a value, from which one departs if that pays. Otherwise a state of a few
-    equal or wild values would set the prior of all the others.
+    equal or wild values would set the prior of all the others. Several grids at once have their
+    `prices` as (grids, 1, places).
     """
-    alone, kept = evidence - prices, evidence + np.log1p(-APART)
-    own = alone.argmax(axis=-1, keepdims=True)
-    apart = np.take_along_axis(alone, own, axis=-1) + np.log(APART)
-    net = np.maximum(kept, apart).sum(axis=-2, keepdims=True) - prices
-    common = net.argmax(axis=-1, keepdims=True)
-    places = np.where(apart > np.take_along_axis(kept, common, axis=-1), own, common)
-    return places[..., 0], _price(prices, places, common)
-
-
-def _price(prices: Floats, places: Ints, common: Ints) -> Floats:
-    table = prices.reshape((1,) * (places.ndim - prices.ndim) + prices.shape)
-    own, shared = (np.take_along_axis(table, each, axis=-1) for each in (places, common))
+    alone = evidence - (prices - np.log(APART / (1 - APART)))
+    net = np.maximum(evidence, alone.max(axis=-1, keepdims=True)).sum(axis=-2, keepdims=True)
+    common = (net - prices).argmax(axis=-1)
+    is_common = np.arange(evidence.shape[-1]) == common[..., None]
+    places = np.where(is_common, evidence, alone).argmax(axis=-1)
+    rows = np.arange(len(prices))[:, None] * prices.shape[-1] if prices.ndim > 1 else 0
+    own, shared = prices.take(rows + places), prices.take(rows + common)[..., 0]
     by_state = np.where(places == common, -np.log1p(-APART), own - np.log(APART))
-    return by_state.sum(axis=(-2, -1)) + shared[..., 0, 0]
+    return places, by_state.sum(axis=-1) + shared
 
 
 def _rising(counts: Floats, start: Floats | float) -> Floats:

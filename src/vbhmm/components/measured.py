@@ -107,7 +107,10 @@ class Measured(Rounded):
         weights, variances = WEIGHTS.values[:, None], self.variances.values
         weight, _, _, rate = updated(mass, total, squares, weights, variances)
         shape = SHAPE + n[..., None, None] / 2
-        evidence = np.log(weights / weight) / 2 - shape * np.log(rate) + SHAPE * np.log(variances)
+        evidence = np.log(rate, out=rate)  # in place, as this is much of a small fit's time
+        evidence *= -shape
+        evidence += np.log(weights / weight) / 2
+        evidence += SHAPE * np.log(variances)
         prices = (WEIGHTS.prices[:, None] + self.variances.prices).ravel()
         places, price = hyperpriors.shared_by_most(evidence.reshape(*n.shape, -1), prices)
         rows, columns = np.divmod(places, len(variances))

@@ -12,7 +12,9 @@ FINEST = 1e-6
 _REACH = 8.0  # times the geometric mean of the deviations, which is 4.2 sds of normal values
 _FARTHEST = 1e100  # in scales; the square of more could overflow
 _SAME = 1e-13  # of their size: values this close differ only by a float's rounding
+_SAME_DIFFERENCE = 1e-8  # the same for differences, which are small beside what was subtracted
 _OF_A_CONSTANT = 0.3  # its resolution, in scales; any would do
+_NO_STEP = 11.0  # between the only two values, if that is also as much as the commoner one
 _OFF_THE_GRID = 1 / 3  # at most, of the votes for a resolution
 _CLEAR, _SHARP = 3.0, 0.1  # a peak, in standard errors; and as that of an sd of two intervals
 MOST_PIECES, FEWEST_PIECES = 16, 4  # of an interval
@@ -48,7 +50,10 @@ def standard_units(values: Floats, weights: Floats) -> tuple[float, float, float
 def _distinct(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each is counted at least once, as weights may be fractions."""
     values, which = np.unique(values, return_inverse=True)
-    is_new = np.diff(values, prepend=-np.inf) > _SAME * np.abs(values)
+    sizes, quarter = np.abs(values), len(values) // 4
+    spread = values[-quarter - 1] - values[quarter] if quarter else 0.0
+    same = np.maximum(_SAME * sizes, _SAME_DIFFERENCE * np.minimum(sizes, spread))
+    is_new = np.diff(values, prepend=-np.inf) > same
     seen = np.bincount((is_new.cumsum() - 1)[which], weights).astype(float)
     return values[is_new], seen / seen.min(initial=1.0)
 
@@ -69,6 +74,9 @@ def _resolution(values: Floats, seen: Floats) -> float:
     overruled only as far as values recur. Without ties the least gap wins, because the others
     say how sparse a wide state is, and could be wider than a whole narrow one.
     """
+    usual = abs(float(values[seen.argmax()]))
+    if len(values) == 2 and np.ptp(values) >= max(usual, _NO_STEP):  # a constant, and a code
+        return _OF_A_CONSTANT * max(usual, 1.0)
     ranks, votes = np.log2(seen).astype(int), np.empty(len(values))
     for rank in np.unique(ranks):
         gaps = np.diff(values[is_rival := ranks >= rank], prepend=-np.inf, append=np.inf)
