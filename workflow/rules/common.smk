@@ -141,8 +141,12 @@ onstart:
     compileall.compile_dir(PACKAGE, quiet=2)
 
 
+# Snakemake and its plugins have more to say after `onerror`. What is registered first runs last.
+CAUSES, COMPLETE_LOGS = [], []
+atexit.register(failures.say_last, CAUSES, COMPLETE_LOGS)
+
+
 onerror:
-    # Snakemake has more to say after this, and the causes must come last.
     began, failed = (RUN / ".lock").stat().st_mtime, workflow.scheduler.failed
-    causes = [cause for job in failed for cause in failures.causes(job.log, began)]
-    atexit.register(failures.say_last, sorted(causes), [Path(file).resolve() for file in log])
+    CAUSES.extend(sorted(cause for job in failed for cause in failures.causes(job.log, began)))
+    COMPLETE_LOGS.extend(Path(file).resolve() for file in log)
