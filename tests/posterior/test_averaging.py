@@ -35,8 +35,16 @@ def test_the_average_matches_enumeration(model, row):
     assert abs(exact - plain) > 2 * 0.03 or len(row) == 1
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("row", [[0, 2] * 5, [0, 1] * 5])
+def test_a_sequence_whose_first_draws_are_rough_gets_more(model, row):
+    """The first round alone misses by 0.6 nats. The tolerance is three times the error aimed at."""
+    exact = oracles.log_evidence([row], posterior(model))
+    assert_allclose(model.log_prob([[1], row], average=True)[1], exact, atol=0.3)
+
+
 def test_a_sequence_scores_the_same_in_any_company(model):
-    rows = [[0, 1, 1], [2], [0, 0, 2, 2, 1, 0]]
+    rows = [[0, 1, 1], [2], [0, 2] * 5, [0, 0, 2, 2, 1, 0]]
     alone = [model.log_prob([row], average=True)[0] for row in rows]
     assert_allclose(model.log_prob(rows, average=True), alone, rtol=1e-12)
 
@@ -50,7 +58,7 @@ def test_a_forbidden_sequence_stays_impossible():
 
 def test_a_rough_average_warns_and_a_very_long_sequence_is_refused(model):
     with pytest.warns(UserWarning, match="standard error"):
-        model.log_prob([[0, 1, 0, 2] * 100], average=True)
+        model.log_prob([[0, 1, 0, 2] * 25], average=True)
     with pytest.raises(ValueError, match="up to 100,000 steps"):
         model.log_prob([[0] * 100_001], average=True)
 

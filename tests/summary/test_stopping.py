@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -163,6 +163,20 @@ def test_a_second_signal_does_not_break_into_the_cleaning_up():
             checkpoint()
             steps.append("cleaned")
     assert steps == ["cleaned"]
+
+
+def test_a_block_is_not_stopped_while_it_is_entered_or_left():
+    @contextmanager
+    def block():
+        signal.raise_signal(signal.SIGTERM)
+        yield
+        signal.raise_signal(signal.SIGTERM)
+        steps.append("left")
+
+    steps = []
+    with pytest.raises(KeyboardInterrupt), Signals().caught(), block():
+        steps.append("entered")
+    assert steps == ["entered", "left"]
 
 
 def test_an_import_is_finished_before_the_stop(tmp_path, monkeypatch):

@@ -19,8 +19,9 @@ from typing import ClassVar
 
 Handler = Callable[[int, FrameType | None], None]
 _STOPS = ("SIGINT", "SIGTERM", "SIGHUP")
-# An exception in the midst of these can leave a lock held, or their tables half filled.
+# An exception in these modules and methods can leave a lock held, or a table half filled.
 _FRAGILE = {"importlib", "numba", "llvmlite", "threading", "concurrent", __name__}
+_FRAGILE |= {"__enter__", "__exit__"}
 
 
 class Terminated(KeyboardInterrupt):
@@ -143,7 +144,8 @@ def exit_on_signals() -> None:
 
 def _is_fragile(frame: FrameType) -> bool:
     module = str(frame.f_globals.get("__name__"))
-    return module in _FRAGILE or module.partition(".")[0] in _FRAGILE
+    names = module, module.partition(".")[0], frame.f_code.co_name
+    return not _FRAGILE.isdisjoint(names)
 
 
 def _is_main_thread() -> bool:

@@ -20,22 +20,35 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
 MAX_LENGTH = 100_000  # paths are drawn step by step
-_DRAWS = 128
+_DRAWS = 128  # in a round
+_MOST_ROUNDS = 32
 _FLOATS_AT_ONCE = 2**22
 _NOTABLE_ERROR = 0.1  # nats
 
 
 def log_gains(data: Sequences, posterior: Counts, mean: Weights) -> Floats:
-    """log ⟨w⟩ of each sequence. It is finite even for one that the model forbids."""
+    """log ⟨w⟩ of each sequence. It is finite even for one that the model forbids.
+
+    A sequence gets further rounds of draws while its error is notable, as far as its length allows.
+    """
     if data.lengths.max() > MAX_LENGTH:
         raise InputError(
             f"average=True takes sequences of up to {MAX_LENGTH:,} steps, "
             f"not {data.lengths.max():,}"
         )
-    most_steps = _FLOATS_AT_ONCE // _DRAWS
-    batches = data.batches(most_steps, most_steps // len(posterior.start))
-    log_w = (_log_w(batch, _paths(batch, mean), posterior) for batch in batches)
-    gains, errors = np.concatenate([_mean_and_error(each) for each in log_w], axis=1)
+    most_steps, rough = _FLOATS_AT_ONCE // _DRAWS, np.arange(len(data))
+    sums, (gains, errors) = np.full((2, len(data)), -np.inf), np.empty((2, len(data)))
+    for done in range(_MOST_ROUNDS):
+        batches = data.subset(rough).batches(most_steps, most_steps // len(posterior.start))
+        log_w = (_log_w(batch, _paths(batch, mean, done), posterior) for batch in batches)
+        found = [(log_sum(each, axis=0), log_sum(2 * each, axis=0)) for each in log_w]
+        sums[:, rough] = np.logaddexp(sums[:, rough], np.hstack(found))  # of w and of its square
+        n_draws = (done + 1) * _DRAWS
+        gains[rough], squares = sums[:, rough] - np.log(n_draws)
+        errors[rough] = np.sqrt(np.expm1(squares - 2 * gains[rough]).clip(0) / (n_draws - 1))
+        goes_on = (errors > _NOTABLE_ERROR) & ((done + 2) * data.lengths <= MAX_LENGTH)
+        if not len(rough := np.flatnonzero(goes_on)):
+            break
     if n_rough := int((errors > _NOTABLE_ERROR).sum()):
         warn(
             f"the average has a standard error of at least {errors.max():.1g} nats at worst, and "
@@ -45,15 +58,10 @@ def log_gains(data: Sequences, posterior: Counts, mean: Weights) -> Floats:
     return gains
 
 
-def _mean_and_error(log_w: Floats) -> Floats:
-    log_mean = log_sum(log_w, axis=0) - np.log(_DRAWS)
-    return np.array([log_mean, np.exp(log_w - log_mean).std(axis=0) / np.sqrt(_DRAWS - 1)])
-
-
-def _paths(data: Sequences, mean: Weights) -> Ints:
+def _paths(data: Sequences, mean: Weights, seed: int = 0) -> Ints:
     """(draws, steps), from the end backwards. Every sequence gets the same random numbers, so its
     result does not depend on the others."""
-    filtered, rng = log_filtered(Trellis(data, share=False), mean)[0], np.random.default_rng(0)
+    filtered, rng = log_filtered(Trellis(data, share=False), mean)[0], np.random.default_rng(seed)
     paths, lasts = np.empty((_DRAWS, len(data.codes)), np.uint8), np.cumsum(data.lengths) - 1
     for back in range(data.lengths.max()):
         here = lasts[data.lengths > back] - back
