@@ -193,7 +193,7 @@ def forward_backward(
     `room` steps are held at once: a longer sequence is filtered a second time on the way back.
     Unless `filtered` is empty, it takes log α of every step, up to a constant.
     """
-    size, end, longest = len(logs.end), logs.end[None], 0
+    size, end, longest = len(logs.end), logs.end.reshape(1, -1), 0
     for s in range(len(spans)):
         longest = max(longest, spans[s, 1] - spans[s, 0])
     rows, kept = np.empty((min(longest, room) + 1, size + 1)), np.empty((longest // room + 1, size))
