@@ -2,12 +2,13 @@
 
 import ctypes
 import os
+import pty
 import shutil
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -229,6 +230,18 @@ def test_a_wait_for_another_thread_can_be_stopped():
     assert not future.done()
     released.set()
     threads.end()
+
+
+def test_a_terminal_that_hangs_up_does_not_change_the_exit_code(fit, monkeypatch):
+    far, near = pty.openpty()
+
+    def hang_up():
+        os.close(far)
+        signal.raise_signal(signal.SIGHUP)
+
+    before(monkeypatch, results, "decoding", hang_up)
+    with open(near, "w") as terminal, redirect_stdout(terminal), redirect_stderr(terminal):
+        assert main(fit) == 129 and has_earlier_fit()
 
 
 # The real command, which sends itself a signal from a finaliser when a module is first imported.

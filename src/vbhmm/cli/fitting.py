@@ -94,7 +94,9 @@ def _run(job: Callable[..., tuple[str, int]], options: Namespace) -> int:
     account, code = job(files, folder, settings, quiet)
     try:
         print(account, flush=True)
-    except BrokenPipeError:  # the results are in the folder
+    except OSError as error:  # the reader or the terminal has gone; the results are in the folder
+        if not (code or isinstance(error, BrokenPipeError)):
+            raise
         silence(sys.stdout)
     return code
 

@@ -29,7 +29,7 @@ class Terminated(KeyboardInterrupt):
 
 
 class Signals:
-    """Turns requests to stop into KeyboardInterrupt, within the block of `caught`."""
+    """This handler turns requests to stop into KeyboardInterrupt, within the block of `caught`."""
 
     active: ClassVar[list["Signals"]] = []
 
@@ -53,7 +53,9 @@ class Signals:
 
     @held.setter
     def held(self, value: bool) -> None:
-        self._n_answered, self._held = self._n_answered if value else self._n_raised, value
+        if not value:
+            self._n_answered = self._n_raised
+        self._held = value
 
     @property
     def was_one_ctrl_c(self) -> bool:
