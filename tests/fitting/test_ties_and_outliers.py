@@ -141,6 +141,15 @@ def test_a_dry_state_has_no_amounts(rng, digits):
     assert_allclose(table[~dry]["mean"], 6, rtol=0.15)
 
 
+@pytest.mark.parametrize("kind", ["gamma", "von-mises"])
+def test_amounts_and_angles_can_be_fixed_as_they_were_fitted(rng, kind):
+    values = rng.gamma(30, (1 + 2 * blocks(200, 20)) / 30)
+    model, path = fit(values, kind, n_states=2)
+    again, later = fit(values, kind, n_states=2, fixed={"emission": {"x": model.emission_table()}})
+    assert (later == path).all()
+    assert 0 < model.free_energy_ - again.free_energy_ < 30  # it pays for no parameters
+
+
 def test_a_state_that_never_sees_a_channel_has_no_estimate_for_it(rng):
     states = blocks(200, 20)
     model, _ = fit(

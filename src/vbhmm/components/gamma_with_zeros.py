@@ -167,6 +167,7 @@ class GammaWithZeros(Rounded, Integrated):
         mean, deviation, zero_mass = unstack(parameters)
         if not ((mean > 0) & (deviation > 0) & (zero_mass >= 0) & (zero_mass <= 1)).all():
             raise InputError("a mean and an sd must be above 0, and a zero mass between 0 and 1")
+        deviation = np.maximum(deviation, self.lowest[1])  # or it could explain no value at all
         shape, zero_mass = (mean / deviation) ** 2, np.clip(zero_mass, 1e-100, 1 - 1e-16)
         rate = shape * self.typical / mean
         first = np.log1p(-zero_mass) + shape * np.log(rate) - gammaln(shape)
@@ -196,11 +197,8 @@ class GammaWithZeros(Rounded, Integrated):
         return zero_mass * (x > 0) + (1 - zero_mass) * amounts
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        parameters, x = (
-            self.for_scoring(parameters) if self.is_coarse else parameters,
-            column.values,
-        )
-        (mean, deviation, zero_mass), half = unstack(parameters), self.half_width
+        parameters = self.for_scoring(parameters) if self.is_coarse else parameters
+        (mean, deviation, zero_mass), half, x = unstack(parameters), self.half_width, column.values
         above = gammaincc((mean / deviation) ** 2, (x + half) * mean / deviation**2)
         return self._below(parameters, x - np.minimum(half, x / 2)), (1 - zero_mass) * above
 

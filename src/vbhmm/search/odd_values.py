@@ -38,9 +38,10 @@ def _odd(values: Floats, weights: Floats) -> Iterator[float]:
     centre, scale, resolution = standard_units(values, weights)
     distinct, seen = histogram
     beside = histogram.between(distinct - 1.5 * resolution, distinct + 1.5 * resolution) - seen
-    is_odd = (seen >= settings.FEWEST_TIES) & (beside == 0)
+    is_odd = seen >= settings.FEWEST_TIES
     farthest = np.abs(distinct - centre).argmax()
     is_odd[farthest] |= abs(distinct[farthest] - centre) > settings.WILD * scale
+    is_odd &= beside == 0  # the end of a long tail has neighbours
     yield from distinct[is_odd][np.argsort(-seen[is_odd])[: settings.ODD_VALUES]].tolist()
 
 
