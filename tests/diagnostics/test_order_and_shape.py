@@ -45,3 +45,9 @@ def test_clusters_of_independent_steps_are_scored_by_their_closed_form():
     exact = np.log(by_cluster @ model.hmm_.start)
     assert_allclose(np.add.reduceat(found, data.offsets), exact, rtol=1e-4)
     assert abs(check(model, data).order_and_shape.gain["order"]) < 1e-6
+
+
+def test_a_mixture_that_guesses_the_state_from_a_lag_shows_no_wrong_shape():
+    values = np.random.default_rng(0).normal(4 * (np.arange(800) // 12 % 2))
+    found, said = verdicts(VBHMM(2, lags=1, effort=0), values)
+    assert found == {"order": True} and "shape" not in said and "beyond its lags" in said

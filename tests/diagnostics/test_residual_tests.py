@@ -62,3 +62,11 @@ def test_a_misfit_is_seen_in_the_last_of_many_channels():
     data = Sequences.from_channels(channels | {"last": np.arange(300) // 10 % 2}, "categorical")
     counts = check(VBHMM(1).fit(data), data).simulation
     assert "last" in set(counts.channel[counts.is_off])
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "student", "gamma"])
+def test_a_state_of_one_exact_value_is_no_misfit(kind):
+    is_off = np.arange(400) // 20 % 2
+    values = np.where(is_off, 2.0, np.random.default_rng(0).normal(20, 1, 400))
+    data = Sequences.from_channels({"x": values}, kind)
+    assert not check(VBHMM(2, effort=0).fit(data), data).residuals.is_off.any()

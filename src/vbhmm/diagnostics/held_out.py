@@ -78,6 +78,8 @@ def compared(
     part = part._replace(data=scored)
     in_order, unordered, own_mixture, free_mixture = scores[:4, 0]
     apart = _order_and_shape(in_order - unordered, free_mixture - own_mixture, part)
+    if emissions.regressors.channels:  # a free mixture can also use them to guess at the state
+        apart = apart.drop(SHAPE)
     # Of the two mixtures, the better one stands for independent steps.
     scores = np.delete(scores, [1, 2 + int((scores[2:4, 0] @ weights).argmin())], axis=0)
     # A refit is given its form of covariance, whose choice the model has paid for.

@@ -178,8 +178,10 @@ def on_comparison(model: Posterior, rows: "DataFrame") -> Iterator[str]:
             f"This model predicts held-out data better than {named(rivals.index[0])}, the best "
             f"rival, by {_nats(rivals.iloc[0], -1)}."
         )
+    # A rival chooses the scale of its priors from another list, which is worth some nats a channel.
+    n_numeric = sum(kind != CATEGORICAL for kind in model.channels.values())
     best = rivals.free_energy.idxmin()
-    if (lower := rows.free_energy[OURS] - rivals.free_energy[best]) > LEAST_GAIN:
+    if (lower := rows.free_energy[OURS] - rivals.free_energy[best]) > LEAST_GAIN * (1 + n_numeric):
         yield f"The free energy of {named(best)} is lower than this model's, by {lower:,.0f} nats."
 
 
@@ -201,7 +203,7 @@ def on_order_and_shape(model: Posterior, rows: "DataFrame") -> Iterator[str]:
             "The model has no clear gain over independent steps from the same states, so nothing "
             f"shows that it has found structure in time{beyond}."
         )
-    if rows.is_clear[SHAPE]:
+    if rows.is_clear.get(SHAPE):
         yield (
             "The states miss the shape of the data: with the order left aside, another mixture "
             f"predicts held-out data better than they do, by {_nats(rows.loc[SHAPE])}."

@@ -39,7 +39,7 @@ class Result(NamedTuple):
 def tested(model: Posterior, part: Part, rng: np.random.Generator) -> "DataFrame":
     found: dict[str, Floats] = {}
     with suppress(InputError):  # symbols have no residuals, and a user's own kind need not
-        found = residuals(model.predictor, part.data, rng)
+        found = residuals(model.predictor, part.data, rng, spreads_ties=True)
     position = step_positions(part.data.lengths)
     rows = [
         (name, test, *result)

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.components.family import Family
+from vbhmm.components.rounding import Rounded
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, step_positions
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
@@ -108,13 +109,17 @@ def _densities(
     if family.support.is_whole:
         fine = np.unique(np.ceil(fine))
     widths = np.diff(np.log(fine) if is_log else fine)
-    cuts, found = family.column(np.maximum(fine, TINY) if _is_amount(family) else fine), []
+    # The lower tail of a coarsely rounded value ends where its interval begins.
+    places = fine + (family.half_width if isinstance(family, Rounded) else 0)
+    cuts, found = family.column(np.maximum(places, TINY) if _is_amount(family) else places), []
     for state, own in enumerate(visits.T):
         levels = (np.arange(_MOST_MIXED if inputs.size else 1) + 0.5) / _MOST_MIXED
         chosen = normalise(own).cumsum().searchsorted(levels).clip(max=len(own) - 1)
         parameters = hmm.of_channel(family, inputs[chosen])[state]
         below, above = (each.mean(axis=0) for each in family.tails(parameters[:, None], cuts))
-        shares = np.diff(below if family.support.is_whole else (below - above) / 2)
+        shares = np.diff(
+            below if family.support.is_whole or family.is_coarse else (below - above) / 2
+        )
         shares[shares < -0.25] = np.nan  # angles, where their range begins again
         found.append(own.sum() * shares / widths)
     return (fine[:-1] + fine[1:] - family.support.is_whole) / 2, np.array(found)
@@ -199,7 +204,7 @@ def residual_check(
     covariates = Covariates(emission_covariates, transition_covariates)
     sequences = model.predictor.encode(data, None, groups, covariates).beginning(_MOST_STEPS)
     names = [each.name for each in numbers_of(sequences)]
-    found = residuals(model.predictor, sequences, checks.generator(random_state))
+    found = residuals(model.predictor, sequences, checks.generator(random_state), spreads_ties=True)
     position = step_positions(sequences.lengths)
     figure = Figure(figsize=(9, 2.5 * len(names) + 0.3), layout="constrained")
     grid = figure.subplots(len(names), 2, squeeze=False, width_ratios=[1, 1.5])
