@@ -108,7 +108,7 @@ def row(label, trials):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    first, n_true, n_each = map(int, sys.argv[1:] or (1000, 100, 30))
+    first, n_true, n_each = map(int, sys.argv[1:] or (2000, 100, 30))
     print_setup()
     numbers = [n_true, n_true] + [n_each] * (len(SETS) - 2)
     rows = (

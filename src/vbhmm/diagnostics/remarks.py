@@ -249,9 +249,10 @@ def on_misfits(
 
 
 def _on_residuals(rows: "DataFrame") -> Iterator[str]:
-    rows = rows[rows.is_off].sort_values("p")
-    # Values that depend on each other have sizes that do, which shows nothing further.
-    rows = rows[(rows.test != SIZES) | ~rows.channel.isin(rows.channel[rows.test == VALUES])]
+    rows = rows[rows.is_off].sort_values("p", kind="stable")
+    # Values that depend on each other have sizes that do, less clearly. That is nothing further.
+    is_second = rows.channel.where(rows.test != DISTRIBUTION).duplicated()
+    rows = rows[~(is_second & (rows.test == SIZES))]
     for test in (VALUES, SIZES, DISTRIBUTION):
         if not len(off := rows[rows.test == test]):
             continue
