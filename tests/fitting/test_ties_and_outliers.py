@@ -7,6 +7,10 @@ from scipy.signal import lfilter
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
+from vbhmm.components.emissions import Emissions
+from vbhmm.components.outcome_table import OutcomeTable
+from vbhmm.inference.trellis import Trellis
+from vbhmm.search.odd_values import odd_states
 
 
 @pytest.fixture
@@ -52,6 +56,12 @@ def test_a_code_gets_a_state_in_any_kind(rng, kind):
     assert (model.n_states_, coded.n_states_) == (2, 3)
     assert (later == np.where(is_code, 2, path)).mean() > 0.99 and (later[is_code] == 2).all()
     assert_allclose(coded.hmm_.tables[0][:2, 0], model.hmm_.tables[0][:, 0], rtol=0.02)
+
+
+def test_a_huge_code_is_proposed_as_a_state(rng):
+    data = Sequences.from_channels({"x": np.append(rng.normal(size=100), [9.97e36] * 3)}, "student")
+    table = OutcomeTable(Emissions.for_data(data), data.alphabet)
+    assert [n_steps for n_steps, _ in odd_states(Trellis(data), table)] == [3]
 
 
 @pytest.mark.parametrize("form", ["diagonal", "full"])

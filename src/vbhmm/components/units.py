@@ -105,8 +105,9 @@ class Histogram(NamedTuple):
         return cls(*_distinct(values, weights))
 
     def between(self, low: Floats | float, high: Floats | float) -> Floats:
-        running = np.append(0.0, self.seen.cumsum())
-        return running[self.values.searchsorted(high)] - running[self.values.searchsorted(low)]
+        """Count the values in each range, with both ends: for a huge value they are equal."""
+        running, find = np.append(0.0, self.seen.cumsum()), self.values.searchsorted
+        return running[find(high, "right")] - running[find(low)]
 
     def has_peak(self, resolution: float) -> bool:
         """Whether some state seems to be only a few intervals wide.

@@ -1,5 +1,7 @@
 """Whether the states' distributions suit the numbers: histograms and residuals."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,6 +9,7 @@ from scipy.special import ndtri
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
+from vbhmm.components.counted import Counted
 from vbhmm.components.family import Family
 from vbhmm.components.rounding import Rounded
 from vbhmm.data.covariates import Covariates, CovariatesLike
@@ -54,7 +57,7 @@ def draw_densities(
         values = steps.values[is_shown]
         is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
         on_axis = np.log if is_log else np.asarray
-        edges = _edges(on_axis(values), family.support.is_whole)
+        edges = _edges(on_axis(values), family.support.is_whole and not family.is_coarse)
         edges = np.exp(edges) if is_log else edges.clip(0 if _is_amount(family) else -np.inf)
         axes.set_xscale("log" if is_log else "linear")
         if n_far := int(((values < edges[0]) | (values > edges[-1])).sum()):
@@ -106,6 +109,8 @@ def _densities(
     fine = (np.geomspace if is_log else np.linspace)(
         edges[0], edges[-1], _FINE * (len(edges) - 1) + 1
     )
+    if isinstance(family, Counted):  # the density is that before any rounding
+        family = replace(family, resolution=1)
     if family.support.is_whole:
         fine = np.unique(np.ceil(fine))
     widths = np.diff(np.log(fine) if is_log else fine)
