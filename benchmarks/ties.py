@@ -109,7 +109,7 @@ def row(kind, seeds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--first", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=2000)
     parser.add_argument("--truths", type=int, default=100)
     parser.add_argument("--kinds", nargs="+", choices=CODES, default=CODES)
     given = parser.parse_args()
