@@ -76,7 +76,7 @@ def test_a_plain_model_can_start_a_fit_with_them_and_is_checked_without(fitted, 
     ("footer", "covariate", "message"),
     [
         ("Total,3,5.5,9\n", "w", "line 4 looks like a total"),
-        ("", "z", "csv: no column is named 'z'"),
+        ("", "z", "csv: --transition-covariates: no column is named 'z'"),
     ],
 )
 def test_a_row_of_totals_and_a_missing_column_are_named(parse, footer, covariate, message):

@@ -54,21 +54,21 @@ def test_each_sequence_keeps_its_own_ends():
     grid = regular_grid(np.array([1, 2, 4, 9, 3, 4, 5, 7]), np.array([3, 1, 4]))
     assert grid.times.tolist() == [1, 2, 3, 4, 9, 3, 4, 5, 6, 7]
     assert grid.lengths.tolist() == [4, 1, 5]
-    assert grid.filled(np.arange(8), -1).tolist() == [0, 1, -1, 2, 3, 4, 5, 6, -1, 7]
+    assert grid.places.tolist() == [0, 1, 3, 4, 5, 6, 7, 9]
 
 
 def test_uneven_times_only_order_the_steps():
     rng = np.random.default_rng(0)
     for times in (
         rng.uniform(0.7, 1.3, 200).cumsum(),
-        rng.geometric(0.1, 200).cumsum(),
-        rng.geometric(0.1, 200).cumsum().astype("M8[D]"),
+        rng.geometric(0.01, 200).cumsum(),
+        rng.geometric(0.1, 200).cumsum().astype("M8[s]"),
+        rng.geometric(0.1, 200).cumsum() + 1_700_000_000,
         np.array([1, 2, 2, 3]),
         np.array([3, 2, 1]),
         np.array([0, 8, 30]),
         np.array([0, 1, 300]),
         np.array([1, 2, np.nan]),
-        np.array([1, 2, 3, 4, 10**7]),
         np.array([0, 1e-300, 2e-300, 1e300]),
     ):
         assert regular_grid(times, np.array([len(times)])) is None

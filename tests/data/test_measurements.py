@@ -65,10 +65,10 @@ def test_a_fit_of_floats_has_their_means():
 
 
 def test_what_stays_symbols():
-    tokens = np.append(np.arange(50.0), np.nan)
+    tokens = np.append(np.random.default_rng(0).integers(0, 50, 2000), np.nan)
     for data in (tokens, np.arange(50), [0.0, 1.0], [2.5, "a"], pd.Series([2.5], dtype="category")):
         assert not Sequences(data).channels
-    assert Sequences(tokens[:-1]).channels == {"x": "gaussian"}
+    assert not Sequences(tokens[:-1]).channels
     assert Sequences.from_channels({"x": [2.5]}, "categorical").channels == {"x": "categorical"}
     model = VBHMM(1, emission_prior=1).fit(Sequences([2.5, 0.5, 2.5], alphabet=[0.5, 2.5]))
     for data in ([2.5], np.array([2.5]), Sequences([2.5])):
@@ -113,8 +113,8 @@ def test_a_table_that_may_go_either_way_is_refused_with_both():
             Sequences(table)
         assert len(Sequences.from_channels({"x": table})) == 150
     assert len(Sequences(pd.DataFrame(X, columns=[2020, 2021]))) == 150
-    with pytest.raises(InputError, match="'year' seems to label the rows"):
-        Sequences(pd.DataFrame({"year": range(1871, 2021), "volume": STATE}))
+    with pytest.raises(InputError, match="'note' seems to label the rows"):
+        Sequences(FRAME.assign(note=[f"row {n}." for n in range(150)]))
 
 
 def test_each_column_of_a_frame_gets_its_kind():

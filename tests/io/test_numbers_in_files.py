@@ -5,8 +5,8 @@ import pytest
 
 from vbhmm import read
 from vbhmm.common.errors import InputError
+from vbhmm.data.options import Options
 from vbhmm.io.readers import read_files
-from vbhmm.io.readers.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -121,37 +121,36 @@ def test_whole_numbers_are_what_their_title_or_their_variety_shows(parse):
         data = parse("x.csv", yearly(title, numbers))
         assert (data.channels, values(data)) == ({title: kind}, numbers.tolist())
     assert parse("x.csv", yearly("grade", few), channels="grade").channels["grade"] == "categorical"
-    with pytest.raises(InputError, match=r"--channels 'my grade:gaussian' .* --symbol 'my grade'"):
-        parse("x.csv", yearly("my grade", few))
+    assert list(parse("x.csv", yearly("grade", few))) == [list(map(str, few))]
 
 
-def test_measurements_beside_other_columns_are_named_in_a_command(parse):
-    with pytest.raises(InputError, match="--channels growth:gaussian "):
-        parse("x.csv", "date,growth,slump\n2024-01,0.5,0\n2024-02,-1.5,1\n")
+def test_labels_beside_measurements_are_a_channel_too(parse):
+    data = parse("x.csv", "date,growth,slump\n2024-01,0.5,0\n2024-02,-1.5,1\n")
+    assert data.channels == {"growth": "gaussian", "slump": "categorical"}
 
 
 @pytest.mark.parametrize(
     ("name", "header", "separator", "as_steps", "as_rows"),
     [
-        ("x.csv", "0,1", ",", {"channels": "0,1"}, {"format": "wide"}),
+        ("x.csv", "0,1,2,3", ",", {"channels": "0,1,2,3"}, {"format": "wide"}),
         (
             "x.txt",
             "",
             " ",
-            {"header": False, "separator": " ", "channels": "1,2"},
-            {"format": "text"},
+            {"channels": "1,2,3,4"},
+            {"format": "wide"},
         ),
     ],
 )
 def test_a_tall_block_of_measurements_is_asked_about(
     tmp_path, name, header, separator, as_steps, as_rows
 ):
-    block = np.random.default_rng(0).normal(size=(30, 2))
+    block = np.random.default_rng(0).normal(size=(30, 4))
     np.savetxt(file := tmp_path / name, block, delimiter=separator, header=header, comments="")
     with pytest.raises(InputError, match=f"--channels {as_steps['channels']} .* or --format"):
         read(file)
     assert list(read(file, **as_steps)) == [list(map(tuple, block))]
-    assert read(file, **as_rows).lengths.tolist() == [2] * 30
+    assert read(file, **as_rows).lengths.tolist() == [4] * 30
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.csv", "1,2,1\n2,1,1\n", {}, "line 1 looks like data"),
         ("x.csv", "V1,V2,V3\n1,a,b\n2,b,a\n3,a,a\n", {}, "'V1'.*id or a covariate"),
         ("x.csv", "t1,t10,t2\na,a,b\nb,b,a\n", {}, "not in rising order"),
-        ("x.csv", FILES["long.csv"] + "Total,36,\n", {}, "line 10 has no symbol"),
+        ("x.csv", FILES["long.csv"] + "Total,36,\n", {}, "line 10 looks like a total"),
         ("x.csv", "sex,t1,t2\na,a,b\nb,b,a\n", {}, "--columns t1:t2"),
         ("x.csv", "t1,t2\na,b\nb,a\na,b,c\n", {}, "line 4 has 3 cells"),
         ("x.csv", 't1,t2\na,"b\nb,a\n', {}, "line 2: a quotation mark"),
@@ -111,6 +111,7 @@ def test_a_likely_mistake_gets_a_note(parse, text, note):
         ("x.csv", "w,t1\n-1,a\n", {"columns": "t1", "weight": "w"}, "line 2.*negative"),
         ("x.csv", "w;t1\n1,000;a\n", {"columns": "t1", "weight": "w"}, "ambiguous"),
         ("x.txt", FILES["wide.csv"], {}, "divided by commas"),
+        ("x.txt", "EM-JL\nJL-EM\n", {}, "--separator='-'"),
         ("x.txt", "My songs\nabab\nbba\n", {}, "remove any title"),
         ("x.txt", "é".encode("cp1252"), {"encoding": "utf-8"}, "--encoding"),
         ("x.txt", "ab".encode("utf-16-le"), {}, "--encoding utf-16"),
@@ -138,7 +139,6 @@ def test_bad_or_ambiguous_files_name_the_file_and_cause(parse, name, content, op
 @pytest.mark.parametrize(
     ("name", "content", "expected", "note"),
     [
-        ("x.txt", "EM-JL\nJL-EM\n", [list("EM-JL"), list("JL-EM")], "--separator='-'"),
         ("x.fa", ">p\nMKNNLLVNA\n", [list("MKNNLLVNA")], "looks like protein"),
         ("x.faa", ">p\nMN-X\n", [["M", "N", None, None]], "gaps: '-', 'X'"),
         ("x.fa", ">d\nAN-R\n", [["A", None, None, None]], "gaps: '-', 'R'"),
@@ -148,7 +148,7 @@ def test_bad_or_ambiguous_files_name_the_file_and_cause(parse, name, content, op
             [["Work", "work"], ["work", "Work"]],
             "--fold-case",
         ),
-        ("x.csv", "state\n1\n1.0\n", [["1", "1.0"]], "two symbols"),
+        ("x.csv", "state\n1\n1.0\n", [["1", "1"]], "1.0 is read as 1"),
         ("x.csv", "state\na\n\nb\n\n", [["a", None, "b"]], "read as gaps: line 3"),
         ("x.csv", "state\n\na\n\nb\n\na\n\n", [["a", "b", "a"]], "every other line"),
         ("x.csv", "t1,t2\na,a \na,a\n", [["a", "a"]] * 2, "differ only in spaces"),

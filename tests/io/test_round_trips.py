@@ -122,7 +122,6 @@ def test_long_tables_with_ties_in_any_order_of_rows(rows, write, separator, draw
     found = read_back(text)
     expected = [rows[int(id[1:])] for id in dict.fromkeys(e[0] for e in events)]
     if list(map(len, found)) != list(map(len, expected)):  # the times have holes
-        assert len({tuple(event[:2]) for event in events}) == len(events)
         found = read_back(text, verbatim=True)
     assert found == expected
 

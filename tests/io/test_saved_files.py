@@ -112,9 +112,11 @@ def test_an_opendocument_workbook(tmp_path):
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table")
     )
     cell = '<table:table-cell office:value-type="{}" office:{}value="{}"/>'.format
+    merged = cell("float", "", 2.5).replace("/>", ' table:number-rows-spanned="2"/>')
     rows = [
         cell("string", "string-", "date") + cell("string", "string-", "rate"),
-        cell("date", "date-", "2024-01-02") + cell("float", "", 2.5),
+        cell("date", "date-", "2024-01-02") + merged,
+        cell("date", "date-", "2024-01-03") + "<table:covered-table-cell/>",
         cell("date", "date-", "2024-01-01") + cell("float", "", 1),
     ]
     with zipfile.ZipFile(tmp_path / "x.ods", "w") as file:
@@ -126,7 +128,7 @@ def test_an_opendocument_workbook(tmp_path):
             + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
             + "</table:table></office:document-content>",
         )
-    assert list(read(tmp_path / "x.ods")) == [[(1.0,), (2.5,)]]
+    assert list(read(tmp_path / "x.ods")) == [[(1.0,), (2.5,), (2.5,)]]
 
 
 def prices(tickers, are_named):

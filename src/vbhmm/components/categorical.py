@@ -12,8 +12,8 @@ from vbhmm.components import hyperpriors
 from vbhmm.components.dirichlet import DirichletRows, best_log_likelihood
 from vbhmm.components.family import Choices, Family, register
 from vbhmm.components.shares import random_shares
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.outcomes import CATEGORICAL, Column, Support
-from vbhmm.data.sequences import Alphabet
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.weights import Weights
 

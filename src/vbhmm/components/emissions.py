@@ -22,11 +22,12 @@ from vbhmm.components.family import FAMILIES, SCALES, SYMBOLS, Choices, Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.units import affordable_pieces, codes_among, standard_units
-from vbhmm.data.channels import in_channel
+from vbhmm.data.building import in_channel
 from vbhmm.data.classes import columns_of
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.outcomes import Column, Outcomes
 from vbhmm.data.regressors import Regressors
-from vbhmm.data.sequences import Alphabet, Sequences
+from vbhmm.data.sequences import Sequences
 
 FULL, DIAGONAL = "full", "diagonal"
 _WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre

@@ -9,7 +9,7 @@ from vbhmm.common.arrays import Floats, log
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import by_label, listed
 from vbhmm.components.emissions import Emissions
-from vbhmm.data.channels import in_channel
+from vbhmm.data.building import in_channel
 from vbhmm.inference.layout import Counts
 
 _ROW_SUM_TOLERANCE = 1e-6  # as for an `HMM`

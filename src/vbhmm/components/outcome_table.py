@@ -13,8 +13,8 @@ from vbhmm.components.categorical import count_symbols, with_blank
 from vbhmm.components.emissions import Emissions
 from vbhmm.components.family import Family
 from vbhmm.components.hidden import Hidden
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.outcomes import UNKNOWN, Column, Labelled, Outcomes
-from vbhmm.data.sequences import Alphabet
 from vbhmm.inference.forward_backward import ToStatistics, by_outcome
 
 # Up to these, the symbols of all channels are counted by one product with a table of T(x).

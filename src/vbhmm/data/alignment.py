@@ -1,7 +1,7 @@
 """Match pandas objects to each other by label.
 
-Objects go by position only where labels cannot be meant: they have none in common, or one has
-the default index and the other labels that are not its numbers.
+Objects go by position only where labels cannot be meant: they are no times and have none in
+common, or one has the default index and the other labels that are not its numbers.
 """
 
 from collections.abc import Hashable, Sequence
@@ -10,8 +10,8 @@ from typing import Any
 
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import positions
-from vbhmm.data.forms import is_pandas, is_series_of_steps
-from vbhmm.data.timeline import as_times, only_counts
+from vbhmm.data.forms import is_pandas, is_series_of_steps, only_counts
+from vbhmm.data.keys import times_in
 
 
 def for_each(what: str, value: Any, labels: Sequence[Hashable] | None) -> Any:
@@ -104,4 +104,4 @@ def _on_one_axis(
 
 
 def _are_times(*indexes: Any) -> bool:
-    return all(as_times(index) is not None for index in indexes)
+    return all(times_in(index) is not None for index in indexes)

@@ -1,116 +1,168 @@
-"""From what users hand over to `Sequences`: symbols coded, padding dropped and holes filled."""
+"""From each channel's sequences to coded data: padding is dropped, and holes are filled."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import Flags, Ints
-from vbhmm.common.errors import InputError
-from vbhmm.common.labels import positions
-from vbhmm.data.alignment import for_each
-from vbhmm.data.forms import Flat
-from vbhmm.data.sequences import (
-    Alphabet,
-    Given,
-    Sequences,
-    UnknownSymbol,
-    as_alphabet,
-    in_order,
-    is_gap,
-    step_positions,
-    steps_of,
-)
-from vbhmm.data.timeline import arranged, numbers_rows, only_counts
-
-_AT_A_TIME = 2**20  # steps whose codes are held as 64-bit integers
+from vbhmm.common.errors import InputError, located
+from vbhmm.data import keys, long, timeline
+from vbhmm.data.cells import of_coded
+from vbhmm.data.coded import Coded, Given, step_positions, steps_of
+from vbhmm.data.forms import Flat, only_counts
+from vbhmm.data.numerals import BadCell
+from vbhmm.data.options import NO_OPTIONS, Options
+from vbhmm.data.outcomes import CATEGORICAL, Column, joined
+from vbhmm.data.timeline import Timeline
 
 
-def coded(flat: Flat, alphabet: Iterable[Hashable] | None = None) -> Sequences:
-    """Its values as symbols. If all are gaps, the alphabet is empty unless it is given."""
-    values = flat.values
+def in_channel(name: str) -> AbstractContextManager[None]:
+    return located(f"channel {name!r}")
+
+
+@contextmanager
+def placing(data: Coded) -> Iterator[None]:
+    """Say in which sequence a bad value stands."""
     try:
-        distinct = np.unique(values) if isinstance(values, np.ndarray) else dict.fromkeys(values)
-    except TypeError as error:
-        raise InputError(f"a symbol must be a label such as a string or int: {error}") from None
-    seen = distinct.tolist() if isinstance(distinct, np.ndarray) else list(distinct)
-    if alphabet is None:
-        alphabet = in_order([symbol for symbol in seen if not is_gap(symbol)]) or None
-    labels = () if alphabet is None else as_alphabet(alphabet)
-    own = np.array(_encode(seen, labels), np.min_scalar_type(len(labels)))
-    if isinstance(distinct, np.ndarray):
-        parts = (values[first : first + _AT_A_TIME] for first in range(0, len(values), _AT_A_TIME))
-        codes = np.concatenate([own[distinct.searchsorted(part)] for part in parts])
-    else:
-        code_of = dict(zip(seen, own.tolist(), strict=True))
-        codes = np.fromiter(map(code_of.__getitem__, values), own.dtype, len(values))
-    return named(Sequences.from_codes(codes, flat.lengths, None, labels), flat)
+        yield
+    except BadCell as error:
+        raise InputError(f"{data.place_of(error.index)}: {error}") from None
 
 
-def _encode(symbols: list[Any], alphabet: Alphabet) -> list[int]:
-    seen = [symbol for symbol in symbols if not is_gap(symbol)]
-    place = dict(zip(seen, positions(seen, alphabet), strict=True))
-    for symbol, position in place.items():
-        if position < 0:
-            raise UnknownSymbol(symbol, alphabet)
-    return [len(alphabet) if is_gap(symbol) else place[symbol] for symbol in symbols]
+def of_flats(
+    parts: Mapping[str, Flat | Coded],
+    kinds: Mapping[str, str],
+    options: Options = NO_OPTIONS,
+    padded: bool | None = None,
+    are_channels: bool = True,
+    has_holes: bool = True,
+) -> tuple[Coded, str]:
+    """Return the data, and a remark on their times. One part of symbols need not be a channel."""
+    flats = [part for part in parts.values() if isinstance(part, Flat)]
+    shapes = {n: part if isinstance(part, Coded) else _shape(part) for n, part in parts.items()}
+    columns = {}
+    for name, part in parts.items():
+        with in_channel(name) if are_channels else nullcontext(), placing(shapes[name]):
+            if isinstance(part, Coded):
+                columns[name] = column_of(name, kinds[name], part)
+            else:
+                columns[name] = part.cells.column(name, kinds[name], options)
+    ragged = {
+        name: unpadded_lengths(~part.cells.is_empty(), part.lengths)
+        for name, part in parts.items()
+        if isinstance(part, Flat) and (part.is_table if padded is None else padded)
+    }
+    if ragged and len(set(map(len, shapes.values()))) == 1:
+        # A sequence goes on for as long as any of its channels does.
+        longest = np.max([ragged.get(name, own.lengths) for name, own in shapes.items()], axis=0)
+        for name in ragged:
+            own, lengths = shapes[name], np.minimum(longest, shapes[name].lengths)
+            if not np.array_equal(lengths, own.lengths):
+                columns[name], own.lengths = (
+                    columns[name].take(steps_of(own.offsets, lengths)),
+                    lengths,
+                )
+    first = next(iter(shapes.values()))
+    for name, shape in shapes.items():
+        with in_channel(name):
+            require_aligned(shape, next(iter(shapes)), first)
+    line, given, names = Timeline(first.lengths), Given(), None
+    if flats:
+        line, given, names = _timeline(_best_labelled(flats), first.lengths, has_holes)
+    data = line.filled(list(columns.values()), given, are_channels)
+    data.names = names or next((own.names for own in shapes.values() if own.names), None)
+    if line.places is None:
+        _inherit(data, [part for part in parts.values() if isinstance(part, Coded)], bool(flats))
+    return data, line.remark
 
 
-def named(data: Sequences, flat: Flat) -> Sequences:
-    if flat.rows is not None and not only_counts(flat.rows):
-        data.names = tuple(flat.rows)
-    return data
+def _shape(flat: Flat) -> Coded:
+    """Sequences of these lengths and names, with no steps yet."""
+    shape = Coded.from_codes(np.empty(0, np.uint8), flat.lengths, None, ())
+    if flat.rows is not None and not (hasattr(flat.rows, "nlevels") and only_counts(flat.rows)):
+        shape.names = tuple(flat.rows)
+    return shape
 
 
-def unpadded_lengths(is_seen: Flags, data: Sequences) -> Ints:
+def unpadded_lengths(is_seen: Flags, lengths: Ints) -> Ints:
     """Up to the last step that is seen. A sequence of nothing but gaps keeps one, and its place."""
-    if is_seen[data.lengths.cumsum() - 1].all():
-        return data.lengths
-    position = step_positions(data.lengths)
-    return np.maximum.reduceat(position * is_seen, data.offsets) + 1
+    ends = lengths.cumsum()
+    if is_seen[ends - 1].all():
+        return lengths
+    return np.maximum.reduceat(step_positions(lengths) * is_seen, ends - lengths) + 1
 
 
-def shortened(data: Sequences, lengths: Ints) -> Sequences:
-    if np.array_equal(lengths, data.lengths):
-        return data
-    short, steps = data.recoded(data.codes, data.alphabet), steps_of(data.offsets, lengths)
-    short.codes, short.lengths, short.given = data.codes[steps], lengths, Given()
-    short.step_times = None if data.step_times is None else data.step_times[steps]
-    return short
+def _best_labelled(flats: list[Flat]) -> Flat:
+    def merit(flat: Flat) -> tuple[bool, ...]:
+        labels = flat.steps if flat.columns is None else flat.columns
+        has_own = labels is not None and not only_counts(labels)
+        return has_own and keys.times_in(labels) is not None, has_own, labels is not None
+
+    rows = next((flat.rows for flat in flats if flat.rows is not None), None)
+    return (max(flats, key=merit) if len(flats) > 1 else flats[0])._replace(rows=rows)
 
 
-def put_on_timeline(data: Sequences, flat: Flat) -> None:
-    """Give it the times of `flat`, of which it may lack the padding, and gaps for their holes."""
-    places, lengths, steps = None, data.lengths, flat.steps
-    if steps is not None and len(steps) > len(data.codes):
+def _timeline(
+    flat: Flat, lengths: Ints, has_holes: bool
+) -> tuple[Timeline, Given, tuple[object, ...] | None]:
+    """With the times of `flat`, whose padding is no part of `lengths`, and any ids among them."""
+    steps, given = flat.steps, Given(flat.rows is not None, flat.steps, flat.lengths, lengths)
+    if flat.columns is not None:
+        return timeline.by_title(flat.columns, lengths, has_holes), given, None
+    if steps is None or only_counts(steps):
+        return Timeline(lengths), given, None
+    if len(steps) > lengths.sum():
         steps = steps[steps_of(flat.lengths.cumsum() - flat.lengths, lengths)]
-    if flat.columns is not None and not only_counts(flat.columns):
-        own, _, data.times = arranged(flat.columns, np.array([len(flat.columns)]), may_sort=False)
-        if own is not None:
-            lengths = own[data.lengths - 1] + 1
-            places = own[steps_of(np.zeros_like(lengths), data.lengths)]
-            places += np.repeat(lengths.cumsum() - lengths, data.lengths)
-    elif steps is not None and not only_counts(steps):
-        places, lengths, labels = arranged(steps, lengths, may_sort=True)
-        if len(data) == 1:
-            data.times = labels
-        elif not numbers_rows(labels):
-            data.step_times = np.asarray(labels)
-    data.given = Given(flat.rows is not None, steps, flat.lengths, data.lengths, places)
-    if places is not None:
-        codes = np.full(lengths.sum(), len(data.alphabet), data.codes.dtype)
-        codes[places] = data.codes
-        data.codes, data.lengths = codes, lengths
+    own = lengths if len(lengths) > 1 else None
+    names, line, given = long.arranged(*keys.in_index(steps, long.members_of(own)), own, NO_OPTIONS)
+    return line, given._replace(padded_lengths=flat.lengths), tuple(names) if names else None
 
 
-def weigh_and_name(
-    data: Sequences, counts: ArrayLike | None, names: Iterable[Hashable] | None
-) -> None:
-    if names is not None and data.labels is None:
-        data.set_names(names)
-        names = None
-    if counts is not None:
-        data.set_counts(for_each("counts", counts, data.labels))
-    if names is not None:
-        data.set_names(names)
+def _inherit(data: Coded, parts: list[Coded], has_own_form: bool) -> None:
+    """Channels that are sequences already bring their counts, groups, times and covariates."""
+    if not parts:
+        return
+    weighted = [part.counts for part in parts if (part.counts != 1).any()]
+    if any(not np.array_equal(each, weighted[0]) for each in weighted):
+        raise InputError("the channels have different counts; pass them once, as `counts`")
+    data.counts, data.groups = weighted[0] if weighted else data.counts, parts[0].groups
+    if data.times is None and data.step_times is None:
+        labelled = (part.times for part in parts if part.times is not None)
+        data.times = next((times for times in labelled if len(times) >= data.lengths.max()), None)
+        data.step_times = next((p.step_times for p in parts if p.step_times is not None), None)
+    data.given = data.given if has_own_form else parts[0].given
+    data.take_covariates(parts[0])
+
+
+def require_aligned(data: Coded, other_name: str, other: Coded) -> None:
+    if len(data) != len(other):
+        raise InputError(f"it has {len(data):,} sequences, but {other_name!r} has {len(other):,}")
+    if data.names and other.names and data.names != other.names:
+        one, two = next((a, b) for a, b in zip(data.names, other.names, strict=True) if a != b)
+        raise InputError(
+            f"it has sequence {one!r} where {other_name!r} has {two!r}; put them in one order"
+        )
+    if (differs := data.lengths != other.lengths).any():
+        first = int(differs.argmax())
+        raise InputError(
+            f"{data.name_of(first)} has {data.lengths[first]:,} steps, but "
+            f"{other.lengths[first]:,} in {other_name!r}; fill what is missing with gaps"
+        )
+
+
+def column_of(name: str, kind: str, data: Coded) -> Column:
+    """Return plain symbols or a single channel as a channel of this kind, at each step."""
+    cells = of_coded(data)
+    if kind == CATEGORICAL and set(data.channels.values()) <= {CATEGORICAL}:
+        labels, codes = cells.factors  # a declared alphabet stays whole, and in its order
+        return Column(name, kind, tuple(labels[:-1]), codes.astype(np.intp))
+    cells.are_integers = any(each.is_whole for each in getattr(data.alphabet, "columns", ()))
+    with placing(data):
+        return cells.column(name, kind, NO_OPTIONS)
+
+
+def as_channel(data: Coded, name: str, kind: str | None = None) -> Coded:
+    """Return plain symbols or a single channel as a channel of this name."""
+    kind = kind or next(iter(data.channels.values()), CATEGORICAL)
+    return data.recoded(*joined([column_of(name, kind, data)]))

@@ -9,8 +9,9 @@ import numpy as np
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.outcomes import CATEGORICAL, Column
-from vbhmm.data.sequences import Alphabet, Sequences
+from vbhmm.data.sequences import Sequences
 
 MAX_INPUTS = 50  # a state's statistics grow with their square
 # Each name with its levels, of which the first is the reference. A number has none.

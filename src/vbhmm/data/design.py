@@ -10,8 +10,9 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data import coding
 from vbhmm.data.classes import has_values
+from vbhmm.data.coded import OF_TRANSITIONS
 from vbhmm.data.outcomes import numbered
-from vbhmm.data.sequences import OF_TRANSITIONS, Sequences
+from vbhmm.data.sequences import Sequences
 
 _OUTER_SHARE = 0.01  # of the steps lie beyond each end of an input's usual range
 

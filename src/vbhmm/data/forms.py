@@ -1,8 +1,9 @@
 """The forms in which users hand over sequences: lists, strings, arrays and data frames."""
 
 from collections.abc import Iterable, Mapping, Set, Sized
+from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,10 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError
+from vbhmm.data.cells import Cells, Numbers, Stamps, of_values
+
+if TYPE_CHECKING:
+    from pandas import Index, Series
 
 MAX_STEPS = 50_000_000  # a search makes thousands of passes, which then take seconds each
 _OWN_FORMS = {"builtins", "numpy", "pandas", "vbhmm"}  # these need no narwhals
@@ -18,7 +23,7 @@ _OWN_FORMS = {"builtins", "numpy", "pandas", "vbhmm"}  # these need no narwhals
 class Flat(NamedTuple):
     """All values end to end, with the labels that pandas gave them."""
 
-    values: np.ndarray | list[Any]  # an array holds only numbers
+    cells: Cells
     lengths: Ints
     is_table: bool = False  # so its rows may end in padding
     rows: Any = None  # an Index with a label for each sequence,
@@ -32,6 +37,33 @@ def is_pandas(data: Any) -> bool:
 
 def is_sequence(item: Any) -> bool:
     return isinstance(item, Iterable) and not isinstance(item, str | bytes)
+
+
+def only_counts(index: "Index") -> bool:
+    """Whether it is the default, 0 to n − 1."""
+    return index.dtype.kind == "i" and bool((index == np.arange(len(index))).all())
+
+
+def width_of(data: Any) -> int | None:
+    """The columns of an array, of a data frame, or of a list of equally long rows."""
+    if len(getattr(data, "shape", ())) == 2:
+        return int(data.shape[1])
+    if isinstance(data, list | tuple) and data and is_sequence(data[0]):
+        with suppress(TypeError):
+            if len(widths := set(map(len, data))) == 1:
+                return widths.pop() or None
+    return None
+
+
+def cells_of(column: "Series | Index") -> Cells:
+    """Return the cells of a column or an index of pandas, whatever backs it."""
+    if column.dtype.kind in "MmO" and hasattr(column.array, "asi8"):
+        import pandas
+
+        return Stamps(pandas.Index(column))
+    cells = of_values(_array_items(column))
+    cells.is_categorical = column.dtype.name == "category"
+    return cells
 
 
 def is_series_of_steps(data: Any) -> bool:
@@ -158,7 +190,10 @@ def _array_items(items: Any) -> np.ndarray | list[Any]:
     if len(items.shape) > 2:
         raise InputError(f"an array of sequences has 1 or 2 dimensions, not {len(items.shape)}")
     if is_pandas(items) and items.ndim == 2:
-        dtype = items.dtypes.iloc[0] if items.dtypes.nunique() == 1 else None
+        dtypes = set(items.dtypes)
+        are_plain = all(isinstance(each, np.dtype) and each.kind in "iuf" for each in dtypes)
+        dtype = np.result_type(*dtypes) if dtypes and are_plain else next(iter(dtypes), None)
+        dtype = dtype if are_plain or len(dtypes) == 1 else None
     else:
         dtype = getattr(items, "dtype", None)
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and not np.ma.is_masked(items):
@@ -190,17 +225,20 @@ def flatten(data: Any, lengths: ArrayLike | None) -> Flat:
         data = data.iloc[:, 0] if is_pandas(data) else np.asanyarray(data).reshape(-1)
     items = _as_items(data)
     flat = _of_array(items) if isinstance(items, np.ndarray) else _of_list(items)
-    if not len(flat.values):
+    if not len(flat.cells):
         raise InputError("the data hold no symbol")
     if is_series_of_steps(data):
+        flat.cells.is_categorical = data.dtype.name == "category"
         flat = flat._replace(steps=data.index)
     elif is_pandas(data):
+        if data.ndim == 2 and isinstance(flat.cells, Numbers) and not flat.cells.has_fractions():
+            flat.cells.are_integers = any(dtype.kind in "iu" for dtype in data.dtypes)
         flat = flat._replace(rows=data.index, columns=data.columns if data.ndim == 2 else None)
     if lengths is None:
         return flat._replace(is_table=len(getattr(data, "shape", ())) == 2)
-    if len(flat.values) != len(items):
+    if len(flat.cells) != len(items):
         raise InputError("lengths goes with one flat sequence, not with a list of sequences")
-    return Flat(flat.values, checked_lengths(lengths, len(items)), steps=flat.steps)
+    return Flat(flat.cells, checked_lengths(lengths, len(items)), steps=flat.steps)
 
 
 def checked_lengths(lengths: ArrayLike, n_steps: int) -> Ints:
@@ -211,7 +249,7 @@ def checked_lengths(lengths: ArrayLike, n_steps: int) -> Ints:
 
 
 def _of_array(numbers: np.ndarray) -> Flat:
-    return Flat(numbers.ravel(), np.full(numbers.shape[:-1] or 1, numbers.shape[-1]))
+    return Flat(Numbers(numbers.ravel()), np.full(numbers.shape[:-1] or 1, numbers.shape[-1]))
 
 
 def _of_list(items: list[Any]) -> Flat:
@@ -220,7 +258,7 @@ def _of_list(items: list[Any]) -> Flat:
     if len(nested) > 1:
         raise InputError("the data mix sequences with single symbols")
     rows = list(map(_as_items, items)) if True in nested else [items]
-    flat = Flat(_joined(rows), np.fromiter(map(len, rows), np.intp))
+    flat = Flat(of_values(_joined(rows)), np.fromiter(map(len, rows), np.intp))
     if items and all(map(is_pandas, types)) and all(map(is_series_of_steps, items)):
         return flat._replace(steps=items[0].index.append([item.index for item in items[1:]]))
     return flat

@@ -8,13 +8,12 @@ import numpy as np
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions, spelling
-from vbhmm.data import building
-from vbhmm.data.alignment import for_each, go_by_label, reindexed
-from vbhmm.data.channels import require_aligned
-from vbhmm.data.forms import familiar, flatten, is_pandas, is_series_of_steps
+from vbhmm.data.alignment import for_each
+from vbhmm.data.beside import beside
+from vbhmm.data.coded import Alphabet, in_order, is_gap
+from vbhmm.data.forms import familiar
 from vbhmm.data.outcomes import UNKNOWN, Labelled, numbered
-from vbhmm.data.sequences import Alphabet, Sequences, as_symbols, in_order, is_gap
-from vbhmm.data.timeline import as_times
+from vbhmm.data.sequences import Sequences
 
 MAX_GROUPS = 100  # each has a pass of its own
 
@@ -54,73 +53,6 @@ def state_names(labels: Alphabet, n_states: int) -> Alphabet:
     taken = [number for label in labels for number in _as_whole((label,)) or ()]
     first = max([len(labels), *(number + 1 for number in taken)])
     return (*labels, *range(first, first + n_states - len(labels)))
-
-
-def beside(states: Any, data: Sequences) -> Sequences:
-    """With a symbol for each step of the data. They may be shaped like the data as those were
-    handed over, with padding and without holes."""
-    lengths, places = data.given.lengths, data.given.places
-    lengths = data.lengths if lengths is None else lengths
-    if is_series_of_steps(states) and (matched := _by_step_label(states, data)) is not None:
-        states, lengths, places = matched, data.lengths, None
-    elif is_pandas(states) and not is_series_of_steps(states):
-        states = for_each("it", states, data.labels)
-        have_titles = states.ndim == 2 and hasattr(data.times, "nlevels")
-        if have_titles and go_by_label(data.times, states.columns):
-            states, lengths, places = reindexed(states, data.times, 1), data.lengths, None
-    if isinstance(states, Sequences):
-        given = as_symbols(states) if len(states.channels) == 1 else states
-    else:
-        given = _coded_like(states, data, lengths)
-    if places is None or not np.array_equal(given.lengths, lengths):
-        require_aligned(given, "data", data)
-        return given
-    codes = np.full(len(data.codes), len(given.alphabet))
-    codes[places] = given.codes
-    return data.recoded(codes, given.alphabet)
-
-
-def _by_step_label(states: Any, data: Sequences) -> Any:
-    """A Series in the order of the data's steps. None if it goes by position."""
-    import pandas
-
-    given = data.given
-    if given.steps is not None and given.steps.equals(states.index):
-        return None
-    if given.steps is not None and given.places is None:
-        labels = given.steps
-    elif (times := data.times_at()) is not None:
-        labels = pandas.Index(times)
-        if labels.dtype.kind == "M" and (dates := as_times(states.index)) is not None:
-            states = states.set_axis(dates)  # they may be text, as the data's were
-    else:
-        return None
-    if not go_by_label(labels, states.index):
-        return None
-    if not labels.is_unique:
-        raise InputError("the data's index has a label twice; pass an array to go by position")
-    return reindexed(states, labels)
-
-
-def _coded_like(states: Any, data: Sequences, lengths: Ints) -> Sequences:
-    if isinstance(states, list | tuple) and len(states) == len(data) < lengths.sum():
-        pairs = zip(states, lengths.tolist(), strict=True)
-        states = [[None] * length if row is None else row for row, length in pairs]
-    is_column = getattr(states, "shape", ())[1:] == (1,)
-    flat = flatten(states, [len(states)] if is_column else None)
-    given = building.coded(flat._replace(rows=None))
-    if len(given) == 1 or len(given) == len(given.codes):  # end to end, as with `lengths`
-        for own in (lengths, data.lengths):
-            if own.sum() == len(given.codes):
-                return Sequences.from_codes(given.codes, own, None, given.alphabet)
-    if len(given) != len(data) or np.array_equal(given.lengths, data.lengths):
-        return given
-    ends = building.unpadded_lengths(given.codes < len(given.alphabet), given)
-    is_padded = flat.is_table and (ends <= lengths).all() and (lengths <= given.lengths).all()
-    padded = data.given.padded_lengths
-    if is_padded or (padded is not None and np.array_equal(given.lengths, padded)):
-        return building.shortened(given, lengths)
-    return given
 
 
 def in_order_of_passage(

@@ -8,52 +8,73 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
-from vbhmm.data.channels import column_of, from_channels, in_channel
-from vbhmm.data.forms import check_measurements, familiar, is_pandas, stacked
-from vbhmm.data.kinds import numbered_names, variables_of, width_of
-from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes
-from vbhmm.data.sequences import Sequences, UnknownSymbol
+from vbhmm.data import long, objects
+from vbhmm.data.building import as_channel, column_of, in_channel
+from vbhmm.data.coded import Coded, UnknownSymbol
+from vbhmm.data.forms import check_measurements, checked_lengths, familiar, stacked, width_of
+from vbhmm.data.header import numbered_names
+from vbhmm.data.options import Options
+from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, joined
+from vbhmm.data.sequences import Sequences
+from vbhmm.data.table import FrameTable
 
 
 def in_terms_of(data: Any, wanted: list[Column], lengths: ArrayLike | None = None) -> Sequences:
     """With a model's channels, in its order, its kinds and its alphabets."""
     names, kinds = [each.name for each in wanted], {each.name: each.kind for each in wanted}
     if not isinstance(getattr(data, "alphabet", None), Outcomes):
-        data, lengths = stacked(familiar(data), lengths)
-        data, lengths = from_channels(_named(data, names), kinds, lengths=lengths), None
+        data, lengths = Sequences.of(_with_kinds(*stacked(familiar(data), lengths), kinds)), None
     if lengths is not None:
         raise InputError("a Sequences object has its lengths already")
     given = _chosen({column.name: column for column in data.alphabet.columns}, names)
     return data.recoded(data.codes, Outcomes([_matched(given[w.name], w, data) for w in wanted]))
 
 
-def _named(data: Any, names: list[str]) -> dict[str, Any]:
-    """The raw values of each of a model's channels."""
+def _with_kinds(data: Any, lengths: ArrayLike | None, kinds: dict[str, str]) -> Coded:
+    """Return data that are not coded yet, with these channels."""
+    names = list(kinds)
     if isinstance(data, Mapping):
-        return _chosen(data, names)
-    if (width := width_of(data)) is not None:
-        is_frame = is_pandas(data) and data.columns.is_unique
-        own = list(variables_of(data.iloc[:1])) if is_frame else numbered_names(width)
-        is_column = len(own) == 1 and hasattr(data, "shape")
-        if len(names) > 1 or is_column or (width > 1 and names[0] in own):
-            check_measurements([data])
-            variables = variables_of(data)
-            if is_column and len(names) == 1:
-                return dict(zip(names, variables.values(), strict=True))
-            return _chosen(variables, names)
+        return objects.of_channels(_chosen(data, names), kinds, lengths=lengths)
+    if isinstance(data, Coded) and len(names) == 1:
+        return as_channel(data, names[0], kinds[names[0]])
+    if (width := width_of(data)) is not None and len(data):
+        check_measurements([data])
+        if (
+            len(names) > 1
+            or hasattr(data, "iloc")
+            or (width > 1 and names[0] in numbered_names(width))
+        ):
+            table = objects.as_table(data)
+            if len(names) > 1 or table.header.called(names[0]):
+                return _of_table(table, lengths, kinds)
     if len(names) > 1:
         raise InputError(
             f"the model has the channels {listed(names)}; pass a dict of them, or a table with a "
             "column for each"
         )
-    return {names[0]: data}
+    if width == 1 and hasattr(data, "shape") and lengths is None and not hasattr(data, "iloc"):
+        lengths = [len(data)]
+    return as_channel(objects.of_one_kind(data, lengths, kinds[names[0]]), names[0])
+
+
+def _of_table(table: FrameTable, lengths: ArrayLike | None, kinds: dict[str, str]) -> Coded:
+    titles = {name: name for name in kinds if table.header.called(name)}
+    if len(titles) < len(kinds):
+        titles = _chosen({title: title for title in objects.variables_of(table)}, list(kinds))
+    options = Options(channels={titles[name]: kind for name, kind in kinds.items()})
+    with objects.asking_in_python(len(table)):
+        own = None if lengths is None else checked_lengths(lengths, len(table))
+        data = long.read(table, options, lengths=own).data
+    pairs = zip(kinds, data.alphabet.columns, strict=True)
+    return data.recoded(data.codes, Outcomes([each._replace(name=name) for name, each in pairs]))
 
 
 def _chosen(given: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     """By name. Where one side has no names of its own, by position."""
     if not (absent := [name for name in names if name not in given]):
         return {name: given[name] for name in names}
-    if len(given) == len(absent) == len(names) and numbered_names(len(names)) in (names, [*given]):
+    numbered = numbered_names(len(names))
+    if len(given) == len(names) and (numbered == [*given] or numbered == names == absent):
         return dict(zip(names, given.values(), strict=True))
     if len(given) > 1 and [*given] == numbered_names(len(given)):
         raise InputError(
@@ -79,3 +100,15 @@ def _matched(column: Column, wanted: Column, data: Sequences) -> Column:
         where = f"channel {column.name!r}, {data.place_of(step)}: "
         raise UnknownSymbol(symbol, wanted.alphabet, where)
     return wanted._replace(values=np.where(values < 0, len(wanted.alphabet), values))
+
+
+def without_empty_channels(data: Sequences) -> Sequences:
+    """Without those in which every sequence that counts has only gaps, unless that is all."""
+    if not data.channels:
+        return data
+    is_used = np.zeros(len(data.alphabet) + 1, dtype=bool)
+    is_used[data.codes[np.repeat(data.counts > 0, data.lengths)]] = True
+    kept = [each for each in data.alphabet.columns if (is_used[:-1] & ~each.is_gap).any()]
+    if len(kept) in (0, len(data.channels)):
+        return data
+    return data.recoded(*joined([column.with_blank().take(data.codes) for column in kept]))

@@ -5,7 +5,8 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
-from vbhmm.data.sequences import Alphabet, Sequences
+from vbhmm.data.coded import Alphabet
+from vbhmm.data.sequences import Sequences
 
 MAX_PATTERNS = 2**20  # listing them takes about 100 MB
 _MAX_LENGTH = 64  # it binds only with one symbol, where any length has one pattern

@@ -9,6 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import columns_of
+from vbhmm.data.coded import OF_EMISSIONS, step_positions
 from vbhmm.data.coding import (
     MAX_INPUTS,
     Coding,
@@ -19,7 +20,7 @@ from vbhmm.data.coding import (
     inputs_of,
 )
 from vbhmm.data.outcomes import GAUSSIAN, joined
-from vbhmm.data.sequences import OF_EMISSIONS, Sequences, step_positions
+from vbhmm.data.sequences import Sequences
 
 
 class Regressors(NamedTuple):

@@ -10,8 +10,9 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints, Seed
 from vbhmm.common.errors import InputError
+from vbhmm.data.coded import TimeLabels
 from vbhmm.data.covariates import Covariates, CovariatesLike
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.diagnostics import alternatives, held_out, remarks, residuals, simulation
 from vbhmm.diagnostics.criteria import criteria
 from vbhmm.diagnostics.part import N_FOLDS, part_of

@@ -14,7 +14,8 @@ from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.normal_gamma import SHAPE
 from vbhmm.data.classes import columns_of
-from vbhmm.data.sequences import Sequences, step_positions
+from vbhmm.data.coded import step_positions
+from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import evidence
 from vbhmm.diagnostics.chains import Chain, Predicted
 from vbhmm.diagnostics.scoring import log_mean_density

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.data.coded import COVARIATE_ROLES, step_positions, steps_of
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.outcomes import CATEGORICAL, UNKNOWN, compacted
-from vbhmm.data.sequences import COVARIATE_ROLES, Sequences, step_positions, steps_of
+from vbhmm.data.sequences import Sequences
 from vbhmm.posterior.model import Posterior
 
 MOST_STEPS = 250_000  # the checks then take seconds; the errors of their figures say what it costs

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, eval_legendre, ndtr, ndtri
 
 from vbhmm.common.arrays import TINY, Floats, Ints
 from vbhmm.common.errors import InputError
-from vbhmm.data.sequences import step_positions
+from vbhmm.data.coded import step_positions
 from vbhmm.diagnostics.part import Part
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.residuals import residuals

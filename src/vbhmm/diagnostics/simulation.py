@@ -13,7 +13,8 @@ from vbhmm.components.family import Family
 from vbhmm.components.gaussian import Gaussian
 from vbhmm.components.rounding import Rounded
 from vbhmm.data.classes import Classes, classes_of, columns_of
-from vbhmm.data.sequences import Sequences, step_positions, steps_of
+from vbhmm.data.coded import step_positions, steps_of
+from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part

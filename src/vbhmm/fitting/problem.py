@@ -12,14 +12,21 @@ from vbhmm.components import logit
 from vbhmm.components.emissions import FULL, Emissions, regressors_for
 from vbhmm.components.fixed import Fixed, parse_fixed
 from vbhmm.components.outcome_table import OutcomeTable
-from vbhmm.data.channels import without_empty_channels
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import MAX_INPUTS
 from vbhmm.data.covariates import NO_COVARIATES, Covariates, with_covariates
 from vbhmm.data.design import Design
-from vbhmm.data.forms import check_measurements, check_steps, familiar, n_values, without_targets
-from vbhmm.data.kinds import width_of
+from vbhmm.data.forms import (
+    check_measurements,
+    check_steps,
+    familiar,
+    n_values,
+    width_of,
+    without_targets,
+)
 from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
-from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, as_sequences
+from vbhmm.data.matching import without_empty_channels
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, as_sequences
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts

@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, cumulative, log_matmul, log_sum
-from vbhmm.data.sequences import step_positions, steps_of
+from vbhmm.data.coded import step_positions, steps_of
 from vbhmm.inference.weights import Weights
 
 _TABULATED_FLOATS = 2**20  # 8 MB of tables at a time, however long the sequences

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.sequences import Sequences, steps_of
+from vbhmm.data.coded import steps_of
+from vbhmm.data.sequences import Sequences
 from vbhmm.inference.memory import HELD_FLOATS
 from vbhmm.inference.patterns import Table
 from vbhmm.inference.weights import Weights

@@ -17,9 +17,9 @@ from vbhmm.components.emissions import Emissions
 from vbhmm.components.endings import Endings
 from vbhmm.components.fixed import parse_fixed
 from vbhmm.data.design import Design
+from vbhmm.data.options import REMEMBERED, Options
 from vbhmm.inference.layout import Counts
 from vbhmm.io.migrations import migrated
-from vbhmm.io.readers.options import REMEMBERED, Options
 from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.logits import Logits
 from vbhmm.posterior.model import Posterior

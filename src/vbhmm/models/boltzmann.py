@@ -17,7 +17,8 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
-from vbhmm.data.sequences import SequencesLike, as_alphabet, as_sequences
+from vbhmm.data.coded import as_alphabet
+from vbhmm.data.sequences import SequencesLike, as_sequences
 from vbhmm.models.base import PathModel, read_only
 from vbhmm.models.chain_fitting import ChainLikelihood, ascend
 from vbhmm.models.hmm import HMM

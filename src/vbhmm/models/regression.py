@@ -9,8 +9,9 @@ from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.components.products import diagonal, lower_root
+from vbhmm.data.coded import step_positions
 from vbhmm.data.regressors import Regressors
-from vbhmm.data.sequences import Sequences, step_positions
+from vbhmm.data.sequences import Sequences
 from vbhmm.models.hmm import Outlook
 
 

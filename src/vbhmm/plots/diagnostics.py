@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pandas import DataFrame
 
-from vbhmm.data.sequences import TimeLabels
+from vbhmm.data.coded import TimeLabels
 from vbhmm.diagnostics import Checks
 from vbhmm.diagnostics.simulation import N_SIMULATIONS, PAIRS, RUNS, TIMES
 from vbhmm.display.style import BLUE, ORANGE, literal_theme, theme

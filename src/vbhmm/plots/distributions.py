@@ -12,8 +12,9 @@ from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.components.counted import Counted
 from vbhmm.components.family import Family
 from vbhmm.components.rounding import Rounded
+from vbhmm.data.coded import step_positions
 from vbhmm.data.covariates import Covariates, CovariatesLike
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, step_positions
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.models.channel_hmm import ChannelHMM

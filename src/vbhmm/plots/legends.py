@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import spelled_time, spelling
 from vbhmm.data.classes import Classes
-from vbhmm.data.sequences import TimeLabels
+from vbhmm.data.coded import TimeLabels
 from vbhmm.display.style import COLOURS
 from vbhmm.posterior.model import Posterior
 

@@ -1,6 +1,5 @@
 """Numbers as lines over their own times, and their forecast."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.components.von_mises import VonMises
 from vbhmm.data.classes import classes_of, columns_of
+from vbhmm.data.coded import TimeLabels
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.outcomes import CATEGORICAL, Column
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
-from vbhmm.data.timeline import numbers_rows, times_ahead
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.data.timeline import times_ahead
 from vbhmm.display.style import BLUE, literal_theme
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.models.channel_draws import continuations
@@ -44,10 +44,6 @@ def numbers_of(data: Sequences) -> list[Column]:
 def note_hidden_channels(figure: Figure, n_hidden: int) -> None:
     if n_hidden > 0:
         figure.suptitle(f"{n_hidden:,} more channels are not shown", size="small")
-
-
-def _own_times(sequence: Sequences) -> Any:
-    return None if numbers_rows(sequence.times) else sequence.times_at()
 
 
 def _line(axes: Axes, values: Floats, kind: str, first: int = 0) -> None:
@@ -109,7 +105,7 @@ def draw_series(
             _line(axes, column.values[data.codes[steps]], column.kind)
             shaded.append((axes, states[steps]))
         _probabilities(panels[-1], model, own, None if known is None else known[steps])
-        own_times = _own_times(own) if times is None else times
+        own_times: Any = own.times_at() if times is None else times
         legends.time_axis(panels[-1], own_times, length, max(3, 8 // len(shown)))
         if len(data) > 1:
             panels[0].set_title(legends.label(own.names and own.names[0]))
@@ -221,10 +217,5 @@ def _continued_times(sequence: Sequences, horizon: int) -> Any:
     """None unless they are on a grid."""
     import pandas
 
-    if (times := _own_times(sequence)) is None:
-        return None
-    if times.dtype == object:
-        with suppress(ValueError, TypeError):  # a file's years are text
-            times = pandas.to_numeric(times)
-    ahead = times_ahead(times, sequence.lengths, horizon)
-    return None if ahead is None else pandas.Index(times).append(ahead)
+    ahead = times_ahead(sequence, horizon)
+    return None if ahead is None else pandas.Index(sequence.times_at()).append(ahead)

@@ -7,9 +7,10 @@ from matplotlib.ticker import PercentFormatter
 from vbhmm.common.arrays import Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import classes_of
+from vbhmm.data.coded import TimeLabels
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import group_numbers
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, TimeLabels
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import literal_theme
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.sequences import Sequences, steps_of
-from vbhmm.data.timeline import numbers_rows, times_ahead
+from vbhmm.data.coded import steps_of
+from vbhmm.data.sequences import Sequences
+from vbhmm.data.timeline import times_ahead
 from vbhmm.posterior.tables import labels, table
 
 if TYPE_CHECKING:
@@ -32,19 +33,15 @@ def by_step(
     """`first` is the position at which each sequence begins."""
     position = steps_of(np.full(len(data), first), data.lengths)
     levels = [sequence_index(data).repeat(data.lengths), labels(position, "position")]
-    if (times := _times(data)) is not None:
+    if (times := data.times_at()) is not None:
         levels.append(labels(times, "time"))
     return table(np.concatenate(rows), columns=columns, copy=False).set_index(levels)
 
 
 def by_step_ahead(data: Sequences, ahead: Floats, columns: "Index") -> "DataFrame":
     found = table(ahead.reshape(-1, ahead.shape[2]), columns=columns, copy=False)
-    n_ahead, times = ahead.shape[1], _times(data)
+    n_ahead = ahead.shape[1]
     levels = [sequence_index(data).repeat(n_ahead)] if len(ahead) > 1 else []
     levels.append(labels(np.tile(np.arange(n_ahead) + 1, len(ahead)), "step"))
-    coming = None if times is None else times_ahead(times, data.lengths, n_ahead)
+    coming = times_ahead(data, n_ahead)
     return found.set_index(levels if coming is None else [*levels, coming])
-
-
-def _times(data: Sequences) -> np.ndarray | None:
-    return None if numbers_rows(data.times) else data.times_at()

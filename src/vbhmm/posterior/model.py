@@ -12,10 +12,11 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions
+from vbhmm.data.coded import Alphabet, split
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import state_names
 from vbhmm.data.outcomes import GAUSSIAN
-from vbhmm.data.sequences import Alphabet, GroupsLike, Sequences, SequencesLike, split
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.models.long_run import long_run_shares, mean_stays
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior import effects, frames, tables

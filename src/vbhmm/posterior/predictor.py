@@ -9,6 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, sum_by
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
+from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, steps_of
 from vbhmm.data.covariates import (
     NO_COVARIATES,
     Covariates,
@@ -20,16 +21,7 @@ from vbhmm.data.covariates import (
 )
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import group_numbers, known_states, state_names
-from vbhmm.data.sequences import (
-    OF_EMISSIONS,
-    OF_TRANSITIONS,
-    Alphabet,
-    GroupsLike,
-    Sequences,
-    SequencesLike,
-    only_gaps,
-    steps_of,
-)
+from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
 from vbhmm.inference.sampling import sample_steps
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths, final_states, sequence_weights

@@ -8,9 +8,9 @@ import pandas as pd
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.spreadsheets import guarded
+from vbhmm.data.header import CONFIDENCE, GROUP, LABEL, OUR_TITLES, TIME
 from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import Sequences
-from vbhmm.io.readers.header import CONFIDENCE, GROUP, LABEL, OUR_TITLES, TIME
 from vbhmm.posterior.decoding import THOUSAND, Decoding, segment_edges
 from vbhmm.posterior.model import Posterior
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from vbhmm.common.errors import InputError, located, warn
+from vbhmm.data.coded import UnknownSymbol
+from vbhmm.data.header import GROUP, OUR_TITLES
+from vbhmm.data.options import REMEMBERED, Options
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN
-from vbhmm.data.sequences import UnknownSymbol
 from vbhmm.io.model_file import read_model
 from vbhmm.io.readers import FileData, read_files
-from vbhmm.io.readers.header import GROUP, OUR_TITLES
-from vbhmm.io.readers.options import REMEMBERED, Options
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary.our_files import paths_header
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
+from vbhmm.data.options import Symbols, as_list
 from vbhmm.diagnostics import N_TICKS, remarks, run_checks
 from vbhmm.display.style import as_bytes, laid_out
 from vbhmm.io.model_file import dumps
 from vbhmm.io.readers import FileData
-from vbhmm.io.readers.options import Symbols, as_list
 from vbhmm.plots.legends import full_names, of_states
 from vbhmm.posterior.correction import MOST_SAVED
 from vbhmm.posterior.decoding import Decoding, decoding

@@ -4,10 +4,10 @@ from dataclasses import fields
 from typing import Any
 
 from vbhmm.common.errors import InputError
+from vbhmm.data.options import Options, as_list
 from vbhmm.estimator import VBHMM, settings_of
 from vbhmm.fitting.problem import checked_sizes
 from vbhmm.inference.layout import Counts
-from vbhmm.io.readers.options import Options, as_list
 from vbhmm.optimize.priors import PRIOR_NAMES
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary.new_files import remembered_options

@@ -2,29 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from vbhmm.common.errors import InputError, located
-from vbhmm.common.labels import listed
-from vbhmm.data.channels import from_channels
-from vbhmm.data.covariates import split_off
+from vbhmm.data import forms, groups, objects
+from vbhmm.data.coded import resized
+from vbhmm.data.options import Known, Options, Symbols
 from vbhmm.data.outcomes import CATEGORICAL
-from vbhmm.data.sequences import Sequences, as_alphabet, as_sequences, as_symbols, steps_of
-from vbhmm.io.readers import chromhmm, groups, table, times, workbook
-from vbhmm.io.readers.one_file import Source, read_source, refuse_table_options
-from vbhmm.io.readers.options import Options, Symbols, as_list
-from vbhmm.io.readers.reading import FileData, Known, as_channel, symbols_of
+from vbhmm.data.sequences import Sequences
+from vbhmm.io.readers import several, workbook
+from vbhmm.io.readers.one_file import FileData, Source, read_source, read_table
 from vbhmm.io.readers.records import MAX_CHARACTERS
-from vbhmm.io.readers.rows import data_rows
 
 
 def read(
-    path: str | Path | Sequence[str | Path],
+    path: str | Path | Sequence[str | Path] | Any,
     *,
     format: str | None = None,
     tokens: str | None = None,
@@ -49,15 +43,16 @@ def read(
     sheet: str | int | None = None,
     decimal: str | None = None,
 ) -> Sequences:
-    """Read sequences from a file, as `vbhmm fit` does.
+    """Read sequences from a file or a data frame, as `vbhmm fit` does.
 
-    What is not given is found from the file, and each guess that could matter is a warning.
-    docs/formats.md has the rules.
+    What is not given is found from the data, and each guess that could matter is a warning.
+    docs/formats.md and docs/tables.md have the rules.
 
     Parameters
     ----------
-    path : str, Path or list of them
-        A file, which may be compressed, or several that hold a channel each.
+    path : str, Path, list of them, or data frame
+        A file, which may be compressed, or several that hold a sequence or a channel each. A data
+        frame of pandas, polars or pyarrow is read as its file would be.
     format : {"fasta", "text", "wide", "long", "chromhmm"}, optional
         A wide table has a row for each sequence, and a long one a row for each step.
     tokens : {"words", "characters", "letters"}, optional
@@ -109,8 +104,23 @@ def read(
     [['well', 'ill']]
     """
     options = {name: value for name, value in locals().items() if name != "path"}
-    paths = [path] if isinstance(path, str | PathLike) else path
+    if isinstance(path, str | PathLike):
+        return read_files([Path(path)], Options(**options)).data
+    if len(getattr(frame := forms.familiar(path), "shape", ())) == 2 or forms.is_pandas(frame):
+        return _read_frame(frame.to_frame() if frame.ndim == 1 else frame, Options(**options))
+    paths: list[Any] = list(path) if forms.is_sequence(path) else [path]
+    if odd := [each for each in paths if not isinstance(each, str | PathLike)]:
+        raise InputError(f"expected a file, several or a data frame, not {type(odd[0]).__name__}")
     return read_files(list(map(Path, paths)), Options(**options)).data
+
+
+def _read_frame(frame: Any, options: Options) -> Sequences:
+    unused = options.given("tokens", "separator", "encoding", "sheet")
+    unused += ["format"] * (options.format not in (None, "wide", "long"))
+    if unused := unused + ["header"] * (not options.header):
+        raise InputError(f"this {unused[0]} is for a file, and not for a data frame")
+    forms.check_measurements([frame])
+    return _completed(read_table(objects.as_table(frame), options), options).data
 
 
 def read_files(
@@ -122,146 +132,43 @@ def read_files(
     """For files that a model is applied to: its `known` symbols, and the separator of its text."""
     if not paths:
         raise InputError("there is no file to read")
-    if options.covariate_kinds():
-        return _with_covariates(paths, options, known, text_separator)
     sources: list[Source] = []
     for path in paths:
         room = MAX_CHARACTERS - sum(len(each.text) for each in sources)
         sources.append(Source.of(path, options, room))
-    format = sources[0].format
     if options.sheet is not None and workbook.SUFFIXES.isdisjoint(s.suffix for s in sources):
         raise InputError(f"{paths[0]}: --sheet is for workbooks")
-    if any(each.format == "chromhmm" for each in sources):
-        reading = _of_chromhmm(sources, options)
-    elif len(sources) > 1 or (options.channels and not sources[0].has_channels(options)):
-        reading = _of_a_channel_each(sources, options, known, text_separator)
+    first, is_chromhmm = sources[0], any(each.format == "chromhmm" for each in sources)
+    if len(sources) > 1 or is_chromhmm or (options.channels and not first.is_table):
+        reading = several.read(sources, options, known, text_separator)
     else:
-        reading = read_source(sources.pop(), options, known, text_separator)
-        if reading.channel[1] != CATEGORICAL and not reading.data.channels:
-            with located(paths[0]):
-                reading = as_channel(reading, reading.channel[0])
+        reading = read_source(first, options, known, text_separator)
+    with located(paths[0]):
+        _require_symbols(reading.data)
+    return _completed(reading, options)._replace(format=first.format)
+
+
+def _require_symbols(data: Sequences) -> None:
+    if not data.channels and not data.alphabet:
+        raise InputError("the alphabet is empty: there is no symbol to model")
+
+
+def _completed(reading: FileData, options: Options) -> FileData:
+    """With the groups and the known states that stand in files of their own."""
     if options.group_file:
-        reading.data.groups = _groups_in(Path(options.group_file), options, reading.data)
+        own = Options(format="wide", group=options.group, encoding=options.encoding)
+        table = Source.of(path := Path(options.group_file), own).table(own)
+        with located(path):
+            own = replace(options, group_file=None)
+            reading.data.groups = groups.of_other_table(table, own, reading.data)
     elif options.group:
         reading.remembered["group"] = options.group
-    if options.known_file:
-        own = replace(_for_symbols_alone(options), alphabet=None, sheet=None)
-        source = Source.of(Path(options.known_file), own)
-        states = read_source(source, own, kind=CATEGORICAL, may_be_empty=True).data
-        reading = reading._replace(states=_like(states, reading.data))
-    return reading._replace(format=format)
-
-
-def _with_covariates(
-    paths: list[Path], options: Options, known: Known, text_separator: str | None
-) -> FileData:
-    """They are read as channels are, and so are plain symbols beside them."""
-    roles, channels = options.covariate_kinds(), options.channel_kinds()
-    if is_plain := not channels:
-        channels = {(name := str(options.symbol)): CATEGORICAL}
-        known = {name: known} if isinstance(known, tuple) else known
-    both: Any = channels | {name: kind for own in roles.values() for name, kind in own.items()}
-    own = replace(options, channels=both, emission_covariates=None, transition_covariates=None)
-    own = replace(own, symbol=None, alphabet=None) if is_plain else own
-    try:
-        found = read_files(paths, own, known, text_separator)
-    except InputError as error:  # the user did not give all of these names to that option
-        raise InputError(str(error).replace("--channels: no column", "no column")) from None
-    data = split_off(found.data, roles)
-    if is_plain:
-        declared = options.alphabet and as_alphabet(as_list(options.alphabet))
-        data = as_sequences(as_symbols(data), declared or None)
-        found.remembered["symbol"] = options.symbol  # the layout no longer tells it
-    return found._replace(data=data)
-
-
-def _of_chromhmm(sources: list[Source], options: Options) -> FileData:
-    for each in sources:
-        with located(each.path):
-            if each.format != "chromhmm":
-                raise InputError(
-                    "this is not one of ChromHMM's binarised files, as others here are"
-                )
-            refuse_table_options(options, "chromhmm")
-    kinds = options.channel_kinds()
-    if set(kinds.values()) - {CATEGORICAL, None}:
-        raise InputError("--channels: the marks of ChromHMM's files are categorical")
-    data = chromhmm.sequences({str(each.path): each.text for each in sources}, list(kinds))
-    return FileData(data, "ChromHMM's binarised marks, a sequence for each file", {})
-
-
-def _for_symbols_alone(options: Options) -> Options:
-    return replace(options, channels=None, group=None, group_file=None, weight=None, known=None)
-
-
-def _of_a_channel_each(
-    sources: list[Source], options: Options, known: Known, text_separator: str | None
-) -> FileData:
-    stems = [each.path.name.partition(".")[0] for each in sources]
-    kinds = options.channel_kinds() or dict.fromkeys(stems)
-    if len(kinds) != len(sources):
-        raise InputError(
-            f"each of these {len(sources)} files is read as one channel, so --channels must give "
-            f"as many different names, not {listed(list(kinds))}"
-        )
-    if options.alphabet is not None:
-        raise InputError("--alphabet cannot be combined with channels")
-    names, readings = stems if set(stems) == set(kinds) else list(kinds), dict[str, FileData]()
-    for name, source in zip(names, sources, strict=True):
-        # Weights, groups and known states are the first file's.
-        own = _for_symbols_alone(options) if readings else replace(options, channels=None)
-        symbols = symbols_of(known, name)
-        readings[name] = read_source(source, own, symbols, text_separator, kinds[name], True)
-    first = next(iter(readings.values()))
-    parts = {name: readings[name].data for name in kinds}
-    if all(each.is_wide for each in readings.values()) and len(set(map(len, parts.values()))) == 1:
-        lengths = np.max([part.lengths for part in parts.values()], axis=0)
-        parts = {name: _padded(part, lengths) for name, part in parts.items()}
-    named = next((part for part in parts.values() if not groups.is_numbered(part)), first.data)
-    for part in parts.values():
-        part.names = named.names if groups.is_numbered(part) else part.names
-    _require_same_times({name: readings[name] for name in kinds})
-    data = from_channels(parts, {name: readings[name].channel[1] for name in parts})
-    data.groups = first.data.groups
-    each_file = ", in a file for each channel" * (len(sources) > 1)
-    return first._replace(data=data, description=first.description + each_file)
-
-
-def _require_same_times(readings: dict[str, FileData]) -> None:
-    """Long tables of equal lengths may still cover different years."""
-    starts = {
-        name: own.tolist()
-        for name, each in readings.items()
-        if not each.is_wide and (own := each.data.times_at(each.data.offsets)) is not None
-    }
-    for (name, own), (other, others) in pairwise(starts.items()):
-        for one, two in dict.fromkeys(zip(own, others, strict=False)):
-            if times.differ(one, two):
-                raise InputError(
-                    f"channel {name!r} begins at {one!r}, but {other!r} at {two!r}; give them the "
-                    "same rows, with empty cells for what is missing"
-                )
-
-
-def _padded(data: Sequences, lengths: np.ndarray) -> Sequences:
-    """A row of a wide table ends with its last symbol, and in another channel it may go on."""
-    codes = np.full(lengths.sum(), len(data.alphabet))
-    codes[steps_of(lengths.cumsum() - lengths, data.lengths)] = data.codes
-    padded = Sequences.from_codes(codes, lengths, data.counts, data.alphabet)
-    padded.names, padded.times = data.names, data.times
-    return padded
-
-
-def _like(states: Sequences, data: Sequences) -> Sequences:
+    if not options.known_file:
+        return reading
+    own = replace(several.for_symbols_alone(options), alphabet=None, sheet=None)
+    source, data = Source.of(Path(options.known_file), own), reading.data
+    states = read_source(source, own, kind=CATEGORICAL).data
     if groups.is_numbered(states) or groups.is_numbered(data):
         states.names = None
     fits = len(states) == len(data) and (states.lengths <= data.lengths).all()
-    return _padded(states, data.lengths) if fits else states
-
-
-def _groups_in(path: Path, options: Options, data: Sequences) -> tuple[str, ...]:
-    own = Options(format="wide", group=options.group, encoding=options.encoding)
-    source = Source.of(path, own)
-    with located(path):
-        cells = data_rows(table.parse(source.text, source.suffix, own), own)
-        return groups.of_other_table(cells, replace(options, group_file=None), data)
+    return reading._replace(states=resized(states, data.lengths) if fits else states)

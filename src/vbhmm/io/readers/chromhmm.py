@@ -6,11 +6,11 @@ import numpy as np
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed
-from vbhmm.data.channels import MAX_CHANNELS
+from vbhmm.data.cells import Numbering
+from vbhmm.data.header import are_numbered
+from vbhmm.data.long import MAX_CHANNELS
 from vbhmm.data.outcomes import CATEGORICAL, Column, joined
 from vbhmm.data.sequences import Sequences
-from vbhmm.io.readers.header import are_numbered
-from vbhmm.io.readers.records import Numbering
 
 _CALLS = ("0", "1", "2")  # absent, present, and missing
 _BEGINNING = re.compile(
@@ -58,7 +58,7 @@ def _parse(text: str) -> tuple[str, list[str], np.ndarray, np.ndarray]:
     if len(set(marks)) < len(marks) or not all(marks) or len(marks) > MAX_CHANNELS:
         raise InputError(f"there may be up to {MAX_CHANNELS:,} marks, each with a name of its own")
     rows, calls = numbering.of(filled[2:]), []
-    for line in numbering:
+    for line in map(str, numbering):
         if len(cells := line.split()) != len(marks) or not set(cells) <= set(_CALLS):
             raise InputError(
                 f"line {lines.index(line) + 1} must have a 0, 1 or 2 for each of {len(marks)} marks"

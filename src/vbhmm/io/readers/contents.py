@@ -7,14 +7,28 @@ from charset_normalizer import from_bytes
 from xopen import xopen
 
 from vbhmm.common.errors import InputError, warn
+from vbhmm.data.options import Options
 from vbhmm.io.readers import workbook
-from vbhmm.io.readers.options import Options
 from vbhmm.io.readers.records import MAX_BYTES, MAX_CHARACTERS
 
 _COMPRESSED = {".gz", ".bgz", ".bgzf", ".gzip", ".bz2", ".xz", ".zst"}
 # In order of preference. Symbols need not look like any language, so that is not weighed, and
 # UTF-16 and UTF-32 are known by their byte-order marks.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+# How each begins, and the names that it goes by.
+_BINARY_FORMATS = {
+    "a NumPy file": (b"\x93NUMPY", ".npy .npz"),
+    "a MATLAB file": (b"MATLAB 5.0 MAT", ".mat"),
+    "a Parquet file": (b"PAR1\x15", ".parquet .pq"),
+    "an Arrow file": (b"ARROW1", ".arrow .feather"),
+    "an HDF5 or NetCDF file": (b"\x89HDF", ".h5 .hdf5 .nc"),
+    "a file of R": (b"RDX3\n", ".rds .rda .rdata"),
+    "a file of SPSS, Stata or SAS": (b"$FL2@", ".sav .dta .sas7bdat .xpt"),
+    "an SQLite database": (b"SQLite format 3", ".sqlite"),
+    "a pickle": (b"\x80\x04\x95", ".pkl .pickle"),
+    "a PDF": (b"%PDF-", ".pdf"),
+    "a ZIP archive, which must be unpacked": (b"PK\x03\x04", ".zip"),
+}
 _ADVICE = "name its encoding, as in --encoding utf-16-le or shift-jis"
 
 
@@ -26,10 +40,12 @@ def suffix_of(path: Path) -> str:
 
 def text_of(path: Path, options: Options, room: int) -> str:
     """A workbook's sheet comes as CSV. `room` is the number of characters still allowed."""
-    if suffix_of(path) in workbook.SUFFIXES:
-        text = workbook.as_csv(_bytes_of(path), options.sheet, room)
+    content, suffix = _bytes_of(path), suffix_of(path)
+    if suffix in workbook.SUFFIXES:
+        text = workbook.as_csv(content, options.sheet)
     else:
-        text = _decoded(_bytes_of(path), options.encoding)
+        _require_text(content, suffix)
+        text = _decoded(content, options.encoding)
     if len(text) > room:
         subject = "the file has" if room == MAX_CHARACTERS else "with it, the files have"
         raise InputError(f"{subject} more than the limit of {MAX_CHARACTERS:,} characters")
@@ -55,6 +71,15 @@ def _bytes_of(path: Path) -> bytes:
     if len(content) > MAX_BYTES:
         raise InputError(f"the file has more than the limit of {MAX_CHARACTERS:,} characters")
     return content
+
+
+def _require_text(content: bytes, suffix: str) -> None:
+    for name, (beginning, suffixes) in _BINARY_FORMATS.items():
+        if content.startswith(beginning) or (suffix in suffixes.split() and b"\0" in content):
+            raise InputError(
+                f"this is {name}. vbhmm reads CSV, TSV, workbooks, text, FASTA and ChromHMM's "
+                "files: save it as CSV, or load it in Python and pass the array or the data frame"
+            )
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:

@@ -10,11 +10,11 @@ from statistics import median_low
 from typing import NamedTuple
 
 from vbhmm.common.errors import InputError, warn
+from vbhmm.data.gaps import is_no_value
+from vbhmm.data.header import ROLE_TITLES, TIME_WORD, Header, are_numbered
+from vbhmm.data.numerals import is_number
+from vbhmm.data.options import Options
 from vbhmm.io.readers import stacked, workbook
-from vbhmm.io.readers.gaps import is_no_value
-from vbhmm.io.readers.header import ROLE_TITLES, TIME_WORD, Header, are_numbered
-from vbhmm.io.readers.numbers import is_number
-from vbhmm.io.readers.options import Options
 
 # Of the top of the file, where the header is looked for. The longer is for long blocks of notes.
 _SAMPLED_CHARACTERS = (2**15, 2**20)
@@ -29,7 +29,7 @@ class Dialect(NamedTuple):
     separator: str
     n_skipped: int  # records above the header
     is_padded: bool  # spaces stand around the separators, and mean nothing
-    depth: int  # rows of the header
+    depth: int  # rows of the header, or 0 if there is none
 
 
 def find_dialect(text: str, suffix: str, options: Options) -> Dialect:
@@ -39,6 +39,10 @@ def find_dialect(text: str, suffix: str, options: Options) -> Dialect:
         raise InputError(f"a table's separator is one character, not {options.separator!r}")
     if suffix in workbook.SUFFIXES:
         options = replace(options, separator=",")
+    if options.columns is None or not options.header:
+        is_bare = not any(title.strip() and not title.isdecimal() for title in options.titles())
+        if is_bare and (block := bare_block(text, options.separator)):
+            return block
     for size in _SAMPLED_CHARACTERS:
         top = text[:size]
         separator, place, fits = _best_in(top, suffix, options)
@@ -46,8 +50,43 @@ def find_dialect(text: str, suffix: str, options: Options) -> Dialect:
         has_rows = len(rows) > 2  # or the header itself may be cut off
         if size >= len(text) or (has_rows and (fits or not options.header)):
             break
-    depth = stacked.depth(list(map(Header.of, rows[:_SAMPLED_ROWS]))) if options.header else 1
+    depth = stacked.depth(list(map(Header.of, rows[:_SAMPLED_ROWS]))) if options.header else 0
     return Dialect(separator, place, _is_padded(rows, separator, options), depth)
+
+
+def bare_block(text: str, separator: str | None) -> Dialect | None:
+    """Return the dialect of rows of measurements with no header, as numpy or a logger writes."""
+    lines = text[: _SAMPLED_CHARACTERS[1]].splitlines()
+    n_comments = next((n for n, line in enumerate(lines) if line.strip() and line[0] != "#"), 0)
+    top = "\n".join(lines[n_comments : max(len(lines) - 1, n_comments + 2)][:_SAMPLED_ROWS])
+    for own in separator or ";\t,| ":
+        rows = [Header.of(row) for row in _rows(top, own, skip_spaces=True) if any(row)]
+        cells = [
+            cell for row in rows for cell in row[_is_stamp(row[:1]) :] if not is_no_value(cell)
+        ]
+        widths = [len(row) for row in rows]
+        if not (cells and all(map(is_number, cells)) and median_low(widths) == max(widths)):
+            continue
+        if n_comments and own != " " and lines[n_comments - 1].count(own) + 1 == widths[0] > 1:
+            return None  # that comment has the titles
+        has_fraction = any(
+            re.search(r"[.,]\d|[eE]-", cell) for cell in rows[0][_is_stamp(rows[0]) :]
+        )
+        if has_fraction and widths[0] > 1 and not _rise_evenly(rows[0]):
+            return Dialect(own, n_comments, own == " ", depth=0)
+    return None
+
+
+def _is_stamp(row: list[str]) -> bool:
+    return bool(row) and not is_number(row[0]) and bool(re.match(r"\d+[-/.:]\d+", row[0]))
+
+
+def _rise_evenly(row: list[str]) -> bool:
+    """As the times do that title a wide table."""
+    with suppress(ValueError):
+        rises = [float(after) - float(before) for before, after in pairwise(row)]
+        return len(rises) > 2 and 0 < max(rises) < 1.1 * min(rises)
+    return False
 
 
 def _best_in(top: str, suffix: str, options: Options) -> tuple[str, int, bool]:
@@ -93,6 +132,8 @@ def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool
     top = next((place for place, row in enumerate(rows) if len(row) > 1), 0)
     if stacked.depth(rows[top:][:_SAMPLED_ROWS]) > 1:
         return top, True, True
+    if _is_over_row_names(rows[:_SAMPLED_ROWS]):
+        return 0, True, True
     named, best = options.titles(), None
     for place, row in enumerate(rows):
         # A note may name columns too. It gives way to a wider row, and a comment to any.
@@ -120,6 +161,13 @@ def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool
     # No titles are known, so an error will follow. It should name the likeliest header.
     usual = max(median_low(widths), min(2, max(widths)))
     return next((place for place, row in enumerate(rows) if len(row) >= usual), 0), False, False
+
+
+def _is_over_row_names(rows: list[Header]) -> bool:
+    """R's write.table leaves out the title of its row names, which are numbers."""
+    if len(rows) < 3 or not rows[0] or any(map(is_number, rows[0])) or _is_comment(rows[0]):
+        return False
+    return all(len(row) == len(rows[0]) + 1 and row[0].isdecimal() for row in rows[1:-1])
 
 
 def _above_numbers(rows: list[Header]) -> int | None:

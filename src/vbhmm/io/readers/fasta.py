@@ -6,7 +6,8 @@ from collections.abc import Container
 import numpy as np
 
 from vbhmm.common.errors import InputError, warn
-from vbhmm.io.readers.records import Records, check_sequences, of_characters
+from vbhmm.data.long import check_sequences
+from vbhmm.io.readers.records import Records, of_characters
 
 SUFFIXES = {".fa", ".fasta", ".fas", ".fna", ".faa", ".ffn"}
 _NOT_A_RESIDUE = re.compile(r"[^A-Za-z*.\-]")
@@ -52,15 +53,15 @@ def vague_letters(found: Records, suffix: str, known: tuple[object, ...] | None)
         is_protein = "N" in known and not _ONLY_IN_PROTEIN.isdisjoint(known)
     else:
         is_protein = suffix == ".faa" or _looks_like_protein(found)
-        if is_protein and suffix != ".faa" and "N" in found.spellings:
+        if is_protein and suffix != ".faa" and "N" in found.cells.factors[0]:
             warn("this looks like protein, so N is read as a symbol; --missing N makes it a gap")
-    return set(_NOT_ONE_AMINO_ACID if is_protein else _NOT_ONE_BASE) & set(found.spellings)
+    return set(_NOT_ONE_AMINO_ACID if is_protein else _NOT_ONE_BASE) & set(found.cells.factors[0])
 
 
 def _looks_like_protein(found: Records) -> bool:
     def count(letters: Container[str]) -> int:
-        is_one = np.array([letter in letters for letter in found.spellings], dtype=bool)
-        return int(is_one[found.codes].sum())
+        is_one = np.array([letter in letters for letter in found.cells.factors[0]], dtype=bool)
+        return int(is_one[found.cells.factors[1]].sum())
 
-    is_telling = count(_ONLY_IN_PROTEIN) > _LEAST_SHARE * len(found.codes)
+    is_telling = count(_ONLY_IN_PROTEIN) > _LEAST_SHARE * len(found.cells)
     return is_telling or count(_SOME_BASES) > count("ACGTU")

@@ -3,27 +3,21 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vbhmm.common.errors import InputError, located, warn
+from vbhmm.data import building, gaps, kinds, tables
+from vbhmm.data.coded import Alphabet, Coded
+from vbhmm.data.forms import Flat
+from vbhmm.data.header import UNNAMED
+from vbhmm.data.numerals import is_number
+from vbhmm.data.options import Known, Options, as_list, symbols_of
 from vbhmm.data.outcomes import CATEGORICAL
-from vbhmm.data.sequences import Alphabet
-from vbhmm.io.readers import (
-    chromhmm,
-    contents,
-    fasta,
-    gaps,
-    kinds,
-    one_table,
-    symbols,
-    table,
-    workbook,
-)
+from vbhmm.data.sequences import Sequences
+from vbhmm.data.table import Table
+from vbhmm.io.readers import chromhmm, contents, dialect, fasta, table, workbook
 from vbhmm.io.readers import text as plain_text
-from vbhmm.io.readers.numbers import is_number
-from vbhmm.io.readers.options import Options
-from vbhmm.io.readers.reading import UNNAMED, FileData, Known, remembered, symbols_of
-from vbhmm.io.readers.records import MAX_CHARACTERS
+from vbhmm.io.readers.records import MAX_CHARACTERS, Records
 from vbhmm.io.readers.rows import data_rows
 
 _TABLES = {".csv", ".tsv", ".tab", *workbook.SUFFIXES}
@@ -40,6 +34,17 @@ _OTHER_FORMATS = {
 }
 
 
+class FileData(NamedTuple):
+    """The data, and what a command needs to know of how they were read."""
+
+    data: Sequences
+    description: str
+    remembered: dict[str, Any]  # the options that a model of these data needs for the next file
+    states: Sequences | None = None  # those that are known
+    is_wide: bool = False
+    format: str = ""  # as that of its `Source`
+
+
 class Source(NamedTuple):
     path: Path
     suffix: str
@@ -50,8 +55,6 @@ class Source(NamedTuple):
     def of(cls, path: Path, options: Options, room: int = MAX_CHARACTERS) -> "Source":
         with located(path):
             suffix = contents.suffix_of(path)
-            if suffix == ".zip":
-                raise InputError("this is an archive; unpack it, and name the file within")
             if suffix in workbook.SUFFIXES and options.format not in (None, "wide", "long"):
                 raise InputError(f"a workbook is a wide or a long table, not {options.format}")
             text = contents.text_of(path, options, room)
@@ -61,9 +64,13 @@ class Source(NamedTuple):
                 warn("this looks like a ChromHMM file; if it is one, leave --format out")
             return cls(path, suffix, text, format or _format_of(text, suffix, options))
 
-    def has_channels(self, options: Options) -> bool:
-        """As columns. Otherwise the whole file is one channel."""
-        return self.format in ("table", "long") and not options.given("columns", "symbol")
+    @property
+    def is_table(self) -> bool:
+        return self.format in ("table", "wide", "long")
+
+    def table(self, options: Options) -> table.TextTable:
+        with located(self.path):
+            return data_rows(table.parse(self.text, self.suffix, options), options)
 
 
 def refuse_table_options(options: Options, format: str) -> None:
@@ -79,22 +86,47 @@ def read_source(
     known: Known = None,
     text_separator: str | None = None,
     kind: str | None = None,
-    may_be_empty: bool = False,
 ) -> FileData:
-    """Of symbols or of numbers, as `kind` says or else a model's `known` symbols or the data do.
-    `may_be_empty` lets every step be a gap."""
-    own = symbols_of(known)
-    kind = kind or (None if own is None else CATEGORICAL)
+    """Of symbols or of numbers, as `kind` says or else a model's `known` symbols or the data do."""
+    cells, own = source.table(options) if source.is_table else None, symbols_of(known)
     with located(source.path):
-        if source.format not in ("fasta", "text"):
-            cells = data_rows(table.parse(source.text, source.suffix, options), options)
-            return one_table.read(cells, options, known, kind, may_be_empty)
+        if cells is not None:
+            return read_table(cells, options, known, kind)
+        kind = kind or (None if own is None else CATEGORICAL)
         refuse_table_options(options, source.format)
         text = source.text.replace("\r\n", "\n").replace("\r", "\n")
         if source.format == "fasta":
             return _read_fasta(text, source.suffix, options, own, kind)
         options = replace(options, separator=options.separator or text_separator)
-        return _read_text(text, options, own, kind, may_be_empty)
+        return _read_text(text, options, own, kind)
+
+
+def read_table(
+    cells: Table, options: Options, known: Known = None, kind: str | None = None
+) -> FileData:
+    data, description, states, is_wide = tables.read(cells, options, known, kind)
+    _mention_lookalikes(data)
+    kept = _remembered(options)
+    if options.symbol and options.covariate_kinds():
+        kept["symbol"] = options.symbol  # the layout no longer tells it
+    known_states = None if states is None else Sequences.of(states)
+    return FileData(Sequences.of(data), description, kept, known_states, is_wide)
+
+
+def _remembered(options: Options, **settled: Any) -> dict[str, Any]:
+    return {"tokens": None, "fold_case": options.fold_case, "missing": options.missing} | settled
+
+
+def _mention_lookalikes(data: Coded) -> None:
+    alphabets = (
+        [each.alphabet for each in data.alphabet.columns] if data.channels else [data.alphabet]
+    )
+    for alphabet in alphabets:
+        first_seen: dict[str, str] = {}
+        for symbol in (each for each in alphabet if isinstance(each, str)):
+            if (other := first_seen.setdefault(symbol.lower(), symbol)) != symbol:
+                warn(f"{other!r} and {symbol!r} are read as two symbols; --fold-case joins them")
+                break
 
 
 def _format_of(text: str, suffix: str, options: Options) -> str:
@@ -110,6 +142,11 @@ def _format_of(text: str, suffix: str, options: Options) -> str:
     names_columns = options.given(*_OF_TABLES) or options.has_own_groups
     if options.channels and all(name.lower() in titles for name in options.channel_kinds()):
         return "table"
+    block = (
+        None if options.given("tokens", "alphabet") else dialect.bare_block(text, options.separator)
+    )
+    if block and text.count("\n") > top.partition("\n")[0].count(block.separator) + 1:
+        return "table"  # more lines than numbers on a line may be steps, as in any table
     if not options.given("tokens", "separator", "alphabet") and _has_titles_over_numbers(top):
         return "table"
     return "text" if options.header and not names_columns else "table"
@@ -117,11 +154,12 @@ def _format_of(text: str, suffix: str, options: Options) -> str:
 
 def _has_titles_over_numbers(top: str) -> bool:
     """A line of words, and then lines of as many cells that end with fractions."""
-    titles, *rows = (re.split(r"[\s,;|]+", line.strip()) for line in top.split("\n")[:4])
-    ends = [row[-1] for row in rows if len(row) == len(titles)]
+    between = r"\s*[\t,;|]\s*" if re.search(r"[\t,;|]", top.partition("\n")[0]) else r"[\s,;|]+"
+    titles, *rows = (re.split(between, line.strip()) for line in top.split("\n")[:4])
+    ends = [row[-1] for row in rows if len(row) - len(titles) in (0, 1)]  # R adds row names
     are_numbers = len(ends) == len(rows) and all(map(is_number, ends))
     is_worded = not any(is_number(title) or gaps.is_no_value(title) for title in titles)
-    return is_worded and are_numbers and any("." in end for end in ends)
+    return is_worded and are_numbers and any("." in cell for row in rows for cell in row)
 
 
 def _read_fasta(
@@ -130,28 +168,38 @@ def _read_fasta(
     records = fasta.records(text)
     vague = fasta.vague_letters(records, suffix, known)
     blanks = gaps.by_default(vague, options, str.upper, known or ())
-    data = symbols.coded(records, options, str.upper, blanks)
-    kept = remembered(options, fold_case=False)
-    return FileData(data, records.description, kept, channel=(UNNAMED, kind or CATEGORICAL))
+    letters = ("" if letter in blanks else letter for letter in records.cells.factors[0])
+    records = records._replace(cells=records.cells.respelled(letters))
+    alphabet = options.alphabet and [s.upper() for s in as_list(options.alphabet)]
+    upper = replace(
+        options,
+        alphabet=options.alphabet.upper() if isinstance(options.alphabet, str) else alphabet,
+        missing=sorted(map(str.upper, gaps.named(options))),
+        fold_case=False,
+    )
+    return _of_records(records, kind or CATEGORICAL, upper, _remembered(options, fold_case=False))
 
 
-def _read_text(
-    text: str, options: Options, known: Alphabet | None, kind: str | None, may_be_empty: bool
-) -> FileData:
+def _read_text(text: str, options: Options, known: Alphabet | None, kind: str | None) -> FileData:
     if kind not in (None, CATEGORICAL):
         options = replace(options, tokens="words")
     may_be_numbers = kind != CATEGORICAL and options.alphabet is None
     records, tokens = plain_text.records(text, options, may_be_numbers)
     if kind is None:
-        kind = kinds.of(records, options) if tokens in (None, "words") else CATEGORICAL
-        if kind != CATEGORICAL and not options.format:
-            plain_text.require_lines_to_be_sequences(records, text, options)
+        # As in a list, integers are symbols where there is no table.
+        records.cells.are_integers = not re.search(r"\d[.,]\d|\d[eE]-", text)
+        kind = kinds.of(records.cells, options) if tokens in (None, "words") else CATEGORICAL
     if kind != CATEGORICAL:
         records = plain_text.as_numbers(records)
-    data = symbols.of_kind(kind, records, options, known, may_be_empty)
-    if not tokens and kind == CATEGORICAL:
-        symbols.mention_lookalikes(data)
+    records = records._replace(cells=records.cells.cleared(kind, options, known or ()))
     settled = {"tokens": tokens} if tokens else {"separator": options.separator}
-    return FileData(
-        data, records.description, remembered(options, **settled), channel=(UNNAMED, kind)
-    )
+    found = _of_records(records, kind, options, _remembered(options, **settled))
+    if not tokens:
+        _mention_lookalikes(found.data)
+    return found
+
+
+def _of_records(records: Records, kind: str, options: Options, kept: dict[str, Any]) -> FileData:
+    flat = Flat(records.cells, records.lengths, rows=records.names)
+    data = building.of_flats({UNNAMED: flat}, {UNNAMED: kind}, options, are_channels=False)[0]
+    return FileData(Sequences.of(data), records.description, kept)

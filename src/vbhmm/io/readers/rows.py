@@ -6,13 +6,13 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags
 from vbhmm.common.errors import InputError, warn
-from vbhmm.io.readers.header import Header, counts_up
-from vbhmm.io.readers.numbers import is_number
-from vbhmm.io.readers.options import Options
-from vbhmm.io.readers.table import Table, counted
+from vbhmm.data.header import Header, counts_up
+from vbhmm.data.numerals import is_number
+from vbhmm.data.options import Options
+from vbhmm.io.readers.table import TextTable, counted
 
 
-def data_rows(table: Table, options: Options) -> Table:
+def data_rows(table: TextTable, options: Options) -> TextTable:
     filled = ~table.is_blank[table.codes]
     reach = np.zeros(len(table.widths), np.int32)  # each row's width up to its last filled cell
     reach[table.cell_rows()[filled]] = table.cell_columns()[filled] + 1
@@ -23,7 +23,7 @@ def data_rows(table: Table, options: Options) -> Table:
             f"line {table.header_line} is the header and no row follows; pass --no-header if it "
             "is data"
         )
-    if not options.header:
+    if not table.header_line:
         table = replace(table, header=Header(str(place + 1) for place in range(reach.max())))
     elif reach.max() > len(table.header):
         table = _with_row_names(table, reach)
@@ -31,7 +31,7 @@ def data_rows(table: Table, options: Options) -> Table:
     return table.without(_repeated_headers(table, options))
 
 
-def _with_row_names(table: Table, reach: np.ndarray) -> Table:
+def _with_row_names(table: TextTable, reach: np.ndarray) -> TextTable:
     """R's write.table leaves the title of its row names out. Any other extra cell is an error."""
     size, is_row = len(table.header), table.widths > 0
     names = table.column(0)[is_row]
@@ -46,7 +46,7 @@ def _with_row_names(table: Table, reach: np.ndarray) -> Table:
     )
 
 
-def _empty_rows(table: Table) -> Flags:
+def _empty_rows(table: TextTable) -> Flags:
     """In a table of one column an empty line is an empty cell, and so a gap."""
     is_empty_line = table.widths == 0
     if len(table.header) == 1:
@@ -61,7 +61,7 @@ def _empty_rows(table: Table) -> Flags:
     return is_empty | is_empty_line
 
 
-def _empty_lines_that_are_no_gaps(table: Table, is_empty: Flags) -> Flags:
+def _empty_lines_that_are_no_gaps(table: TextTable, is_empty: Flags) -> Flags:
     """Those at the end of the file, and those of a file that has one after every line."""
     if table.is_verbatim:
         return np.zeros_like(is_empty)
@@ -76,7 +76,7 @@ def _empty_lines_that_are_no_gaps(table: Table, is_empty: Flags) -> Flags:
     return np.arange(len(is_empty)) > full[-1]
 
 
-def _repeated_headers(table: Table, options: Options) -> Flags:
+def _repeated_headers(table: TextTable, options: Options) -> Flags:
     """As in files that were joined. A row that equals the header is data if it can be."""
     header, is_equal = table.header, np.zeros(len(table.widths), dtype=bool)
     if not table.header_line or options.verbatim:

@@ -2,9 +2,9 @@
 
 from itertools import takewhile, zip_longest
 
-from vbhmm.io.readers.gaps import is_no_value
-from vbhmm.io.readers.header import Header, are_numbered
-from vbhmm.io.readers.numbers import is_number
+from vbhmm.data.gaps import is_no_value
+from vbhmm.data.header import Header, are_numbered
+from vbhmm.data.numerals import is_number
 
 _MOST_LEVELS = 3
 
@@ -41,7 +41,8 @@ def _names_the_index(levels: list[Header], row: Header, body: list[Header]) -> b
 
 
 def _is_level(rows: list[Header], place: int) -> bool:
-    top, row, body = rows[0], rows[place], [each for each in rows[place + 1 :] if each]
+    top, body = rows[0], [each for each in rows[place + 1 :] if each]
+    row = _without_merged(top, rows[place])
     if (
         not (body and row)
         or row.usual_for("id")
@@ -68,13 +69,18 @@ def _is_level(rows: list[Header], place: int) -> bool:
     )
 
 
+def _without_merged(top: Header, row: Header) -> Header:
+    """A first title that is merged over two rows of a sheet stands in both."""
+    is_merged = len(row) > 1 and row[:1] == top[:1] and row != top
+    return Header(["", *row[1:]]) if is_merged else row
+
+
 def _is_word(cell: str) -> bool:
     return not (cell[:1].isdigit() or is_number(cell) or is_no_value(cell))
 
 
 def joined(rows: list[Header]) -> Header:
-    """A column's title is made of the levels that tell the columns apart. Each of its parts, and
-    all of them together, name it too."""
+    """Return the one header that these rows make."""
     if len(rows) < 2:
         return rows[0] if rows else Header()
     width = max(map(len, rows))
@@ -82,20 +88,7 @@ def joined(rows: list[Header]) -> Header:
     levels = [[*row, *[""] * (width - len(row))] for row in rows[: len(rows) - has_names]]
     index = rows[-1] if has_names else list(takewhile(lambda cell: not cell, levels[0][:1]))
     levels = [level[len(index) :] for level in levels]
-    for level in levels[:-1]:  # a merged cell of a sheet has its text in the first column
+    for level in levels[:-1]:  # a sheet saved as CSV has a merged title in its first column alone
         for place in range(1, len(level)):
             level[place] = level[place] or level[place - 1]
-    header, aliases = Header([*index, *_titles(levels)]), dict[str, list[int]]()
-    for place, parts in enumerate(zip(*levels, strict=True), start=len(index)):
-        for alias in {*parts, *(mark.join(filter(None, parts)) for mark in " _/.")}:
-            aliases.setdefault(alias.lower(), []).append(place)
-    header.aliases = aliases
-    return header
-
-
-def _titles(levels: list[list[str]]) -> list[str]:
-    for level in levels:
-        if all(level) and len(set(level)) == len(level):
-            return level
-    telling = [level for level in levels if len(set(level)) > 1] or levels
-    return [" ".join(filter(None, parts)) for parts in zip(*telling, strict=True)]
+    return Header.of_levels(list(index), levels)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,21 +10,24 @@ from itertools import chain, islice
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.common.arrays import Flags, Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.spreadsheets import unguarded
-from vbhmm.io.readers import numbers, stacked
+from vbhmm.data.cells import Numbering, Texts
+from vbhmm.data.forms import Flat
+from vbhmm.data.header import Header
+from vbhmm.data.numerals import Hints
+from vbhmm.data.options import Options
+from vbhmm.data.table import Table
+from vbhmm.io.readers import stacked, workbook
 from vbhmm.io.readers.dialect import Dialect, find_dialect
-from vbhmm.io.readers.header import Header
-from vbhmm.io.readers.options import Options
-from vbhmm.io.readers.records import MAX_CHARACTERS, Numbering, Records, renumbered
+from vbhmm.io.readers.records import MAX_CHARACTERS, renumbered
 
 _ROWS_AT_A_TIME = 10_000  # as Python lists, which take ten times the memory of codes
-_FOOTER = re.compile(r"(grand )?(total|sum|mean|average)s?\b.*", re.I)
 
 
-@dataclass(frozen=True)
-class Table:
+@dataclass
+class TextTable(Table):
     header: Header
     header_line: int  # 0 if the columns are only numbered
     texts: list[str]  # the distinct cells; the first is the empty one
@@ -33,7 +35,16 @@ class Table:
     widths: Ints  # of each row; 0 for an empty line
     lines: Ints  # on which each row begins
     is_verbatim: bool
-    hints: numbers.Hints
+    hints: Hints
+    files: Texts | None = None  # that of each row, if it joins several
+
+    noun = "line"
+
+    def __post_init__(self) -> None:
+        self.has_titles, self.n_index = bool(self.header_line), int(self.header[:1] == [""])
+
+    def __len__(self) -> int:
+        return len(self.widths)
 
     @cached_property
     def offsets(self) -> Ints:
@@ -54,110 +65,82 @@ class Table:
         """The code of each row's cell."""
         return self.codes.take(self.offsets + place, mode="clip") * (place < self.widths)
 
-    def row(self, index: int) -> list[str]:
-        return [
-            self.texts[code] for code in self.codes[self.offsets[index] :][: self.widths[index]]
-        ]
-
-    def without(self, rows: Flags) -> "Table":
+    def without(self, rows: Flags) -> "TextTable":
         if not rows.any():
             return self
         codes = self.codes[np.repeat(~rows, self.widths)]
         return replace(self, codes=codes, widths=self.widths[~rows], lines=self.lines[~rows])
 
-    def labels(self, codes: Ints, what: str) -> tuple[list[str], Ints]:
-        """The distinct texts of these cells, and each cell's position among them."""
+    def _cells(self, codes: Ints) -> Texts:
         used, codes = renumbered(codes)
         texts = [self.texts[code] for code in used.tolist()]
-        if self.header.is_ours:
-            return list(map(unguarded, texts)), codes
-        if self.is_verbatim:
-            return texts, codes
-        trimmed = [text.strip() for text in texts]
-        if len(set(trimmed) - {""}) < sum(map(bool, trimmed)):
-            warn(f"{what} that differ only in spaces around them are joined; --verbatim parts them")
-            numbering = Numbering()
-            codes = numbering.of(trimmed)[codes]
-            return list(numbering), codes
-        for text in (text for text in texts if text.isspace() or "\n" in text):
-            advice = (
-                f"if it is a gap, pass --missing {text!r}"
-                if text.isspace()
-                else "check its quotation marks"
-            )
-            warn(f"{text[:30]!r} is read as one of the {what}; {advice}")
-            break
-        return texts, codes
+        texts = list(map(unguarded, texts)) if self.header.is_ours else texts
+        return Texts(texts, codes, self.hints, self.is_verbatim)
 
-    def distinct(self, place: int) -> tuple[list[str], Ints, Ints]:
-        """A column's distinct texts, trimmed; the line of one cell with each; and each row's."""
-        used, codes = renumbered(self.column(place))
-        lines = np.empty(len(used), dtype=self.lines.dtype)
-        lines[codes[::-1]] = self.lines[::-1]
-        return [self.texts[code].strip() for code in used.tolist()], lines, codes
+    def _column(self, place: int) -> Texts:
+        return self._cells(self.column(place))
 
-    def sample(self, place: int) -> Records:
-        """A column as it stands, to tell what it holds."""
-        texts, _, codes = self.distinct(place)
-        return Records(texts, codes, np.array([len(codes)]), [], "", hints=self.hints)
+    def block(self, places: list[int]) -> Flat:
+        position_of = np.full(max(self.widths.max(), len(self.header)), -1, np.int32)
+        position_of[places] = np.arange(len(places))
+        position = position_of[self.cell_columns()]
+        is_step = (position >= 0) & (self.codes > 0)
+        rows, position = self.cell_rows()[is_step], position[is_step]
+        lengths = np.ones(len(self), np.intp)
+        np.maximum.at(lengths, rows, position + np.intp(1))
+        if lengths.sum() > MAX_CHARACTERS:  # gaps that the file does not spell out, in that order
+            raise InputError(f"these columns make more than the limit of {MAX_CHARACTERS:,} steps")
+        codes = np.zeros(lengths.sum(), np.int32)
+        codes[(lengths.cumsum() - lengths)[rows] + position] = self.codes[is_step]
+        titles = [self.header[place] for place in places] if self.has_titles else None
+        return Flat(self._cells(codes), lengths, is_table=True, columns=titles)
 
-    def where(self, line: int, place: int) -> str:
-        return f"line {line}, column {self.header[place]!r}"
+    def number_of(self, row: int) -> int:
+        return int(self.lines[row])
 
-    @contextmanager
-    def placing(self, place: int, texts: list[str] | None = None) -> Iterator[None]:
-        """Says where a bad cell stands. It counts among `texts`, or this column's distinct ones."""
-        try:
-            yield
-        except numbers.BadCell as error:
-            own, lines, _ = self.distinct(place)
-            index = error.index if texts is None else own.index(texts[error.index].strip())
-            raise InputError(f"{self.where(lines[index], place)}: {error}") from None
+    def rows(self, *rows: int) -> str:
+        return super().rows(*rows) + ("" if self.files is None else f" of {self.files[rows[0]]}")
 
-    def weights(self, name: str) -> Floats:
-        place = self.header.column(name, "weight")
-        texts, lines, codes = self.distinct(place)
-        with self.placing(place):
-            weights = np.array(list(map(float, numbers.every(texts, self.hints))))
-        if (is_bad := (weights < 0) | np.isinf(weights)).any():
-            where, text = self.where(lines[is_bad.argmax()], place), texts[is_bad.argmax()]
-            raise InputError(f"{where}: the weight {text} is negative or too large")
-        return weights[codes]
+    def is_short(self, row: int) -> bool:
+        return bool(self.widths[row] < len(self.header))
 
-    def refuse_a_total(self, begins_with_ids: bool) -> None:
-        """In the last row, under a column of numbers or dates, or of longer sequences' ids."""
-        first = self.column(0)
-        if self.is_verbatim or len(first) < 2 or (first == first[-1]).sum() > 1:
-            return
-        above, last = (self.texts[code].strip() for code in first[-2:])
-        is_id = begins_with_ids and not self.header.is_ours and (first == first[-2]).sum() > 1
-        if (is_id or above[:1].isdigit()) and _FOOTER.fullmatch(last) and len(self.header) > 1:
-            raise InputError(f"line {self.lines[-1]} looks like a total; remove it")
+    def default_names(self, number: int) -> list[str]:
+        return [str(row + 1) for row in range(number)]
 
-    def mention_no_symbols(self, rows: Ints) -> None:
-        """These rows begin sequences of nothing but gaps. A footer is no sequence."""
-        for index in rows[-3:].tolist():
-            cells = self.row(index)
-            is_short = len(cells) < len(self.header)
-            if not self.is_verbatim and (is_short or any(map(_FOOTER.fullmatch, cells[:1]))):
-                raise InputError(
-                    f"line {self.lines[index]} has no symbol; remove it if it is a note or a total"
-                )
-        if len(rows) and not self.is_verbatim:
-            warn(f"sequences with no symbol are read as gaps: {counted(self.lines[rows])}")
+
+def one_below_another(tables: dict[str, TextTable], ids: list[str] | None) -> TextTable:
+    """Join the tables of these files, which have the same titles. `ids` make a further column."""
+    first, numbering, blocks = next(iter(tables.values())), Numbering({"": 0}), []
+    for number, own in enumerate(tables.values()):
+        recoding = numbering.of(own.texts)
+        places = (own.header.column(title, "channels") if title else 0 for title in first.header)
+        columns = [recoding[own.column(place)] for place in places]
+        columns += [np.full(len(own), numbering[ids[number]])] if ids else []
+        blocks.append(np.column_stack(columns).astype(np.int32))
+    codes, texts = np.concatenate(blocks), list(map(str, numbering))
+    return replace(
+        first,
+        header=Header([*first.header, *["id"] * bool(ids)]),
+        texts=texts,
+        codes=codes.ravel(),
+        widths=np.full(len(codes), codes.shape[1]),
+        lines=np.concatenate([own.lines for own in tables.values()]),
+        hints=first.hints._replace(cells=texts),
+        files=Texts(list(tables), np.repeat(np.arange(len(blocks)), list(map(len, blocks)))),
+    )
 
 
 def counted(lines: Ints | list[int]) -> str:
     return f"line {lines[0]}" + (f" and {len(lines) - 1:,} more" if len(lines) > 1 else "")
 
 
-def parse(text: str, suffix: str, options: Options) -> Table:
+def parse(text: str, suffix: str, options: Options) -> TextTable:
     """Every record from the header on, as the file has it."""
     with _cells_of_any_length():
         dialect = find_dialect(text, suffix, options)
         records = _records(text, dialect)
         notes = [line for line, cells in islice(records, dialect.n_skipped) if Header.of(cells)]
-        top = list(islice(records, dialect.depth if options.header else 0))
+        top = list(islice(records, dialect.depth))
         header_line = top[0][0] if top else 0
         numbering = Numbering({"": 0})
         pieces: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in ("codes", "widths", "lines")]
@@ -168,7 +151,8 @@ def parse(text: str, suffix: str, options: Options) -> Table:
             pieces[1].append(np.fromiter(map(len, rows), np.int32))
             pieces[2].append(np.array(lines, np.int32))
     if notes:
-        warn(f"lines above the header on line {header_line} are skipped: {counted(notes)}")
+        first = f"the header on line {header_line}" if top else "the first row"
+        warn(f"lines above {first} are skipped: {counted(notes)}")
     if len(top) == 2 and top[0][1][0]:  # pandas leaves the first cell empty, and so no doubt
         warn(f"lines {header_line} and {top[1][0]} are both read as the header")
     header = stacked.joined([Header.of(cells) for _, cells in top])
@@ -177,9 +161,9 @@ def parse(text: str, suffix: str, options: Options) -> Table:
     is_verbatim = options.verbatim or header.is_ours
     # A table of one column shows no separator, unless quotation marks hide its commas.
     shows_separator = len(header) > 1 or widths.max(initial=0) > 1 or dialect.separator == ","
-    texts = list(numbering)
-    hints = numbers.Hints(options.decimal, dialect.separator if shows_separator else None, texts)
-    return Table(header, header_line, texts, codes, widths, lines_of_rows, is_verbatim, hints)
+    texts, separator = list(map(str, numbering)), dialect.separator if shows_separator else None
+    hints = Hints(options.decimal, separator, texts, suffix in workbook.SUFFIXES)
+    return TextTable(header, header_line, texts, codes, widths, lines_of_rows, is_verbatim, hints)
 
 
 @contextmanager

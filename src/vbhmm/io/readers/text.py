@@ -7,12 +7,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from vbhmm.common.errors import InputError, warn
-from vbhmm.io.readers.gaps import is_no_value
-from vbhmm.io.readers.kinds import may_be_channels
-from vbhmm.io.readers.numbers import Hints, is_number
-from vbhmm.io.readers.options import Options
-from vbhmm.io.readers.records import Numbering, Records, check_sequences, of_characters
+from vbhmm.common.errors import InputError
+from vbhmm.data.cells import Numbering, Texts
+from vbhmm.data.gaps import is_no_value
+from vbhmm.data.long import check_sequences
+from vbhmm.data.numerals import Hints, is_number
+from vbhmm.data.options import Options
+from vbhmm.io.readers.records import Records, of_characters
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs"}
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 200, 2000  # enough to tell how a file is written
@@ -37,35 +38,21 @@ def records(text: str, options: Options, may_be_numbers: bool) -> tuple[Records,
     hints = Hints(options.decimal, options.separator)
     if options.separator:
         description = f"text, a line for each sequence with {options.separator!r} between symbols"
-        return _of_tokens(lines, options.separator, names, description)._replace(hints=hints), None
+        return _of_tokens(lines, options.separator, names, description, hints), None
     tokens = options.tokens or ("words" if are_numbers else None)
     tokens = tokens or _guess_tokens(lines, may_be_table=options.format is None)
     description = f"text, a line of {tokens} for each sequence"
     if tokens != "words":
-        return of_characters(lines, names, description)._replace(is_verbatim=True), tokens
-    return _of_tokens(lines, None, names, description)._replace(hints=hints), tokens
+        return of_characters(lines, names, description), tokens
+    return _of_tokens(lines, None, names, description, hints), tokens
 
 
 def as_numbers(found: Records) -> Records:
     """With one number on each line, the lines are the steps of one sequence."""
     if (found.lengths > 1).any():
         return found._replace(description="text, a line of numbers for each sequence")
-    lengths = np.array([len(found.codes)])
+    lengths = np.array([len(found.cells)])
     return found._replace(lengths=lengths, names=["1"], description="text, a number on each line")
-
-
-def require_lines_to_be_sequences(found: Records, text: str, options: Options) -> None:
-    """Many lines of a few measurements are as likely to be the steps of one sequence."""
-    width = int(found.lengths.max())
-    if (found.lengths == width).all() and may_be_channels(len(found.lengths), width):
-        separator = (
-            "" if options.separator or "\t" in text[:_SAMPLED_CHARACTERS] else " --separator ' '"
-        )
-        titles = ",".join(str(column + 1) for column in range(width))
-        raise InputError(
-            f"pass --no-header{separator} --channels {titles} if each of the "
-            f"{len(found.lengths):,} lines is a time step, or --format text if each is a sequence"
-        )
 
 
 def _are_fractions(lines: list[str], options: Options) -> bool:
@@ -80,7 +67,7 @@ def _are_fractions(lines: list[str], options: Options) -> bool:
 
 
 def _of_tokens(
-    lines: list[str], separator: str | None, names: list[str], description: str
+    lines: list[str], separator: str | None, names: list[str], description: str, hints: Hints
 ) -> Records:
     numbering, lengths = Numbering(), []
 
@@ -93,7 +80,9 @@ def _of_tokens(
             yield row
 
     codes = numbering.of(chain.from_iterable(rows()))
-    return Records(list(map(str.strip, numbering)), codes, np.array(lengths), names, description)
+    spelled = list(map(str, numbering))
+    cells = Texts(spelled, codes, hints).respelled(map(str.strip, spelled))
+    return Records(cells, np.array(lengths), names, description)
 
 
 def _letters(text: str) -> str:
@@ -120,5 +109,8 @@ def _guess_tokens(lines: list[str], may_be_table: bool) -> str:
         )
     marks = [found[1] for line in first if (found := _COMPACT.fullmatch(line.replace(" ", "")))]
     if marks and marks.count(mark := max(marks, key=marks.count)) >= len(first) / 2:
-        warn(f"{mark!r} is read as text; if it divides the symbols, pass --separator='{mark}'")
+        raise InputError(
+            f"most lines are divided by {mark!r}: pass --separator='{mark}' if it stands between "
+            "the symbols, or else --tokens characters or --tokens words"
+        )
     return "words" if spaced else "characters"

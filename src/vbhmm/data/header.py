@@ -6,6 +6,7 @@ from functools import cached_property
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.spreadsheets import guarded
+from vbhmm.data.numerals import is_number
 
 # Those with a colon are the XES standard's for event logs.
 ROLE_TITLES = {
@@ -21,16 +22,26 @@ _ID = re.compile(
     r"|id|name|seq|sequence|subject|person|user|session|case|individual|.*[_. ]id"
     r"|caseid|case:concept:name"
 )
+_REMARK = re.compile(r"(remark|comment)s?|notes")
 # These name a time only where the values run one way: a month may come round again.
 TIME_WORD = re.compile(
     r"(?<![a-z])(year|quarter|month|week|day|hour|minute|sec|second|period|date|datetime|time"
-    r"|timestamp)s?(?![a-z])"
+    r"|timestamp)s?(?![a-z])|^\W*t\W*[(\[]m?s[)\]]$"
 )
-_COUNTER = re.compile(r"\d+|(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*")
+UNNAMED = "x"  # the channel of plain measurements; the columns of an array are x0, x1, ...
+_CALENDAR = (
+    r"(?<![a-z])(january|february|march|april|may|june|july|august|september|october|november"
+    r"|december|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|mon|tues?|wed|thu|fri|sat|sun"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day)(?![a-z])"
+)
+_COUNTER = re.compile(rf"\d+|{_CALENDAR}")
+_NAMES_A_TIME = re.compile(
+    rf"{_CALENDAR}|(?<![\d.])(19|20)\d\d(?!\d)|\d:\d\d|(?<![a-z])(step|wave|visit|age)(?![a-z])"
+)
 
 
 def pattern_of(title: str) -> str:
-    """With # for each number or month."""
+    """With # for each number, month or weekday."""
     return _COUNTER.sub("#", title.lower())
 
 
@@ -39,7 +50,17 @@ def are_numbered(titles: list[str]) -> bool:
     if len(titles) < 2 or len(set(titles)) < len(titles):
         return False
     first = pattern_of(titles[0])
-    return "#" in first and all(pattern_of(title) == first for title in titles)
+    is_one_pattern = "#" in first and all(pattern_of(title) == first for title in titles)
+    return is_one_pattern or all(map(is_number, titles))
+
+
+def name_times(titles: list[str]) -> bool:
+    """Whether numbered titles say that they are times, as years, dates or `week 1` do."""
+    return all(_NAMES_A_TIME.search(t) or TIME_WORD.search(t) for t in map(str.lower, titles))
+
+
+def numbered_names(width: int) -> list[str]:
+    return [UNNAMED] if width == 1 else [f"{UNNAMED}{place}" for place in range(width)]
 
 
 def counts_up(titles: list[str]) -> bool:
@@ -59,11 +80,22 @@ class Header(list[str]):
             titles.pop()
         return titles
 
+    @classmethod
+    def of_levels(cls, index: list[str], levels: list[list[str]]) -> "Header":
+        """A column's title is made of the levels that tell the columns apart. Each of its parts,
+        and all of them together, name it too. `index` has the titles of the columns before."""
+        header, aliases = cls([*index, *_telling_titles(levels)]), dict[str, list[int]]()
+        for place, parts in enumerate(zip(*levels, strict=True), start=len(index)):
+            for alias in {*parts, *(mark.join(filter(None, parts)) for mark in " _/.")}:
+                aliases.setdefault(alias.lower(), []).append(place)
+        header.aliases = aliases
+        return header
+
     @cached_property
     def _places(self) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
         for place, title in enumerate(self):
-            places.setdefault(title.lower(), []).append(place)
+            places.setdefault(title.strip().lower(), []).append(place)
         return places
 
     @property
@@ -85,12 +117,15 @@ class Header(list[str]):
     def find(self, name: str) -> list[int]:
         """The columns of that name. Letter case counts only where it tells columns apart."""
         found = self._places.get(name.strip().lower(), [])
-        return [place for place in found if self[place] == name.strip()] or found
+        return [place for place in found if self[place] in (name, name.strip())] or found
+
+    def called(self, name: str) -> list[int]:
+        """The columns that an option may mean by this name."""
+        found = self.find(name) or self.find(guarded(name))
+        return found or self.aliases.get(name.strip().lower(), [])
 
     def column(self, name: str, option: str) -> int:
-        found = self.find(str(name)) or self.find(guarded(str(name)))
-        found = found or self.aliases.get(str(name).strip().lower(), [])
-        if len(found) != 1:
+        if len(found := self.called(str(name))) != 1:
             problem = f"{len(found)} columns are" if found else "no column is"
             raise InputError(
                 f"--{option}: {problem} named {name!r}; the header is {self.listing()}"
@@ -105,6 +140,10 @@ class Header(list[str]):
         """Columns whose titles mark them as ids. R and pandas leave their row names untitled."""
         found = [place for place, title in enumerate(self) if _ID.fullmatch(title.lower())]
         return sorted((p for p in found if self[p] or p == 0), key=lambda p: not self[p])
+
+    def remark_columns(self) -> list[int]:
+        """Columns whose titles mark them as free text, which is read only if an option names it."""
+        return [place for place, title in enumerate(self) if _REMARK.fullmatch(title.lower())]
 
     def usual_for(self, role: str, taken: Sequence[int] = ()) -> list[int]:
         """The columns with the most usual title for the id, the time or the symbol."""
@@ -141,3 +180,11 @@ class Header(list[str]):
                     raise InputError(f"--columns: {ends[0]!r} comes after {ends[1]!r} in the file")
                 return list(range(first, last + 1))
         return []
+
+
+def _telling_titles(levels: list[list[str]]) -> list[str]:
+    for level in levels:
+        if all(level) and len(set(level)) == len(level):
+            return level
+    telling = [level for level in levels if len(set(level)) > 1] or levels
+    return [" ".join(filter(None, parts)) for parts in zip(*telling, strict=True)]

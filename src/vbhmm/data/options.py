@@ -1,4 +1,4 @@
-"""How a file is to be read."""
+"""How a file or a data frame is to be read."""
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vbhmm.common.errors import InputError
+from vbhmm.data.coded import COVARIATE_ROLES, Alphabet
+from vbhmm.data.numerals import COMMA, POINT
 from vbhmm.data.outcomes import KINDS
-from vbhmm.data.sequences import COVARIATE_ROLES
-from vbhmm.io.readers.numbers import COMMA, POINT
 
 FORMATS = ("fasta", "text", "wide", "long", "chromhmm")
 TOKENS = ("words", "characters", "letters")
@@ -18,6 +18,7 @@ _CHOICES = {"format": FORMATS, "tokens": TOKENS, "date_order": DATE_ORDERS, "dec
 # These decide what a symbol or a group is, so a saved model remembers them for the next file.
 REMEMBERED = ("tokens", "fold_case", "missing", "separator", "group", "symbol")
 Symbols = str | Sequence[str]  # a list, or one text with commas between
+Known = Alphabet | Mapping[str, Alphabet] | None  # a model's symbols, or those of each channel
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Options:
     alphabet: Symbols | None = None
     date_order: str | None = None
     verbatim: bool = False
-    channels: Symbols | Mapping[str, str] | None = None
+    channels: Symbols | Mapping[str, str | None] | None = None
     group: Symbols | None = None
     group_file: str | Path | None = None
     known: str | None = None
@@ -102,8 +103,18 @@ class Options:
         return [name for name in names if getattr(self, name) is not None]
 
 
+NO_OPTIONS = Options()
+
+
+def symbols_of(known: Known, channel: str | None = None) -> Alphabet | None:
+    """Return a model's symbols for this channel, or with None those of a model without channels."""
+    if isinstance(known, Mapping):
+        return known.get(channel) if channel else None
+    return None if channel else known
+
+
 def _kinds(
-    flag: str, what: str, given: Symbols | Mapping[str, str] | None
+    flag: str, what: str, given: Symbols | Mapping[str, str | None] | None
 ) -> dict[str, str | None]:
     """From NAME:KIND, or NAME to let the data tell the kind. A name may hold a colon."""
     if isinstance(given, Mapping):

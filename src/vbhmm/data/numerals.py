@@ -33,10 +33,11 @@ class Hints(NamedTuple):
     decimal: str | None = None  # as the user gave it
     separator: str | None = None  # of the table's cells
     cells: Sequence[str] = ()  # of the whole table
+    is_workbook: bool = False
 
 
 class BadCell(InputError):
-    """The text at `index` cannot be read. The caller knows where it stands in the file."""
+    """The value at `index` cannot be read. The caller knows where it stands in the data."""
 
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(problem)
@@ -46,11 +47,6 @@ class BadCell(InputError):
 def is_number(text: str) -> bool:
     """Under either decimal mark."""
     return bool(_ANY_NUMBER(text.strip()) or _ANY_NUMBER(_UNIT.sub(r"\1", text.strip(), count=1)))
-
-
-def is_grouped(text: str) -> bool:
-    """For a number of 1000 or more: whether its thousands are set off."""
-    return bool(re.search(rf"\d[.,{_SPACERS}]\d{{3}}", text)) and not re.search(r"\d{4}|[eE]", text)
 
 
 def plain(texts: list[str], hints: Hints, are_whole: bool = False) -> list[str | None]:
@@ -64,15 +60,6 @@ def plain(texts: list[str], hints: Hints, are_whole: bool = False) -> list[str |
         source = repr(telling[1]) if telling and not hints.decimal else "--decimal"
         raise BadCell(texts.index(odd), f"{odd!r} does not go with the decimal {mark} of {source}")
     return numbers
-
-
-def every(texts: list[str], hints: Hints) -> list[str]:
-    """As `plain`, where nothing but numbers will do."""
-    numbers = plain(texts, hints)
-    if None in numbers:
-        index = numbers.index(None)
-        raise BadCell(index, f"{texts[index]!r} is not a number")
-    return list(filter(None, numbers))
 
 
 def _without_unit(texts: list[str]) -> list[str]:

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from vbhmm.common.errors import warn
 from vbhmm.common.labels import listed, spelling
-from vbhmm.io.readers.numbers import is_number
-from vbhmm.io.readers.options import Options, as_list
+from vbhmm.data.numerals import is_number
+from vbhmm.data.options import Options, as_list
 
 # As R, pandas, spreadsheets and databases write them. Case counts, for "na" and "Na" are words.
 _AMONG_SYMBOLS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", r"\N"}
