@@ -28,6 +28,7 @@ __all__ = [
     "equation_14",
     "free_energy",
     "n_star",
+    "slope",
     "threshold",
     "with_matrix_prior",
 ]
@@ -176,6 +177,40 @@ def equation_8(K0: int, K: int, M: int, phi0: float) -> float:
     """
     _check(K0, K, M, phi0)
     return bic(K0, M) + K0 * (K - K0) * phi0 if phi0 <= threshold(K0, K, M) else bic(K, M)
+
+
+def slope(K0: int, K: int, M: int, phi0: float, xi0: float) -> float:
+    """The coefficient of log n for all priors. docs/law.md has its conditions and its proof.
+
+    Parameters
+    ----------
+    K0 : int
+        The true number of states.
+    K : int
+        The learner's number of states.
+    M : int
+        The number of symbols, which is at least 2.
+    phi0, xi0 : float
+        The Dirichlet parameters of each transition and of each emission.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from vbhmm import theory
+    >>> theory.slope(2, 3, 3, phi0=2.0, xi0=1.0), theory.slope(2, 3, 3, phi0=2.0, xi0=0.25)
+    (6.0, 5.25)
+    """
+    _check(K0, K, checks.whole_number("M", M, low=2), phi0)
+    if not xi0 > 0:
+        raise InputError(f"xi0 must be positive, not {xi0!r}")
+    saving, most_zeros = max(0.0, 0.5 - xi0), (K - 1) * (M - 1)
+    empty = bic(K0, M) + K0 * (K - K0) * phi0
+    in_use = bic(K, M) - saving * min(max(K - max(K0, 2), 0) * M, most_zeros)
+    faint = (empty + bic(K, M) - saving * most_zeros) / 2 if K0 == 1 else np.inf
+    return float(min(empty, in_use, faint))
 
 
 def equation_14(K0: int, K: int, M: int) -> float:
