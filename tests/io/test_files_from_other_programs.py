@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
-from vbhmm import read
+from vbhmm import VBHMM, Sequences, read
 from vbhmm.cli import main
 from vbhmm.common.errors import InputError
 
@@ -50,6 +50,14 @@ def test_a_file_for_each_subject(tmp_path, capsys):
     files[1].write_text(files[1].read_text() + "21,oops\n")
     with pytest.raises(InputError, match=r"line 23 of .*bob\.csv, column 'x': 'oops'"):
         read(files)
+
+
+def test_symbols_that_are_floats_leave_the_states_whole():
+    model = VBHMM(2, effort=0).fit(Sequences([0.5, 1.5] * 9, alphabet=[0.5, 1.5]))
+    outcomes = {
+        name: set(own.outcome) for name, own in model.credible_intervals().groupby("parameter")
+    }
+    assert outcomes["emission"] == {0.5, 1.5} and list(map(repr, outcomes["start"])) == ["0", "1"]
 
 
 @pytest.mark.parametrize(

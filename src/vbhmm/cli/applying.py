@@ -13,6 +13,7 @@ from vbhmm.cli import flags
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
+from vbhmm.common.signals import Signals
 from vbhmm.data.covariates import NO_COVARIATES
 from vbhmm.io import model_file
 from vbhmm.io.readers import FileData
@@ -20,7 +21,7 @@ from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior.decoding import Decoding, decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import VITERBI
-from vbhmm.summary.console import Signals, say
+from vbhmm.summary.console import say
 from vbhmm.summary.new_files import naming, read_for
 
 _STANDARD_OUTPUT = Path("/dev/stdout")

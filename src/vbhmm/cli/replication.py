@@ -87,6 +87,7 @@ def _profile(name: str) -> str:
 
 
 def verify(options: Namespace) -> int:
+    from vbhmm.common.signals import Signals
     from vbhmm.replication.artifact.manifest import read_manifest
     from vbhmm.replication.artifact.reference import count_fits
     from vbhmm.replication.artifact.verify import check
@@ -95,7 +96,8 @@ def verify(options: Namespace) -> int:
 
     folder = options.folder
     manifest = read_manifest(folder)
-    outcome = check(folder, manifest, options.any_code)
+    with Signals().caught():  # so that the folder of the refits is removed
+        outcome = check(folder, manifest, options.any_code)
     problems = outcome.problems
     if "report.html" not in manifest["artifacts"]:
         problems.append(("report.html", "the manifest does not list it"))

@@ -101,6 +101,8 @@ def credible_intervals(
             rows.append((parameter, state, outcome, *values))
             names.append(name)
     found = table(rows, columns=_ENTRY + _ESTIMATE).astype({"state": "Int64"})
+    if found["outcome"].dtype.kind == "f":  # symbols such as 0.5 must not make floats of states
+        found["outcome"] = np.fromiter((row[2] for row in rows), object)
     if parameters.emissions.channels:
         found.insert(1, "channel", names)
     return found

@@ -9,7 +9,6 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from vbhmm.common.signals import Signals as Signals
 from vbhmm.common.signals import checkpoint
 from vbhmm.search.settings import WORTHWHILE_GAIN
 

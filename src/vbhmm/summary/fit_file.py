@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from vbhmm.common.signals import Signals
 from vbhmm.estimator import VBHMM
 from vbhmm.fitting.update import updated
 from vbhmm.io.model_file import dumps, locate, read_model
@@ -17,7 +18,7 @@ from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import in_batches
 from vbhmm.search import limits
 from vbhmm.summary import MODEL, fit_outputs, summary
-from vbhmm.summary.console import Progress, Signals, say
+from vbhmm.summary.console import Progress, say
 from vbhmm.summary.folder import Folder
 from vbhmm.summary.new_files import naming, read_as, read_for
 from vbhmm.summary.results import Presentation, write_results
