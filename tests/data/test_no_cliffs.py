@@ -26,6 +26,7 @@ WHOLE = {
     "20 codes": ("categorical", lambda rng: rng.integers(0, 20, 400)),
     "21 codes": ("categorical", lambda rng: rng.integers(0, 21, 400)),
     "letters": ("categorical", lambda rng: rng.choice(27, 3000, p=rng.dirichlet(np.ones(27)))),
+    "rare codes": ("categorical", lambda rng: rng.choice(60, 300, p=rng.dirichlet([3] * 60))),
     "words": ("categorical", lambda rng: pd.factorize(rng.zipf(1.3, 3000))[0]),
     "sparse codes": (
         "categorical",

@@ -99,6 +99,10 @@ def _lie_on_a_scale(values: Floats, counts: Ints) -> bool:
     has_shape = np.mean(np.diff(ranks) ** 2) < np.var(ranks)  # a serial correlation above a half
     if is_numbering:
         return _MANY < size <= _LONGEST_SCALE and bool(has_shape)
+    highest = values[-2]  # the last may be a stray
+    if 0 <= values[1] <= 3 and 3 * size > 2 * highest and not has_shape:
+        # A numbering lacks its rarest codes, but it does not thin out towards its end.
+        return size > _MANY and counts[values > 0.75 * highest].sum() < 0.08 * counts.sum()
     spaces = np.diff(values)
     is_even = np.abs(np.log2(spaces[top] / spaces[top - 1])) <= 1
     is_dense = 2 * size > counts.sum() or is_even.mean() > 0.6
