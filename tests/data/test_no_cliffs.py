@@ -117,7 +117,14 @@ def test_a_clock_with_no_date_runs_on_past_midnight():
     assert_allclose(steps(table), table.y)
 
 
-@pytest.mark.parametrize("index", [np.arange(1900, 1960), pd.Index(np.arange(60), name="trial")])
+@pytest.mark.parametrize(
+    "index",
+    [
+        np.arange(1900, 1960),
+        np.arange(1900, 1960).astype(str),
+        pd.Index(np.arange(60), name="trial"),
+    ],
+)
 def test_an_index_of_numbers_is_sorted(index):
     series = pd.Series(np.arange(60) + 0.5, index)
     for given_as in (series[::-1], series.sample(frac=1, random_state=0)):

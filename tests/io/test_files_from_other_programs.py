@@ -22,14 +22,24 @@ STEPS = [list(map(tuple, VALUES.tolist()))]
 @pytest.mark.parametrize("name", ["x.txt", "x.csv", "x.tsv"])
 @pytest.mark.parametrize("separator", [" ", "\t", ","])
 @pytest.mark.parametrize("mark", ['"', ""])
-def test_the_first_cell_of_write_table_names_the_row(parse, name, separator, mark):
+@pytest.mark.parametrize("label", ["{}", "r{}", "2024-01-{:02}"])
+def test_the_first_cell_of_write_table_names_the_row(parse, name, separator, mark, label):
     rows = [[f"{mark}{title}{mark}" for title in ("speed", "turn", "depth")]]
-    rows += [[f"{mark}{n}{mark}", *map(str, row)] for n, row in enumerate(VALUES, start=1)]
+    rows += [[mark + label.format(n + 1) + mark, *map(str, row)] for n, row in enumerate(VALUES)]
     data = parse(name, "".join(separator.join(row) + "\n" for row in rows))
     assert (list(data.channels), list(data)) == (["speed", "turn", "depth"], STEPS)
 
 
-@pytest.mark.parametrize("first", ["%t (s)", "% time (s)", "#t [ms]", "Time (s)"])
+def test_the_symbols_of_write_table(parse):
+    text = '"id" "time" "state"\n"1" "p" 2 "a"\n"2" "p" 1 "b"\n"3" "q" 1 "a"\n'
+    assert list(parse("x.txt", text)) == [["b", "a"], ["a"]]
+    rows = [f'"{n + 1}" {100 + 7 * n} {900 - n * n}' for n in range(25)]
+    assert list(parse("x.txt", "\n".join(['"year" "flow"', *rows])).channels) == ["flow"]
+
+
+@pytest.mark.parametrize(
+    "first", ["% model: a\n% date: b\n%t (s)", "%t (s)", "% time (s)", "#t [ms]", "Time (s)"]
+)
 @pytest.mark.parametrize("name", ["x.txt", "x.tsv"])
 def test_titles_with_a_comment_mark_and_units(parse, name, first):
     rows = ["\t".join(map(str, [n / 10, *row])) for n, row in enumerate(VALUES)]
@@ -104,8 +114,9 @@ def saved(path, rows, *merged):
 
 def test_every_cell_of_a_merged_range_has_its_value(tmp_path):
     index = pd.MultiIndex.from_product([["p", "q"], range(15)], names=["id", "time"])
-    pd.DataFrame(VALUES, index, ["u", "v", "w"]).to_excel(tmp_path / "x.xlsx")
-    assert list(read(tmp_path / "x.xlsx")) == [STEPS[0][:15], STEPS[0][15:]]
+    for own in (index, index.set_names([None, None])):
+        pd.DataFrame(VALUES, own, ["u", "v", "w"]).to_excel(tmp_path / "x.xlsx")
+        assert list(read(tmp_path / "x.xlsx")) == [STEPS[0][:15], STEPS[0][15:]]
     rows = [["Sleep diary"], ["time", "state"], [1, "a"], [2], [3, "b"], [4], [5]]
     assert list(read(saved(tmp_path, rows, "A1:B1", "B3:B4", "B5:B7"))) == [list("aabbb")]
     rows = [["id", "t1", "t2", "t3"], ["p", "a", None, "b"], ["q", "b"]]

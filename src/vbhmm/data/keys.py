@@ -16,6 +16,7 @@ from vbhmm.data.cells import Cells
 from vbhmm.data.course import FEWEST_TO_RISE, Course
 from vbhmm.data.grid import nearly_all
 from vbhmm.data.header import ROLE_TITLES, TIME_WORD
+from vbhmm.data.numerals import is_number
 from vbhmm.data.options import NO_OPTIONS, Options
 from vbhmm.data.table import FrameTable, Table
 
@@ -108,7 +109,7 @@ def _titled_id(table: Table, free: list[int], member: Ints | None) -> int | None
         raise InputError("several columns could be the id; name one with --id")
     if not found:  # the outer level of an index, as pandas.concat makes it
         is_outer = table.n_index > 1 and 0 in free and not _likely_times(table, [0])
-        found = [0] * is_outer
+        found = [0] * (is_outer and not table.cells(0).is_empty().any())
     if not found:
         return None
     own = numbered(table.cells(found[0]))
@@ -125,6 +126,11 @@ def _says_time(table: Table, place: int) -> bool:
     return bool(has_title) or times.holds_dates(table.cells(place))
 
 
+def _holds_numbers(cells: Cells) -> bool:
+    """An index of years may have stayed text."""
+    return cells.holds_numbers(NO_OPTIONS) or is_number(str(cells[0]))
+
+
 def _likely_times(table: Table, free: list[int]) -> list[int]:
     """Return the columns that may be the time, the likeliest first."""
     header, usual = table.header, ROLE_TITLES["time"]
@@ -136,7 +142,7 @@ def _likely_times(table: Table, free: list[int]) -> list[int]:
         if title in usual and len(header.find(header[place])) > 1:
             raise InputError("several columns could be the time; name one with --time")
         is_placed = (place < table.n_index or place == first) and not _ROW_NUMBERS.fullmatch(title)
-        if (is_said := _says_time(table, place)) or (is_placed and cells.holds_numbers(NO_OPTIONS)):
+        if (is_said := _says_time(table, place)) or (is_placed and _holds_numbers(cells)):
             merits[place] = not is_dated, rank, not is_said, place
     return sorted(merits, key=merits.__getitem__)
 

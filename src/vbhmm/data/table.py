@@ -111,8 +111,10 @@ class FrameTable(Table):
             self.header = Header.of_levels(levels, parts)
         else:
             titles = list(map(str, columns)) if self.has_titles else numbered_names(len(columns))
-            if titles and is_default and _UNTITLED.fullmatch(titles[0] or "Unnamed: 0"):
-                titles[0], self.n_index = "", 1
+            for place, title in enumerate(titles if is_default else ()):
+                if title and not _UNTITLED.fullmatch(title):
+                    break
+                titles[place], self.n_index = "", place + 1
             self.header = Header([*levels, *titles])
 
     def __len__(self) -> int:

@@ -22,6 +22,7 @@ _SAMPLED_ROWS = 200  # below a header, to tell what its columns hold
 _TRIED_ROWS = 20  # as wide as the data, for a header whose titles say nothing
 _CERTAIN, _LIKELY = 2, 1
 _SYMBOL_TITLES = set(ROLE_TITLES["symbol"])
+_QUOTED_AND_SPACED = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # the titles of R's write.table
 Rows = list[list[str]]
 
 
@@ -39,6 +40,8 @@ def find_dialect(text: str, suffix: str, options: Options) -> Dialect:
         raise InputError(f"a table's separator is one character, not {options.separator!r}")
     if suffix in workbook.SUFFIXES:
         options = replace(options, separator=",")
+    elif not options.separator and _QUOTED_AND_SPACED.match(text):
+        options = replace(options, separator=" ")
     if options.columns is None or not options.header:
         is_bare = not any(title.strip() and not title.isdecimal() for title in options.titles())
         if is_bare and (block := bare_block(text, options.separator)):
@@ -164,10 +167,15 @@ def _header_among(rows: list[Header], options: Options) -> tuple[int, bool, bool
 
 
 def _is_over_row_names(rows: list[Header]) -> bool:
-    """R's write.table leaves out the title of its row names, which are numbers."""
+    """R's write.table leaves out the title of its row names. A second header has no numbers."""
     if len(rows) < 3 or not rows[0] or any(map(is_number, rows[0])) or _is_comment(rows[0]):
         return False
-    return all(len(row) == len(rows[0]) + 1 and row[0].isdecimal() for row in rows[1:-1])
+    body = rows[1:-1]  # the last of a sample may be cut off
+    if any(len(row) != len(rows[0]) + 1 for row in body):
+        return False
+    has_fractions = any(is_number(cell) and not cell.isdecimal() for cell in body[0])
+    is_named = has_fractions and not body[0].id_columns() and not _is_stamp(body[0][1:])
+    return is_named or all(row[0].isdecimal() for row in body)
 
 
 def _above_numbers(rows: list[Header]) -> int | None:

@@ -153,13 +153,24 @@ def _format_of(text: str, suffix: str, options: Options) -> str:
 
 
 def _has_titles_over_numbers(top: str) -> bool:
-    """A line of words, and then lines of as many cells that end with fractions."""
-    between = r"\s*[\t,;|]\s*" if re.search(r"[\t,;|]", top.partition("\n")[0]) else r"[\s,;|]+"
-    titles, *rows = (re.split(between, line.strip()) for line in top.split("\n")[:4])
-    ends = [row[-1] for row in rows if len(row) - len(titles) in (0, 1)]  # R adds row names
-    are_numbers = len(ends) == len(rows) and all(map(is_number, ends))
+    """A line of words, and then lines of as many cells, which end with numbers. Spaces divide
+    prose too, so with them it takes a fraction, or titles in quotation marks as R writes them."""
+    lines = top.split("\n")
+    while len(lines) > 1 and lines[0][:1] in "#%" and lines[1][:1] in ("#", "%"):
+        del lines[0]  # the last comment has the titles
+    is_spaced = not re.search(r"[\t,;|]", lines[0])
+    between = r"[\s,;|]+" if is_spaced else r"\s*[\t,;|]\s*"
+    titles, *rows = (re.split(between, line.strip()) for line in lines[:4])
+    if not rows or any(len(row) - len(titles) not in (0, 1) for row in rows):  # R adds row names
+        return False
+    if all(re.fullmatch(r'"\w[^"]*"', title) for title in titles):
+        return True
     is_worded = not any(is_number(title) or gaps.is_no_value(title) for title in titles)
-    return is_worded and are_numbers and any("." in cell for row in rows for cell in row)
+    are_numbers = all(is_number(row[-1]) or gaps.is_no_value(row[-1]) for row in rows)
+    has_fraction = any("." in cell and is_number(cell) for row in rows for cell in row)
+    return (
+        is_worded and are_numbers and (has_fraction or (not is_spaced and is_number(rows[0][-1])))
+    )
 
 
 def _read_fasta(

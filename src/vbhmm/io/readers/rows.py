@@ -36,7 +36,9 @@ def _with_row_names(table: TextTable, reach: np.ndarray) -> TextTable:
     size, is_row = len(table.header), table.widths > 0
     names = table.column(0)[is_row]
     are_names = 1 < len(names) == len(np.unique(names))
-    if are_names and (table.widths[is_row] == size + 1).all() and not table.header.id_columns():
+    # A wide table's own ids are as distinct as row names, and a long table's are not.
+    may_be_ids = table.header.id_columns() and not table.header.usual_for("time")
+    if are_names and (table.widths[is_row] == size + 1).all() and not may_be_ids:
         warn("the header is one title short, so the first column is read as row names, as R's")
         return replace(table, header=Header(["", *table.header]))
     first = int(np.argmax(reach > size))

@@ -41,7 +41,8 @@ class TextTable(Table):
     noun = "line"
 
     def __post_init__(self) -> None:
-        self.has_titles, self.n_index = bool(self.header_line), int(self.header[:1] == [""])
+        self.has_titles = bool(self.header_line)
+        self.n_index = next((place for place, title in enumerate(self.header) if title), 0)
 
     def __len__(self) -> int:
         return len(self.widths)
