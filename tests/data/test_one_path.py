@@ -185,6 +185,19 @@ def test_a_column_of_response_times_is_not_silently_the_clock():
         assert data[0] == list(table.itertuples(index=False))
 
 
+def test_numbered_marks_beside_measurements_are_channels():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 2, (50, 2)), columns=["flag1", "flag2"])
+    assert list(Sequences(table.assign(y=rng.normal(size=50))).channels) == ["flag1", "flag2", "y"]
+
+
+def test_a_first_column_that_may_number_sequences_is_asked_about():
+    block = np.column_stack([np.arange(1, 51), np.random.default_rng(0).normal(size=(50, 8))])
+    with pytest.raises(InputError, match="pass --format long if"):
+        read(pd.DataFrame(block))
+    assert len(read(pd.DataFrame(block), format="long").channels) == 8
+
+
 def test_whole_lengths_of_steps_are_no_clock():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"step": rng.gamma(2, 500, 200).round(), "angle": rng.normal(size=200)})

@@ -40,7 +40,8 @@ def is_long(table: Table, options: Options, kind: str | None) -> bool:
     run = _numbered_run(table, free)
     others = [place for place in free if place not in run]
     has_time = any(_may_be_time(table, place) for place in others)
-    if header.usual_for("symbol", list(taken)) and (has_time or len(free) == 1):
+    has_title = bool(header.usual_for("symbol", list(taken)))
+    if has_title and (header.usual_for("time") or (has_time and len(run) <= NARROW)):
         return True
     if len(free) == 1:  # unless it is the first step of a wide table, or a row of data
         title = header[free[0]]
@@ -48,17 +49,18 @@ def is_long(table: Table, options: Options, kind: str | None) -> bool:
             return header[0] == ""  # a Series, which pandas titles 0
         return "#" not in pattern_of(title) or _are_measured(table, free, options, kind)
     is_indexed = any(_may_be_time(table, place) for place in range(table.n_index))
+    is_measured = not (kind or has_time or has_row_ids) and any(
+        _are_measured(table, [place], options, None) for place in others
+    )
     if not run:
         if has_row_ids and not has_time:
             return False
-        has_title = bool(header.usual_for("symbol", list(taken)))
-        is_measured = not kind and any(_are_measured(table, [p], options, None) for p in others)
         return has_time or bool(ids) or has_title or is_measured or (is_indexed and not kind)
     titles = [header[place] for place in run]
     if name_times(titles) and table.has_titles:
         return False
     if not _are_measured(table, run, options, kind):
-        return has_time and len(run) <= NARROW
+        return (has_time or is_measured) and len(run) <= NARROW
     if has_time or (is_indexed and not has_row_ids and len(table) > len(run) and not kind):
         return True
     if has_row_ids or kind:
@@ -106,10 +108,13 @@ def _is_tall(table: Table, run: list[int], options: Options) -> bool:
         return False
     if len(run) <= NARROW and n_rows >= 2 * len(run) and pattern != "t#":
         return True
-    if n_rows > len(run) and keys.of(table, options, run[:1]).time is not None:
+    has_clock = n_rows > len(run) and keys.of(table, options, run[:1]).time is not None
+    # A first column of 1, 2, 3 and so on may as well number the sequences.
+    may_be_ids = len(run) > NARROW + 1 and table.cells(run[0]).numbers(options)[-1] == n_rows
+    if has_clock and not may_be_ids:
         return True
     rows = f"each of the {n_rows:,} rows"
-    if len(run) <= _SAMPLED_COLUMNS // 2:
+    if len(run) <= _SAMPLED_COLUMNS // 2 and not has_clock:
         steps = f"--channels {quote(','.join(titles))}"
     else:
         steps = "--format long"
