@@ -219,4 +219,4 @@ def test_a_bad_value_is_named_with_its_place(kind, value, cause, tmp_path, capsy
         one([0.5, 1.0, value], kind)
     pd.DataFrame({"x": [0.5, 1.0, value]}).to_csv(file := tmp_path / "a.csv", index=False)
     assert main(["fit", str(file), "--channels", f"x:{kind}", "--out", str(tmp_path / "o")]) == 2
-    assert cause in (error := capsys.readouterr().err) and "position 2" in error
+    assert cause in (error := capsys.readouterr().err) and "line 4, column 'x'" in error

@@ -100,7 +100,8 @@ def test_a_long_table_is_the_same_from_anywhere_and_in_any_order(case, order):
 def test_a_wide_table_is_the_same_from_anywhere(seed, name, title):
     rng, (kind, draw) = np.random.default_rng(seed), COLUMNS[name]
     rows = {f"p{n}": draw(rng, rng.integers(3, 9)).tolist() for n in range(30)}
-    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="id"), dtype=object)
+    padded = [row + [None] * (8 - len(row)) for row in rows.values()]
+    table = pd.DataFrame(padded, pd.Index(list(rows), name="id"), dtype=object)
     text = table.rename(columns=title.format).to_csv()
     steps = {id: [spelled([each]) for each in row] for id, row in rows.items()}
     for data in (from_file(text), *map(Sequences, frames(text))):
