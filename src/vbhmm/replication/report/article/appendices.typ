@@ -30,7 +30,7 @@
 #let claim-rows(id) = {
   let claim = tested.at(id)
   let cells = (
-    [#with-powers(claim.claim)#mark(claim) \ #small[#id · #claim.source]#metadata(id)#label(id)],
+    [#with-powers(claim.claim)#mark(claim) \ #small[#id · #claim.source]#anchor(id)],
     [#with-powers(claim.expected) \ #small(with-powers(claim.tolerance))],
     [#with-powers(claim.measured) \ #small[#claim.evidence, run #claim.run]],
   )

@@ -5,6 +5,9 @@
 #let on-paper = facts.format == "pdf"
 #let grey = luma(80)
 
+// What a link leads to. Typst gives a label with a dot no id of its own name, so the page gets one.
+#let anchor(id) = [#if not on-paper { html.span(id: id) }#metadata(id)#label(id)]
+
 #let article(name, body) = {
   set document(title: name, date: none)
   set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, lang: "en", region: "gb")
