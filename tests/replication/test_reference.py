@@ -139,9 +139,9 @@ def test_the_manual_has_the_verdicts_of_the_article():
     assert table in (PROJECT / "docs/findings.md").read_text("utf-8") and table.count("\n") > 15
     rows = html.unescape((REFERENCE / "report.html").read_text("utf-8")).split("<tr>")
     for claim in headlines(Run(REFERENCE)["claims"]):
-        row = next(row for row in rows if f">{claim['title']}</a>" in re.sub("</?sup>", "", row))
-        target = re.search('href="#([^"]+)"', row)[1]
-        assert any(f'id="{target}"' in each and f'id="{claim["id"]}"' in each for each in rows)
+        anchored = next(row for row in rows if f'id="{claim["id"]}"' in row)
+        target = re.search(r'id="(loc-\d+)"', anchored)[1]
+        row = next(row for row in rows if f'href="#{target}"' in row)
         assert claim["brief"] in row and f"{claim['verdict']}</span>" in row
 
 
