@@ -19,6 +19,7 @@ from vbhmm.data.course import Course
 from vbhmm.data.forms import flatten, is_pandas, is_series_of_steps
 from vbhmm.data.grid import regular_grid
 from vbhmm.data.options import NO_OPTIONS
+from vbhmm.data.sequences import only_gaps
 from vbhmm.data.times import Times
 
 if TYPE_CHECKING:
@@ -63,8 +64,7 @@ def with_steps_ahead(data: Coded, horizon: int) -> Coded:
     """Return the shape of the data, as if each sequence had been handed over with more steps."""
     if not horizon:
         return data
-    lengths = data.lengths + horizon
-    longer = Coded.from_codes(np.zeros(lengths.sum(), np.uint8), lengths, None, ())
+    longer = only_gaps(data.lengths + horizon)
     longer.names, longer.given = data.names, Given(data.given.has_index)
     if (places := data.given.places) is not None:
         member = data.offsets.searchsorted(places, "right") - 1
@@ -90,7 +90,8 @@ def _rows_by_time(index: "Index", data: Coded, horizon: int) -> Ints | None:
         own = times.of(table.cells(found.time)) or times.readings(table.cells(found.time))[""]
     if (comparable := _comparable(own, theirs)) is None:
         return None
-    (stamps, wanted), member = comparable, np.repeat(np.arange(len(data)), data.lengths)
+    stamps, wanted = comparable
+    member = apart = np.repeat(np.arange(len(data)), data.lengths)
     whose = np.zeros(len(stamps), np.intp)
     if found.id is not None:
         labels, codes = table.cells(found.id).factors
@@ -110,7 +111,7 @@ def _rows_by_time(index: "Index", data: Coded, horizon: int) -> Ints | None:
         turn = pandas.Series(when).groupby([are_apart, when]).cumcount()
         return pandas.MultiIndex.from_arrays([sequence, when, turn])
 
-    apart, offered = np.repeat(np.arange(len(data)), data.lengths), keyed(whose, stamps, whose)
+    offered = keyed(whose, stamps, whose)
     rows = offered.get_indexer(keyed(member, wanted, apart))
     rows = np.where(
         rows < 0, offered.get_indexer(keyed(member, wanted, np.arange(len(rows)))), rows

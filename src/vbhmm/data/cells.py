@@ -92,6 +92,11 @@ class Cells:
     def _numbers(self) -> dict[tuple[bool, str], Floats]:
         return {}
 
+    @cached_property
+    def as_times(self) -> dict[str | None, Any]:
+        """The readings that `times` has made, by the order of dates. Several rules ask for them."""
+        return {}
+
     def _as_numbers(self, options: Options, are_whole: bool) -> Floats:
         (labels, codes), named = self.factors, set(map(str.lower, gaps.named(options)))
         is_kept = [not _is_no_value(label, named) for label in labels]

@@ -14,7 +14,7 @@ from vbhmm.data.cells import of_coded
 from vbhmm.data.coded import COVARIATE_ROLES, Coded, steps_of
 from vbhmm.data.forms import familiar, flatten, is_pandas, is_sequence
 from vbhmm.data.options import NO_OPTIONS
-from vbhmm.data.outcomes import CATEGORICAL, Column
+from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences, only_gaps
 from vbhmm.data.table import FrameTable
 from vbhmm.data.times import holds_dates
@@ -122,8 +122,7 @@ def _column(name: str, values: Any, data: Sequences, horizon: int) -> Column:
         steps = beside(values, data, horizon)
     cells = of_coded(steps)
     cells.is_categorical = getattr(getattr(values, "dtype", None), "name", "") == "category"
-    if (kind := kinds.of_covariate(cells, NO_OPTIONS)) == CATEGORICAL:
-        return column_of(name, kind, steps)
+    kind = kinds.of_covariate(cells, NO_OPTIONS)
     try:
         return column_of(name, kind, steps)
     except InputError as error:

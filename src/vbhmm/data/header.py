@@ -132,6 +132,12 @@ class Header(list[str]):
             )
         return found[0]
 
+    def distinct_titles(self, places: list[int]) -> list[str]:
+        titles = [self[place] for place in places]
+        if len(set(titles)) < len(titles):
+            raise InputError(f"two columns are named {max(titles, key=titles.count)!r}")
+        return titles
+
     def listing(self) -> str:
         shown = self if len(self) <= 9 else [*self[:6], None, *self[-2:]]
         return ", ".join("..." if title is None else repr(title[:30]) for title in shown)

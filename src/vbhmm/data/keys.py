@@ -154,7 +154,8 @@ def _time_among(
     tied = None
     for place in likely:
         title, cells = table.header[place].lower(), table.cells(place)
-        is_said = title in ROLE_TITLES["time"] or times.holds_dates(cells)
+        is_dated = times.holds_dates(cells)
+        is_said = is_dated or title in ROLE_TITLES["time"]
         if (found := times.of(cells, options.date_order)) is None:
             if (is_said and title not in _ALSO_QUANTITIES) or title == "time":
                 return place  # and reading it names the bad cell
@@ -162,7 +163,7 @@ def _time_among(
             if found is None:
                 continue
         course = Course(found.instants, member)
-        if times.holds_dates(cells) or (is_said and title not in _ALSO_QUANTITIES):
+        if is_dated or (is_said and title not in _ALSO_QUANTITIES):
             is_time = course.varies or title in ROLE_TITLES["time"]
         else:
             is_time = _are_times(table, place, course, is_open)

@@ -14,7 +14,7 @@ from vbhmm.data.cells import Cells, Stamps, Texts
 from vbhmm.data.coded import Coded, Given, is_gap
 from vbhmm.data.header import UNNAMED
 from vbhmm.data.keys import Keys
-from vbhmm.data.options import Known, Options, symbols_of
+from vbhmm.data.options import NO_OPTIONS, Known, Options, symbols_of
 from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.table import Table
 from vbhmm.data.timeline import Timeline
@@ -128,7 +128,7 @@ def _members(
     own = codes.astype(np.int64) if member is None else member
     if table.header.is_ours and keys.time is not None:
         # Two sequences may have one name. Each of ours begins at position 0.
-        begins = table.cells(keys.time).numbers(Options()) == 0
+        begins = table.cells(keys.time).numbers(NO_OPTIONS) == 0
         if np.bincount(codes[begins]).max(initial=0) > 1:
             own = own + len(ids) * begins.cumsum()
     elif (is_unnamed := np.array([is_gap(id) or not str(id).strip() for id in ids])[codes]).any():

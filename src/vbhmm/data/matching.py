@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
-from vbhmm.data import long, objects
+from vbhmm.data import objects
 from vbhmm.data.building import as_channel, column_of, in_channel
 from vbhmm.data.coded import Coded, UnknownSymbol
-from vbhmm.data.forms import check_measurements, checked_lengths, familiar, stacked, width_of
+from vbhmm.data.forms import (
+    check_measurements,
+    familiar,
+    is_pandas,
+    stacked,
+    width_of,
+)
 from vbhmm.data.header import numbered_names
-from vbhmm.data.options import Options
 from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, joined
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.table import FrameTable
@@ -39,11 +44,7 @@ def _with_kinds(data: Any, lengths: ArrayLike | None, kinds: dict[str, str]) -> 
         return as_channel(data, names[0], kinds[names[0]])
     if (width := width_of(data)) is not None and len(data):
         check_measurements([data])
-        if (
-            len(names) > 1
-            or hasattr(data, "iloc")
-            or (width > 1 and names[0] in numbered_names(width))
-        ):
+        if len(names) > 1 or is_pandas(data) or (width > 1 and names[0] in numbered_names(width)):
             table = objects.as_table(data)
             if len(names) > 1 or table.header.called(names[0]):
                 return _of_table(table, lengths, kinds)
@@ -52,7 +53,7 @@ def _with_kinds(data: Any, lengths: ArrayLike | None, kinds: dict[str, str]) -> 
             f"the model has the channels {listed(names)}; pass a dict of them, or a table with a "
             "column for each"
         )
-    if width == 1 and hasattr(data, "shape") and lengths is None and not hasattr(data, "iloc"):
+    if width == 1 and hasattr(data, "shape") and lengths is None and not is_pandas(data):
         lengths = [len(data)]
     return as_channel(objects.of_one_kind(data, lengths, kinds[names[0]]), names[0])
 
@@ -61,10 +62,7 @@ def _of_table(table: FrameTable, lengths: ArrayLike | None, kinds: dict[str, str
     titles = {name: name for name in kinds if table.header.called(name)}
     if len(titles) < len(kinds):
         titles = _chosen({title: title for title in objects.variables_of(table)}, list(kinds))
-    options = Options(channels={titles[name]: kind for name, kind in kinds.items()})
-    with objects.asking_in_python(len(table)):
-        own = None if lengths is None else checked_lengths(lengths, len(table))
-        data = long.read(table, options, lengths=own).data
+    data = objects.of_columns(table, {titles[name]: kind for name, kind in kinds.items()}, lengths)
     pairs = zip(kinds, data.alphabet.columns, strict=True)
     return data.recoded(data.codes, Outcomes([each._replace(name=name) for name, each in pairs]))
 

@@ -42,10 +42,14 @@ def of_any(
         found = of_one_kind(data, lengths, CATEGORICAL if known else None, known, padded, by_row)
     if known:
         found = in_alphabet(found, known)
-    if not len(found.alphabet) and not found.channels:
-        raise InputError("the alphabet is empty: there is no symbol to model")
+    require_symbols(found)
     _weigh_and_name(found, counts, names)
     return found
+
+
+def require_symbols(data: Coded) -> None:
+    if not data.channels and not data.alphabet:
+        raise InputError("the alphabet is empty: there is no symbol to model")
 
 
 def of_one_kind(
@@ -67,7 +71,7 @@ def of_one_kind(
             kind = kinds.of(flat.cells, NO_OPTIONS, name if is_column else None)
         name = name or UNNAMED
         return building.of_flats({name: flat}, {name: kind}, NO_OPTIONS, padded, False)[0]
-    with asking_in_python(len(table)):
+    with _asking_in_python(len(table)):
         if lengths is not None:
             own = forms.checked_lengths(lengths, len(table))
             return long.read(table, NO_OPTIONS, known, kind, own).data
@@ -82,7 +86,7 @@ def _has_keys(table: FrameTable) -> bool:
 
 
 @contextmanager
-def asking_in_python(n_rows: int) -> Iterator[None]:
+def _asking_in_python(n_rows: int) -> Iterator[None]:
     """Say how to answer a question that is put in terms of options."""
     try:
         yield
@@ -152,7 +156,8 @@ def of_channels(
     if len(getattr(channels, "shape", ())) == 2:
         long.check_channels(channels.shape[1])
         forms.check_measurements([channels])
-        data = _of_columns(as_table(channels), given_kinds, lengths)
+        titles = variables_of(table := as_table(channels))
+        data = of_columns(table, dict.fromkeys(titles) | _kinds(titles, given_kinds), lengths)
     else:
         given = _by_name(channels)
         kind_of, parts = _kinds(list(given), given_kinds), dict[str, Flat | Coded]()
@@ -171,24 +176,19 @@ def of_channels(
     return data
 
 
-def _of_columns(
-    table: FrameTable, given_kinds: Mapping[str, str] | str | None, lengths: ArrayLike | None
+def of_columns(
+    table: FrameTable, channels: Mapping[str, str | None], lengths: ArrayLike | None
 ) -> Coded:
-    """Every column is a channel, but for one of dates."""
+    """Return these columns as channels, each of its kind or else of the one that it shows."""
     own = None if lengths is None else forms.checked_lengths(lengths, len(table))
-    titles = variables_of(table)
-    kind_of = _kinds(titles, given_kinds)
-    options = Options(channels={title: kind_of.get(title) for title in titles})
-    with asking_in_python(len(table)):
-        return long.read(table, options, lengths=own).data
+    with _asking_in_python(len(table)):
+        return long.read(table, Options(channels=channels), lengths=own).data
 
 
 def variables_of(table: FrameTable) -> list[str]:
     """Return the titles of all columns but the index and the dates."""
     places = range(table.n_index, len(table.header))
-    titles = [table.header[p] for p in places if not holds_dates(table.cells(p))]
-    if len(set(titles)) < len(titles):
-        raise InputError(f"two columns are named {max(titles, key=titles.count)!r}")
+    titles = table.header.distinct_titles([p for p in places if not holds_dates(table.cells(p))])
     return titles or table.header[table.n_index :]
 
 

@@ -120,10 +120,7 @@ def _all_of(table: Table, spare: list[int], kind: str | None) -> dict[str, int]:
             "name the column of symbols with --symbol, or those of numbers with --channels; the "
             f"header is {header.listing()}"
         )
-    titles = [header[place] for place in spare]
-    if len(set(titles)) < len(titles):
-        raise InputError(f"two columns are named {max(titles, key=titles.count)!r}")
-    return dict(zip(titles, spare, strict=True))
+    return dict(zip(header.distinct_titles(spare), spare, strict=True))
 
 
 def _require_observations(

@@ -73,6 +73,12 @@ class Times(NamedTuple):
 
 def readings(cells: Cells, date_order: str | None = None) -> dict[str, Times]:
     """Under each order of day and month that fits them all, or under "" if they need none."""
+    if date_order not in cells.as_times:
+        cells.as_times[date_order] = _readings(cells, date_order)
+    return dict(cells.as_times[date_order])
+
+
+def _readings(cells: Cells, date_order: str | None) -> dict[str, Times]:
     import pandas
 
     if isinstance(cells, Numbers | Stamps):

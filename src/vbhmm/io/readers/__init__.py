@@ -144,13 +144,8 @@ def read_files(
     else:
         reading = read_source(first, options, known, text_separator)
     with located(paths[0]):
-        _require_symbols(reading.data)
+        objects.require_symbols(reading.data)
     return _completed(reading, options)._replace(format=first.format)
-
-
-def _require_symbols(data: Sequences) -> None:
-    if not data.channels and not data.alphabet:
-        raise InputError("the alphabet is empty: there is no symbol to model")
 
 
 def _completed(reading: FileData, options: Options) -> FileData:
