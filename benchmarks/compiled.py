@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from scipy.special import digamma
 from speed import workload
 
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 

@@ -19,7 +19,7 @@ from common import print_setup, table
 
 from vbhmm import VBHMM, Sequences
 from vbhmm.common.checks import MAX_BYTES
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.descent import Descent, choose_step

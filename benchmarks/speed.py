@@ -13,8 +13,8 @@ from hmmlearn.vhmm import VariationalGaussianHMM
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, read
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.gaussian import Gaussian
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective

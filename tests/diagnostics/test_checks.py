@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, check
-from vbhmm.components.categorical import Categorical
 from vbhmm.diagnostics import part as parts
 from vbhmm.diagnostics.chains import contexts, markov_chain
+from vbhmm.emissions.categorical import Categorical
 
 TRUTH = HMM([0.5, 0.5], [[0.95, 0.05], [0.05, 0.95]], [[0.6, 0.3, 0.1], [0.1, 0.3, 0.6]], "abc")
 DATA = TRUTH.sample(60, 30, 0)

@@ -8,11 +8,11 @@ from scipy.signal import lfilter
 from scipy.special import logsumexp
 
 from vbhmm import VBHMM, Sequences, check
-from vbhmm.components import measured
-from vbhmm.components.emissions import Emissions
 from vbhmm.diagnostics.autoregression import HIGHEST_ORDER, autoregression
 from vbhmm.diagnostics.chains import contexts, markov_chain
 from vbhmm.diagnostics.scoring import log_mean_density
+from vbhmm.emissions import measured
+from vbhmm.emissions.emissions import Emissions
 
 CLAIM = "This model predicts held-out data better"
 

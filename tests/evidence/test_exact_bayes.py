@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, Sequences, log_evidence
-from vbhmm.components.categorical import weights_of
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.categorical import weights_of
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.evidence import tempering
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.outcome_table import OutcomeTable
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.inference.trellis import Trellis
 from vbhmm.search.odd_values import odd_states
 

@@ -14,7 +14,7 @@ from scipy.stats import multivariate_normal
 
 from vbhmm import VBHMM, Sequences, check, load, plots
 from vbhmm.common.errors import InputError
-from vbhmm.components.logit import Logit, Prior
+from vbhmm.dynamics.logit import Logit, Prior
 from vbhmm.posterior import predictor
 from vbhmm.search import settings
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
 from vbhmm.common.threads import ONE_THREAD
-from vbhmm.components.categorical import count_symbols
+from vbhmm.emissions.categorical import count_symbols
 from vbhmm.inference import memory, simd
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts

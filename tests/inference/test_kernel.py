@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.components.categorical import count_symbols
+from vbhmm.emissions.categorical import count_symbols
 from vbhmm.inference import forward_backward, memory
 from vbhmm.inference import trellis as trellis_module
 from vbhmm.inference.covariance import count_covariance

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.components.categorical import count_symbols, weights_of
+from vbhmm.emissions.categorical import count_symbols, weights_of
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Layout

@@ -6,13 +6,13 @@ from hmmlearn.vhmm import VariationalCategoricalHMM
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, theory
-from vbhmm.components.dirichlet import DirichletRows
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference import memory
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import em_step, extrapolated_step, newton_step
+from vbhmm.priors.dirichlet import DirichletRows
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 LEFT_TO_RIGHT = HMM([1, 0], [[0.6, 0.4], [0, 1]], TWO.emission)

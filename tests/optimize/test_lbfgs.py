@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize import descent

@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from vbhmm import HMM, VBHMM, Sequences, load
 from vbhmm.common.arrays import normalise
-from vbhmm.components.categorical import count_symbols, with_blank
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.categorical import count_symbols, with_blank
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import expected_counts, log_weights, marginals
 from vbhmm.inference.layout import Counts

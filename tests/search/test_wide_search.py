@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, load, log_evidence
 from vbhmm.cli import main
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.search import merges, moves
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from vbhmm.cli import flags
-from vbhmm.components.topology import TOPOLOGIES
+from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.estimator import VBHMM
 from vbhmm.fitting.covariance import COVARIANCES
 from vbhmm.optimize.priors import AUTO, STARTS, is_auto

@@ -14,6 +14,7 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 # Sums above this are far enough from underflow to keep their full relative precision.
 SAFE_MINIMUM = 1e-250
 TINY = 1e-150  # stands in for a zero divisor; its square is still a float
+_JITTER = 1e-13  # of a diagonal entry; some hundred times its rounding
 _LARGEST_ONE_HOT = 32  # groups; up to about here, a matrix product adds faster than bincount
 
 
@@ -98,3 +99,20 @@ def cumulative(log_weights: Floats) -> Floats:
 def draw_from_rows(weights: Floats, rng: np.random.Generator) -> Ints:
     """One column for each row, in proportion to its weight."""
     return (cumulative(log(weights)) <= rng.random((len(weights), 1))).sum(axis=1)
+
+
+def diagonal(matrix: Floats) -> Floats:
+    return matrix.diagonal(axis1=-2, axis2=-1)
+
+
+def lower_root(matrix: Floats) -> Floats:
+    """Cholesky's factor of this matrix, or of a positive definite one near it."""
+    sizes, identity = np.abs(diagonal(matrix)) + TINY, np.eye(matrix.shape[-1])
+    try:
+        root: Any = np.linalg.cholesky(matrix + identity * (_JITTER * sizes)[..., None])
+    except np.linalg.LinAlgError:
+        scales = np.sqrt(sizes)[..., None]
+        values, vectors = np.linalg.eigh(np.nan_to_num(matrix / scales / scales.mT).clip(-1, 1))
+        nearest = (vectors * np.maximum(values, _JITTER)[..., None, :]) @ vectors.mT
+        root = scales * np.linalg.cholesky(nearest)
+    return root

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import DIAGONAL, FULL
-from vbhmm.components.units import resolution_of
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import GAUSSIAN, KINDS, POISSON, Column, joined
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.refit import MAX_ITER, TOLERANCE, refitted
+from vbhmm.emissions.emissions import DIAGONAL, FULL
+from vbhmm.emissions.units import resolution_of
 from vbhmm.estimator import VBHMM
 from vbhmm.optimize.priors import is_auto
 from vbhmm.posterior.model import Posterior

@@ -10,15 +10,15 @@ import numpy as np
 from scipy.special import gammaln
 
 from vbhmm.common.arrays import Flags, Floats
-from vbhmm.components.family import Family
-from vbhmm.components.gaussian import Gaussian
-from vbhmm.components.normal_gamma import SHAPE
 from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import evidence
 from vbhmm.diagnostics.chains import Chain, Predicted
 from vbhmm.diagnostics.scoring import log_mean_density
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.normal_gamma import SHAPE
 
 HIGHEST_ORDER = 4
 

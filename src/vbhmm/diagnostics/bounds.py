@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.components.counted import Counted
-from vbhmm.components.family import Family
-from vbhmm.components.gaussian import Gaussian
-from vbhmm.components.rounding import Rounded
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.counted import Counted
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.rounding import Rounded
 
 # Values that a typical simulation has beyond a bound. The data of a right model have none there
 # with a chance of e⁻ⁿ. Zero takes fewer, as it is a likely bound and was not read off the data.

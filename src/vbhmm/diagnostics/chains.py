@@ -10,14 +10,14 @@ from typing import Protocol
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, stack
-from vbhmm.components.family import Family
-from vbhmm.components.latent import Latent
 from vbhmm.data.classes import classes_of, columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.outcomes import Column, numbered
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.evidence import CONCENTRATIONS, Evidence, dirichlet_evidence, log_mean
 from vbhmm.diagnostics.scoring import log_score
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.latent import Latent
 
 _LATENT_STEPS = 10
 _MOST_UNROUNDED = 128  # contexts, which are all those of order 3 for one channel

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, normalise
-from vbhmm.components.family import Family
-from vbhmm.components.fixed import left_over
-from vbhmm.components.logit import information, newton, softmax
+from vbhmm.dynamics.logit import information, newton, softmax
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.fixed import left_over
 from vbhmm.posterior.parameters import Parameters
 
 _LEAST = 1e-30  # of a free probability or rate, so that EM can still bring it back

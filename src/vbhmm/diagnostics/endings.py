@@ -6,10 +6,10 @@ Their lengths then depend on their paths, so a free draw of the same length woul
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints, draw_from_rows, normalise
-from vbhmm.components.endings import EXCEPTIONS
 from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.endings import EXCEPTIONS
 from vbhmm.inference.weights import Weights, moved
 from vbhmm.posterior.parameters import Parameters
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from vbhmm.common.arrays import Floats, log_sum
-from vbhmm.components.categorical import count_symbols
-from vbhmm.components.family import Family
-from vbhmm.components.hyperpriors import APART
 from vbhmm.data.outcomes import Column
+from vbhmm.emissions.categorical import count_symbols
+from vbhmm.emissions.family import Family
+from vbhmm.priors.hyperpriors import APART
 
 CONCENTRATIONS = np.logspace(-3, 3, 13).tolist()
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, normalise
-from vbhmm.components.outcome_table import OutcomeTable, only_in_known_states
 from vbhmm.data.coded import steps_of
 from vbhmm.data.design import DistinctRows
 from vbhmm.data.labels import group_numbers, labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.coordinates import Coefficients, Held, Numbers, Probabilities
+from vbhmm.emissions.outcome_table import OutcomeTable, only_in_known_states
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, log_normalise, normalise
-from vbhmm.components.emissions import Emissions
 from vbhmm.data.outcomes import compacted
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.evidence import Evidence, dirichlet_evidence
 from vbhmm.diagnostics.scoring import log_score
+from vbhmm.emissions.emissions import Emissions
 
 _MOST_GROWN, _PATIENCE = 12, 2  # components; and sizes in a row that gain nothing
 _MOST_SEARCHED = 2_000  # steps; the components that more would show, the HMM's states bring along

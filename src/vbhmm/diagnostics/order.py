@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, log, log_sum, normalise, sum_by
-from vbhmm.components.emissions import Emissions
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.scoring import log_score
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.model import Posterior
 

@@ -7,13 +7,13 @@ outlier. Either would decide a comparison that is meant to be about the order of
 import numpy as np
 
 from vbhmm.common.arrays import Floats, unstack
-from vbhmm.components.family import Family
-from vbhmm.components.gaussian import Gaussian
-from vbhmm.components.rounding import log_mean_normal
-from vbhmm.components.units import standard_units
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.rounding import log_mean_normal
+from vbhmm.emissions.units import standard_units
 
 
 def before_rounding(deviation: Floats, resolution: float) -> Floats:

@@ -8,10 +8,6 @@ import numpy as np
 from scipy.special import stdtrit
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.components.counted import Counted
-from vbhmm.components.family import Family
-from vbhmm.components.gaussian import Gaussian
-from vbhmm.components.rounding import Rounded
 from vbhmm.data.classes import Classes, classes_of, columns_of
 from vbhmm.data.coded import step_positions, steps_of
 from vbhmm.data.sequences import Sequences
@@ -19,6 +15,10 @@ from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.scoring import before_rounding
+from vbhmm.emissions.counted import Counted
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.rounding import Rounded
 from vbhmm.inference.sampling import of_like_length, sample_steps
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.decoding import segment_edges

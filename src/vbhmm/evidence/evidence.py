@@ -10,8 +10,8 @@ from scipy.special import ndtri, stdtrit
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_sum
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import Emissions
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.estimator import VBHMM
 from vbhmm.evidence.target import Target
 from vbhmm.evidence.tempering import Stage, temper

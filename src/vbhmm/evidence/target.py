@@ -8,8 +8,8 @@ from scipy.special import entr, zeta
 
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.batch import Batch
-from vbhmm.components.categorical import count_symbols, weights_of
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.categorical import count_symbols, weights_of
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence

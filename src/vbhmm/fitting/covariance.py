@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import DIAGONAL, FULL
 from vbhmm.data.outcomes import GAUSSIAN
+from vbhmm.emissions.emissions import DIAGONAL, FULL
 from vbhmm.optimize.priors import AUTO
 from vbhmm.posterior.settings import Settings
 from vbhmm.search.limits import MAX_CORRELATED

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from vbhmm.components.endings import NO_ENDINGS, Endings, find_endings, still_hold
-from vbhmm.components.family import SYMBOLS
-from vbhmm.components.hyperpriors import HeavyTail
-from vbhmm.components.symbol_steps import symbols_by_channel
+from vbhmm.emissions.endings import NO_ENDINGS, Endings, find_endings, still_hold
+from vbhmm.emissions.family import SYMBOLS
+from vbhmm.emissions.symbol_steps import symbols_by_channel
 from vbhmm.fitting.problem import Problem
 from vbhmm.posterior.model import Posterior
+from vbhmm.priors.hyperpriors import HeavyTail
 
 _FEWEST_IN_A_TAIL = 20  # symbols; naming the classes of fewer costs more than it gains
 

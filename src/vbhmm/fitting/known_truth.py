@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.topology import TOPOLOGIES
+from vbhmm.dynamics.topology import TOPOLOGIES
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.priors import Priors
 

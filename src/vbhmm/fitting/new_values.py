@@ -7,11 +7,11 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags
 from vbhmm.common.errors import InputError, warn
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.family import Choices
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import joined
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import Choices
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.parameters import Parameters
 

@@ -8,11 +8,6 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
-from vbhmm.components import logit
-from vbhmm.components.emissions import FULL, Emissions, regressors_for
-from vbhmm.components.family import SCALES
-from vbhmm.components.fixed import Fixed, parse_fixed
-from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import MAX_INPUTS
 from vbhmm.data.covariates import NO_COVARIATES, Covariates, with_covariates
@@ -28,6 +23,11 @@ from vbhmm.data.forms import (
 from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
 from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, as_sequences
+from vbhmm.dynamics import logit
+from vbhmm.emissions.emissions import FULL, Emissions, regressors_for
+from vbhmm.emissions.family import SCALES
+from vbhmm.emissions.fixed import Fixed, parse_fixed
+from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts

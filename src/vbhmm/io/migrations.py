@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from vbhmm.common import checks
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.endings import NO_ENDINGS
-from vbhmm.components.fixed import parse_fixed
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.endings import NO_ENDINGS
+from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.inference.layout import joined
 from vbhmm.optimize.priors import PRIOR_NAMES, Priors
 

@@ -13,11 +13,11 @@ from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned, as_json_or_text, from_json
 from vbhmm.common.version import __version__
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.endings import Endings
-from vbhmm.components.fixed import parse_fixed
 from vbhmm.data.design import Design
 from vbhmm.data.options import REMEMBERED, Options
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.endings import Endings
+from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.inference.layout import Counts
 from vbhmm.io.migrations import migrated
 from vbhmm.posterior.correction import Correction

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.common.errors import InputError
-from vbhmm.components.categorical import draw_symbols
-from vbhmm.components.outcome_table import only_in_known_states
 from vbhmm.data.coded import as_alphabet, split
 from vbhmm.data.labels import labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
+from vbhmm.emissions.categorical import draw_symbols
+from vbhmm.emissions.outcome_table import only_in_known_states
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import last_states, log_weights, marginals
 from vbhmm.inference.recursion import NoPath, viterbi

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from vbhmm.common.arrays import Floats, log_normalise
-from vbhmm.components.categorical import count_symbols
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.categorical import count_symbols
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.trellis import Trellis

@@ -6,9 +6,9 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, draw_from_rows
-from vbhmm.components.linear_gaussian import LinearGaussian
 from vbhmm.data.outcomes import GAUSSIAN, Column, joined
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.models.hmm import Outlook
 
 if TYPE_CHECKING:

@@ -7,16 +7,16 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, log
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.family import Family
-from vbhmm.components.linear_gaussian import LinearGaussian
-from vbhmm.components.outcome_table import forbid_other_states
 from vbhmm.data.coded import OF_EMISSIONS
 from vbhmm.data.covariates import Covariates, among, no_future, with_covariates
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
 from vbhmm.data.outcomes import Labelled, Outcomes
 from vbhmm.data.sequences import Sequences, SequencesLike, only_gaps
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.emissions.outcome_table import forbid_other_states
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import read_only
 from vbhmm.models.channel_draws import emitted

@@ -10,10 +10,10 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
-from vbhmm.components.emissions import Emissions
 from vbhmm.data.coded import Alphabet, as_alphabet
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
 from vbhmm.data.sequences import Sequences, SequencesLike
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.weights import Weights, moved
 from vbhmm.models.base import PathModel, final_states, read_only
 

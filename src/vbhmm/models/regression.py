@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.common.arrays import Flags, Floats, Ints, diagonal, lower_root
 from vbhmm.common.errors import InputError
-from vbhmm.components.linear_gaussian import LinearGaussian
-from vbhmm.components.products import diagonal, lower_root
 from vbhmm.data.coded import step_positions
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.models.hmm import Outlook
 
 

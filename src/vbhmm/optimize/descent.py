@@ -5,11 +5,11 @@ from typing import Generic
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
-from vbhmm.components.conjugate import Tuned
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.lbfgs import LBFGS
 from vbhmm.optimize.objective import BaseObjective, End, Fit, Objective, Points, Start
 from vbhmm.optimize.steps import FIRST_STRIDE, Step, Stepped, extrapolated_step, newton_step
+from vbhmm.priors.conjugate import Tuned
 
 # In `newton_work`. Below the first, a step's time is mostly Python's overhead. Above the second,
 # it costs more than the steps of EM that it could save.

@@ -26,11 +26,9 @@ import numpy as np
 from vbhmm.common.arrays import Floats
 from vbhmm.common.batch import Batch
 from vbhmm.common.threads import ONE_THREAD, Threads
-from vbhmm.components.conjugate import Conjugate, Held, Priced, Tuned
-from vbhmm.components.dirichlet import DirichletRows
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.outcome_table import OutcomeTable
-from vbhmm.components.tuning import Tuning
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.outcome_table import OutcomeTable
+from vbhmm.emissions.tuning import Tuning
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import expected_counts, log_weights
 from vbhmm.inference.layout import Counts
@@ -38,6 +36,8 @@ from vbhmm.inference.memory import batches
 from vbhmm.inference.recursion import counted_in_batch, suits_batch
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
+from vbhmm.priors.conjugate import Conjugate, Held, Priced, Tuned
+from vbhmm.priors.dirichlet import DirichletRows
 
 # The rounding error of F̄ stays below the first times (|F̄| + the counted steps), plus the second.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 2e-15, 2e-10

@@ -10,12 +10,12 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.endings import NO_ENDINGS, Endings
-from vbhmm.components.family import SCALES
-from vbhmm.components.logit import USUAL_PRIOR
-from vbhmm.components.topology import TOPOLOGIES, Topology
-from vbhmm.components.tuning import Tuning
+from vbhmm.dynamics.logit import USUAL_PRIOR
+from vbhmm.dynamics.topology import TOPOLOGIES, Topology
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.endings import NO_ENDINGS, Endings
+from vbhmm.emissions.family import SCALES
+from vbhmm.emissions.tuning import Tuning
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import NO_TUNING, Constraints, Objective

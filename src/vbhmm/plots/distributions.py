@@ -9,13 +9,13 @@ from scipy.special import ndtri
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
-from vbhmm.components.counted import Counted
-from vbhmm.components.family import Family
-from vbhmm.components.rounding import Rounded
 from vbhmm.data.coded import step_positions
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
+from vbhmm.emissions.counted import Counted
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.rounding import Rounded
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.plots import legends

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.components.family import Family
-from vbhmm.components.von_mises import VonMises
 from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.von_mises import VonMises
 
 _TURN = 2 * np.pi
 

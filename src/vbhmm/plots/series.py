@@ -10,7 +10,6 @@ from matplotlib.ticker import PercentFormatter
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError
-from vbhmm.components.von_mises import VonMises
 from vbhmm.data.classes import classes_of, columns_of
 from vbhmm.data.coded import TimeLabels
 from vbhmm.data.covariates import Covariates, CovariatesLike
@@ -18,6 +17,7 @@ from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.data.timeline import times_ahead
 from vbhmm.display.style import BLUE, literal_theme
+from vbhmm.emissions.von_mises import VonMises
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.models.channel_draws import continuations
 from vbhmm.models.channel_hmm import ChannelHMM

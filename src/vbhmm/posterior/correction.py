@@ -7,10 +7,10 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
-from vbhmm.components.family import SYMBOLS
 from vbhmm.data.labels import group_numbers, labelled
 from vbhmm.data.outcomes import Labelled
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.family import SYMBOLS
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.objective import Constraints, Objective
 from vbhmm.posterior.linear_response import OtherData, Response, Tick, by_row

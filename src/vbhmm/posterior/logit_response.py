@@ -7,7 +7,7 @@ plain gradient step, for which the response is the inverse of F̄'s Hessian.
 import numpy as np
 
 from vbhmm.common.arrays import Floats, normalise
-from vbhmm.components.logit import USUAL_PRIOR, Rows, information
+from vbhmm.dynamics.logit import USUAL_PRIOR, Rows, information
 from vbhmm.optimize.objective import Objective
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.search.covariates.objective import CovariateData, CovariateObjective

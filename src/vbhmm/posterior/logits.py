@@ -6,8 +6,8 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, log_normalise
-from vbhmm.components.logit import Logit, Prior
 from vbhmm.data.design import Design
+from vbhmm.dynamics.logit import Logit, Prior
 from vbhmm.inference.layout import Counts
 
 _COPIES = 8  # of the tables, in a pass of the kernel
@@ -18,7 +18,7 @@ class Logits(NamedTuple):
 
     design: Design
     prior: Prior
-    tables: Floats  # as `components/logit.py` keeps them
+    tables: Floats  # as `dynamics/logit.py` keeps them
 
     @classmethod
     def under(cls, prior: Counts, design: Design, tables: Floats) -> "Logits":

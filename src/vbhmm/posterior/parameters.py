@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, normalise, sum_by
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.endings import Endings
-from vbhmm.components.family import Family
-from vbhmm.components.fixed import Fixed, left_over
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.endings import Endings
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.fixed import Fixed, left_over
 from vbhmm.inference.layout import Counts
 from vbhmm.models.base import read_only
 from vbhmm.models.channel_hmm import ChannelHMM

@@ -4,14 +4,14 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.labels import aligned
-from vbhmm.components.dirichlet import DirichletRows
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.family import SCALES
-from vbhmm.components.tuning import Tuning
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import SCALES
+from vbhmm.emissions.tuning import Tuning
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.priors import as_argument, is_auto
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.priors.dirichlet import DirichletRows
 from vbhmm.search import moves
 
 

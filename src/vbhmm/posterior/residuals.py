@@ -5,10 +5,10 @@ from scipy.special import ndtri
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.components.family import Family
 from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.family import Family
 from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.predictor import Predictor

@@ -9,8 +9,8 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.intervals import difference_quantile, dirichlet_quantile
-from vbhmm.components.family import LEAST_SEEN
-from vbhmm.components.fixed import left_over
+from vbhmm.emissions.family import LEAST_SEEN
+from vbhmm.emissions.fixed import left_over
 from vbhmm.posterior.parameters import Component, Division, Inflation, Parameters
 
 if TYPE_CHECKING:

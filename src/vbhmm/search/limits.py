@@ -5,10 +5,10 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import log
 from vbhmm.common.errors import InputError
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.outcome_table import OutcomeTable
 from vbhmm.data.forms import check_steps
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.trellis import stored_floats
 from vbhmm.inference.weights import Weights

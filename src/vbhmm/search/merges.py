@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.components.dirichlet import best_log_likelihood
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
+from vbhmm.priors.dirichlet import best_log_likelihood
 from vbhmm.search import settings
 
 Pair = tuple[int, int]  # the state that is kept, and a later one that it absorbs

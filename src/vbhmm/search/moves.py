@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, normalise
-from vbhmm.components.emissions import Emissions
-from vbhmm.components.shares import random_shares
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.shares import random_shares
 from vbhmm.inference.layout import Counts
 from vbhmm.search import settings
 

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.components.endings import NO_ENDINGS
 from vbhmm.data.outcomes import Labelled
+from vbhmm.emissions.endings import NO_ENDINGS
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
 from vbhmm.optimize.objective import NO_CONSTRAINTS

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common.arrays import Floats, normalise
-from vbhmm.components.outcome_table import OutcomeTable
-from vbhmm.components.units import Histogram, standard_units
 from vbhmm.data.coded import steps_of
 from vbhmm.data.outcomes import Outcomes
+from vbhmm.emissions.outcome_table import OutcomeTable
+from vbhmm.emissions.units import Histogram, standard_units
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.search import moves, settings

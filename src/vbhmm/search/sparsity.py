@@ -7,7 +7,7 @@ that the data could do without keeps its counts, though losing them would save u
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.objective import Objective

@@ -6,11 +6,11 @@ import numpy as np
 from pandas import DataFrame
 
 from vbhmm.common.arrays import Floats
-from vbhmm.components.emissions import FULL
-from vbhmm.components.endings import EXCEPTIONS
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.emissions import FULL
+from vbhmm.emissions.endings import EXCEPTIONS
 from vbhmm.io.readers import FileData
 from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.graph import ending_states

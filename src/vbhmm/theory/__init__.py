@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
-from vbhmm.components.topology import TOPOLOGIES
+from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.fitting.known_truth import priors_for
 from vbhmm.inference.layout import Counts
 from vbhmm.models.hmm import HMM

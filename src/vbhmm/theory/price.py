@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import digamma
 
 from vbhmm.common.arrays import TINY, Floats
-from vbhmm.components.dirichlet import log_gamma_remainder
 from vbhmm.inference.layout import Counts
+from vbhmm.priors.dirichlet import log_gamma_remainder
 
 # Counts are polynomials in the probabilities, so an imaginary step gives exact derivatives.
 STEP = 1e-30j

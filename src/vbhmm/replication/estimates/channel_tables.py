@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from vbhmm.common.arrays import normalise
-from vbhmm.components.emissions import Emissions
 from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, POISSON
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective

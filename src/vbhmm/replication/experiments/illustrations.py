@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.models.hmm import HMM

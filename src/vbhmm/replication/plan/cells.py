@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vbhmm.components.emissions import Emissions
+from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.priors import Priors

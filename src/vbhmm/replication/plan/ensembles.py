@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from vbhmm.common.arrays import normalise
-from vbhmm.components.topology import TOPOLOGIES
+from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.replication.plan.cells import Batch, Cell, PriorMatrix, Sample, Truth, seed_for
 
 DEFAULTS = {

@@ -8,8 +8,8 @@ import numpy as np
 
 from vbhmm import theory
 from vbhmm.common.errors import InputError
-from vbhmm.components.topology import TOPOLOGIES
 from vbhmm.data.patterns import MAX_PATTERNS
+from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.models.hmm import HMM, MAX_COUNT
 from vbhmm.replication.plan.cells import MAX_LISTED_PATTERNS, MAX_SAMPLED_SEQUENCES, Cell
 from vbhmm.replication.plan.channel_truth import Normals

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm import theory
-from vbhmm.components.topology import TOPOLOGIES
+from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.replication.plan.cells import Cell, Truth
 from vbhmm.theory import law
 from vbhmm.theory.blends import are_in_reach

@@ -1,6 +1,6 @@
 """The free energy of a model whose start and transitions depend on covariates.
 
-`components/logit.py` takes the place of the Dirichlet rows. Clusters are blocks of one chain, so
+`dynamics/logit.py` takes the place of the Dirichlet rows. Clusters are blocks of one chain, so
 the logit of the start also gives their shares. The counts of the start, the moves and the shares
 stay in the vector, for the search and the tables to read, but have no part in F̄.
 """
@@ -9,16 +9,16 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
-from vbhmm.components.conjugate import Unbounded
-from vbhmm.components.logit import Logit, Prior, Rows
 from vbhmm.data.design import Design
 from vbhmm.data.sequences import Sequences
+from vbhmm.dynamics.logit import Logit, Prior, Rows
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts, joined
 from vbhmm.inference.memory import batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 from vbhmm.optimize.objective import Objective, Points
+from vbhmm.priors.conjugate import Unbounded
 from vbhmm.search.mixtures.objective import Mixture, MixtureObjective, Stratum
 
 _TABLES_AT_ONCE, _MATRICES_AT_ONCE = 12, 8  # arrays of those sizes, in an evaluation

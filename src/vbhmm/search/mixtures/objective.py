@@ -15,8 +15,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, finite_or_zero, log, sum_by
-from vbhmm.components.conjugate import Independent
-from vbhmm.components.dirichlet import DirichletRows
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import HalfwayPass, log_weights
 from vbhmm.inference.layout import Counts
@@ -24,6 +22,8 @@ from vbhmm.inference.memory import STORED_FLOATS, batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 from vbhmm.optimize.objective import BaseObjective, Fit, Objective, Points
+from vbhmm.priors.conjugate import Independent
+from vbhmm.priors.dirichlet import DirichletRows
 
 SHARE_PRIOR = 1.0
 _IN_CACHE = 3  # a group's messages then take 11 MB; larger groups were slower
@@ -66,7 +66,7 @@ class Mixture(NamedTuple):
     clusters: list[Cluster]
     free_energy: float = np.inf
     converged: bool = False
-    logits: Floats | None = None  # with transition covariates; `components/logit.py` has their form
+    logits: Floats | None = None  # with transition covariates; `dynamics/logit.py` has their form
 
     @property
     def n_states(self) -> int:

@@ -1,0 +1,1 @@
+"""How the hidden states follow each other: one file for each kind of chain."""

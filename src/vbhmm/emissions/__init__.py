@@ -1,0 +1,1 @@
+"""What a state emits: one file for each family, and what joins them."""

@@ -1,0 +1,264 @@
+"""What a state emits: families that are independent given the state, each for one channel or a few.
+
+A state's statistics are those of each family in turn. Plain symbols are one categorical channel.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+import vbhmm.emissions.gamma_with_zeros  # each registers its kind
+import vbhmm.emissions.negative_binomial
+import vbhmm.emissions.student
+import vbhmm.emissions.von_mises  # noqa: F401
+from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.errors import InputError
+from vbhmm.data.building import in_channel
+from vbhmm.data.classes import columns_of
+from vbhmm.data.coded import Alphabet
+from vbhmm.data.outcomes import Column, Outcomes
+from vbhmm.data.regressors import Regressors
+from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.categorical import Categorical
+from vbhmm.emissions.family import FAMILIES, SCALES, SYMBOLS, Choices, Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.emissions.poisson import Poisson
+from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
+from vbhmm.priors.conjugate import Conjugate, Independent
+
+FULL, DIAGONAL = "full", "diagonal"
+_WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
+_NO_REGRESSORS = Regressors()
+
+
+class Emissions:
+    """The methods that share a name with one of `Family` apply it to all families."""
+
+    def __init__(
+        self,
+        families: Sequence[Family],
+        order: Sequence[str] = (),  # of the channels, where a family's are not side by side
+        regressors: Regressors = _NO_REGRESSORS,
+    ) -> None:
+        self.families, self.regressors = list(families), regressors
+        self.edges: list[int] = np.cumsum([0, *(each.width for each in families)]).tolist()
+        self.places, self.width = list(map(slice, self.edges, self.edges[1:])), self.edges[-1]
+        # With probabilities in place of densities, no model beats the observed frequencies.
+        self.is_discrete = all(each.support.is_whole for each in families)
+        self.is_symbol = np.repeat([bool(each.symbols) for each in families], np.diff(self.edges))
+        by_name = {own.name: own for each in families for own in each.marginals}
+        self._by_channel = {own.name: each for each in families for own in each.marginals}
+        self.marginals = [by_name[name] for name in order or by_name]
+        self.channels = {each.name: each.kind for each in self.marginals if each.name}
+        self.alphabet: Alphabet = () if self.channels else families[0].symbols
+        self.covariance = FULL if len(self.marginals) > len(families) else DIAGONAL
+        self._usual_prior = np.hstack([each.usual_prior for each in families])
+
+    @classmethod
+    def of_symbols(cls, alphabet: Iterable[Hashable]) -> Self:
+        return cls([Categorical("", tuple(alphabet))])
+
+    @classmethod
+    def for_data(
+        cls, data: Sequences, covariance: str = DIAGONAL, regressors: Regressors = _NO_REGRESSORS
+    ) -> Self:
+        """The regressors must be attached to the data."""
+        if not data.channels:
+            return cls.of_symbols(data.alphabet)
+        seen, plain = _seen(data), []
+        for column in data.alphabet.columns:
+            used = np.flatnonzero((seen > 0) & ~column.is_gap)
+            with in_channel(column.name):
+                plain.append(FAMILIES[column.kind].for_data(column.take(used), seen[used]))
+        normal = [each for each in plain if isinstance(each, Gaussian)]
+        if len(normal) > 1 or regressors.channels:
+            # A joint normal cuts every outcome, and the forms compare only if they cut alike.
+            fewer = affordable_pieces(len(seen))
+            normal = [replace(each, n_pieces=min(each.n_pieces, fewer)) for each in normal]
+            by_name = {each.name: each for each in normal}
+            plain = [by_name.get(each.name, each) for each in plain]
+        is_joint = covariance == FULL and len(normal) > 1
+        if not is_joint and not regressors.channels:
+            return cls(plain)
+        inputs = _on_scale(regressors, _inputs(regressors, data.alphabet.columns), seen)
+        families: list[Family] = []
+        for each in plain:
+            if not isinstance(each, Gaussian):
+                families.append(each)
+            elif not is_joint or each is normal[0]:
+                families.append(LinearGaussian.of(normal if is_joint else [each], inputs))
+        return cls(families, list(data.channels), regressors)
+
+    @classmethod
+    def from_description(cls, document: Mapping[str, Any]) -> Self:
+        if "channels" not in document:
+            return cls.of_symbols(document["alphabet"])
+        kinds = FAMILIES | {LinearGaussian.kind: LinearGaussian}
+        families = [kinds[own.pop("kind")](**own) for own in map(dict, document["channels"])]
+        if "regressors" not in document:
+            return cls(families)
+        regressors = Regressors.from_description(document["regressors"])
+        return cls(families, document["channel_order"], regressors)
+
+    def describe(self) -> dict[str, object]:
+        """The keys of a saved model that `from_description` needs."""
+        if not self.channels:
+            return {"alphabet": self.families[0].describe()["alphabet"]}
+        found: dict[str, object] = {
+            "channels": [{"kind": f.kind} | f.describe() for f in self.families]
+        }
+        if any(isinstance(each, LinearGaussian) for each in self.families):
+            found |= {"channel_order": [*self.channels], "regressors": self.regressors.describe()}
+        return found
+
+    def under(self, channel_priors: object) -> Self:
+        """With these priors, by the channel's name, in place of those that the data would set."""
+        if channel_priors is None:
+            return self
+        if not isinstance(channel_priors, Mapping):
+            raise InputError(f"channel_priors must be a dict by channel, not {channel_priors!r}")
+        families = list(self.families)
+        for name, given in channel_priors.items():
+            if name not in self.channels:
+                raise InputError(
+                    f"channel_priors names {name!r}, but the channels are {list(self.channels)}"
+                )
+            with in_channel(name):
+                if not isinstance(family := self.family_of(name), Gaussian | Poisson):
+                    raise InputError(
+                        "channel_priors is for Poisson channels, and for Gaussian ones with no "
+                        "lags, covariates or full covariance"
+                    )
+                families[families.index(family)] = replace(family, given=given or {})
+        return type(self)(families, list(self.channels), self.regressors)
+
+    @property
+    def given_priors(self) -> dict[str, dict[str, float]]:
+        own = (each for each in self.families if isinstance(each, Gaussian | Poisson))
+        return {each.name: each.given for each in own if each.given}
+
+    def family_of(self, channel: str) -> Family:
+        return self._by_channel[channel]
+
+    @property
+    def widths(self) -> list[int]:
+        """For each channel. A family's statistics count for the first of its own."""
+        by_first = {each.marginals[0].name: each.width for each in self.families}
+        return [by_first.get(each.name, 0) for each in self.marginals]
+
+    def gathered(self, channels: Sequence[Column]) -> list[Column]:
+        """A column for each family, from one for each channel."""
+        by_name, inputs = {each.name: each for each in channels}, _inputs(self.regressors, channels)
+        return [f.gathered([by_name[m.name] for m in f.marginals], inputs) for f in self.families]
+
+    def columns(self, data: Sequences) -> list[Column]:
+        """For each family, with a value for each outcome of these coded data and for the blank."""
+        return self.gathered(columns_of(data))
+
+    def explained(self, data: Sequences) -> Sequences:
+        """With gaps for the values whose lags are not known, and which the model takes as given."""
+        if not self.regressors.lags:
+            return data
+        columns, inputs = data.alphabet.columns, _inputs(self.regressors, data.alphabet.columns)
+        assert inputs is not None
+        factor = np.where(np.isnan(inputs).any(axis=1), np.nan, 1.0)
+        regressed = self.regressors.channels
+        own = [c._replace(values=c.values * factor) if c.name in regressed else c for c in columns]
+        return data.recoded(data.codes, Outcomes(own))
+
+    def natural_of_numbers(self, statistics: Floats) -> Floats:
+        """⟨η⟩ under the usual priors, with zero for symbols."""
+        parts = (
+            0 * own if family.symbols else family.expected_natural(own, family.usual_prior)[0]
+            for family, own in self.each(statistics)
+        )
+        return np.concatenate(list(parts), axis=-1)
+
+    def each(self, statistics: Floats) -> Iterator[tuple[Family, Floats]]:
+        return zip(self.families, (statistics[..., own] for own in self.places), strict=True)
+
+    def prior(self, concentration: Floats) -> Floats:
+        """(K, W), from the user's `emission_prior` in that shape. It concerns only symbols."""
+        return np.where(self.is_symbol, concentration, self._usual_prior)
+
+    def allowed(self, prior: Floats) -> Flags:
+        """Which statistics can be other than zero. For the rest, η is −inf."""
+        return (prior > 0) | ~self.is_symbol
+
+    def tuned(
+        self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
+    ) -> tuple[Floats, Floats]:
+        chosen, total = np.empty(statistics.shape), np.zeros(statistics.shape[:-2])
+        for family, own in zip(self.families, self.places, strict=True):
+            if (SYMBOLS if family.symbols else SCALES) in choices.parts and is_free[:, own].any():
+                chosen[..., own], price = family.tuned(
+                    statistics[..., own], prior[:, own], is_free[:, own], choices
+                )
+                total += price
+            else:
+                chosen[..., own] = prior[:, own]
+        return chosen, total
+
+    def conjugate(self, prior: Floats) -> Conjugate:
+        """Over the allowed statistics, state after state."""
+        allowed = self.allowed(prior)
+        entry = (allowed.cumsum() - 1).reshape(prior.shape)
+        return Independent.of(
+            (family.conjugate(prior[:, own]), entry[:, own][allowed[:, own]])
+            for family, own in zip(self.families, self.places, strict=True)
+        )
+
+    def n_observed(self, statistics: Floats) -> Floats:
+        return np.max([family.n_observed(own) for family, own in self.each(statistics)], axis=0)
+
+    def best_log_likelihood(self, statistics: Floats) -> Floats:
+        return np.sum([f.best_log_likelihood(own) for f, own in self.each(statistics)], axis=0)
+
+    def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
+        return np.hstack([f.split(own, contrast, rng) for f, own in self.each(statistics)])
+
+    def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
+        return np.hstack([f.random_states(own, n_states, rng) for f, own in self.each(statistics)])
+
+
+def regressors_for(data: Sequences, lags: int) -> Regressors:
+    """As a lag, one far value would outweigh all others, and hold its coefficient at zero."""
+    regressors = Regressors.for_data(data, lags)
+    if not lags:
+        return regressors
+    seen, codes = _seen(data), []
+    for column in (each for each in data.alphabet.columns if each.name in regressors.channels):
+        is_used = (seen > 0) & ~column.is_gap
+        with in_channel(column.name):
+            codes += [(column.name, x) for x in codes_among(column.values[is_used], seen[is_used])]
+    return regressors._replace(codes=tuple(codes))
+
+
+def _seen(data: Sequences) -> Floats:
+    """Return how often each outcome occurs."""
+    weights, size = np.repeat(data.counts, data.lengths), len(data.alphabet)
+    return np.bincount(data.codes, weights, size + 1)[:size].astype(float)
+
+
+def _inputs(regressors: Regressors, channels: Sequence[Column]) -> Floats | None:
+    return next((c.covariates for c in channels if (c.name,) == regressors.channels[:1]), None)
+
+
+def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[Any]:
+    """Each input's label, centre and scale."""
+    if inputs is None:
+        return []
+    if not (is_used := (seen > 0) & ~np.isnan(inputs).any(axis=1)).any():
+        raise InputError(
+            f"no step follows {regressors.lags} without a gap in a Gaussian channel; use fewer lags"
+        )
+    inputs, seen, found = inputs[is_used], seen[is_used], []
+    for label, values in zip(regressors.labels, inputs.T, strict=True):
+        median, scale, _ = standard_units(values, seen)
+        # Not the median itself, which leaves the mark of a label off centre.
+        tamed = values.clip(median - _WILD * scale, median + _WILD * scale)
+        found.append((label, float(np.average(tamed, weights=seen)), scale))
+    return found

@@ -1,0 +1,315 @@
+"""The one interface for emissions. CONTRIBUTING.md builds a family on it, step by step.
+
+A family describes one channel, or a few together. In a state with parameters θ,
+
+    log p(x) = η(θ) · T(x) + log h(x),
+
+where T and h may also depend on the column's covariates. A state's *statistics* are the sum of
+T(x) over its expected visits, and its posterior is the prior times
+exp(η(θ) · statistics). So adding statistics merges two states, and scaling them scales the data.
+
+In the shapes below, K counts states, U values, W statistics and P parameters.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+from scipy.special import expit
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import TINY, Flags, Floats, Ints, normalise
+from vbhmm.common.errors import InputError
+from vbhmm.data.outcomes import KINDS, Column, Support
+from vbhmm.emissions.hidden import Hidden
+from vbhmm.emissions.per_state import PerState
+from vbhmm.priors.conjugate import Conjugate
+from vbhmm.priors.hyperpriors import HeavyTail
+
+# What can be tuned: the concentration of symbols, and the scales of counts and measurements.
+SYMBOLS, SCALES = "emission", "scales"
+LEAST_SEEN = 0.5  # expected values; an estimate from fewer is only the prior's
+_SIMULATED = 20, 10  # the length and the number of the sequences from which a split is made
+_OVERWHELMING = 1e9  # observations, beside which no prior shows
+_NUDGE = 1e-5  # of the root of a statistic, for a finite difference
+
+
+class Choices(NamedTuple):
+    """What is tuned, and among which values."""
+
+    parts: tuple[str, ...] = ()  # of "start", "transition", `SYMBOLS` and `SCALES`
+    floor: float = 0.0  # of every Dirichlet parameter that is chosen
+    tails: tuple[tuple[str, HeavyTail], ...] = ()  # by the channel's name
+    paid: float = 0.0  # the price of what was chosen outside the search
+
+
+@dataclass
+class Family(ABC):
+    """A subclass is a dataclass, whose fields a saved model keeps. It needs only the abstract
+    methods; the others have defaults that a closed form can make faster or more precise."""
+
+    name: str  # of the channel; plain symbols have none
+
+    kind: ClassVar[str]
+    support: ClassVar[Support]
+    parameter_names: ClassVar[tuple[str, ...]]
+    signed: ClassVar[tuple[int, ...]] = ()  # the statistics that can be negative
+    is_coarse = False  # whether its values were rounded so much that `rounding.py` has to cut them
+
+    @classmethod
+    @abstractmethod
+    def for_data(cls, column: Column, weights: Floats) -> Self:
+        """On the scale of these values, each seen so often. None is a gap."""
+
+    @property
+    @abstractmethod
+    def usual_prior(self) -> Floats:
+        """(W,): the numbers that describe a state's prior."""
+
+    @abstractmethod
+    def statistics(self, column: Column) -> tuple[Floats, Floats]:
+        """T(x) as (U, W), whose first entry is 1; and log h(x). Those of gaps are ignored."""
+
+    @abstractmethod
+    def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
+        """(..., W) → the posterior mean of η, (..., W); and KL(posterior ‖ prior), (...)."""
+
+    @abstractmethod
+    def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
+        """(K, W) → (K, P): of each parameter's posterior."""
+
+    @abstractmethod
+    def log_density(self, parameters: Floats, column: Column) -> Floats:
+        """Each parameter, (..., P), broadcasts against the values. That of a gap is ignored."""
+
+    @abstractmethod
+    def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> np.ndarray:
+        """New values for this column, from one state with these (P,) parameters."""
+
+    @abstractmethod
+    def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """(K, P) → the mean and the variance of each state's values."""
+
+    # What follows from those.
+
+    @property
+    def width(self) -> int:
+        return len(self.usual_prior)
+
+    @property
+    def symbols(self) -> tuple[object, ...]:
+        """Only a categorical channel has any."""
+        return ()
+
+    @property
+    def parameters(self) -> tuple[object, ...]:
+        """The labels of a state's parameters."""
+        return self.symbols or self.parameter_names
+
+    def column(self, values: np.ndarray) -> Column:
+        return Column(self.name, self.kind, self.symbols, values)
+
+    def hidden(self, column: Column) -> Hidden | None:
+        """Only if these values leave a part of T unobserved. `statistics` are then a guess."""
+        return None
+
+    def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
+        """Return the family that should go on to learn these values, and its (K, W) statistics."""
+        return self, statistics
+
+    def describe(self) -> dict[str, object]:
+        """The arguments of the constructor, with JSON values."""
+        return asdict(self)
+
+    def observed_statistics(self, column: Column) -> tuple[Floats, Floats]:
+        """As `statistics`, with zeros for gaps."""
+        (statistics, log_base), is_gap = self.statistics(column), column.is_gap
+        return np.where(is_gap[:, None], 0.0, statistics), np.where(is_gap, 0.0, log_base)
+
+    def log_likelihoods(self, parameters: Floats, column: Column) -> Floats:
+        """(K, P) → (K, U), with zero for a gap."""
+        return np.where(column.is_gap, 0.0, self.log_density(parameters[:, None], column))
+
+    def for_scoring(self, parameters: Floats) -> Floats:
+        """So wide that a density gives no rounded value more than all the probability."""
+        return parameters
+
+    def log_evidence(self, statistics: Floats, prior: Floats) -> Floats:
+        """(..., W) → (...): of one state's values, without their log h(x)."""
+        natural, kl = self.expected_natural(statistics, prior)
+        return np.vecdot(statistics, natural) - kl
+
+    def emit(self, parameters: Floats, states: Ints, rng: np.random.Generator) -> Column:
+        """For states (length, sequences), the values sequence by sequence."""
+        drawn = np.zeros(states.shape, np.intp if self.symbols else float)
+        for state, own in enumerate(parameters):
+            here = states == state
+            drawn[here] = self.sample(own, self.column(drawn[here]), rng)
+        return self.column(drawn.T.ravel())
+
+    def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
+        """What to expect if the states have these probabilities, (..., K)."""
+        means, variances = self.moments(parameters)
+        mean = states @ means
+        squares = np.where(states > 0, variances + (means - mean[..., None]) ** 2, 0.0)
+        variance = (states * squares).sum(axis=-1)
+        return {"mean": mean, "sd": np.sqrt(variance)}
+
+    def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
+        """P(X < x) and P(X > x), in the shape of `log_density`. Each is precise where small."""
+        raise InputError(f"the kind {self.kind!r} has no residuals")
+
+    def has_mass(self, column: Column) -> Flags | bool:
+        """Whether each value has a probability, and not a density."""
+        return self.support.is_whole
+
+    # For a family of several channels.
+
+    @property
+    def marginals(self) -> Sequence["Family"]:
+        """One for each channel on its own."""
+        return [self]
+
+    def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
+        """The column that its methods take, from those of its channels and the `Regressors`."""
+        return columns[0]
+
+    @property
+    def owners(self) -> list[str]:
+        """The channel under which each parameter is listed."""
+        return [self.name] * len(self.parameters)
+
+    def places_of(self, channel: str) -> slice:
+        """Those of the parameters that concern this channel alone."""
+        return slice(None)
+
+    def levels(self, statistics: Floats, parameters: Floats) -> Floats:
+        """(K, channels, 2): the mean and the sd of each state's numbers."""
+        means, variances = self.moments(parameters)
+        return np.column_stack([means, np.sqrt(variances)])[:, None]
+
+    # Estimates.
+
+    @property
+    def lowest(self) -> Floats:
+        """(P,): the bound of each parameter, with −inf for a location."""
+        return np.zeros(len(self.parameters))
+
+    @property
+    def highest(self) -> Floats:
+        """(P,): their upper bounds."""
+        return np.full(len(self.parameters), np.inf)
+
+    def estimate(self, statistics: Floats, prior: Floats) -> Floats:
+        """(K, W) → (K, P): the parameters with which a fitted model predicts."""
+        return self.quantile(statistics, prior, 0.5)
+
+    def is_informed(self, statistics: Floats, prior: Floats) -> Flags:
+        """(K, W) → (K, P): whether any data bear on each estimate."""
+        is_seen = self.n_observed(statistics) >= LEAST_SEEN
+        return np.repeat(is_seen[:, None], len(self.parameters), axis=1)
+
+    def widened(self, estimate: Floats, bounds: Floats, factor: Floats) -> Floats:
+        """An interval's bounds: a location's by differences, and any other's by factors."""
+        with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
+            scaled = estimate * (bounds / estimate) ** factor
+        scaled = np.minimum(scaled, np.maximum(self.highest, bounds))
+        return np.where(np.isinf(self.lowest), estimate + (bounds - estimate) * factor, scaled)
+
+    def maximum_likelihood(self, statistics: Floats) -> Floats:
+        """(K, W) → (K, P)."""
+        scaled = statistics / (statistics[:, :1] + TINY) * _OVERWHELMING
+        return self.estimate(scaled, self.usual_prior)
+
+    def natural(self, parameters: Floats) -> Floats:
+        """(K, P) → η as (K, W), for fixed parameters and for what is `hidden`."""
+        raise InputError(f"the parameters of the kind {self.kind!r} cannot be fixed")
+
+    # Priors.
+
+    @property
+    def candidate_priors(self) -> Floats:
+        """(·, W): a short list that spans the scales that states may have."""
+        return self.usual_prior[None]
+
+    def tuned(
+        self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
+    ) -> tuple[Floats, Floats | float]:
+        """(..., K, W) → the best prior, for all these states or for each; and its price."""
+        if len(candidates := self.candidate_priors) == 1:
+            return candidates, 0.0
+        evidence = self.log_evidence(statistics[..., None, :], candidates).sum(axis=-2)
+        return candidates[evidence.argmax(axis=-1)][..., None, :], float(np.log(len(candidates)))
+
+    def conjugate(self, prior: Floats) -> Conjugate:
+        """The posteriors of all states, as the optimiser sees them."""
+        return PerState(self, prior)
+
+    # Proposals of the search. They need only be plausible, as a descent follows.
+
+    def n_observed(self, statistics: Floats) -> Floats:
+        return statistics[..., 0]
+
+    def best_log_likelihood(self, statistics: Floats) -> Floats:
+        """(..., W) → (...): roughly, and up to terms that are linear in the statistics."""
+        return self.log_evidence(statistics, self.usual_prior)
+
+    def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
+        """(W,) → (2, W): two halves of a state, which differ by about `contrast`."""
+        parameters = self.estimate(statistics[None], self.usual_prior)
+        drawn = self.statistics(self.emit(parameters, np.zeros(_SIMULATED, int), rng))[0]
+        standard = (drawn - drawn.mean(axis=0)) / (drawn.std(axis=0) + TINY)
+        side = expit(contrast * standard @ rng.normal(size=self.width))
+        return statistics[0] / 2 * normalise(np.array([side, 1 - side]) + TINY) @ drawn
+
+    def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
+        """(W,) → (K, W): states near these statistics, with one observation each."""
+        halves = np.array([self.split(statistics, 3.0, rng)[0] for _ in range(n_states)])
+        return halves / (halves[:, :1] + TINY)
+
+    # Derivatives, for Newton's method and for corrected intervals.
+
+    def fisher_root(self, statistics: Floats, prior: Floats) -> Floats:
+        """(..., W) → L as (..., W, W), with L Lᵀ = ∂⟨η⟩/∂statistics."""
+        fisher = _jacobian(lambda each: self.expected_natural(each, prior)[0], statistics)
+        values, vectors = np.linalg.eigh((fisher + fisher.mT) / 2)
+        return vectors * np.sqrt(np.maximum(values, 0.0))[..., None, :]
+
+    def tilts(self, statistics: Floats, prior: Floats) -> Floats:
+        """(K, P, W): for each parameter, weights δ such that δ · η rises and falls with it.
+
+        They apply to statistics in `own_units`.
+        """
+        root = self.fisher_root(statistics, prior)
+        gradient = _jacobian(lambda each: self.estimate(each, prior), statistics)
+        return gradient @ np.linalg.pinv(root @ root.mT, hermitian=True)
+
+    def own_units(self, statistics: Floats, prior: Floats) -> Floats:
+        """(K, W, W), lower triangular: from statistics in each state's own units to the usual."""
+        return np.tile(np.eye(self.width), (len(statistics), 1, 1))
+
+
+def checked_prior(given: object, ranges: Mapping[str, tuple[float, float]]) -> dict[str, float]:
+    """The numbers of a prior that the user gives, in the channel's own units."""
+    if not isinstance(given, Mapping) or set(given) != set(ranges):
+        raise InputError(f"its prior must be a dict with the keys {list(ranges)}, not {given!r}")
+    return {key: checks.number(f"the prior's {key}", given[key], *ranges[key]) for key in ranges}
+
+
+def _jacobian(function: Callable[[Floats], Floats], statistics: Floats) -> Floats:
+    """(..., outputs, W). A step goes up only, so that no count turns negative."""
+    steps, here = _NUDGE * np.sqrt(1 + np.abs(statistics)), function(statistics)
+    moved = [function(statistics + steps * axis) - here for axis in np.eye(statistics.shape[-1])]
+    return np.stack(moved, axis=-1) / steps[..., None, :]
+
+
+FAMILIES: dict[str, type[Family]] = {}
+_Registered = TypeVar("_Registered", bound=type[Family])
+
+
+def register(family: _Registered) -> _Registered:
+    """Make its `kind` known to `Sequences`, the readers, the command line and saved models."""
+    FAMILIES[family.kind], KINDS[family.kind] = family, family.support
+    return family

@@ -1,0 +1,133 @@
+"""Parameters that a user holds fixed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats, log
+from vbhmm.common.errors import InputError
+from vbhmm.common.labels import by_label, listed
+from vbhmm.data.building import in_channel
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.inference.layout import Counts
+
+_ROW_SUM_TOLERANCE = 1e-6  # as for an `HMM`
+
+
+class Fixed(NamedTuple):
+    """Values as in a fitted model's tables, with NaN where they are learned."""
+
+    start: Floats
+    transition: Floats
+    emission: list[Floats]  # for each channel, or for the one kind of symbol
+
+    @classmethod
+    def nothing(cls, emissions: Emissions, n_states: int) -> "Fixed":
+        shapes = [(n_states, len(each.parameters)) for each in emissions.families]
+        start, transition, *emission = (
+            np.full(shape, np.nan) for shape in (n_states, (n_states, n_states), *shapes)
+        )
+        return cls(start, transition, emission)
+
+    def as_argument(self, emissions: Emissions) -> dict[str, Any]:
+        """With JSON values, and in the order of the model's symbols."""
+
+        def plain(values: Floats) -> Any:
+            return np.where(np.isnan(values), np.array(None), values).tolist()
+
+        emission: Any = list(map(plain, self.emission))
+        if emissions.channels:
+            emission = [{f.name: own for f, own in zip(emissions.families, emission, strict=True)}]
+        parts = plain(self.start), plain(self.transition), emission[0]
+        return dict(zip(Counts._fields, parts, strict=True))
+
+    def held(self, emissions: Emissions) -> tuple[Counts, Counts]:
+        """Which statistics learn nothing, and the `known` of `conjugate.Held`."""
+        start, transition = _held_rows(self.start), _held_rows(self.transition)
+        of_channels = []
+        for channel, values in zip(emissions.families, self.emission, strict=True):
+            if channel.symbols:
+                of_channels.append(_held_rows(values))
+                continue
+            is_held, known = ~np.isnan(values[:, 0]), np.zeros((len(values), channel.width))
+            if is_held.any():
+                with in_channel(channel.name):
+                    known[is_held] = channel.natural(values[is_held])
+            of_channels.append((np.repeat(is_held[:, None], channel.width, axis=1), known))
+        emission = [np.hstack(each) for each in zip(*of_channels, strict=True)]
+        return Counts(start[0], transition[0], emission[0]), Counts(
+            start[1], transition[1], emission[1]
+        )
+
+
+def left_over(probabilities: Floats) -> Floats:
+    """What the fixed entries of each row leave to the others."""
+    return np.maximum(1 - np.nansum(probabilities, axis=-1, keepdims=True), 0.0)
+
+
+def _held_rows(probabilities: Floats) -> tuple[np.ndarray, Floats]:
+    is_held = ~np.isnan(probabilities)
+    return is_held, log(np.where(is_held, probabilities, left_over(probabilities)))
+
+
+def parse_fixed(fixed: Any, emissions: Emissions, n_states: int | None) -> Fixed | None:
+    if fixed is None:
+        return None
+    if not isinstance(fixed, Mapping) or not set(fixed) <= set(Counts._fields):
+        raise InputError(f"fixed must be a dict with some of the keys {listed(Counts._fields)}")
+    if n_states is None:
+        raise InputError("fixed parameters need n_states")
+    given = fixed.get("emission")
+    start = _probabilities("start", fixed.get("start"), (n_states,), None)
+    transition = _probabilities("transition", fixed.get("transition"), (n_states,) * 2, None, None)
+    names = [each.name for each in emissions.families if each.name]
+    if not names:
+        given = {"": given}
+    elif not isinstance(given := {} if given is None else given, Mapping) or set(given) - {*names}:
+        raise InputError(f"fixed emission must be a dict with some of the keys {listed(names)}")
+    emission = []
+    for channel in emissions.families:
+        name = f"emission of {channel.name!r}" if names else "emission"
+        read, labels = _probabilities if channel.symbols else _whole_rows, channel.parameters
+        emission.append(read(name, given.get(channel.name), (n_states, len(labels)), None, labels))
+    return Fixed(start, transition, emission)
+
+
+def _array(name: str, value: Any, shape: tuple[int, ...], *axes: Sequence[Any] | None) -> Floats:
+    if value is None:
+        return np.full(shape, np.nan)
+    value = by_label(f"fixed {name}", value, *axes)
+    try:
+        if isinstance(value, list | tuple) and len(shape) == 2:  # None may stand for a whole row
+            value = [np.full(shape[1], np.nan) if row is None else np.ravel(row) for row in value]
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"fixed {name} must be numbers or None, in rows of equal length") from None
+    if array.shape != shape and (*array.shape, 1) != shape:
+        raise InputError(f"fixed {name} must have shape {shape}, not {array.shape}")
+    if np.isinf(array).any():
+        raise InputError(f"fixed {name} must be finite")
+    return array.reshape(shape)
+
+
+def _whole_rows(name: str, value: Any, shape: tuple[int, ...], *axes: Any) -> Floats:
+    array = _array(name, value, shape, *axes)
+    if (np.isnan(array) != np.isnan(array[:, :1])).any():
+        raise InputError(
+            f"fixed {name}: a state's {' and '.join(axes[-1])} can only be fixed together"
+        )
+    return array
+
+
+def _probabilities(name: str, value: Any, shape: tuple[int, ...], *axes: Any) -> Floats:
+    rows = np.atleast_2d(_array(name, value, shape, *axes))
+    if (rows < 0).any():
+        raise InputError(f"fixed {name} must not be negative")
+    totals = np.nansum(rows, axis=1)
+    is_full = np.abs(totals - 1) <= _ROW_SUM_TOLERANCE
+    if (is_wrong := ~is_full & ((totals > 1) | ~np.isnan(rows).any(axis=1))).any():
+        row = f"row {is_wrong.argmax()} of " * (len(shape) - 1)
+        raise InputError(f"{row}fixed {name} sums to {totals[is_wrong][0]:.8g}, not 1")
+    rows[is_full] = np.nan_to_num(rows[is_full]) / totals[is_full, None]
+    return rows.reshape(shape)

@@ -1,0 +1,371 @@
+"""Gaussian channels that are correlated, or that depend on earlier values and on covariates.
+
+In a state, the channels y are normal around Bx, where the inputs x begin with a 1. All are taken in
+standard units, and the channels with the blur of `measured.py`. T is the products of w = (x, y),
+and the prior in `normal_wishart.py` is conjugate.
+
+Its column has values (U, D), and the other inputs as its covariates. A state's parameters are the
+coefficients and the sd of each channel in turn, and then the correlation of each pair.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import gammaincinv, ndtri, stdtrit
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import TINY, Flags, Floats, diagonal, lower_root
+from vbhmm.common.errors import InputError
+from vbhmm.data.outcomes import MEASUREMENTS, Column
+from vbhmm.emissions import normal_wishart, products
+from vbhmm.emissions.family import Choices, Family
+from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT
+from vbhmm.emissions.partly_seen import PartlySeen, patterns
+from vbhmm.emissions.products import as_matrix, as_statistics
+from vbhmm.emissions.rounding import log_mean_normal, middles
+from vbhmm.emissions.units import FINEST
+from vbhmm.priors.hyperpriors import Grid
+
+_MOST_DEBLURRED = 0.999  # of the scatter in its narrowest direction
+
+
+@dataclass
+class LinearGaussian(Family):
+    """Its name is those of its channels, joined."""
+
+    channels: Sequence[Sequence[Any]]  # the name, centre, scale, resolution and pieces of each
+    inputs: Sequence[Sequence[Any]]  # the label, centre and scale of each but the first
+
+    kind, support = "linear-gaussian", MEASUREMENTS
+
+    def __post_init__(self) -> None:
+        self._own = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
+        self._n_channels, self._n_inputs = len(self._own), 1 + len(self.inputs)
+        self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._own]).T
+        # From the inputs in their own units to standard ones.
+        self._standardising = np.eye(self._n_inputs)
+        for place, (_, centre, scale) in enumerate(self.inputs, 1):
+            centre = checks.number("centre", centre, -np.inf)
+            scale = checks.number("scale", scale, TINY)
+            self._standardising[place, [0, place]] = -centre / scale, 1 / scale
+        self._pairs = np.triu_indices(self._n_channels, 1)
+        values = max((each.variances.values for each in self._own), key=len)
+        prices = np.full((self._n_channels, len(values)), np.inf)
+        for row, each in zip(prices, self._own, strict=True):
+            row[-len(each.variances.prices) :] = each.variances.prices
+        self._variances = Grid(values, prices)
+
+    @classmethod
+    def of(cls, channels: Sequence[Gaussian], inputs: Sequence[Sequence[Any]]) -> Self:
+        described = [(g.name, g.centre, g.scale, g.resolution, g.n_pieces) for g in channels]
+        return cls(", ".join(each.name for each in channels), described, inputs)
+
+    @classmethod
+    def for_data(cls, column: Column, weights: Floats) -> Self:
+        """Of one channel with no inputs; `of` makes the others."""
+        return cls.of([Gaussian.for_data(column, weights)], ())
+
+    @property
+    def marginals(self) -> Sequence[Gaussian]:
+        return self._own
+
+    def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
+        values = np.column_stack([each.values for each in columns])
+        inputs = np.empty((len(values), 0)) if inputs is None else inputs
+        values[np.isnan(inputs).any(axis=1)] = np.nan
+        return columns[0]._replace(name=self.name, values=values, covariates=np.nan_to_num(inputs))
+
+    # Parameters.
+
+    @property
+    def parameters(self) -> tuple[object, ...]:
+        own = ("intercept", *(each[0] for each in self.inputs)) if self.inputs else ("mean",)
+        pairs = (f"correlation with {self._own[other].name}" for other in self._pairs[1])
+        return *(*own, "sd") * self._n_channels, *pairs
+
+    @property
+    def owners(self) -> list[str]:
+        places = *np.repeat(np.arange(self._n_channels), self._n_inputs + 1), *self._pairs[0]
+        return [self._own[place].name for place in places]
+
+    def places_of(self, channel: str) -> slice:
+        first = self.owners.index(channel)
+        return slice(first, first + self._n_inputs + 1)
+
+    def _joined(self, coefficients: Any, deviations: Any, correlations: Any) -> Floats:
+        """From (K, D, inputs), (K, D) and (K, pairs); or from numbers, for one state."""
+        shape = (*np.shape(coefficients)[:-2], self._n_channels, self._n_inputs + 1)
+        own, pairs = np.empty(shape), np.empty((*shape[:-2], len(self._pairs[0])))
+        own[..., :-1], own[..., -1], pairs[:] = coefficients, deviations, correlations
+        return np.concatenate([own.reshape(*shape[:-2], -1), pairs], axis=-1)
+
+    def regression(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """(K, P) → the coefficients (K, D, inputs) and the covariances, in the data's units."""
+        size, first = self._n_channels, self._n_channels * (self._n_inputs + 1)
+        own = parameters[:, :first].reshape(len(parameters), size, -1)
+        correlations, (one, other) = np.tile(np.eye(size), (len(own), 1, 1)), self._pairs
+        correlations[:, one, other] = correlations[:, other, one] = parameters[:, first:]
+        root = own[..., -1:] * lower_root(correlations)
+        return own[..., :-1], root @ root.mT
+
+    def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.Posterior:
+        """With the blur taken out of the scatter."""
+        found = normal_wishart.Posterior.of(statistics, prior, self._n_channels)
+        squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
+        blur = statistics[:, :1] * [each.fitted_blur for each in self._own] + FINEST**2 * squares
+        blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
+        whitening = np.linalg.inv(lower_root(found.scatter))
+        largest = np.linalg.eigvalsh(whitening @ blur @ whitening.mT)[:, -1:, None]
+        share = _MOST_DEBLURRED / np.maximum(largest, _MOST_DEBLURRED)
+        scatter, coefficients = found.scatter - share * blur, found.coefficients
+        for place, own in enumerate(() if self.inputs else self._own):
+            variance = scatter[:, place, place] / found.freedom[:, 0]
+            coefficients[:, place, 0], factor = own.on_one_value(
+                statistics[:, 0], coefficients[:, place, 0], variance
+            )
+            scatter[:, place] *= np.sqrt(factor)[:, None]
+            scatter[:, :, place] *= np.sqrt(factor)[:, None]
+        return found._replace(scatter=scatter, coefficients=coefficients)
+
+    def _in_units(self, coefficients: Floats) -> Floats:
+        found = self._scales[:, None] * coefficients @ self._standardising
+        found[..., 0] += self._centres
+        return found
+
+    def _correlations(self, scatter: Floats) -> Floats:
+        deviations, (one, other) = np.sqrt(diagonal(scatter)), self._pairs
+        return scatter[:, one, other] / deviations[:, one] / deviations[:, other]
+
+    def estimate(self, statistics: Floats, prior: Floats) -> Floats:
+        coefficients, _, scatter, freedom = self._posterior(statistics, prior)
+        deviations = self._scales * np.sqrt(diagonal(scatter) / freedom)
+        return self._joined(self._in_units(coefficients), deviations, self._correlations(scatter))
+
+    def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
+        """That of a correlation takes Fisher's z to be normal."""
+        coefficients, input_root, scatter, freedom = self._posterior(statistics, prior)
+        squares = self._scales**2 * diagonal(scatter)
+        leverage = (np.linalg.solve(input_root, self._standardising[None]) ** 2).sum(axis=1)
+        errors = np.sqrt((squares / freedom)[..., None] * leverage[:, None])
+        correlations = self._correlations(scatter)
+        middle = _fisher_z(correlations) + correlations / 2 / (freedom + 1)
+        return self._joined(
+            self._in_units(coefficients) + stdtrit(freedom, probability)[..., None] * errors,
+            np.sqrt(squares / 2 / gammaincinv(freedom / 2, 1 - probability)),
+            np.tanh(middle + ndtri(probability) / np.sqrt(np.maximum(freedom - 1, 0.25))),
+        )
+
+    def widened(self, estimate: Floats, bounds: Floats, factor: Floats) -> Floats:
+        middle = _fisher_z(estimate)
+        correlations = np.tanh(middle + (_fisher_z(bounds) - middle) * factor)
+        return np.where(self.highest == 1, correlations, super().widened(estimate, bounds, factor))
+
+    @property
+    def lowest(self) -> Floats:
+        return self._joined(-np.inf, [each.least_sd for each in self._own], -np.inf)
+
+    @property
+    def highest(self) -> Floats:
+        return self._joined(np.inf, np.inf, 1.0)
+
+    def levels(self, statistics: Floats, parameters: Floats) -> Floats:
+        """With inputs, those of the values that the state has seen."""
+        if not self.inputs:
+            return parameters[:, : 2 * self._n_channels].reshape(len(parameters), -1, 2)
+        mean = as_matrix(statistics / (statistics[:, :1] + TINY))
+        first, second = mean[:, 0, self._n_inputs :], diagonal(mean)[:, self._n_inputs :]
+        deviations = self._scales * np.sqrt(np.maximum(second - first**2, 0.0))
+        return np.stack([self._centres + self._scales * first, deviations], axis=-1)
+
+    def natural(self, parameters: Floats) -> Floats:
+        is_sd = np.isfinite(self.lowest)
+        if (parameters[:, is_sd] <= 0).any() or (np.abs(parameters) > self.highest).any():
+            raise InputError("an sd must be above 0, and a correlation between −1 and 1")
+        coefficients, covariance = self.regression(np.maximum(parameters, self.lowest))
+        minus = -coefficients @ np.linalg.inv(self._standardising)
+        minus[..., 0] += self._centres
+        own = np.broadcast_to(np.diag(self._scales), covariance.shape)
+        root = lower_root(covariance)
+        rows = np.linalg.solve(root, np.concatenate([minus, own], axis=-1))
+        natural = products.as_natural(rows.mT @ rows)
+        natural[:, 0] -= np.log(diagonal(root) / self._scales).sum(axis=-1)
+        return natural
+
+    # Priors and statistics.
+
+    def _prior(self, weight: Any, variances: Any) -> Floats:
+        own = np.empty((*np.shape(weight)[:-1], self._n_inputs + self._n_channels))
+        own[..., : self._n_inputs], own[..., self._n_inputs :] = weight, variances
+        return as_statistics(own[..., None] * np.eye(own.shape[-1]))
+
+    @property
+    def usual_prior(self) -> Floats:
+        return self._prior(USUAL_WEIGHT, USUAL_VARIANCE)
+
+    @property
+    def candidate_priors(self) -> Floats:
+        scales = max((each.candidate_scales for each in self._own), key=len)
+        return self._prior(scales[:, :1], scales[:, 2:])
+
+    def tuned(
+        self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
+    ) -> tuple[Floats, Floats | float]:
+        *chosen, price = normal_wishart.tuned(statistics, self._variances, self._n_channels)
+        return self._prior(*chosen), price
+
+    def conjugate(self, prior: Floats) -> products.Products:
+        return products.Products(self, prior)
+
+    def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
+        return normal_wishart.expected_natural(statistics, prior, self._n_channels)
+
+    def _with_one(self, column: Column) -> Floats:
+        assert column.covariates is not None
+        return np.column_stack([np.ones(len(column.values)), column.covariates])
+
+    def _products(
+        self, column: Column, channels: Sequence[Gaussian], missing_square: float
+    ) -> tuple[Floats, Floats]:
+        pairs = [own.with_square(x) for own, x in zip(channels, column.values.T, strict=True)]
+        x = self._with_one(column) @ self._standardising.T
+        w = np.column_stack([x, *(np.nan_to_num(z) for z, _ in pairs)])
+        rows, columns = products.triangle(w.shape[1])
+        found = w[:, rows]
+        found *= w[:, columns]
+        squares = np.flatnonzero(rows == columns)[self._n_inputs :]
+        found[:, squares] = np.nan_to_num(np.transpose([s for _, s in pairs]), nan=missing_square)
+        return found, ~np.isnan(column.values) @ np.array([each.log_base for each in self._own])
+
+    def statistics(self, column: Column) -> tuple[Floats, Floats]:
+        """A missing value is guessed to be like any other."""
+        return self._products(column, self._own, 1.0)
+
+    def hidden(self, column: Column) -> PartlySeen | None:
+        is_missing = np.isnan(column.values)
+        shifts = {
+            place: middles(own.n_pieces) * own.resolution / own.scale
+            for place, own in enumerate(self._own)
+            if own.is_coarse
+        }
+        if not shifts and not is_missing[~column.is_gap].any():
+            return None
+        products = self._products(column, [own.of_pieces for own in self._own], 0.0)
+        return PartlySeen(is_missing, *products, shifts)
+
+    def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
+        finer = [g.finer_for(x, weights) for g, x in zip(self._own, column.values.T, strict=True)]
+        if finer == self._own:
+            return self, statistics
+        less = [old.fitted_blur - g.fitted_blur for old, g in zip(self._own, finer, strict=True)]
+        blur = as_statistics(np.diag([0.0] * self._n_inputs + less))
+        return self.of(finer, self.inputs), statistics - statistics[:, :1] * blur
+
+    # Values.
+
+    def for_scoring(self, parameters: Floats) -> Floats:
+        least = [each.sd_of_one_value for each in self._own]
+        return np.maximum(parameters, self._joined(-np.inf, least, -np.inf))
+
+    def log_density(self, parameters: Floats, column: Column) -> Floats:
+        """The parameters are (K, 1, P).
+
+        Each channel is taken given those before it, whose rounding counts as noise. A coarse one
+        then gets the probability of its interval.
+        """
+        widths = np.array([2 * each.half_width for each in self._own])
+        own = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
+        (coefficients, covariance), x = self.regression(own), self._with_one(column)
+        covariance, result = covariance + np.diag(widths**2 / 12), np.zeros((len(own), len(x)))
+        for is_missing, steps in patterns(np.isnan(column.values)):
+            seen = np.flatnonzero(~is_missing)
+            roots = lower_root(covariance[:, seen[:, None], seen])
+            values, width = column.values[steps][:, seen], widths[seen]
+            for state, inverse in enumerate(np.linalg.inv(roots)):
+                z = (values - x[steps] @ coefficients[state, seen].T) @ inverse.T
+                rounded = diagonal(roots[state])
+                sd = np.sqrt(np.maximum(rounded**2 - width**2 / 12, 1e-12 * rounded**2))
+                by_channel = log_mean_normal(z * (rounded / sd), width / sd)
+                result[state, steps] = by_channel.sum(axis=1) - np.log(sd).sum()
+        return result
+
+    def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> Floats:
+        (coefficients,), (covariance,) = self.regression(parameters[None])
+        noise = rng.normal(size=column.values.shape) @ lower_root(covariance).T
+        return self._with_one(column) @ coefficients.T + noise
+
+    def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """(K, D), where all inputs are zero."""
+        coefficients, covariance = self.regression(parameters)
+        return coefficients[..., 0], diagonal(covariance)
+
+    # Proposals.
+
+    def best_log_likelihood(self, statistics: Floats) -> Floats:
+        n = statistics[..., :1]
+        pivots = diagonal(lower_root(as_matrix(statistics / (n + TINY))))[..., self._n_inputs :]
+        floors = [each.variances.values[0] for each in self._own]
+        return -(n / 2 * np.log(np.maximum(pivots**2, floors))).sum(axis=-1)
+
+    def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
+        """In the state's own units the halves are (I ± E)/2, for a random E whose norm is below 1.
+
+        The means get as much of E as all other coefficients, or as the covariance.
+        """
+        root, first = lower_root(as_matrix(statistics)), self._n_inputs
+        apart = np.tril(rng.normal(size=root.shape)) * contrast / 2 / np.sqrt(self._n_channels)
+        apart[:first] = 0
+        apart[:, 1:first] /= np.sqrt(max(first - 1, 1))
+        apart[:, first:] /= 2 * np.sqrt(self._n_channels)
+        apart += np.tril(apart, -1).T
+        norm = np.linalg.norm(apart, 2) + TINY
+        change = as_statistics(root @ apart @ root.T) * np.tanh(norm) / norm
+        return np.array([statistics + change, statistics - change]) / 2
+
+    def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
+        size, first = self._n_inputs + self._n_channels, self._n_inputs
+        own, channels = np.tile(np.eye(size), (n_states, 1, 1)), np.arange(first, size)
+        own[:, first:, :first] = rng.normal(size=(n_states, len(channels), first)) / np.sqrt(first)
+        own[:, channels, channels] = np.sqrt(rng.uniform(0.1, 1, (n_states, 1)))
+        root = lower_root(as_matrix(statistics / (statistics[0] + TINY))) @ own
+        return as_statistics(root @ root.mT)
+
+    # Corrected intervals.
+
+    def _own_root(self, statistics: Floats, prior: Floats) -> Floats:
+        """w is this times a vector whose entries are uncorrelated, and of size 1 in the state."""
+        root, first = lower_root(as_matrix(statistics + prior)), self._n_inputs
+        root[..., :first] /= root[:, :1, :1].copy()
+        root[..., first:] /= np.sqrt(1 + np.maximum(statistics[:, :1, None], 0.0))
+        return root
+
+    def own_units(self, statistics: Floats, prior: Floats) -> Floats:
+        return products.induced(self._own_root(statistics, prior))
+
+    def tilts(self, statistics: Floats, prior: Floats) -> Floats:
+        """In a state's own units, η holds the changes of its coefficients and of its precision."""
+        root, first = self._own_root(statistics, prior), self._n_inputs
+        noise = root[:, first:, first:] / np.linalg.norm(root[:, first:, first:], axis=2)[..., None]
+        contrasts = np.linalg.solve(root[:, :first, :first], self._standardising[None])
+        found = np.zeros((len(root), len(self.parameters), *root.shape[1:]))
+
+        def outer(one: Any, other: Any) -> Floats:
+            return noise[:, one, :, None] * noise[:, other, None, :]
+
+        for channel in range(self._n_channels):
+            own = found[:, self.places_of(self._own[channel].name)]
+            own[:, :-1, first:, :first] = (
+                noise[:, None, channel, :, None] * contrasts.mT[:, :, None]
+            )
+            own[:, -1, first:, first:] = outer(channel, channel)
+        for place, (i, j) in enumerate(zip(*self._pairs, strict=True), -len(self._pairs[0])):
+            correlation = np.vecdot(noise[:, i], noise[:, j])[:, None, None]
+            mixed = outer(i, j) + outer(j, i) - correlation * (outer(i, i) + outer(j, j))
+            found[:, place, first:, first:] = mixed
+        return as_statistics(found)
+
+
+def _fisher_z(correlations: Floats) -> Floats:
+    return np.arctanh(np.clip(correlations, -1 + 1e-16, 1 - 1e-16))

@@ -1,0 +1,186 @@
+"""Emissions at work on the outcomes of some data. This is all that the kernels learn of them.
+
+The data's U distinct observations are its *outcomes*, and the kernels see only their codes, 0 to
+U − 1. Code U is the blank: a step at which nothing was observed.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats, Ints, sum_by
+from vbhmm.data.coded import Alphabet
+from vbhmm.data.outcomes import UNKNOWN, Column, Labelled, Outcomes
+from vbhmm.emissions.categorical import count_symbols, with_blank
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.hidden import Hidden
+from vbhmm.inference.forward_backward import ToStatistics, by_outcome
+
+# Up to these, the symbols of all channels are counted by one product with a table of T(x).
+_WIDEST_TABLE, _LARGEST_TABLE = 64, 2**24
+_MANY_OUTCOMES = 64
+# The kernels raise a tiny weight to e⁻⁶⁰ of the largest. Times a statistic above the first, that
+# would show in a state that never sees the value. So visits below the second then count as none.
+_HUGE, _NO_VISIT = 1e12, 1e-12
+_SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻⁹ of the guess is left
+
+
+def only_in_known_states(log_weights: Floats, pairs: Labelled, obeyed: bool = True) -> Floats:
+    """(..., K, ·): from the plain outcomes to the pairs, each forbidden in all other states."""
+    result = log_weights.take(pairs.plain_codes, axis=-1)
+    if obeyed:
+        forbid_other_states(result, pairs)
+    return result
+
+
+def forbid_other_states(log_weights: Floats, pairs: Labelled) -> None:
+    """In place, for log-weights (..., K, ·) of the pairs."""
+    known, states = np.append(pairs.states, UNKNOWN), np.arange(log_weights.shape[-2])[:, None]
+    log_weights[..., (known != UNKNOWN) & (known != states)] = -np.inf
+
+
+class OutcomeTable:
+    def __init__(
+        self,
+        emissions: Emissions,
+        outcomes: Alphabet | Outcomes | Labelled,
+        obeys_known_states: bool = True,
+    ) -> None:
+        self._emissions, self._obeys_known_states = emissions, obeys_known_states
+        self._pairs = outcomes if isinstance(outcomes, Labelled) else None
+        self._plain = outcomes.plain if isinstance(outcomes, Labelled) else outcomes
+
+    def log_weights(self, natural: Floats) -> Floats:
+        """(..., K, W) → (..., K, U + 1): η · T(x) + log h(x) for each outcome, then 0."""
+        if self._emissions.alphabet:  # the outcomes are the symbols, so nothing is looked up
+            total = with_blank(natural)
+        else:
+            chosen, table = self._of_numbers
+            ones = np.ones_like(natural[..., :1])
+            total = np.concatenate([natural[..., chosen], ones], axis=-1) @ table.T
+            for family, own, column in self._channels:
+                if family.symbols:  # η may be −inf, which no product can take
+                    total += with_blank(natural[..., own]).take(column.values, axis=-1)
+            for place, hidden in self.hidden.items():
+                total += hidden.log_weights(natural[..., self._emissions.places[place]])
+        if self._pairs is None:
+            return total
+        return only_in_known_states(total, self._pairs, self._obeys_known_states)
+
+    def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:
+        """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0.
+
+        What is `hidden` is only guessed. An E-step takes `counting`, and then `completed`.
+        """
+        width = self._emissions.width
+        if self._pairs is not None:
+            codes = self._pairs.plain_codes[codes]
+        if self._emissions.alphabet:
+            return count_symbols(width, visits, codes)
+        chosen, table = self._of_most
+        tabled = (self._cleared(visits) @ table.take(codes, axis=0))[..., :-1]
+        if len(chosen) == width:
+            return tabled
+        total = np.empty((*visits.shape[:-1], width))
+        total[..., chosen] = tabled
+        for family, own, column in self._channels:
+            if family.symbols:
+                total[..., own] = count_symbols(family.width, visits, column.values[codes])
+        return total
+
+    @cached_property
+    def hidden(self) -> dict[int, Hidden]:
+        """By the place of its family."""
+        if self._emissions.alphabet:
+            return {}
+        found = (family.hidden(column) for family, _, column in self._channels)
+        return {place: each for place, each in enumerate(found) if each}
+
+    @property
+    def counting(self) -> ToStatistics:
+        return by_outcome if self.hidden else self.sufficient_statistics
+
+    def completed(self, counted: Floats, natural: Floats) -> Floats:
+        """The sufficient statistics, from what a kernel has `counted` under this ⟨η⟩."""
+        if not self.hidden:
+            return counted
+        codes = np.arange(counted.shape[-1])
+        total = self.sufficient_statistics(counted, codes)
+        if self._pairs is not None or len(codes) == len(self._plain):
+            plain = codes if self._pairs is None else self._pairs.plain_codes[codes]
+            counted = sum_by(counted, plain, len(self._plain) + 1)
+        for place, hidden in self.hidden.items():
+            own = self._emissions.places[place]
+            total[..., own] = hidden.statistics(natural[..., own], self._cleared(counted))
+        return total
+
+    def _cleared(self, visits: Floats) -> Floats:
+        return visits * (np.abs(visits) > _NO_VISIT) if self._has_huge else visits
+
+    @cached_property
+    def _has_huge(self) -> bool:
+        return bool(self._of_most[1].max() > _HUGE)
+
+    def settled(self, counted: Floats) -> Floats:
+        """As `completed`, under the ⟨η⟩ that these visits give themselves."""
+        if not self.hidden:
+            return counted
+        statistics = self.sufficient_statistics(counted, np.arange(counted.shape[-1]))
+        for _ in range(_SETTLING):
+            statistics = self.completed(counted, self._emissions.natural_of_numbers(statistics))
+        return statistics
+
+    @cached_property
+    def features(self) -> Floats | None:
+        """(U + 1, W + 1): T(x) and log h(x), if a kernel does better with them than with a table
+        of log-weights. That is where the outcomes are many, as of measurements."""
+        if self._emissions.alphabet or self._pairs is not None or len(self._plain) < _MANY_OUTCOMES:
+            return None
+        chosen, table = self._of_most
+        is_whole = len(chosen) == self._emissions.width and not self.hidden
+        return np.ascontiguousarray(table) if is_whole and not self._has_huge else None
+
+    def factors(self, natural: Floats) -> Floats:
+        """Those of the `features`. Without any, the log-weights themselves."""
+        if self.features is None:
+            return self.log_weights(natural)
+        return np.concatenate([natural, np.ones((*natural.shape[:-1], 1))], axis=-1)
+
+    def of_sums(self, sums: Floats, natural: Floats) -> Floats:
+        """The sufficient statistics, from the expected sums that go with the `factors`."""
+        if self.hidden:
+            return self.completed(sums, natural)
+        if self.features is None and not (self._emissions.alphabet and self._pairs is None):
+            return self.sufficient_statistics(sums, np.arange(sums.shape[-1]))
+        return sums[..., :-1]
+
+    @cached_property
+    def _channels(self) -> list[tuple[Family, slice, Column]]:
+        """Each with the place of its statistics, and its value in each outcome and the blank."""
+        assert isinstance(self._plain, Outcomes)
+        columns = self._emissions.gathered([each.with_blank() for each in self._plain.columns])
+        return list(zip(self._emissions.families, self._emissions.places, columns, strict=True))
+
+    def _table(self, with_symbols: bool, with_hidden: bool) -> tuple[Ints, Floats]:
+        """Which statistics it has; and T(x) for each outcome, with log h(x) as a last column."""
+        chosen: list[int] = []
+        parts, log_base = [], np.zeros(len(self._plain) + 1)
+        for place, (family, own, column) in enumerate(self._channels):
+            if (with_symbols or not family.symbols) and (with_hidden or place not in self.hidden):
+                statistics, base = family.observed_statistics(column)
+                chosen += range(own.start, own.stop)
+                parts.append(statistics)
+                log_base += base
+        return np.array(chosen, np.intp), np.column_stack([*parts, log_base])
+
+    @cached_property
+    def _of_numbers(self) -> tuple[Ints, Floats]:
+        return self._table(with_symbols=False, with_hidden=False)
+
+    @cached_property
+    def _of_most(self) -> tuple[Ints, Floats]:
+        width = self._emissions.width
+        is_small = width <= _WIDEST_TABLE and width * len(self._plain) <= _LARGEST_TABLE
+        with_symbols = bool(is_small and self._emissions.is_symbol.any())
+        return self._table(with_symbols, True) if with_symbols or self.hidden else self._of_numbers
