@@ -26,28 +26,32 @@ _HUGE, _NO_VISIT = 1e12, 1e-12
 _SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻⁹ of the guess is left
 
 
-def only_in_known_states(log_weights: Floats, pairs: Labelled, obeyed: bool = True) -> Floats:
+def only_in_known_states(
+    log_weights: Floats, pairs: Labelled, known_as: Ints | None = None
+) -> Floats:
     """(..., K, ·): from the plain outcomes to the pairs, each forbidden in all other states."""
     result = log_weights.take(pairs.plain_codes, axis=-1)
-    if obeyed:
-        forbid_other_states(result, pairs)
+    forbid_other_states(result, pairs, known_as)
     return result
 
 
-def forbid_other_states(log_weights: Floats, pairs: Labelled) -> None:
-    """In place, for log-weights (..., K, ·) of the pairs."""
-    known, states = np.append(pairs.states, UNKNOWN), np.arange(log_weights.shape[-2])[:, None]
+def forbid_other_states(log_weights: Floats, pairs: Labelled, known_as: Ints | None = None) -> None:
+    """Do so in place. Row k matches the known state `known_as[k]`, and by default k."""
+    known = np.append(pairs.states, UNKNOWN)
+    states = (np.arange(log_weights.shape[-2]) if known_as is None else known_as)[:, None]
     log_weights[..., (known != UNKNOWN) & (known != states)] = -np.inf
 
 
 class OutcomeTable:
+    """`known_as` is the known state that each row of the log-weights matches. None ignores them."""
+
     def __init__(
         self,
         emissions: Emissions,
         outcomes: Alphabet | Outcomes | Labelled,
-        obeys_known_states: bool = True,
+        known_as: Ints | bool | None = True,
     ) -> None:
-        self._emissions, self._obeys_known_states = emissions, obeys_known_states
+        self._emissions, self._known_as = emissions, None if known_as is False else known_as
         self._pairs = outcomes if isinstance(outcomes, Labelled) else None
         self._plain = outcomes.plain if isinstance(outcomes, Labelled) else outcomes
 
@@ -66,7 +70,9 @@ class OutcomeTable:
                 total += hidden.log_weights(natural[..., self._emissions.places[place]])
         if self._pairs is None:
             return total
-        return only_in_known_states(total, self._pairs, self._obeys_known_states)
+        if (known_as := self._known_as) is None:
+            return total.take(self._pairs.plain_codes, axis=-1)
+        return only_in_known_states(total, self._pairs, None if known_as is True else known_as)
 
     def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:
         """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0.

@@ -56,25 +56,33 @@ class PathModel:
         return self.log_weights.emission
 
     def kernel_input(
-        self, data: SequencesLike, end_state: int | None = None, known: Ints | None = None
+        self,
+        data: SequencesLike,
+        end_state: int | None = None,
+        known: Ints | None = None,
+        known_as: Ints | None = None,
     ) -> tuple[Sequences, Weights]:
         """What the kernel takes. `known` is the state of each step, as `known_states` gives it."""
         sequences = self.encode(data)
         emission = self._emissions(sequences)
         if known is not None:
             sequences = labelled(sequences, known)
-            emission = only_in_known_states(emission, sequences.alphabet)
+            emission = only_in_known_states(emission, sequences.alphabet, known_as)
         return sequences, self._weights(end_state)._replace(emission=emission)
 
     def weights_on(self, coded: Sequences) -> Weights:
         """On the outcomes of data that are coded for this model already."""
         return self.log_weights._replace(emission=self._emissions(coded))
 
-    def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
+    def weights_for(
+        self, plain: Sequences, data: Sequences, known_as: Ints | None = None
+    ) -> Weights:
         """On the outcomes of `data`, which are these coded ones with any known states."""
         weights, pairs = self.weights_on(plain), data.alphabet
         if isinstance(pairs, Labelled):
-            return weights._replace(emission=only_in_known_states(weights.emission, pairs))
+            return weights._replace(
+                emission=only_in_known_states(weights.emission, pairs, known_as)
+            )
         return weights
 
     def _log_normaliser(self, length: int, end_state: int | None) -> float:

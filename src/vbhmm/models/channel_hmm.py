@@ -60,14 +60,16 @@ class ChannelHMM(NormalisedModel):
             total += family.log_likelihoods(table, column)
         return total[None]
 
-    def weights_for(self, plain: Sequences, data: Sequences) -> Weights:
+    def weights_for(
+        self, plain: Sequences, data: Sequences, known_as: Ints | None = None
+    ) -> Weights:
         """Those outcomes may have more lags or covariates than this model."""
         own, step_of = self.encode(plain), np.zeros(len(data.alphabet) + 1, np.intp)
         step_of[data.codes] = np.arange(len(data.codes))
         emission = self._emissions(own)[..., own.codes[step_of]]
         emission[..., -1] = 0.0
         if isinstance(pairs := data.alphabet, Labelled):
-            forbid_other_states(emission, pairs)
+            forbid_other_states(emission, pairs, known_as)
         return self.log_weights._replace(emission=emission)
 
     def of_channel(self, channel: Family, inputs: Floats) -> Floats:
