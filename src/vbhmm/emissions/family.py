@@ -11,8 +11,8 @@ exp(η(θ) · statistics). So adding statistics merges two states, and scaling t
 In the shapes below, K counts states, U values, W statistics and P parameters.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import ClassVar, NamedTuple, Self, TypeVar
 
@@ -23,8 +23,10 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import KINDS, Column, Support
+from vbhmm.emissions.conditional import Conditional, jacobian
 from vbhmm.emissions.hidden import Hidden
 from vbhmm.emissions.per_state import PerState
+from vbhmm.emissions.quadrature import Curve
 from vbhmm.priors.conjugate import Conjugate
 from vbhmm.priors.hyperpriors import HeavyTail
 
@@ -33,7 +35,7 @@ SYMBOLS, SCALES = "emission", "scales"
 LEAST_SEEN = 0.5  # expected values; an estimate from fewer is only the prior's
 _SIMULATED = 20, 10  # the length and the number of the sequences from which a split is made
 _OVERWHELMING = 1e9  # observations, beside which no prior shows
-_NUDGE = 1e-5  # of the root of a statistic, for a finite difference
+_QUARTILES_APART = 10.4  # those of v − 1/v, for the value v of a `Curve` under its prior
 
 
 class Choices(NamedTuple):
@@ -46,9 +48,10 @@ class Choices(NamedTuple):
 
 
 @dataclass
-class Family(ABC):
+class Family(Conditional):
     """A subclass is a dataclass, whose fields a saved model keeps. It needs only the abstract
-    methods; the others have defaults that a closed form can make faster or more precise."""
+    methods, here and in `Conditional`. The others have defaults that a closed form can make faster
+    or more precise."""
 
     name: str  # of the channel; plain symbols have none
 
@@ -71,14 +74,6 @@ class Family(ABC):
     @abstractmethod
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         """T(x) as (U, W), whose first entry is 1; and log h(x). Those of gaps are ignored."""
-
-    @abstractmethod
-    def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
-        """(..., W) → the posterior mean of η, (..., W); and KL(posterior ‖ prior), (...)."""
-
-    @abstractmethod
-    def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
-        """(K, W) → (K, P): of each parameter's posterior."""
 
     @abstractmethod
     def log_density(self, parameters: Floats, column: Column) -> Floats:
@@ -135,11 +130,6 @@ class Family(ABC):
     def for_scoring(self, parameters: Floats) -> Floats:
         """So wide that a density gives no rounded value more than all the probability."""
         return parameters
-
-    def log_evidence(self, statistics: Floats, prior: Floats) -> Floats:
-        """(..., W) → (...): of one state's values, without their log h(x)."""
-        natural, kl = self.expected_natural(statistics, prior)
-        return np.vecdot(statistics, natural) - kl
 
     def emit(self, parameters: Floats, states: Ints, rng: np.random.Generator) -> Column:
         """For states (length, sequences), the values sequence by sequence."""
@@ -202,10 +192,6 @@ class Family(ABC):
         """(P,): their upper bounds."""
         return np.full(len(self.parameters), np.inf)
 
-    def estimate(self, statistics: Floats, prior: Floats) -> Floats:
-        """(K, W) → (K, P): the parameters with which a fitted model predicts."""
-        return self.quantile(statistics, prior, 0.5)
-
     def is_informed(self, statistics: Floats, prior: Floats) -> Flags:
         """(K, W) → (K, P): whether any data bear on each estimate."""
         is_seen = self.n_observed(statistics) >= LEAST_SEEN
@@ -220,12 +206,39 @@ class Family(ABC):
 
     def maximum_likelihood(self, statistics: Floats) -> Floats:
         """(K, W) → (K, P)."""
-        scaled = statistics / (statistics[:, :1] + TINY) * _OVERWHELMING
-        return self.estimate(scaled, self.usual_prior)
+        return self.estimate(overwhelming(statistics), self.usual_prior)
+
+    # Fixed parameters.
 
     def natural(self, parameters: Floats) -> Floats:
-        """(K, P) → η as (K, W), for fixed parameters and for what is `hidden`."""
-        raise InputError(f"the parameters of the kind {self.kind!r} cannot be fixed")
+        """(..., P) → (..., W): return η, for fixed parameters and for what is `hidden`."""
+        raise InputError(
+            f"the parameters of the kind {self.kind!r} cannot be fixed, as it defines no `natural`"
+        )
+
+    def conditional(self, fixed: Floats) -> Conditional:
+        """Return the posterior of a state, given its (P,) parameters with NaN for the free ones.
+
+        Some are fixed and some are free. This default takes one free parameter. It gets a wide
+        prior around its usual prior's median, which is log-normal if it is positive.
+        """
+        if (is_free := np.isnan(fixed)).sum() > 1:
+            raise InputError(
+                f"the kind {self.kind!r} defines no `conditional`, so a state with a fixed "
+                "parameter can learn only one other"
+            )
+        low, high = self.lowest[is_free], self.highest[is_free]
+        below, median, above = (self.prior_quantile(p)[is_free] for p in (0.25, 0.5, 0.75))
+
+        def parameters(values: Floats) -> Floats:
+            v = values[..., None]
+            if np.isinf(low):
+                free = median + (above - below) * (v - 1 / v) / _QUARTILES_APART
+            else:  # the value multiplies the odds between the bounds
+                free = low + (median - low) * v / (1 + (median - low) / (high - low) * (v - 1))
+            return np.where(is_free, free, fixed)
+
+        return Curve(parameters, self.natural)
 
     # Priors.
 
@@ -233,6 +246,13 @@ class Family(ABC):
     def candidate_priors(self) -> Floats:
         """(·, W): a short list that spans the scales that states may have."""
         return self.usual_prior[None]
+
+    def prior_quantile(self, probability: float) -> Floats:
+        """Return this quantile of each parameter under the usual prior, as (P,)."""
+        return self.quantile(np.zeros((1, self.width)), self.usual_prior[None], probability)[0]
+
+    def best_prior(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats | float]:
+        return self.tuned(statistics, prior, np.ones(prior.shape, bool), Choices())
 
     def tuned(
         self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
@@ -245,7 +265,7 @@ class Family(ABC):
 
     def conjugate(self, prior: Floats) -> Conjugate:
         """The posteriors of all states, as the optimiser sees them."""
-        return PerState(self, prior)
+        return PerState(self, prior, self.signed)
 
     # Proposals of the search. They need only be plausible, as a descent follows.
 
@@ -269,13 +289,7 @@ class Family(ABC):
         halves = np.array([self.split(statistics, 3.0, rng)[0] for _ in range(n_states)])
         return halves / (halves[:, :1] + TINY)
 
-    # Derivatives, for Newton's method and for corrected intervals.
-
-    def fisher_root(self, statistics: Floats, prior: Floats) -> Floats:
-        """(..., W) → L as (..., W, W), with L Lᵀ = ∂⟨η⟩/∂statistics."""
-        fisher = _jacobian(lambda each: self.expected_natural(each, prior)[0], statistics)
-        values, vectors = np.linalg.eigh((fisher + fisher.mT) / 2)
-        return vectors * np.sqrt(np.maximum(values, 0.0))[..., None, :]
+    # Corrected intervals.
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
         """(K, P, W): for each parameter, weights δ such that δ · η rises and falls with it.
@@ -283,7 +297,7 @@ class Family(ABC):
         They apply to statistics in `own_units`.
         """
         root = self.fisher_root(statistics, prior)
-        gradient = _jacobian(lambda each: self.estimate(each, prior), statistics)
+        gradient = jacobian(lambda each: self.estimate(each, prior), statistics)
         return gradient @ np.linalg.pinv(root @ root.mT, hermitian=True)
 
     def own_units(self, statistics: Floats, prior: Floats) -> Floats:
@@ -298,11 +312,9 @@ def checked_prior(given: object, ranges: Mapping[str, tuple[float, float]]) -> d
     return {key: checks.number(f"the prior's {key}", given[key], *ranges[key]) for key in ranges}
 
 
-def _jacobian(function: Callable[[Floats], Floats], statistics: Floats) -> Floats:
-    """(..., outputs, W). A step goes up only, so that no count turns negative."""
-    steps, here = _NUDGE * np.sqrt(1 + np.abs(statistics)), function(statistics)
-    moved = [function(statistics + steps * axis) - here for axis in np.eye(statistics.shape[-1])]
-    return np.stack(moved, axis=-1) / steps[..., None, :]
+def overwhelming(statistics: Floats) -> Floats:
+    """Scale each state's statistics, (K, W), to so many values that no prior shows."""
+    return statistics / (statistics[:, :1] + TINY) * _OVERWHELMING
 
 
 FAMILIES: dict[str, type[Family]] = {}

@@ -13,6 +13,7 @@ Where small amounts were rounded to zero, it is hidden whether a zero is a true 
 mass of the true zeros alone.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,8 +25,10 @@ from vbhmm.common.arrays import TINY, Flags, Floats, log, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import Column, Support
 from vbhmm.emissions import gamma
+from vbhmm.emissions.conditional import Conditional, Factors, Known
 from vbhmm.emissions.family import LEAST_SEEN, register
-from vbhmm.emissions.integrated import Integrated, bisected
+from vbhmm.emissions.integrated import Integrated
+from vbhmm.emissions.quadrature import Curve, bisected
 from vbhmm.emissions.rounding import Pieces, Rounded, Tabled, middles
 from vbhmm.emissions.units import Histogram, affordable_pieces, resolution_of
 
@@ -53,6 +56,7 @@ class GammaWithZeros(Rounded, Integrated):
         self.typical = checks.number("typical", self.typical, TINY)
         self.smallest = checks.number("smallest", self.smallest, TINY)
         super().__post_init__()
+        self._zeros: Conditional = _ZeroMass()
 
     @classmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
@@ -118,18 +122,15 @@ class GammaWithZeros(Rounded, Integrated):
     def expected_natural_given(self, statistics: Floats, value: Floats) -> tuple[Floats, Floats]:
         shape, rate, prior = self._rate_given(statistics, value)
         mean_log, kl = gamma.mean_log_and_kl(shape, rate, _WEIGHT, prior)
-        zeros, others = _zero_mass(statistics)
-        log_zero, log_other = (digamma(each) - digamma(zeros + others) for each in (zeros, others))
-        kl = kl + (zeros - _JEFFREYS) * log_zero + (others - _JEFFREYS) * log_other
-        first = log_other + value * mean_log - gammaln(value)
-        natural = stack(first, log_zero - first, -shape / rate, value, -value)
-        return natural, kl + betaln(_JEFFREYS, _JEFFREYS) - betaln(zeros, others)
+        first = value * mean_log - gammaln(value)
+        of_zeros, kl_of_zeros = self._zeros.expected_natural(statistics, self.usual_prior)
+        return stack(first, -first, -shape / rate, value, -value) + of_zeros, kl + kl_of_zeros
 
     def estimate(self, statistics: Floats, prior: Floats) -> Floats:
         value = self.typical_value(statistics := _deblurred(statistics))
         shape, rate, _ = self._rate_given(statistics, value)
-        mean, (zeros, others) = self.typical * value * rate / shape, _zero_mass(statistics)
-        return stack(mean, mean / np.sqrt(value), zeros / (zeros + others))
+        mean = self.typical * value * rate / shape
+        return stack(mean, mean / np.sqrt(value), *self._zeros.estimate(statistics, prior).T)
 
     def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
         logs, weights = self.nodes(statistics := _deblurred(statistics), is_fine=True)
@@ -141,7 +142,7 @@ class GammaWithZeros(Rounded, Integrated):
             self.estimate(statistics, prior)[:, :2].T,
             probability,
         )
-        return stack(*found, betaincinv(*_zero_mass(statistics), probability))
+        return stack(*found, *self._zeros.quantile(statistics, prior, probability).T)
 
     @property
     def lowest(self) -> Floats:
@@ -168,10 +169,32 @@ class GammaWithZeros(Rounded, Integrated):
         if not ((mean > 0) & (deviation > 0) & (zero_mass >= 0) & (zero_mass <= 1)).all():
             raise InputError("a mean and an sd must be above 0, and a zero mass between 0 and 1")
         deviation = np.maximum(deviation, self.lowest[1])  # or it could explain no value at all
-        shape, zero_mass = (mean / deviation) ** 2, np.clip(zero_mass, 1e-100, 1 - 1e-16)
-        rate = shape * self.typical / mean
-        first = np.log1p(-zero_mass) + shape * np.log(rate) - gammaln(shape)
-        return stack(first, np.log(zero_mass) - first, -rate, shape, -shape)
+        return self._of_amounts(stack(mean, deviation)) + _of_zero_mass(zero_mass)
+
+    def _of_amounts(self, parameters: Floats) -> Floats:
+        """Return the term of η that depends on the mean and the sd."""
+        mean, deviation = unstack(parameters)
+        rate = (shape := (mean / deviation) ** 2) * self.typical / mean
+        first = shape * np.log(rate) - gammaln(shape)
+        return stack(first, -first, -rate, shape, -shape)
+
+    def conditional(self, fixed: Floats) -> Conditional:
+        """With the mean or the sd fixed, the shape keeps its prior and gives the other."""
+        mean, deviation, zero_mass = np.maximum(fixed, [0.0, self.lowest[1], 0.0])
+        zeros = self._zeros if np.isnan(zero_mass) else Known(fixed[2:], _of_zero_mass(zero_mass))
+        if np.isnan(mean) and np.isnan(deviation):
+            other = copy(self)
+            other._zeros = zeros  # noqa: SLF001
+            return other
+        if not np.isnan(both := stack(mean, deviation)).any():
+            return Factors(Known(both, self._of_amounts(both)), zeros)
+
+        def amounts(shape: Floats) -> Floats:
+            if np.isnan(mean):
+                return stack(deviation * np.sqrt(shape), deviation)
+            return stack(mean, mean / np.sqrt(shape))
+
+        return Factors(Curve(amounts, self._of_amounts, _deblurred), zeros)
 
     def for_scoring(self, parameters: Floats) -> Floats:
         """A state far below the resolution stays there."""
@@ -227,9 +250,35 @@ def _above_zero(statistics: Floats) -> Floats:
     return np.maximum(statistics[..., 0] - statistics[..., 1], 0.0)
 
 
-def _zero_mass(statistics: Floats) -> tuple[Floats, Floats]:
-    """The parameters of its beta posterior."""
-    return _JEFFREYS + statistics[..., 1], _JEFFREYS + _above_zero(statistics)
+def _of_zero_mass(zero_mass: Floats) -> Floats:
+    """Return the term of η that depends on p, kept finite."""
+    zero_mass = np.clip(zero_mass, 1e-100, 1 - 1e-16)
+    return _of_logs(np.log(zero_mass), np.log1p(-zero_mass))
+
+
+def _of_logs(log_zero: Floats, log_other: Floats) -> Floats:
+    return stack(log_other, log_zero - log_other, 0.0, 0.0, 0.0)
+
+
+class _ZeroMass(Conditional):
+    """The posterior of p is a beta distribution, whatever the amounts are."""
+
+    def _beta(self, statistics: Floats) -> tuple[Floats, Floats]:
+        return _JEFFREYS + statistics[..., 1], _JEFFREYS + _above_zero(statistics)
+
+    def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
+        zeros, others = self._beta(statistics)
+        log_zero, log_other = (digamma(each) - digamma(zeros + others) for each in (zeros, others))
+        kl = (zeros - _JEFFREYS) * log_zero + (others - _JEFFREYS) * log_other
+        kl += betaln(_JEFFREYS, _JEFFREYS) - betaln(zeros, others)
+        return _of_logs(log_zero, log_other), kl
+
+    def estimate(self, statistics: Floats, prior: Floats) -> Floats:
+        zeros, others = self._beta(statistics)
+        return stack(zeros / (zeros + others))
+
+    def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
+        return stack(betaincinv(*self._beta(statistics), probability))
 
 
 def _deblurred(statistics: Floats) -> Floats:

@@ -14,12 +14,13 @@ from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import GAUSSIAN, Column
 from vbhmm.emissions import normal_gamma
+from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import Choices, checked_prior, register
-from vbhmm.emissions.measured import NARROWEST, USUAL_VARIANCE, USUAL_WEIGHT, Measured
+from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT, Measured
+from vbhmm.emissions.partly_normal import partly_normal
 from vbhmm.emissions.rounding import log_mean_normal
 from vbhmm.emissions.units import FINEST
 
-_BLUR_IN_PRIOR = 3  # steps' worth, at most; a prior tuned to such states has learned the blur too
 _PRIOR_RANGES = {"mean": (-1e30, 1e30), "sd": (1e-30, 1e30), "weight": (1e-8, 1e8)}
 _FARTHEST_PRIOR = 1e5  # a ratio of two lengths; beyond it, rounding swallows the smaller's square
 
@@ -35,6 +36,7 @@ class Gaussian(Measured):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._prior = USUAL_WEIGHT, 0.0, USUAL_VARIANCE
+        self.is_tunable = self.given is None
         if self.given is not None:
             self.given = checked_prior(self.given, _PRIOR_RANGES)
             weight, sd = self.given["weight"], self.given["sd"] / self.scale
@@ -62,7 +64,7 @@ class Gaussian(Measured):
         return self.best_scales(statistics[..., 0], statistics)
 
     def conjugate(self, prior: Floats) -> normal_gamma.Moments:
-        return normal_gamma.Moments(self, prior)
+        return normal_gamma.Moments(self, prior, self.signed)
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         log_base = np.full(len(column.values), self.log_base)
@@ -95,8 +97,7 @@ class Gaussian(Measured):
         if self.is_deblurred:
             spread = np.maximum(2 * rate - prior_weight * (mean - expected) ** 2, variance)
             blur = self.fitted_blur + (FINEST * mean) ** 2
-            share = np.maximum(1 - blur * (n + np.minimum(n, _BLUR_IN_PRIOR)) / spread, 0.0)
-            rate = np.maximum(rate * share, shape * NARROWEST * blur)
+            rate, share = self.deblurred_rate(n, shape, rate, spread, blur)
             # A narrower state is pulled less.
             mean = (total + pull * share) / (n + prior_weight * share + TINY)
         mean, factor = self.on_one_value(n, mean, rate / shape)
@@ -141,6 +142,9 @@ class Gaussian(Measured):
         )
         first = np.log(precision) - precision * mean**2
         return np.column_stack([first / 2, precision * mean, -precision / 2])
+
+    def conditional(self, fixed: Floats) -> Conditional:
+        return partly_normal(self, *fixed)
 
     def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         mean, deviation = unstack(parameters)

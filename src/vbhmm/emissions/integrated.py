@@ -1,101 +1,31 @@
 """A family with one positive parameter whose posterior has no closed form.
 
-Its logarithm has a normal prior, and given its value the other parameters are conjugate. The
-trapezoid rule integrates it out. The nodes close in on the posterior, however narrow that is, and
-the rule's error then falls faster than any power of their spacing.
+Given its value the other parameters are conjugate, and `quadrature.py` integrates it out.
 """
 
-from abc import abstractmethod
-from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
-from vbhmm.common.arrays import TINY, Floats, unstack
+from vbhmm.common.arrays import TINY, Floats
 from vbhmm.emissions.family import Family
-
-_SPREAD = 2.5  # of the prior of the logarithm, whose mean is 0
-_RANGE = -15.0, 20.0  # the prior has 10⁻⁹ of its mass outside
-_NEGLIGIBLE = 30.0  # nats below the posterior's peak
-_PROBES, _FEWEST_INSIDE = 32, 6  # of a zoom; they then lie at most three sds apart
-_NODES, _NODES_FOR_QUANTILES = 48, 600
-_MOST_ZOOMS = 6  # enough for 10¹² steps
-_LOG_REACH, _BISECTIONS = 200.0, 36  # a quantile is sought so far from the estimate, to 10⁻⁸
+from vbhmm.emissions.quadrature import Quadrature, Rule
 
 
-class Integrated(Family):
-    """The methods that end in `_given` get statistics as (..., 1, W), and G values of the
-    parameter as (..., G)."""
+class Integrated(Quadrature, Family):
+    """A subclass defines the two methods of `Quadrature` that end in `_given`."""
 
-    @abstractmethod
-    def log_evidence_given(self, statistics: Floats, value: Floats) -> Floats:
-        """(..., G), up to terms that do not depend on the value."""
+    _fixed_value: float | None = None
 
-    @abstractmethod
-    def expected_natural_given(self, statistics: Floats, value: Floats) -> tuple[Floats, Floats]:
-        """As `expected_natural`: (..., G, W) and (..., G)."""
+    def at(self, value: float) -> Self:
+        """Return the `Conditional` in which the integrated parameter is fixed at this value."""
+        other = copy(self)
+        other._fixed_value = max(value, TINY)  # noqa: SLF001
+        return other
 
-    def _log_joint(self, statistics: Floats, logs: Floats) -> Floats:
-        return self.log_evidence_given(statistics, np.exp(logs)) + _log_prior(logs)
-
-    def _located(self, statistics: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each (..., 1): the ends of the posterior of the logarithm, its peak and its width."""
-        low, high = (np.full(statistics.shape[:-1], each) for each in _RANGE)
-        for zoom in range(_MOST_ZOOMS + 1):
-            logs = low + (spacing := (high - low) / (_PROBES - 1)) * np.arange(_PROBES)
-            joint = self._log_joint(statistics, logs)
-            is_inside = joint > joint.max(axis=-1, keepdims=True) - _NEGLIGIBLE
-            below, above = (
-                spacing * np.maximum(each.argmax(axis=-1, keepdims=True) - 1, 0)
-                for each in (is_inside, is_inside[..., ::-1])
-            )
-            is_coarse = is_inside.sum(axis=-1, keepdims=True) < _FEWEST_INSIDE
-            if zoom == _MOST_ZOOMS or not is_coarse.any():
-                break
-            low, high = low + below * is_coarse, high - above * is_coarse
-        top = joint.argmax(axis=-1, keepdims=True).clip(1, _PROBES - 2)
-        before, at, after = unstack(np.take_along_axis(joint, top + np.arange(-1, 2), axis=-1))
-        bend = np.maximum((2 * at - before - after)[..., None], (spacing / _SPREAD) ** 2)
-        peak = low + spacing * (top + ((after - before)[..., None] / bend / 2).clip(-1, 1))
-        return low + below, high - above, peak, spacing / np.sqrt(bend)
-
-    def _rule(self, statistics: Floats, number: int) -> tuple[Floats, Floats, Floats]:
-        """The nodes, their posterior probabilities, and their prior ones."""
-        low, high, peak, width = self._located(statistics := statistics[..., None, :])
-        first, last = (np.arcsinh((end - peak) / width) for end in (low, high))
-        even = first + (step := (last - first) / (number - 1)) * np.arange(number)
-        logs = peak + width * np.sinh(even)  # dense at the peak, and sparse along a tail
-        log_prior = _log_prior(logs) + np.log(width * step * np.cosh(even))
-        joint = self.log_evidence_given(statistics, np.exp(logs)) + log_prior
-        weights = np.exp(joint - joint.max(axis=-1, keepdims=True))
-        return logs, weights / weights.sum(axis=-1, keepdims=True), log_prior
-
-    def nodes(self, statistics: Floats, is_fine: bool = False) -> tuple[Floats, Floats]:
-        """(..., W) → the logarithms of G values, and their posterior probabilities."""
-        return self._rule(statistics, _NODES_FOR_QUANTILES if is_fine else _NODES)[:2]
-
-    def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
-        logs, weights, log_prior = self._rule(statistics, _NODES)
-        natural, kl = self.expected_natural_given(statistics[..., None, :], np.exp(logs))
-        kl = kl + np.log(np.maximum(weights, TINY)) - log_prior
-        return (weights[..., None, :] @ natural)[..., 0, :], np.vecdot(weights, kl)
-
-    def typical_value(self, statistics: Floats) -> Floats:
-        """(K, W) → (K,): the posterior's geometric mean."""
-        return np.exp(np.vecdot(*self.nodes(statistics)))
-
-    def value_at(self, statistics: Floats, probability: float) -> Floats:
-        """(K, W) → (K,): the posterior's quantile."""
-        rules = zip(*self.nodes(statistics, is_fine=True), strict=True)
-        return np.exp([np.interp(probability, w.cumsum() - w / 2, logs) for logs, w in rules])
-
-
-def bisected(below: Callable[[Floats], Floats], near: Floats, probability: float) -> Floats:
-    """The quantiles of positive parameters, from their distribution function."""
-    found, step = np.log(near), _LOG_REACH
-    for _ in range(_BISECTIONS):
-        found += (step := step / 2) * np.sign(probability - below(np.exp(found)))
-    return np.exp(found)
-
-
-def _log_prior(logs: Floats) -> Floats:
-    return -((logs / _SPREAD) ** 2) / 2 - np.log(np.sqrt(2 * np.pi) * _SPREAD)
+    def _rule(self, statistics: Floats, number: int) -> Rule:
+        if self._fixed_value is None:
+            return super()._rule(statistics, number)
+        ones = np.ones_like(statistics[..., :1])
+        return ones * np.log(self._fixed_value), ones, 0 * ones

@@ -20,16 +20,18 @@ from vbhmm.common.arrays import TINY, Flags, Floats, diagonal, lower_root
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import MEASUREMENTS, Column
 from vbhmm.emissions import normal_wishart, products
+from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import Choices, Family
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT
 from vbhmm.emissions.partly_seen import PartlySeen, patterns
 from vbhmm.emissions.products import as_matrix, as_statistics
 from vbhmm.emissions.rounding import log_mean_normal, middles
+from vbhmm.emissions.stages import Channel, Stages
 from vbhmm.emissions.units import FINEST
 from vbhmm.priors.hyperpriors import Grid
 
-_MOST_DEBLURRED = 0.999  # of the scatter in its narrowest direction
+_LEAST_EIGENVALUE = -1e-9  # of fixed correlations, which may have been rounded
 
 
 @dataclass
@@ -106,10 +108,17 @@ class LinearGaussian(Family):
         """(K, P) → the coefficients (K, D, inputs) and the covariances, in the data's units."""
         size, first = self._n_channels, self._n_channels * (self._n_inputs + 1)
         own = parameters[:, :first].reshape(len(parameters), size, -1)
-        correlations, (one, other) = np.tile(np.eye(size), (len(own), 1, 1)), self._pairs
-        correlations[:, one, other] = correlations[:, other, one] = parameters[:, first:]
-        root = own[..., -1:] * lower_root(correlations)
+        root = own[..., -1:] * lower_root(self._as_matrix(parameters[:, first:]))
         return own[..., :-1], root @ root.mT
+
+    def _as_matrix(self, correlations: Floats) -> Floats:
+        """(K, pairs) → (K, D, D)."""
+        matrix, (one, other) = (
+            np.tile(np.eye(self._n_channels), (len(correlations), 1, 1)),
+            self._pairs,
+        )
+        matrix[:, one, other] = matrix[:, other, one] = correlations
+        return matrix
 
     def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.Posterior:
         """With the blur taken out of the scatter."""
@@ -117,10 +126,7 @@ class LinearGaussian(Family):
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
         blur = statistics[:, :1] * [each.fitted_blur for each in self._own] + FINEST**2 * squares
         blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
-        whitening = np.linalg.inv(lower_root(found.scatter))
-        largest = np.linalg.eigvalsh(whitening @ blur @ whitening.mT)[:, -1:, None]
-        share = _MOST_DEBLURRED / np.maximum(largest, _MOST_DEBLURRED)
-        scatter, coefficients = found.scatter - share * blur, found.coefficients
+        scatter, coefficients = normal_wishart.deblurred(found.scatter, blur), found.coefficients
         for place, own in enumerate(() if self.inputs else self._own):
             variance = scatter[:, place, place] / found.freedom[:, 0]
             coefficients[:, place, 0], factor = own.on_one_value(
@@ -139,10 +145,16 @@ class LinearGaussian(Family):
         deviations, (one, other) = np.sqrt(diagonal(scatter)), self._pairs
         return scatter[:, one, other] / deviations[:, one] / deviations[:, other]
 
+    def _as_parameters(self, coefficients: Floats, covariance: Floats) -> Floats:
+        """Turn B and Σ in standard units, for each state, into its parameters."""
+        deviations = self._scales * np.sqrt(diagonal(covariance))
+        return self._joined(
+            self._in_units(coefficients), deviations, self._correlations(covariance)
+        )
+
     def estimate(self, statistics: Floats, prior: Floats) -> Floats:
         coefficients, _, scatter, freedom = self._posterior(statistics, prior)
-        deviations = self._scales * np.sqrt(diagonal(scatter) / freedom)
-        return self._joined(self._in_units(coefficients), deviations, self._correlations(scatter))
+        return self._as_parameters(coefficients, scatter / freedom[..., None])
 
     def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
         """That of a correlation takes Fisher's z to be normal."""
@@ -194,6 +206,37 @@ class LinearGaussian(Family):
         natural[:, 0] -= np.log(diagonal(root) / self._scales).sum(axis=-1)
         return natural
 
+    def conditional(self, fixed: Floats) -> Conditional:
+        first = self._n_channels * (self._n_inputs + 1)
+        rows = np.maximum(fixed, self.lowest)[:first].reshape(self._n_channels, -1)
+        (correlations,), has_sd = self._as_matrix(fixed[None, first:]), ~np.isnan(rows[:, -1])
+        if (np.isnan(correlations) == np.outer(has_sd, has_sd))[self._pairs].any():
+            raise InputError(
+                "a correlation must be fixed exactly if the sds of both its channels are. Only a "
+                "whole block of a covariance leaves a conjugate prior for the rest. With "
+                'covariance="diagonal", any sd can be fixed alone'
+            )
+        block = np.flatnonzero(has_sd)
+        correlations, deviations = (
+            correlations[np.ix_(block, block)],
+            (rows[:, -1] / self._scales)[block],
+        )
+        if (np.linalg.eigvalsh(correlations) < _LEAST_EIGENVALUE).any():
+            raise InputError("no covariance has these correlations")
+        channels = list(map(self._constraints, self._own, rows[:, :-1]))
+        covariance = correlations * np.outer(deviations, deviations)
+        return Stages(channels, block, covariance, self._as_parameters)
+
+    def _constraints(self, channel: Gaussian, coefficients: Floats) -> Channel:
+        """Each fixed coefficient is a linear equation in the standard ones."""
+        is_free, shift = np.isnan(coefficients), np.eye(self._n_inputs)[0] * channel.centre
+        wanted = (coefficients - shift)[~is_free] / channel.scale
+        axes, triangle = np.linalg.qr(self._standardising[:, ~is_free], "complete")
+        size = len(wanted)
+        offset = axes[:, :size] @ np.linalg.solve(triangle[:size].T, wanted)
+        basis = axes[:, size:].T
+        return Channel(channel.name, is_free, offset, basis, channel.fitted_blur, channel.variances)
+
     # Priors and statistics.
 
     def _prior(self, weight: Any, variances: Any) -> Floats:
@@ -217,7 +260,7 @@ class LinearGaussian(Family):
         return self._prior(*chosen), price
 
     def conjugate(self, prior: Floats) -> products.Products:
-        return products.Products(self, prior)
+        return products.Products(self, prior, self.signed)
 
     def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
         return normal_wishart.expected_natural(statistics, prior, self._n_channels)

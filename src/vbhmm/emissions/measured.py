@@ -25,6 +25,7 @@ USUAL_WEIGHT, USUAL_VARIANCE = 0.01, 0.01
 WEIGHTS = Grid.around(np.logspace(-14, 0, 15), USUAL_WEIGHT)
 _VARIANCES = 10.0 ** np.arange(-26, 3, 0.5)
 _CANDIDATE_VARIANCES = np.logspace(0, -14, 15).tolist()
+_BLUR_IN_PRIOR = 3  # steps' worth, at most; a prior tuned to such states has learned the blur too
 NARROWEST = 1e-6  # of the blur: the variance that is reported for a state of one exact value
 
 
@@ -35,6 +36,7 @@ class Measured(Rounded):
     resolution: float
 
     support = MEASUREMENTS
+    is_tunable = True  # unless the user gave its prior
 
     def __post_init__(self) -> None:
         self.centre = checks.number("centre", self.centre, -np.inf)
@@ -60,6 +62,15 @@ class Measured(Rounded):
         wider = parameters.copy()
         wider[..., 1] = np.maximum(wider[..., 1], self.sd_of_one_value)
         return wider
+
+    @staticmethod
+    def deblurred_rate(
+        n: Floats, shape: Floats, rate: Floats, spread: Floats, blur: Floats
+    ) -> tuple[Floats, Floats]:
+        """Take the blur of n values out of the rate of τ. Return that, and the share of their
+        summed squares, `spread`, that is left."""
+        share = np.maximum(1 - blur * (n + np.minimum(n, _BLUR_IN_PRIOR)) / spread, 0.0)
+        return np.maximum(rate * share, shape * NARROWEST * blur), share
 
     def on_one_value(self, n: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return the mean to report for each state, and a factor for its variance.

@@ -17,10 +17,12 @@ from scipy.special import betainc, betaln, digamma, gammaln
 from vbhmm.common.arrays import Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import Column
+from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import register
-from vbhmm.emissions.integrated import Integrated, bisected
+from vbhmm.emissions.integrated import Integrated
 from vbhmm.emissions.latent import Latent
+from vbhmm.emissions.quadrature import Curve, bisected
 from vbhmm.emissions.units import step_of_counts
 
 _MEDIAN_SHAPE = 4.0  # under the prior
@@ -87,6 +89,12 @@ class NegativeBinomial(Counted, Latent, Integrated):
         mean, shape = unstack(parameters)
         log_p = -np.log1p(shape / mean)
         return stack(-shape * np.log1p(mean / shape), log_p + np.log(shape), log_p)
+
+    def conditional(self, fixed: Floats) -> Conditional:
+        mean, shape = fixed
+        if np.isnan(mean):
+            return self.at(shape / _MEDIAN_SHAPE)
+        return Curve(lambda value: stack(mean, _MEDIAN_SHAPE * value), self.natural)
 
     def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         return self.log_weight(self.natural(parameters), values)

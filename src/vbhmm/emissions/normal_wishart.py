@@ -16,6 +16,8 @@ from vbhmm.emissions.normal_gamma import SHAPE
 from vbhmm.emissions.products import as_matrix, as_natural
 from vbhmm.priors.hyperpriors import Grid, shared_by_most
 
+_MOST_DEBLURRED = 0.999  # of the scatter in its narrowest direction
+
 
 def expected_natural(statistics: Floats, prior: Floats, n_channels: int) -> tuple[Floats, Floats]:
     root, before = lower_root(as_matrix(statistics + prior)), diagonal(as_matrix(prior))
@@ -48,6 +50,13 @@ class Posterior(NamedTuple):
         coefficients = root[:, y, x] @ np.linalg.inv(root[:, x, x])
         freedom = 2 * SHAPE + np.maximum(statistics[:, :1], 0.0)
         return cls(coefficients, root[:, x, x], root[:, y, y] @ root[:, y, y].mT, freedom)
+
+
+def deblurred(scatter: Floats, blur: Floats) -> Floats:
+    """Take as much of the blur out of these summed products as leaves them positive definite."""
+    whitening = np.linalg.inv(lower_root(scatter))
+    largest = np.linalg.eigvalsh(whitening @ blur @ whitening.mT)[..., -1:, None]
+    return scatter - _MOST_DEBLURRED / np.maximum(largest, _MOST_DEBLURRED) * blur
 
 
 def tuned(statistics: Floats, variances: Grid, n_channels: int) -> tuple[Floats, Floats, Floats]:

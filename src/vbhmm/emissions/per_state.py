@@ -1,25 +1,23 @@
 """The posteriors of a family's states, laid end to end for the optimiser."""
 
 from copy import copy
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats
+from vbhmm.emissions.conditional import Conditional
 from vbhmm.priors.conjugate import Conjugate
-
-if TYPE_CHECKING:
-    from vbhmm.emissions.family import Family
 
 
 class PerState(Conjugate):
     """It takes any statistics to be valid that have the right signs."""
 
-    def __init__(self, family: "Family", prior: Floats) -> None:
-        self._family, self._prior = family, prior
+    def __init__(self, posterior: Conditional, prior: Floats, signed: tuple[int, ...]) -> None:
+        self._posterior, self._prior = posterior, prior
         n_states, self._width = prior.shape[-2:]
         self.size = n_states * self._width
-        self._is_signed = np.array([w in family.signed for w in range(self._width)] * n_states)
+        self._is_signed = np.array([w in signed for w in range(self._width)] * n_states)
 
     def _by_state(self, counts: Floats) -> Floats:
         return counts.reshape(*counts.shape[:-1], -1, self._width)
@@ -32,12 +30,17 @@ class PerState(Conjugate):
         other._prior = self._by_state(prior)  # noqa: SLF001
         return other
 
+    def with_posterior(self, posterior: Conditional) -> Self:
+        other = copy(self)
+        other._posterior = posterior  # noqa: SLF001
+        return other
+
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
-        natural, kl = self._family.expected_natural(self._by_state(counts), self._prior)
+        natural, kl = self._posterior.expected_natural(self._by_state(counts), self._prior)
         return self._flat(natural), kl.sum(axis=-1)
 
     def fisher_root(self, counts: Floats) -> Floats:
-        blocks = self._family.fisher_root(self._by_state(counts), self._prior)
+        blocks = self._posterior.fisher_root(self._by_state(counts), self._prior)
         spread = np.einsum("...kij,kl->...kilj", blocks, np.eye(blocks.shape[-3]))
         return spread.reshape(*blocks.shape[:-3], self.size, self.size)
 

@@ -17,11 +17,14 @@ from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import Column
 from vbhmm.emissions import normal_gamma
+from vbhmm.emissions.conditional import Conditional, Factors, Known
 from vbhmm.emissions.family import Choices, register
 from vbhmm.emissions.integrated import Integrated
 from vbhmm.emissions.latent import Latent
 from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT, Measured
+from vbhmm.emissions.partly_normal import partly_normal
 from vbhmm.emissions.per_state import Coupled, PerState
+from vbhmm.emissions.quadrature import Curve
 from vbhmm.priors.dirichlet import digamma_remainder, log_gamma_remainder
 
 _MEDIAN_EXCESS = 4.0  # of ν over 1, under the prior
@@ -49,7 +52,7 @@ class Student(Measured, Latent, Integrated):
         return _after(0.0, 0.0, scales), price
 
     def conjugate(self, prior: Floats) -> PerState:
-        return _WeightedMoments(self, prior)
+        return _WeightedMoments(self, prior, self.signed)
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         guess = stack(1.0, _FIRST_DEVIANCE, 1.0, *self.with_square(column.values))
@@ -126,6 +129,15 @@ class Student(Measured, Latent, Integrated):
         first = np.log(precision) / 2 + _constant(a)
         return stack(first, -a, -precision * mean**2 / 2, precision * mean, -precision / 2)
 
+    def conditional(self, fixed: Floats) -> Conditional:
+        mean, scale, freedom = fixed
+        if np.isnan(mean) and np.isnan(scale):
+            return self.at((freedom - 1) / _MEDIAN_EXCESS)
+        tails: Conditional = Curve(lambda value: stack(_freedom(value)), _of_freedom)
+        if not np.isnan(freedom):
+            tails = Known(fixed[2:], _of_freedom(fixed[2:]))
+        return Factors(partly_normal(self, mean, scale), tails)
+
     def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         mean, scale, freedom = unstack(parameters)
         with np.errstate(over="ignore"):  # such a value has density zero
@@ -175,6 +187,12 @@ def _after(first: Floats | float, second: Floats | float, moments: Floats) -> Fl
 
 def _freedom(value: Floats) -> Floats:
     return 1 + _MEDIAN_EXCESS * value
+
+
+def _of_freedom(freedom: Floats) -> Floats:
+    """(..., 1) → (..., 5): return the term of η that depends on ν."""
+    a = freedom[..., 0] / 2
+    return stack(_constant(a), -a, 0.0, 0.0, 0.0)
 
 
 def _constant(a: Floats) -> Floats:

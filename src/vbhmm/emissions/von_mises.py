@@ -15,8 +15,10 @@ from scipy.special import i0e, i1e
 from vbhmm.common.arrays import TINY, Floats, stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import Column, Support
+from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import register
 from vbhmm.emissions.integrated import Integrated
+from vbhmm.emissions.quadrature import Curve
 from vbhmm.emissions.rounding import Rounded
 from vbhmm.emissions.units import pieces_for, resolution_of
 
@@ -115,11 +117,15 @@ class VonMises(Rounded, Integrated):
         return np.minimum(parameters, [np.inf, 1 / (self.sd_of_one_value**2 + TINY)])
 
     def natural(self, parameters: Floats) -> Floats:
-        mean, concentration = unstack(np.minimum(parameters, self.highest))
-        if (concentration < 0).any():
+        if (parameters[..., 1] < 0).any():
             raise InputError("a concentration must not be negative")
-        first = -concentration - np.log(i0e(concentration))
-        return stack(first, concentration * np.cos(mean), concentration * np.sin(mean))
+        return _natural(np.minimum(parameters, self.highest))
+
+    def conditional(self, fixed: Floats) -> Conditional:
+        mean, concentration = np.minimum(fixed, self.highest)
+        if np.isnan(mean):
+            return self.at(concentration)
+        return Curve(lambda value: stack(mean, value), _natural, self._deblurred)
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
         """κ sin(μ − m), and log I₀(κ)."""
@@ -158,6 +164,12 @@ class VonMises(Rounded, Integrated):
         resultant = states @ (np.exp(1j * mean) * i1e(concentration) / i0e(concentration))
         sd = np.sqrt(-2 * np.log(np.clip(np.abs(resultant), TINY, 1.0)))
         return {"mean": self.wrapped(np.angle(resultant)), "sd": sd}
+
+
+def _natural(parameters: Floats) -> Floats:
+    mean, concentration = unstack(parameters)
+    first = -concentration - np.log(i0e(concentration))
+    return stack(first, concentration * np.cos(mean), concentration * np.sin(mean))
 
 
 def _sizes(statistics: Floats) -> tuple[Floats, Floats]:
