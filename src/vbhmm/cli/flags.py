@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from vbhmm.data.columns import KINDS
 from vbhmm.data.options import DATE_ORDERS, FORMATS, TOKENS
-from vbhmm.data.outcomes import KINDS
 from vbhmm.posterior.predictor import METHODS
 
 

@@ -32,7 +32,7 @@ def beside(values: Any, data: Coded, horizon: int = 0) -> Coded:
     if is_series_of_steps(values):
         if (rows := _rows_by_time(values.index, data, horizon)) is not None:
             alphabet, codes = flatten(values, None).cells.symbols(NO_OPTIONS)
-            return longer.recoded(np.append(codes, len(alphabet))[rows], alphabet)
+            return longer.with_symbols(np.append(codes, len(alphabet))[rows], alphabet)
         if not horizon:
             values = _by_label(values, data)
     lengths, places = longer.given_lengths, longer.given.places
@@ -42,14 +42,14 @@ def beside(values: Any, data: Coded, horizon: int = 0) -> Coded:
         if have_titles and go_by_label(data.times, values.columns):
             values, lengths, places = reindexed(values, data.times, 1), data.lengths, None
     if isinstance(values, Coded):
-        given, is_flat = as_symbols(values) if len(values.channels) == 1 else values, False
+        given, is_flat = as_symbols(_only_channel(values)), False
     else:
         given, is_flat = _coded_like(values, longer, lengths)
     is_as_given = np.array_equal(given.lengths, lengths)
     if (
         places is None
         or not is_as_given
-        or (isinstance(values, Coded) and len(places) == len(data.codes))
+        or (isinstance(values, Coded) and len(places) == data.n_steps)
     ):
         require_aligned(given, "data", longer)
         return given
@@ -57,13 +57,19 @@ def beside(values: Any, data: Coded, horizon: int = 0) -> Coded:
         places = places[np.argsort(longer.offsets.searchsorted(places, "right"), kind="stable")]
     codes = np.full(longer.lengths.sum(), len(given.alphabet))
     codes[places] = given.codes
-    return longer.recoded(codes, given.alphabet)
+    return longer.with_symbols(codes, given.alphabet)
+
+
+def _only_channel(values: Coded) -> Coded:
+    if len(values.channels) > 1:
+        raise InputError("it has channels of its own")
+    return values.replace(known=None)
 
 
 def with_steps_ahead(data: Coded, horizon: int) -> Coded:
     """Return the shape of the data, as if each sequence had been handed over with more steps."""
     if not horizon:
-        return data
+        return data.replace(known=None)
     longer = only_gaps(data.lengths + horizon)
     longer.names, longer.given = data.names, Given(data.given.has_index)
     if (places := data.given.places) is not None:

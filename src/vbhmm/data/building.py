@@ -9,11 +9,11 @@ from vbhmm.common.arrays import Flags, Ints
 from vbhmm.common.errors import InputError, located
 from vbhmm.data import keys, long, timeline
 from vbhmm.data.cells import of_coded
-from vbhmm.data.coded import Coded, Given, step_positions, steps_of
+from vbhmm.data.coded import COVARIATE_ROLES, Coded, Given, step_positions, steps_of
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.forms import Flat, only_counts
 from vbhmm.data.numerals import BadCell
 from vbhmm.data.options import NO_OPTIONS, Options
-from vbhmm.data.outcomes import CATEGORICAL, Column, joined
 from vbhmm.data.timeline import Timeline
 
 
@@ -132,7 +132,8 @@ def _inherit(data: Coded, parts: list[Coded], has_own_form: bool) -> None:
         data.times = next((times for times in labelled if len(times) >= data.lengths.max()), None)
         data.step_times = next((p.step_times for p in parts if p.step_times is not None), None)
     data.given = data.given if has_own_form else parts[0].given
-    data.take_covariates(parts[0])
+    for role in COVARIATE_ROLES:
+        setattr(data, role, getattr(parts[0], role))
 
 
 def require_aligned(data: Coded, other_name: str, other: Coded) -> None:
@@ -157,7 +158,7 @@ def column_of(name: str, kind: str, data: Coded) -> Column:
     if kind == CATEGORICAL and set(data.channels.values()) <= {CATEGORICAL}:
         labels, codes = cells.factors  # a declared alphabet stays whole, and in its order
         return Column(name, kind, tuple(labels[:-1]), codes.astype(np.intp))
-    cells.are_integers = any(each.is_whole for each in getattr(data.alphabet, "columns", ()))
+    cells.are_integers = bool(data.channels) and data.columns[0].is_whole
     with placing(data):
         return cells.column(name, kind, NO_OPTIONS)
 
@@ -165,4 +166,4 @@ def column_of(name: str, kind: str, data: Coded) -> Column:
 def as_channel(data: Coded, name: str, kind: str | None = None) -> Coded:
     """Return plain symbols or a single channel as a channel of this name."""
     kind = kind or next(iter(data.channels.values()), CATEGORICAL)
-    return data.recoded(*joined([column_of(name, kind, data)]))
+    return data.replace(columns=(column_of(name, kind, data).narrowed(),))

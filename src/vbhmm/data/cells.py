@@ -17,9 +17,9 @@ from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import positions, spelling
 from vbhmm.data import gaps, numerals
 from vbhmm.data.coded import Alphabet, Coded, as_alphabet, in_order, is_gap
+from vbhmm.data.columns import CATEGORICAL, KINDS, Column
 from vbhmm.data.numerals import BadCell, Hints
 from vbhmm.data.options import Options, as_list
-from vbhmm.data.outcomes import CATEGORICAL, KINDS, Column
 
 if TYPE_CHECKING:
     from pandas import Index
@@ -305,9 +305,7 @@ def of_coded(data: Coded) -> Cells:
     """Return the cells of plain symbols, or of a single channel."""
     if len(data.channels) > 1:
         raise InputError("it has channels of its own")
-    if not data.channels:
-        return Cells([*data.alphabet, None], data.codes)
-    column = data.alphabet.columns[0].with_blank().take(data.codes)
+    (column,) = data.columns
     if column.kind == CATEGORICAL:
         return Cells([*column.alphabet, None], column.values)
     return Numbers(column.values)

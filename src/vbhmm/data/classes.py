@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints
-from vbhmm.data.outcomes import CATEGORICAL, Column
+from vbhmm.data.columns import CATEGORICAL, Column
+from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 
 _QUANTILES = (0.2, 0.4, 0.6, 0.8)
@@ -14,15 +15,13 @@ OTHERS = "(others)"
 
 
 def columns_of(data: Sequences) -> list[Column]:
-    """With a value for each outcome, and last for the blank. Plain symbols have no name."""
-    if data.channels:
-        return [column.with_blank() for column in data.alphabet.columns]
-    return [Column("", CATEGORICAL, data.alphabet, np.arange(len(data.alphabet) + 1))]
+    found = outcomes_of(data).with_blank()
+    first = next((each for each in found.columns if each.kind == "gaussian"), None)
+    return [c._replace(covariates=found.inputs) if c is first else c for c in found.columns]
 
 
 def has_values(data: Sequences) -> Flags:
-    """Whether each step has a value in any channel."""
-    return ~np.all([each.is_gap for each in columns_of(data)], axis=0)[data.codes]
+    return ~data.is_blank
 
 
 class Classes(NamedTuple):
@@ -36,28 +35,29 @@ class Classes(NamedTuple):
 
     def of(self, data: Sequences) -> Ints:
         """The class of each step, with the number of classes for a gap."""
-        column, gap = columns_of(data)[self.place], len(self.labels)
+        column, gap = data.columns[self.place], len(self.labels)
+        narrow = np.min_scalar_type(gap)
         if self.are_ranges:
-            by_outcome = np.where(column.is_gap, gap, self.rule.searchsorted(column.values))
-        else:
-            by_outcome = self.rule[column.values]
-        return by_outcome.astype(np.min_scalar_type(gap))[data.codes]
+            return np.where(column.is_gap, gap, self.rule.searchsorted(column.values)).astype(
+                narrow
+            )
+        return self.rule.astype(narrow)[column.values]
 
 
 def classes_of(data: Sequences, most: int | None = None) -> list[Classes]:
-    seen, found = np.bincount(data.codes, minlength=len(data.alphabet) + 1), []
-    for place, column in enumerate(columns_of(data)):
+    found = []
+    for place, column in enumerate(data.columns):
         is_numeric = column.kind != CATEGORICAL
-        labels, rule = _ranges(column, seen) if is_numeric else _symbols(column, seen, most)
+        labels, rule = _ranges(column) if is_numeric else _symbols(column, most)
         found.append(Classes(place, column.name, labels, is_numeric, rule))
     return found
 
 
-def _symbols(column: Column, seen: Ints, most: int | None) -> tuple[list[Any], Ints]:
+def _symbols(column: Column, most: int | None) -> tuple[list[Any], Ints]:
     size = len(column.alphabet)
     if most is None or size <= most:
         return list(column.alphabet), np.arange(size + 1)
-    counts = np.bincount(column.values, seen, size + 1)[:size]
+    counts = np.bincount(column.values, minlength=size + 1)[:size]
     kept, rule = (
         np.sort(np.argsort(-counts, kind="stable")[: most - 1]),
         np.full(size + 1, most - 1),
@@ -66,12 +66,10 @@ def _symbols(column: Column, seen: Ints, most: int | None) -> tuple[list[Any], I
     return [*(column.alphabet[symbol] for symbol in kept), OTHERS], rule
 
 
-def _ranges(column: Column, seen: Ints) -> tuple[list[Any], np.ndarray]:
-    is_used = ~column.is_gap & (seen > 0)
-    if not is_used.any():
+def _ranges(column: Column) -> tuple[list[Any], np.ndarray]:
+    if not len(values := column.values[~column.is_gap]):
         return ["any"], np.empty(0)
-    values = column.values[is_used]
-    tops = np.unique(np.quantile(values, _QUANTILES, weights=seen[is_used], method="inverted_cdf"))
+    tops = np.unique(np.quantile(values, _QUANTILES, method="inverted_cdf"))
     if not len(tops := tops[tops < values.max()]):
         return ["any"], tops
     digits = next((d for d in range(3, 17) if len({f"{t:.{d}g}" for t in tops}) == len(tops)), 17)

@@ -1,21 +1,25 @@
-"""Ragged sequences, stored as one flat array of codes."""
+"""Ragged sequences, stored as one flat array for each channel."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
+from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, Seed
+from vbhmm.common.arrays import Flags, Floats, Ints, Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
-from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, compacted
+from vbhmm.data.columns import CATEGORICAL, Column
+from vbhmm.data.outcomes import Labelled, Outcomes, outcomes_of
 
 COVARIATE_ROLES = OF_EMISSIONS, OF_TRANSITIONS = "emission_covariates", "transition_covariates"
 Alphabet = tuple[Any, ...]
 TimeLabels = Sequence[object] | None  # of the positions; a pandas Index serves too
+_LISTED = 2**16  # steps that are turned into Python's objects at a time
 
 
 class UnknownSymbol(InputError):
@@ -34,23 +38,29 @@ class Given(NamedTuple):
     steps: Any = None  # the labels that it gave the steps
     padded_lengths: Ints | None = None
     lengths: Ints | None = None  # without padding, and without the holes of a grid
-    places: Ints | None = None  # of those steps in `codes`, if holes or sorting moved them
+    places: Ints | None = None  # of those steps among all, if holes or sorting moved them
     time_title: str = ""  # of the column or the index that held the times
 
 
 class Coded:
-    """The content of `Sequences`, which adds the constructors. Those build on this class."""
+    """The content of `Sequences`, which adds the constructors. Those build on this class.
 
-    alphabet: Any  # a tuple of symbols, or the `Outcomes` of channels
-    codes: Ints  # positions in the alphabet, end to end; len(alphabet) marks a gap
+    Whatever has a value for each step holds the sequences end to end. Copies share those arrays,
+    so change them only through `replace`.
+    """
+
+    columns: tuple[Column, ...]  # one for each channel; plain symbols are one without a name
     lengths: Ints
     counts: Floats
+    memo: dict[str, Any]  # what higher layers have worked out from the columns and the inputs
     names: tuple[Hashable, ...] | None = None
-    groups: tuple[Hashable, ...] | None = None  # a label for each sequence, if a file gave them
+    groups: tuple[Hashable, ...] | None = None  # a label for each sequence
     times: Any = None  # a label for each position, if all sequences share them
-    step_times: np.ndarray | None = None  # or each step's own time, end to end like `codes`
-    emission_covariates: tuple[Column, ...] = ()  # each with a value for every step
+    step_times: np.ndarray | None = None  # or each step's own time
+    emission_covariates: tuple[Column, ...] = ()
     transition_covariates: tuple[Column, ...] = ()
+    known: Ints | None = None  # the state of each step, or UNKNOWN
+    inputs: Floats | None = None  # (steps, ·): the lags and covariates that `Regressors` attached
     given = Given()
 
     @classmethod
@@ -60,27 +70,96 @@ class Coded:
         vars(same).update(vars(other))
         return same
 
-    @property
-    def channels(self) -> dict[str, str]:
-        """The kind of each channel, by name. Plain symbols have none."""
-        columns = self.alphabet.columns if isinstance(self.alphabet, Outcomes) else []
-        return {column.name: column.kind for column in columns}
-
     @classmethod
-    def from_codes(
-        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Any
+    def from_columns(
+        cls, columns: Iterable[Column], lengths: Ints, counts: ArrayLike | None = None
     ) -> Self:
+        """Return sequences that hold a copy of these columns."""
         if not len(lengths):
             raise InputError("the data hold no sequence")
         if not lengths.all():
             raise InputError(f"sequence {np.argmin(lengths)} is empty")
         sequences = cls.__new__(cls)
-        sequences.codes = codes.ravel().astype(np.min_scalar_type(len(alphabet)))
-        sequences.lengths, sequences.alphabet = lengths, alphabet
-        sequences.counts = np.ones(len(lengths))
+        sequences.columns, sequences.memo = tuple(each.narrowed() for each in columns), {}
+        sequences.lengths, sequences.counts = lengths, np.ones(len(lengths))
         if counts is not None:
             sequences.set_counts(counts)
         return sequences
+
+    @classmethod
+    def from_codes(
+        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Any
+    ) -> Self:
+        """Return plain symbols, from their positions in the alphabet. Its length marks a gap."""
+        if isinstance(alphabet, Outcomes | Labelled):
+            whole = (alphabet.whole if isinstance(alphabet, Labelled) else alphabet).with_blank()
+            data = cls.from_columns([c.take(codes) for c in whole.columns], lengths, counts)
+            data.inputs = None if whole.inputs is None else whole.inputs[codes]
+            data.known = None if whole.known is None else whole.known[codes]
+            if isinstance(alphabet, Outcomes):
+                narrow = codes.astype(np.min_scalar_type(len(alphabet)))
+                data.memo["outcomes"] = replace(alphabet, codes=narrow)
+            return data
+        return cls.from_columns([Column("", CATEGORICAL, alphabet, codes.ravel())], lengths, counts)
+
+    def replace(self, **fields: object) -> Self:
+        """Return a copy with these fields changed. It shares all else, so it costs nothing."""
+        other = self.of(self)
+        vars(other).update(fields)
+        same_columns = list(map(id, other.columns)) == list(map(id, self.columns))
+        if not same_columns or other.inputs is not self.inputs:
+            other.memo = {}
+        return other
+
+    def with_symbols(self, codes: Ints, alphabet: Alphabet) -> Self:
+        """Return these steps with plain symbols in place of their columns."""
+        symbols = Column("", CATEGORICAL, alphabet, codes).narrowed()
+        return self.replace(columns=(symbols,), inputs=None)
+
+    def with_gaps(self, is_gap: Flags) -> Self:
+        """Return the data with nothing observed at these steps. Any known states stay."""
+        return self.replace(columns=tuple(each.with_gaps(is_gap) for each in self.columns))
+
+    @property
+    def channels(self) -> dict[str, str]:
+        """The kind of each channel, by name. Plain symbols have none."""
+        return {column.name: column.kind for column in self.columns if column.name}
+
+    @property
+    def alphabet(self) -> Any:
+        """The plain symbols."""
+        if self.known is not None:
+            return Labelled(outcomes_of(self), outcomes_of(self.replace(known=None)))
+        return outcomes_of(self) if self.channels else self.columns[0].alphabet
+
+    @property
+    def codes(self) -> Ints:
+        """The position of each plain symbol in the alphabet, whose length marks a gap."""
+        return outcomes_of(self).codes
+
+    def recoded(self, codes: Ints, alphabet: Any) -> Self:
+        if isinstance(alphabet, Labelled) or (codes is self.codes and alphabet is self.alphabet):
+            assert codes is self.codes
+            return self.replace()
+        new = self.from_codes(codes, self.lengths, None, alphabet)
+        other = self.replace(columns=new.columns, inputs=new.inputs, known=None)
+        other.memo = new.memo
+        return other
+
+    @property
+    def n_steps(self) -> int:
+        """The number of steps in all sequences, whatever their counts."""
+        return len(self.columns[0].values)
+
+    @property
+    def is_blank(self) -> Flags:
+        """Whether each step has a gap in every channel."""
+        return reduce(np.logical_and, (each.is_gap for each in self.columns))
+
+    @property
+    def step_counts(self) -> Floats:
+        """The count of each step's sequence."""
+        return np.repeat(self.counts, self.lengths)
 
     def set_counts(self, counts: ArrayLike) -> None:
         self.counts = checks.non_negative_array("counts", counts)
@@ -114,43 +193,44 @@ class Coded:
     def beginning(self, n_steps: int) -> Self:
         """The first sequences, with up to so many steps; or that much of a longer one."""
         part = next(self.batches(n_steps, n_steps))
-        if len(part.codes) <= n_steps:
-            return part
-        return part._stretch(slice(n_steps)).subset(np.array([0]))  # noqa: SLF001
+        return part if part.n_steps <= n_steps else part.stretch(slice(n_steps))
 
     def subset(self, chosen: Ints) -> Self:
+        """Return these sequences, which keep their names or numbers."""
         return self._part(steps_of(self.offsets[chosen], self.lengths[chosen]), chosen)
 
     def _part(self, steps: slice | Ints, chosen: slice | Ints) -> Self:
-        """Its sequences keep their names or numbers."""
-
-        def own(labels: Any) -> tuple[Any, ...]:
+        def of_chosen(labels: Sequence[Hashable]) -> tuple[Hashable, ...]:
             if isinstance(chosen, slice):
                 return tuple(labels[chosen])
-            return tuple(labels[place] for place in chosen.tolist())
+            return tuple(labels[sequence] for sequence in chosen.tolist())
 
-        codes, alphabet = compacted(self.codes[steps], self.alphabet)
-        part = self.from_codes(codes, self.lengths[chosen], self.counts[chosen], alphabet)
-        part.names, part.groups = (
-            own(self.names or range(len(self))),
-            self.groups and own(self.groups),
+        return self.take(steps, self.lengths[chosen], self.counts[chosen].copy()).replace(
+            names=of_chosen(self.names or range(len(self))),
+            groups=self.groups and of_chosen(self.groups),
+            times=self.times,
         )
-        part.times = self.times
-        part.step_times = None if self.step_times is None else self.step_times[steps]
-        part.take_covariates(self, steps)
+
+    def take(self, steps: slice | Ints, lengths: Ints, counts: Floats | None = None) -> Self:
+        """Return new sequences made of these steps, with all that the data have at each step.
+
+        They have no names, groups or shared times, as those belong to whole sequences.
+        """
+        part = self.from_columns([], lengths, counts)
+        is_all = isinstance(steps, slice) and range(self.n_steps)[steps] == range(self.n_steps)
+        for field in ("columns", *COVARIATE_ROLES):
+            setattr(part, field, tuple(each.take(steps) for each in getattr(self, field)))
+        for field in ("step_times", "known", "inputs"):
+            if (values := getattr(self, field)) is not None:
+                setattr(part, field, values if is_all else values[steps])
+        part.memo = self.memo if is_all else {}
         return part
 
-    def recoded(self, codes: Ints, alphabet: Any) -> Self:
-        other = self.from_codes(codes, self.lengths, self.counts, alphabet)
-        other.names, other.groups, other.given = self.names, self.groups, self.given
-        other.times, other.step_times = self.times, self.step_times
-        other.take_covariates(self)
-        return other
-
-    def take_covariates(self, other: "Coded", steps: slice | Ints = slice(None)) -> None:
-        """Those that other data have at these steps become its own."""
-        for role in COVARIATE_ROLES:
-            setattr(self, role, tuple(each.take(steps) for each in getattr(other, role)))
+    def stretch(self, steps: slice) -> Self:
+        """Return these steps of a single sequence."""
+        part = self.take(steps, np.array([len(range(self.n_steps)[steps])]), self.counts.copy())
+        times = None if self.times is None else self.times[steps]
+        return part.replace(names=self.names, groups=self.groups, times=times)
 
     def times_at(self, steps: slice | Ints = slice(None)) -> np.ndarray | None:
         """The data's own time of some steps.
@@ -177,7 +257,7 @@ class Coded:
         if self.times is None or len(self.times) < self.lengths.max():
             return None
         if isinstance(steps, slice):
-            steps = np.arange(*steps.indices(len(self.codes)))
+            steps = np.arange(*steps.indices(self.n_steps))
         offsets = self.offsets
         positions = steps - offsets[offsets.searchsorted(steps, "right") - 1]
         if hasattr(self.times, "take"):
@@ -186,7 +266,7 @@ class Coded:
 
     @property
     def offsets(self) -> Ints:
-        """Where each sequence begins in `codes`."""
+        """The number of the first step of each sequence, among all steps end to end."""
         return np.cumsum(self.lengths) - self.lengths
 
     def name_of(self, sequence: int) -> str:
@@ -233,33 +313,27 @@ class Coded:
         >>> [list(part) for part in Sequences("abcde").split()]
         [[['a', 'b', 'c', 'd']], [['e']]]
         """
-        size = len(self) if len(self) > 1 else len(self.codes)
+        size = len(self) if len(self) > 1 else self.n_steps
         if not 0 < checks.number("share", share, -np.inf) < 1 or size < 2:
             raise InputError("share must lie between 0 and 1, and there must be two steps or more")
         n_kept = int(np.clip(round((1 - share) * size), 1, size - 1))
         if len(self) > 1:
             is_kept = checks.generator(random_state).permutation(size) < n_kept
             return self[is_kept], self[~is_kept]
-        return self._stretch(slice(n_kept)), self._stretch(slice(n_kept, size))
-
-    def _stretch(self, steps: slice) -> Self:
-        """Of a single sequence."""
-        part, codes = self.recoded(self.codes, self.alphabet), self.codes[steps]
-        part.codes, part.lengths, part.given = codes, np.array([len(codes)]), Given()
-        part.times = None if self.times is None else self.times[steps]
-        part.step_times = None if self.step_times is None else self.step_times[steps]
-        part.take_covariates(self, steps)
-        return part
+        return self.stretch(slice(n_kept)), self.stretch(slice(n_kept, size))
 
     def __iter__(self) -> Iterator[list[Any]]:
-        """Each sequence as a list of symbols, with None for a gap."""
-        labels = (*self.alphabet, (None,) * len(self.channels) or None)
-        return ([labels[code] for code in codes.tolist()] for codes in split(self.codes, self))
+        """Yield each sequence as a list of symbols, or of tuples, with None for a gap."""
+        for part in self.batches(_LISTED, _LISTED):
+            values = [column.objects().tolist() for column in part.columns]
+            steps = list(zip(*values, strict=True)) if self.channels else values[0]
+            edges = [0, *part.lengths.cumsum().tolist()]
+            yield from map(steps.__getitem__, map(slice, edges, edges[1:]))
 
     def __repr__(self) -> str:
         what = f"channels {listed(list(self.channels))}"
-        what = what if self.channels else f"{len(self.alphabet):,} symbols"
-        return f"<Sequences: {len(self):,} sequences, {len(self.codes):,} steps, {what}>"
+        what = what if self.channels else f"{len(self.columns[0].alphabet):,} symbols"
+        return f"<Sequences: {len(self):,} sequences, {self.n_steps:,} steps, {what}>"
 
 
 Data = TypeVar("Data", bound=Coded)
@@ -283,28 +357,34 @@ def split(per_step: np.ndarray, data: Coded) -> list[Any]:
 
 def in_alphabet(data: Data, alphabet: Alphabet) -> Data:
     """Return the data as symbols of this alphabet, or name the first one that it lacks."""
-    if alphabet == data.alphabet:
-        return data
     if len(data.channels) > 1:
         raise InputError("the data have channels, but the model is one of plain symbols")
-    if data.channels:
-        data = as_symbols(data)
-    places = [*positions(data.alphabet, alphabet), len(alphabet)]
-    codes = np.array(places, np.min_scalar_type(-1 - len(alphabet)))[data.codes]
-    if codes.min() < 0:
-        step = int(codes.argmin())
-        raise UnknownSymbol(data.alphabet[data.codes[step]], alphabet, f"{data.place_of(step)}: ")
-    return data.recoded(codes, alphabet)
+    data = as_symbols(data)
+    return data.replace(columns=(respelled(data.columns[0], alphabet, data),))
+
+
+def respelled(column: Column, alphabet: Alphabet, data: Coded) -> Column:
+    """Return a categorical column of the data in this alphabet, or name a symbol that it lacks."""
+    if alphabet == column.alphabet:
+        return column
+    codes = [*positions(column.alphabet, alphabet), len(alphabet)]
+    values = np.array(codes, np.min_scalar_type(-1 - len(alphabet)))[column.values]
+    if values.min() < 0:
+        step, channel = int(values.argmin()), f"channel {column.name!r}, " * bool(column.name)
+        where = f"{channel}{data.place_of(step)}: "
+        raise UnknownSymbol(column.alphabet[column.values[step]], alphabet, where)
+    return column._replace(alphabet=alphabet, values=values).narrowed()
 
 
 def as_symbols(data: Data) -> Data:
-    """The values of its only channel as plain symbols."""
-    column = data.alphabet.columns[0].with_blank()
+    """Return the values of their only channel as plain symbols."""
+    if not (column := data.columns[0]).name:
+        return data
     if column.kind == CATEGORICAL:
-        return data.recoded(column.values[data.codes], column.alphabet)
+        return data.with_symbols(column.values, column.alphabet)
     numbers = np.unique(column.values[~column.is_gap])
     symbols = numbers.astype(int) if column.is_whole else numbers
-    return data.recoded(numbers.searchsorted(column.values)[data.codes], tuple(symbols.tolist()))
+    return data.with_symbols(numbers.searchsorted(column.values), tuple(symbols.tolist()))
 
 
 def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
@@ -325,11 +405,11 @@ def resized(data: Data, lengths: Ints) -> Data:
     if np.array_equal(lengths, data.lengths):
         return data
     kept = np.minimum(lengths, data.lengths)
-    codes = np.full(lengths.sum(), len(data.alphabet), data.codes.dtype)
-    codes[steps_of(lengths.cumsum() - lengths, kept)] = data.codes[steps_of(data.offsets, kept)]
-    other = data.from_codes(codes, lengths, data.counts, data.alphabet)
-    other.names, other.groups, other.times = data.names, data.groups, data.times
-    return other
+    source = np.full(lengths.sum(), -1)
+    source[steps_of(lengths.cumsum() - lengths, kept)] = steps_of(data.offsets, kept)
+    columns = (each.take(source).with_gaps(source < 0) for each in data.columns)
+    other = data.from_columns(columns, lengths, data.counts)
+    return other.replace(names=data.names, groups=data.groups, times=data.times)
 
 
 def is_gap(symbol: Any) -> bool:

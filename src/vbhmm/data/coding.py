@@ -10,7 +10,7 @@ from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
 from vbhmm.data.coded import Alphabet
-from vbhmm.data.outcomes import CATEGORICAL, Column
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.sequences import Sequences
 
 MAX_INPUTS = 50  # a state's statistics grow with their square
@@ -51,7 +51,7 @@ def coded(coding: Coding, data: Sequences, role: str, is_needed: Any) -> Floats:
                 "fill it, or make that step's observations gaps"
             )
         parts.append(_coded(column, levels, data))
-    return np.column_stack([np.empty((len(data.codes), 0)), *parts])
+    return np.column_stack([np.empty((data.n_steps, 0)), *parts])
 
 
 def _levels(column: Column) -> Alphabet:

@@ -12,9 +12,9 @@ from vbhmm.data.beside import beside, with_steps_ahead
 from vbhmm.data.building import column_of
 from vbhmm.data.cells import of_coded
 from vbhmm.data.coded import COVARIATE_ROLES, Coded, steps_of
+from vbhmm.data.columns import Column
 from vbhmm.data.forms import familiar, flatten, is_pandas, is_sequence
 from vbhmm.data.options import NO_OPTIONS
-from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences, only_gaps
 from vbhmm.data.table import FrameTable
 from vbhmm.data.times import holds_dates
@@ -34,14 +34,13 @@ def with_covariates(data: Sequences, given: Covariates) -> Sequences:
     """In place of any that the data have. None leaves those."""
     for role, own in zip(COVARIATE_ROLES, given, strict=True):
         if own is not None:
-            data = data.recoded(data.codes, data.alphabet)
-            setattr(data, role, _columns(role, own, data))
+            data = data.replace(**{role: _columns(role, own, data)})
     return data
 
 
 def with_future(data: Sequences, horizon: int, given: Covariates) -> tuple[Sequences, Sequences]:
     """From covariates that go on for so many steps: the data, and those steps as gaps."""
-    past, future = data.recoded(data.codes, data.alphabet), only_gaps(np.full(len(data), horizon))
+    past, future = data.replace(), only_gaps(np.full(len(data), horizon))
     offsets, future.names = data.offsets + horizon * np.arange(len(data)), data.names
     for role, own in zip(COVARIATE_ROLES, given, strict=True):
         try:
@@ -117,7 +116,7 @@ def _column(name: str, values: Any, data: Sequences, horizon: int) -> Column:
     if _has_one_for_each(values, data):
         own = flatten(for_each("it", values, data.labels), None).cells.symbols(NO_OPTIONS)
         longer = with_steps_ahead(data, horizon)
-        steps = longer.recoded(np.repeat(own[1], longer.lengths), own[0])
+        steps = longer.with_symbols(np.repeat(own[1], longer.lengths), own[0])
     else:
         steps = beside(values, data, horizon)
     cells = of_coded(steps)

@@ -8,10 +8,9 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
+from vbhmm.common.numbering import numbered
 from vbhmm.data import coding
-from vbhmm.data.classes import has_values
 from vbhmm.data.coded import OF_TRANSITIONS
-from vbhmm.data.outcomes import numbered
 from vbhmm.data.sequences import Sequences
 
 _OUTER_SHARE = 0.01  # of the steps lie beyond each end of an input's usual range
@@ -38,9 +37,9 @@ class Design(NamedTuple):
                 f"the transition covariates make {len(inputs):,} inputs; the limit is "
                 f"{coding.MAX_INPUTS}"
             )
-        checks.memory(48 * len(inputs) * len(data.codes), "the covariates", "Use fewer of them")
-        values = coding.coded(covariates, data, OF_TRANSITIONS, is_seen := has_values(data))
-        weights = np.repeat(data.counts, data.lengths) * is_seen
+        checks.memory(48 * len(inputs) * data.n_steps, "the covariates", "Use fewer of them")
+        values = coding.coded(covariates, data, OF_TRANSITIONS, is_seen := ~data.is_blank)
+        weights = data.step_counts * is_seen
         values, weights = values[weights > 0], weights[weights > 0]
         varying = {name for (name, _), own in zip(inputs, values.T, strict=True) if np.ptp(own)}
         if constant := [name for name, _ in covariates if name not in varying]:
@@ -82,13 +81,13 @@ class Design(NamedTuple):
 
     def inputs(self, data: Sequences, is_needed: bool | None = None) -> Floats:
         """By default, a covariate may have a gap only at a step at which nothing is observed."""
-        where = has_values(data) if is_needed is None else is_needed
+        where = ~data.is_blank if is_needed is None else is_needed
         return coding.coded(self.covariates, data, OF_TRANSITIONS, where)
 
     def distinct_rows(self, data: Sequences, is_needed: bool | None = None) -> DistinctRows:
         rows = self.rows(_filled(self.inputs(data, is_needed), data))
         table_of, firsts = numbered(list(rows.T[1:]), np.zeros(len(rows), bool))
-        return DistinctRows(rows[firsts], table_of)
+        return DistinctRows(rows[firsts], table_of.astype(np.intp))
 
     def about_zero(self) -> Floats:
         """It moves the intercept of some coefficients from the inputs' means to their zeros."""

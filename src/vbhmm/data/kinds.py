@@ -10,9 +10,9 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.cells import Cells, Texts
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN, POISSON
 from vbhmm.data.header import ROLE_TITLES
 from vbhmm.data.options import Options
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, POISSON
 
 _COUNT_TITLE = re.compile(r"(.*[_. ])?counts?|n|(n|num|number)[_. ].*")
 _LABEL_TITLE = re.compile(r"(.*[_. ])?(id|code|token|word|label|class|category|type)s?")

@@ -11,8 +11,8 @@ from vbhmm.common.labels import listed, positions, spelling
 from vbhmm.data.alignment import for_each
 from vbhmm.data.beside import beside
 from vbhmm.data.coded import Alphabet, in_order, is_gap
+from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.forms import familiar
-from vbhmm.data.outcomes import UNKNOWN, Labelled, numbered
 from vbhmm.data.sequences import Sequences
 
 MAX_GROUPS = 100  # each has a pass of its own
@@ -59,7 +59,7 @@ def in_order_of_passage(
     known: Ints, labels: Alphabet, data: Sequences, only_onward: bool, starts_in_first: bool
 ) -> tuple[Ints, Alphabet]:
     """Renumber labelled states so that the sequences can pass them, and else keep their order."""
-    steps = np.flatnonzero((known != UNKNOWN) & np.repeat(data.counts > 0, data.lengths))
+    steps = np.flatnonzero((known != UNKNOWN) & (data.step_counts > 0))
     sequence, states = np.searchsorted(data.offsets, steps, "right") - 1, known[steps]
     precedes = np.zeros((len(labels), len(labels)), dtype=bool)
     if only_onward:
@@ -82,11 +82,7 @@ def in_order_of_passage(
 
 
 def labelled(data: Sequences, states: Ints) -> Sequences:
-    """With each step's state as a part of its outcome."""
-    is_blank = (data.codes == len(data.alphabet)) & (states == UNKNOWN)
-    codes, firsts = numbered([data.codes, states - UNKNOWN], is_blank)
-    pairs = Labelled(data.alphabet, data.codes[firsts].astype(np.intp), states[firsts])
-    return data.recoded(codes, pairs)
+    return data.replace(known=states)
 
 
 def group_numbers(

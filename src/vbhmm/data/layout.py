@@ -6,11 +6,11 @@ from shlex import quote
 
 from vbhmm.common.errors import InputError
 from vbhmm.data import keys, kinds, times
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.groups import group_columns
 from vbhmm.data.header import TIME_WORD, are_numbered, counts_up, name_times, pattern_of
 from vbhmm.data.numerals import is_number
 from vbhmm.data.options import Options
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.table import Table
 
 NARROW = 3  # columns; sequences as short as this say next to nothing about hidden states

@@ -12,10 +12,10 @@ from vbhmm.common.errors import InputError
 from vbhmm.data import footers, groups, kinds, roles, timeline, times
 from vbhmm.data.cells import Cells, Stamps, Texts
 from vbhmm.data.coded import Coded, Given, is_gap
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.header import UNNAMED
 from vbhmm.data.keys import Keys
 from vbhmm.data.options import NO_OPTIONS, Known, Options, symbols_of
-from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.table import Table
 from vbhmm.data.timeline import Timeline
 
@@ -88,8 +88,8 @@ def read(
         data.groups = tuple(labels[code] for code in by_sequence(of_row, "groups").tolist())
     states = None
     if options.known:
-        labelled = column("", header.column(options.known, "known"), CATEGORICAL, plain)
-        states = line.filled([labelled], given, are_channels=False)
+        known_column = column("", header.column(options.known, "known"), CATEGORICAL, plain)
+        states = line.filled([known_column], given, are_channels=False)
         states.names = data.names
     return Reading(data, _description(table, found) + line.remark, states)
 
@@ -198,7 +198,7 @@ def _with_row_labels(table: Table, line: Timeline) -> Timeline:
     index = table.index
     if index is None or index.nlevels > 1 or index.dtype.kind in "iu" or line.places is not None:
         return line
-    return line.labelled(index)
+    return line.with_times(index)
 
 
 def _ours(table: Table, position: int, member: Ints) -> Timeline:
@@ -212,7 +212,7 @@ def _ours(table: Table, position: int, member: Ints) -> Timeline:
     labels, codes = table.cells(position if place is None else place).factors
     line = Timeline(np.bincount(member), np.argsort(order))
     texts = ["" if is_gap(label) else str(label) for label in labels]
-    return line.labelled(pandas.Index(texts, dtype=object).take(codes[order]), is_text=True)
+    return line.with_times(pandas.Index(texts, dtype=object).take(codes[order]), is_text=True)
 
 
 def _description(table: Table, found: roles.Roles) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import listed, positions
+from vbhmm.common.labels import listed
 from vbhmm.data import objects
 from vbhmm.data.building import as_channel, column_of, in_channel
-from vbhmm.data.coded import Coded, UnknownSymbol
+from vbhmm.data.coded import Coded, respelled
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.forms import (
     check_measurements,
     familiar,
@@ -19,7 +20,6 @@ from vbhmm.data.forms import (
     width_of,
 )
 from vbhmm.data.header import numbered_names
-from vbhmm.data.outcomes import CATEGORICAL, Column, Outcomes, joined
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.table import FrameTable
 
@@ -27,12 +27,12 @@ from vbhmm.data.table import FrameTable
 def in_terms_of(data: Any, wanted: list[Column], lengths: ArrayLike | None = None) -> Sequences:
     """With a model's channels, in its order, its kinds and its alphabets."""
     names, kinds = [each.name for each in wanted], {each.name: each.kind for each in wanted}
-    if not isinstance(getattr(data, "alphabet", None), Outcomes):
+    if not (isinstance(data, Sequences) and data.channels):
         data, lengths = Sequences.of(_with_kinds(*stacked(familiar(data), lengths), kinds)), None
     if lengths is not None:
         raise InputError("a Sequences object has its lengths already")
-    given = _chosen({column.name: column for column in data.alphabet.columns}, names)
-    return data.recoded(data.codes, Outcomes([_matched(given[w.name], w, data) for w in wanted]))
+    given = _chosen({column.name: column for column in data.columns}, names)
+    return data.replace(columns=tuple(_matched(given[w.name], w, data) for w in wanted))
 
 
 def _with_kinds(data: Any, lengths: ArrayLike | None, kinds: dict[str, str]) -> Coded:
@@ -63,8 +63,8 @@ def _of_table(table: FrameTable, lengths: ArrayLike | None, kinds: dict[str, str
     if len(titles) < len(kinds):
         titles = _chosen({title: title for title in objects.variables_of(table)}, list(kinds))
     data = objects.of_columns(table, {titles[name]: kind for name, kind in kinds.items()}, lengths)
-    pairs = zip(kinds, data.alphabet.columns, strict=True)
-    return data.recoded(data.codes, Outcomes([each._replace(name=name) for name, each in pairs]))
+    pairs = zip(kinds, data.columns, strict=True)
+    return data.replace(columns=tuple(each._replace(name=name) for name, each in pairs))
 
 
 def _chosen(given: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
@@ -84,29 +84,16 @@ def _chosen(given: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
 def _matched(column: Column, wanted: Column, data: Sequences) -> Column:
     if column.kind != wanted.kind:
         with in_channel(wanted.name):
-            own = column_of(wanted.name, wanted.kind, data.recoded(data.codes, Outcomes([column])))
-        values = np.full(len(column.values) + 1, own.take(np.arange(0)).with_blank().values[0])
-        values[data.codes] = own.values
-        column = own._replace(values=values[:-1])
-    if column.kind != CATEGORICAL:
-        return column._replace(name=wanted.name)
-    places = np.array([*positions(column.alphabet, wanted.alphabet), len(wanted.alphabet)])
-    values = places[column.values]
-    if (is_unknown := np.append(values < 0, False)[data.codes]).any():
-        step = int(is_unknown.argmax())
-        symbol = column.alphabet[column.values[data.codes[step]]]
-        where = f"channel {column.name!r}, {data.place_of(step)}: "
-        raise UnknownSymbol(symbol, wanted.alphabet, where)
-    return wanted._replace(values=np.where(values < 0, len(wanted.alphabet), values))
+            column = column_of(wanted.name, wanted.kind, data.replace(columns=(column,))).narrowed()
+    if column.name != wanted.name:
+        column = column._replace(name=wanted.name)
+    return respelled(column, wanted.alphabet, data) if column.kind == CATEGORICAL else column
 
 
 def without_empty_channels(data: Sequences) -> Sequences:
-    """Without those in which every sequence that counts has only gaps, unless that is all."""
-    if not data.channels:
+    """Drop the channels in which every sequence that counts has only gaps, unless that is all."""
+    if len(data.columns) == 1:
         return data
-    is_used = np.zeros(len(data.alphabet) + 1, dtype=bool)
-    is_used[data.codes[np.repeat(data.counts > 0, data.lengths)]] = True
-    kept = [each for each in data.alphabet.columns if (is_used[:-1] & ~each.is_gap).any()]
-    if len(kept) in (0, len(data.channels)):
-        return data
-    return data.recoded(*joined([column.with_blank().take(data.codes) for column in kept]))
+    counts = np.repeat(data.counts > 0, data.lengths)
+    kept = tuple(each for each in data.columns if (counts & ~each.is_gap).any())
+    return data.replace(columns=kept or data.columns)

@@ -13,11 +13,11 @@ from vbhmm.data import building, forms, kinds, layout, long, tables, wide
 from vbhmm.data.alignment import aligned_channels, for_each
 from vbhmm.data.building import in_channel
 from vbhmm.data.coded import Alphabet, Coded, as_alphabet, in_alphabet
+from vbhmm.data.columns import CATEGORICAL, KINDS
 from vbhmm.data.forms import Flat, familiar, flatten, is_pandas, width_of
 from vbhmm.data.header import UNNAMED
 from vbhmm.data.keys import times_in
 from vbhmm.data.options import NO_OPTIONS, Options
-from vbhmm.data.outcomes import CATEGORICAL, KINDS
 from vbhmm.data.table import FrameTable
 from vbhmm.data.times import holds_dates
 
@@ -36,7 +36,7 @@ def of_any(
     names = None if names is None else tuple(names)
     known = None if alphabet is None else as_alphabet(alphabet)
     if isinstance(data, Coded) and lengths is None:
-        found = data.recoded(data.codes, data.alphabet)
+        found = data.replace()
     else:
         by_row = padded is not None or forms.n_values(counts) > 1 or forms.n_values(names) > 1
         found = of_one_kind(data, lengths, CATEGORICAL if known else None, known, padded, by_row)
@@ -48,7 +48,7 @@ def of_any(
 
 
 def require_symbols(data: Coded) -> None:
-    if not data.channels and not data.alphabet:
+    if not data.channels and not data.columns[0].alphabet:
         raise InputError("the alphabet is empty: there is no symbol to model")
 
 
@@ -164,7 +164,7 @@ def of_channels(
         for name, value in aligned_channels(given, may_grow=lengths is None).items():
             with in_channel(name):
                 if isinstance(value, Coded):
-                    own = value if counts is None else value.recoded(value.codes, value.alphabet)
+                    own = value if counts is None else value.replace()
                     own.counts = own.counts if counts is None else np.ones(len(own))
                     kind_of.setdefault(name, next(iter(value.channels.values()), CATEGORICAL))
                     parts[name] = own

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from vbhmm.common.errors import InputError
 from vbhmm.data.coded import COVARIATE_ROLES, Alphabet
+from vbhmm.data.columns import KINDS
 from vbhmm.data.numerals import COMMA, POINT
-from vbhmm.data.outcomes import KINDS
 
 FORMATS = ("fasta", "text", "wide", "long", "chromhmm")
 TOKENS = ("words", "characters", "letters")

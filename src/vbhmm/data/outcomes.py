@@ -1,146 +1,144 @@
-"""Alphabets whose outcomes have parts: a value in each channel, or a symbol and its known state.
+"""The distinct observations of some data, which are all that the kernels see of them.
 
-Such data are coded like any other, by the number of each step's outcome. Measurements make
-nearly as many outcomes as steps, so these alphabets are arrays and not tuples of tuples.
+The U distinct observations are the *outcomes*, numbered from 0 to U − 1. Each has a value in every
+channel, with the inputs of any regression and any known state. Number U is the *blank*: a step at
+which nothing was observed or is known. Plain symbols are their own outcomes.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from vbhmm.common import numbering
 from vbhmm.common.arrays import Flags, Floats, Ints
-
-UNKNOWN = -1  # in place of a state
-CATEGORICAL, POISSON, GAUSSIAN = "categorical", "poisson", "gaussian"  # what data may be taken for
-
-
-class Support(NamedTuple):
-    """The values that a kind of channel takes."""
-
-    description: str  # it completes "... is not"
-    holds: Callable[[Floats], Flags]
-    is_whole: bool = False
+from vbhmm.data.columns import CATEGORICAL as CATEGORICAL
+from vbhmm.data.columns import COUNTS as COUNTS
+from vbhmm.data.columns import GAUSSIAN as GAUSSIAN
+from vbhmm.data.columns import KINDS as KINDS
+from vbhmm.data.columns import MEASUREMENTS as MEASUREMENTS
+from vbhmm.data.columns import POISSON as POISSON
+from vbhmm.data.columns import UNKNOWN as UNKNOWN
+from vbhmm.data.columns import Column as Column
+from vbhmm.data.columns import Support as Support
 
 
-# Beyond these bounds, a log-probability is mostly rounding, or a square is inf.
-COUNTS = Support(
-    "a whole number from 0 to 1e+09", lambda x: (x >= 0) & (x <= 1e9) & (x == np.floor(x)), True
-)
-MEASUREMENTS = Support("a finite number", lambda x: np.abs(x) <= 1e100)
-KINDS: dict[str, Support] = {}  # each emission family registers its own
-
-
-class Column(NamedTuple):
-    """One channel, at each step or in each outcome, with all that its values may depend on.
-
-    A family of several channels takes one whose values have a column for each.
-    """
-
-    name: str
-    kind: str
-    alphabet: tuple[Any, ...]  # of a categorical channel
-    values: np.ndarray  # positions in it, with its length for a gap; or numbers, with NaN
-    covariates: Floats | None = None  # (·, inputs), with NaN for what is not known
-
-    @property
-    def is_gap(self) -> Flags:
-        if self.kind == CATEGORICAL:
-            return self.values == len(self.alphabet)
-        return np.isnan(self.values).all(axis=1) if self.values.ndim > 1 else np.isnan(self.values)
-
-    @property
-    def is_whole(self) -> bool:
-        return KINDS[self.kind].is_whole
-
-    def _with(self, values: np.ndarray, change: Callable[[Floats], Floats]) -> "Column":
-        """With new values, and the same change to the covariates."""
-        covariates = None if self.covariates is None else change(self.covariates)
-        return Column(self.name, self.kind, self.alphabet, values, covariates)
-
-    def take(self, chosen: Ints | Flags | slice) -> "Column":
-        return self._with(self.values[chosen], lambda table: table[chosen])
-
-    def with_blank(self) -> "Column":
-        gap = len(self.alphabet) if self.kind == CATEGORICAL else np.nan
-        return self._with(np.append(self.values, gap), lambda each: np.pad(each, ((0, 1), (0, 0))))
-
-    def identity(self, is_blank: Flags) -> list[np.ndarray]:
-        """Steps that agree in all of these are alike. Nothing tells one blank from another."""
-        inputs = () if self.covariates is None else self.covariates.T
-        return [self.values, *(np.where(is_blank, 0.0, each) for each in inputs)]
-
-    def objects(self) -> np.ndarray:
-        """The values as users gave them, with None for a gap."""
-        if self.kind == CATEGORICAL:
-            return np.fromiter((*self.alphabet, None), object)[self.values]
-        numbers = np.nan_to_num(self.values).astype(int if self.is_whole else float)
-        return np.where(self.is_gap, np.array(None), numbers.astype(object))
-
-
+@dataclass(frozen=True, eq=False)
 class Outcomes:
-    """The distinct combinations of the channels' values."""
+    """The outcome of each step, and what each outcome but the blank consists of."""
 
-    def __init__(self, columns: list[Column]) -> None:
-        self.columns = columns
+    codes: Ints
+    columns: tuple[Column, ...]
+    inputs: Floats | None = None
+    known: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return zip(*(column.objects() for column in self.columns), strict=True)
+    @property
+    def are_symbols(self) -> bool:
+        """Whether the codes are the positions in an alphabet."""
+        return self.known is None and not self.columns[0].name
 
-    def __getitem__(self, code: int) -> tuple[Any, ...]:
-        return next(iter(self.take(np.array([code]))))
+    def with_blank(self) -> "Outcomes":
+        """Return them with the blank as a last outcome, so that every code has a row."""
+        return Outcomes(
+            self.codes,
+            tuple(each.with_blank() for each in self.columns),
+            None if self.inputs is None else np.pad(self.inputs, ((0, 1), (0, 0))),
+            None if self.known is None else np.append(self.known, UNKNOWN),
+        )
 
-    def take(self, codes: Ints) -> "Outcomes":
-        return Outcomes([column.take(codes) for column in self.columns])
+    def seen(self, weights: Floats | None = None) -> Floats:
+        """Return how often each outcome occurs, if the steps have these weights."""
+        return np.bincount(self.codes, weights, len(self) + 1)[:-1].astype(float)
+
+    def forbid_other_states(self, log_weights: Floats, known_as: Ints | None = None) -> None:
+        """Give −inf to each outcome in all states but its known one, in these (..., K, U + 1).
+
+        Row k matches the known state `known_as[k]`, and by default k.
+        """
+        if self.known is not None:
+            known = np.append(self.known, UNKNOWN)
+            states = np.arange(log_weights.shape[-2]) if known_as is None else known_as
+            log_weights[..., (known != UNKNOWN) & (known != states[:, None])] = -np.inf
+
+
+def outcomes_of(data: Any) -> Outcomes:
+    """Return the outcomes, which are found once for all copies of these steps."""
+    if (plain := data.memo.get("outcomes")) is None:
+        plain = data.memo["outcomes"] = _observed(data)
+    if (known := data.known) is None:
+        return plain
+    if data.memo.get("known") is not known:
+        data.memo.update(known=known, with_known=_with_known(plain, known))
+    return data.memo["with_known"]
+
+
+def with_same_outcomes(data: Any, steps: slice) -> Any:
+    """Return these steps as one sequence, in which all outcomes of the data keep their numbers."""
+    plain, found = outcomes_of(data.replace(known=None)), outcomes_of(data)
+    part = data.take(steps, np.array([len(codes := found.codes[steps])]))
+    part.memo = {"outcomes": replace(plain, codes=plain.codes[steps])}
+    part.memo.update(known=part.known, with_known=replace(found, codes=codes))
+    return part
+
+
+def _observed(data: Any) -> Outcomes:
+    if not data.channels:
+        (symbols,) = data.columns
+        each_once = symbols._replace(values=np.arange(len(symbols.alphabet)))
+        return Outcomes(symbols.values, (each_once,))
+    inputs = () if data.inputs is None else data.inputs.T
+    parts = [*(each.values for each in data.columns), *inputs]
+    codes, firsts = numbering.numbered(parts, data.is_blank)
+    return _of_rows(codes, data, slice(None) if len(firsts) == len(codes) else firsts)
+
+
+def _with_known(plain: Outcomes, known: Ints) -> Outcomes:
+    is_blank = (plain.codes == len(plain)) & (known == UNKNOWN)
+    codes, firsts = numbering.numbered([plain.codes, known - UNKNOWN], is_blank)
+    return replace(_of_rows(codes, plain.with_blank(), plain.codes[firsts]), known=known[firsts])
+
+
+def _of_rows(codes: Ints, source: Any, rows: Ints | slice) -> Outcomes:
+    """Return the outcomes that are these rows of some steps, or of other outcomes."""
+    columns = (each.take(rows) for each in source.columns)
+    wide = (c._replace(values=c.values.astype(np.intp)) if c.alphabet else c for c in columns)
+    return Outcomes(codes, tuple(wide), None if source.inputs is None else source.inputs[rows])
+
+
+# What follows serves the files that still read outcomes as an alphabet.
 
 
 class Labelled:
-    """The distinct pairs of an outcome of `plain`, or its blank, and a state or UNKNOWN."""
-
-    def __init__(self, plain: Any, codes: Ints, states: Ints) -> None:
-        self.plain, self.codes, self.states = plain, codes, states
-        self.plain_codes = np.append(codes, len(plain))  # with that of the blank pair
+    def __init__(self, whole: Outcomes, plain: Outcomes) -> None:
+        assert whole.known is not None
+        self.whole, self.states = whole, whole.known
+        self.plain_codes = np.full(len(whole) + 1, len(plain))
+        self.plain_codes[whole.codes] = plain.codes
 
     def __len__(self) -> int:
-        return len(self.codes)
-
-    def take(self, codes: Ints) -> "Labelled":
-        own, plain = compacted(self.codes[codes], self.plain)
-        return Labelled(plain, own, self.states[codes])
+        return len(self.whole)
 
 
 def compacted(codes: Ints, alphabet: Any) -> tuple[Ints, Any]:
-    """Without the outcomes that do not occur, unless they are symbols."""
-    if isinstance(alphabet, tuple):
+    if not isinstance(alphabet, Outcomes):
         return codes, alphabet
     is_kept = np.zeros(len(alphabet) + 1, dtype=bool)
     is_kept[codes] = is_kept[-1] = True
-    return (is_kept.cumsum() - 1)[codes], alphabet.take(np.flatnonzero(is_kept[:-1]))
+    codes = (is_kept.cumsum() - 1)[codes]
+    return codes, _of_rows(codes, alphabet, np.flatnonzero(is_kept[:-1]))
 
 
 def numbered(parts: list[np.ndarray], is_blank: Flags) -> tuple[Ints, Ints]:
-    """Number the distinct rows of these columns as they first appear, and the blank last.
-
-    Returns the number of each row, and the first row that has each number.
-    """
-    keys, n_keys = np.zeros(len(is_blank), np.int64), 1
-    for part in parts:
-        codes = np.unique(part, return_inverse=True)[1] if part.dtype.kind == "f" else part
-        if n_keys * (size := int(codes.max()) + 1) >= 2**63:
-            keys, n_keys = np.unique(keys, return_inverse=True)[1], len(keys)
-        keys, n_keys = keys * size + codes, n_keys * size
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.lexsort([firsts, is_blank[firsts]])
-    return np.argsort(order)[inverse], firsts[order[: (~is_blank[firsts]).sum()]]
+    numbers, firsts = numbering.numbered(parts, is_blank)
+    return numbers.astype(np.intp), firsts
 
 
 def joined(columns: list[Column]) -> tuple[Ints, Outcomes]:
-    """From the channels at each step, to the code of each step and their alphabet."""
-    is_blank = np.all([column.is_gap for column in columns], axis=0)
-    codes, firsts = numbered(
-        [key for column in columns for key in column.identity(is_blank)], is_blank
-    )
-    return codes, Outcomes(columns).take(firsts)
+    inputs = next((each.covariates for each in columns if each.covariates is not None), None)
+    steps = Outcomes(np.empty(0, int), tuple(columns), inputs)
+    parts = [*(each.values for each in columns), *(() if inputs is None else inputs.T)]
+    codes, firsts = numbered(parts, np.all([each.is_gap for each in columns], axis=0))
+    return codes, _of_rows(codes, steps, firsts)

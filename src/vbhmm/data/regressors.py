@@ -8,7 +8,6 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError
-from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import OF_EMISSIONS, step_positions
 from vbhmm.data.coding import (
     MAX_INPUTS,
@@ -19,7 +18,7 @@ from vbhmm.data.coding import (
     from_described,
     inputs_of,
 )
-from vbhmm.data.outcomes import GAUSSIAN, joined
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.sequences import Sequences
 
 
@@ -48,7 +47,7 @@ class Regressors(NamedTuple):
             raise InputError(
                 f"the lags and covariates make {size:,} inputs; the limit is {MAX_INPUTS}"
             )
-        checks.memory(32 * size * len(data.codes), "the lags and covariates", "Use fewer of them")
+        checks.memory(32 * size * data.n_steps, "the lags and covariates", "Use fewer of them")
         return found
 
     @classmethod
@@ -75,8 +74,8 @@ class Regressors(NamedTuple):
 
     def values(self, data: Sequences) -> Floats:
         """(steps, channels)."""
-        columns = {each.name: each.values for each in columns_of(data)}
-        return np.column_stack([columns[name][data.codes] for name in self.channels])
+        columns = {each.name: each.values for each in data.columns}
+        return np.column_stack([columns[name] for name in self.channels])
 
     def has_code(self, values: Floats) -> Flags:
         """Return whether each row of these (..., channels) has one of the `codes`."""
@@ -91,7 +90,7 @@ class Regressors(NamedTuple):
         A single sequence may follow the values `before` it, as (lags, channels).
         """
         if not self.channels:
-            return np.empty((len(data.codes), 0))
+            return np.empty((data.n_steps, 0))
         values, backs = self.values(data), range(1, self.lags + 1)
         position = step_positions(data.lengths)[:, None]
         earlier = (np.where(position >= n, np.roll(values, n, axis=0), np.nan) for n in backs)
@@ -107,10 +106,9 @@ class Regressors(NamedTuple):
         return coded(self.covariates, data, OF_EMISSIONS, is_needed)
 
     def attached(self, data: Sequences, before: Floats | None = None) -> Sequences:
-        """The outcomes then include the inputs, as the covariates of the first Gaussian channel."""
+        """Return the data with these `inputs`, in place of any that they have."""
         if not self.channels:
-            return data
-        inputs, first = self.inputs(data, before), self.channels[0]
-        steps = (each.take(data.codes) for each in columns_of(data))
-        own = [each._replace(covariates=inputs if each.name == first else None) for each in steps]
-        return data.recoded(*joined(own))
+            return data if data.inputs is None else data.replace(inputs=None)
+        inputs = self.inputs(data, before)
+        is_same = data.inputs is not None and np.array_equal(inputs, data.inputs, equal_nan=True)
+        return data if is_same else data.replace(inputs=inputs)

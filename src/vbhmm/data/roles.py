@@ -9,13 +9,13 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed
 from vbhmm.data import keys, kinds, times
+from vbhmm.data.columns import CATEGORICAL, KINDS
 from vbhmm.data.course import Course
 from vbhmm.data.grid import nearly_all
 from vbhmm.data.groups import group_columns
 from vbhmm.data.header import TIME_WORD, Header
 from vbhmm.data.keys import Keys
 from vbhmm.data.options import Options
-from vbhmm.data.outcomes import CATEGORICAL, KINDS
 from vbhmm.data.table import Table
 
 _FEWEST_TO_LABEL = 20  # rows; in fewer, symbols may all differ by chance

@@ -1,4 +1,4 @@
-"""`Sequences`: coded steps, with the constructors that take what users hand over."""
+"""`Sequences`: typed columns, with the constructors that take what users hand over."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any

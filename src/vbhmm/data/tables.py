@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from vbhmm.common.errors import InputError
 from vbhmm.data import building, layout, long, wide
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.header import TIME_WORD, UNNAMED, are_numbered
 from vbhmm.data.long import Reading
 from vbhmm.data.options import Known, Options, symbols_of
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.table import Table
 
 

@@ -10,11 +10,11 @@ from vbhmm.common.errors import warn
 from vbhmm.data import times
 from vbhmm.data.cells import Cells, Texts
 from vbhmm.data.coded import Coded, Given, step_positions, steps_of
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.forms import cells_of, only_counts
 from vbhmm.data.grid import Grid, coming, nearly_all, regular_grid
 from vbhmm.data.numerals import BadCell, is_number
 from vbhmm.data.options import Options
-from vbhmm.data.outcomes import CATEGORICAL, Column, joined
 from vbhmm.data.times import Times
 
 if TYPE_CHECKING:
@@ -35,24 +35,21 @@ class Timeline(NamedTuple):
         """Return a column of the given values in the order of the steps, with gaps in the holes."""
         if self.places is None:
             return column
-        gap = len(column.alphabet) if column.kind == CATEGORICAL else np.nan
-        values = np.full(self.lengths.sum(), gap, column.values.dtype)
+        values = np.full(self.lengths.sum(), column.gap, column.values.dtype)
         values[self.places] = column.values
         return column._replace(values=values)
 
     def filled(self, columns: list[Column], given: Given, are_channels: bool = True) -> Coded:
         """Return the data that these columns make. One of symbols need not be a channel."""
         columns = list(map(self.spread, columns))
-        if are_channels or columns[0].kind != CATEGORICAL:
-            codes, alphabet = joined(list(map(_widened, columns)))
-            data = Coded.from_codes(codes, self.lengths, None, alphabet)
-        else:
-            data = Coded.from_codes(columns[0].values, self.lengths, None, columns[0].alphabet)
+        if not are_channels and columns[0].kind == CATEGORICAL:
+            columns = [columns[0]._replace(name="")]
+        data = Coded.from_columns(columns, self.lengths)
         data.times, data.step_times = self.times, self.step_times
         data.given = given._replace(places=self.places)
         return data
 
-    def labelled(self, labels: "Index", is_text: bool = False) -> "Timeline":
+    def with_times(self, labels: "Index", is_text: bool = False) -> "Timeline":
         """Give each step its label. They are shared if all sequences begin as the longest does."""
         lengths = self.lengths
         first = lengths.cumsum()[lengths.argmax()] - lengths.max()
@@ -60,11 +57,6 @@ class Timeline(NamedTuple):
         if len(lengths) == 1 or labels.equals(longest.take(step_positions(lengths))):
             return self._replace(times=longest.tolist() if is_text else longest)
         return self._replace(step_times=np.asarray(labels))
-
-
-def _widened(column: Column) -> Column:
-    is_coded = column.kind == CATEGORICAL
-    return column._replace(values=column.values.astype(np.intp)) if is_coded else column
 
 
 def as_given(member: Ints) -> Timeline:
@@ -107,7 +99,7 @@ def by_time(
         grid, labels = found
         places = grid.places[np.argsort(order)] if grid.n_holes else _places(order)
         line = Timeline(grid.lengths, places, remark=_on_holes(grid.n_holes))
-    return line.labelled(labels.rename(title or None), isinstance(cells, Texts))
+    return line.with_times(labels.rename(title or None), isinstance(cells, Texts))
 
 
 def _in_time(instants: np.ndarray, member: Ints) -> Ints:
@@ -204,6 +196,6 @@ def times_ahead(data: Coded, horizon: int) -> "Index | None":
     """Return the next times of each sequence in turn, or None unless they are on a grid."""
     if (found := of_steps(data)) is None:
         return None
-    values, typed = found.clock(np.arange(len(data.codes)))
+    values, typed = found.clock(np.arange(data.n_steps))
     ahead = coming(values, data.lengths, horizon)
     return None if ahead is None else typed(ahead).rename("time")

@@ -11,13 +11,13 @@ from vbhmm.common.errors import InputError, warn
 from vbhmm.data import building, footers, groups, kinds
 from vbhmm.data.cells import Cells
 from vbhmm.data.coded import step_positions
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.grid import regular_grid
 from vbhmm.data.header import UNNAMED, are_numbered, counts_up, name_times, pattern_of
 from vbhmm.data.layout import MADE_UP
 from vbhmm.data.long import Reading, check_sequences
 from vbhmm.data.numerals import is_number
 from vbhmm.data.options import Options
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.table import Table
 
 _FEWEST_TO_COUNT_FROM_ONE = 4  # titles; a first row of data may well be 1, 2, 3

@@ -149,7 +149,7 @@ def run_checks(
     said += remarks.on_misfits(drawn, excesses, tests, part.data)
     said += remarks.on_alternatives(alternatives.better(model, part))
     if not part.is_whole:
-        said.append(f"Those checks saw only a part of the data, of {len(part.data.codes):,} steps.")
+        said.append(f"Those checks saw only a part of the data, of {part.data.n_steps:,} steps.")
     said += remarks.on_states(model, data, decoded)
     said += [*remarks.on_decoding(model, decoded), *remarks.on_search(model)]
     found = criteria(model, data, known, decoded)

@@ -36,7 +36,7 @@ class Bounds:
             self._slack = channel.resolution / 2
         if isinstance(channel, Gaussian):
             self._slack = max(self._slack, _SLACK * channel.scale)
-        values = data.alphabet.columns[place].values
+        values = data.columns[place].values
         self._bounds: list[tuple[int, float, int]] = []
         for side in (-1, 1) if not np.isnan(values).all() else ():
             extreme = float(np.nanmax(side * values))

@@ -6,7 +6,6 @@ Their lengths then depend on their paths, so a free draw of the same length woul
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints, draw_from_rows, normalise
-from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.endings import EXCEPTIONS
@@ -22,7 +21,7 @@ def paths_to_real_ends(
 ) -> Ints:
     """A state for each step, drawn backwards from each sequence's last observed step."""
     position = step_positions(data.lengths)
-    lasts = np.maximum.reduceat(position * (data.codes < len(data.alphabet)), data.offsets)
+    lasts = np.maximum.reduceat(position * ~data.is_blank, data.offsets)
     goes_on, allowed = _last_states(parameters, data, data.offsets + lasts)
     forward = np.empty((len(position), len(goes_on)))
     forward[data.offsets] = np.exp(chain.start_at(data.offsets))
@@ -44,7 +43,7 @@ def _last_states(parameters: Parameters, data: Sequences, lasts: Ints) -> tuple[
     """The states that end nothing, and for each sequence those in which it may end."""
     first, symbols = parameters.endings.channel[0], np.array(parameters.endings.symbols)
     edges = parameters.emissions.edges
-    values = columns_of(data)[edges.index(first)].values[data.codes[lasts]]
+    values = data.columns[edges.index(first)].values[lasts]
     emits = parameters.prior.emission[:, symbols] > EXCEPTIONS
     goes_on, has = emits.sum(axis=1) == 0, values[:, None] == symbols - first
     return goes_on, np.where(has.any(axis=1, keepdims=True), has @ emits.T, goes_on)

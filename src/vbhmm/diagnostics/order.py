@@ -24,9 +24,10 @@ class Scorer:
     """Scores steps as `Chain.predict` does, given the probabilities of states that emit them."""
 
     def __init__(self, data: Sequences, emissions: Emissions, emission: list[Floats]) -> None:
-        self._codes, self._emitted = data.codes, np.zeros((len(data.alphabet) + 1, 1))
+        columns, self._codes = emissions.distinct_rows(data)
+        self._emitted = np.zeros((len(columns[0].values), 1))
         self._of_symbols, channels = [], emissions.families
-        for channel, own, column in zip(channels, emission, emissions.columns(data), strict=True):
+        for channel, own, column in zip(channels, emission, columns, strict=True):
             self._emitted = self._emitted + log_score(channel, own[:, None], column).T
             if channel.symbols:
                 self._of_symbols.append((own, column.values))
@@ -59,9 +60,9 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     hope to beat that if the steps are independent.
     """
     numbers = group_numbers(data.groups, data)[0] if data.groups else np.zeros(len(data), int)
-    group, in_order = np.repeat(numbers, data.lengths), np.zeros((2, len(data.codes)))
+    group, in_order = np.repeat(numbers, data.lengths), np.zeros((2, data.n_steps))
     score = Scorer(data, model.parameters.emissions, model.hmm.tables)
-    weights = weights * (data.codes < len(data.alphabet)) + TINY
+    weights = weights * ~data.is_blank + TINY
     shares, starts = np.zeros((group.max() + 1, model.n_states)), []
     for steps, states in model.predictor.state_windows(data, given=PREDICTED):
         in_order[:, steps] = score(states, np.arange(len(states)), steps.start)

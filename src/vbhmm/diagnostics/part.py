@@ -7,8 +7,8 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.coded import COVARIATE_ROLES, step_positions, steps_of
+from vbhmm.data.columns import CATEGORICAL, UNKNOWN
 from vbhmm.data.labels import group_numbers
-from vbhmm.data.outcomes import CATEGORICAL, UNKNOWN, compacted
 from vbhmm.data.sequences import Sequences
 from vbhmm.posterior.model import Posterior
 
@@ -26,14 +26,13 @@ class Part(NamedTuple):
 
     @property
     def weights(self) -> Floats:
-        return np.repeat(self.data.counts, self.data.lengths)
+        return self.data.step_counts
 
     def without(self, fold: int) -> tuple[Sequences, Ints | None]:
         """Turn a fold into gaps, so that all steps keep their time, group and covariates."""
-        data, is_kept = self.data, self.fold != fold
-        codes = np.where(is_kept, data.codes, len(data.alphabet))
-        known = None if self.known is None else np.where(is_kept, self.known, UNKNOWN)
-        return data.recoded(*compacted(codes, data.alphabet)), known
+        is_out = self.fold == fold
+        known = None if self.known is None else np.where(is_out, UNKNOWN, self.known)
+        return self.data.with_gaps(is_out), known
 
 
 def part_of(
@@ -49,16 +48,12 @@ def part_of(
     chosen = np.repeat(np.arange(len(data)), copies.astype(int))
     lengths = _beginnings(data.lengths[chosen])
     steps = steps_of(data.offsets[chosen], lengths)
-    codes, alphabet = compacted(data.codes[steps], data.alphabet)
     counts = np.where(is_repeated, 1.0, data.counts)[chosen]
-    part = Sequences.from_codes(codes, lengths, counts, alphabet)
+    part = data.take(steps, lengths, counts).replace(times=data.times, step_times=None)
     if model.groups and data.groups:
         part.groups = tuple(data.groups[sequence] for sequence in chosen)
-    part.times = data.times
     for role, coding in model.predictor.codings.items():
-        setattr(
-            part, role, tuple(c.take(steps) for c in getattr(data, role) if c.name in dict(coding))
-        )
+        setattr(part, role, tuple(c for c in getattr(part, role) if c.name in dict(coding)))
     own = None if known is None else known[steps]
     return Part(part, own, len(steps) == total, *_units_and_folds(part, rng))
 
@@ -79,7 +74,7 @@ def _beginnings(lengths: Ints) -> Ints:
 
 
 def _units_and_folds(data: Sequences, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    n_pieces = np.maximum(np.round(_UNITS * data.lengths / len(data.codes)).astype(int), 1)
+    n_pieces = np.maximum(np.round(_UNITS * data.lengths / data.n_steps).astype(int), 1)
     # Held out whole, such a sequence could leave nothing from which to learn its level.
     n_pieces[_have_rare_levels(data) & (n_pieces < N_FOLDS)] = N_FOLDS
     n_pieces = np.minimum(n_pieces, data.lengths)

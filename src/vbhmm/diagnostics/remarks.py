@@ -7,7 +7,8 @@ import numpy as np
 
 from vbhmm.common.arrays import Ints
 from vbhmm.common.labels import spelled_time
-from vbhmm.data.outcomes import CATEGORICAL
+from vbhmm.common.numbering import numbered
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.alternatives import Alternative
 from vbhmm.diagnostics.bounds import Excess
@@ -137,15 +138,15 @@ def on_states(model: Posterior, data: Sequences, found: Decoding) -> Iterator[st
 def _copy_symbols(model: Posterior, data: Sequences, states: Ints) -> bool:
     if set(model.channels.values()) - {CATEGORICAL}:
         return False
-    size = len(data.alphabet)
     if not model.channels:  # by the expected counts, which a path would overstate
         table = model.parameters.posterior.emission - model.parameters.prior.emission
-    elif size * model.n_states < 2**24:
-        table = np.zeros((model.n_states, size + 1))
-        np.add.at(table, (states, data.codes), 1)
-        table = table[:, :size]
     else:
-        return False
+        combinations, firsts = numbered([each.values for each in data.columns], data.is_blank)
+        if len(firsts) * model.n_states >= 2**24:
+            return False
+        table = np.zeros((model.n_states, len(firsts) + 1))
+        np.add.at(table, (states, combinations), 1)
+        table = table[:, :-1]
     clusters = (table[model.cluster_of_state == c] for c in range(model.n_clusters))
     told = sum(each.max(axis=0).sum() for each in clusters)
     return bool(min(told, table.max(axis=1).sum()) >= _NEARLY_ALL * table.sum() > 0)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.classes import Classes, classes_of, columns_of
+from vbhmm.data.classes import Classes, classes_of
 from vbhmm.data.coded import step_positions, steps_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.bounds import Bounds, Excess
@@ -20,7 +20,7 @@ from vbhmm.emissions.family import Family
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.rounding import Rounded
 from vbhmm.inference.sampling import of_like_length, sample_steps
-from vbhmm.models.channel_hmm import ChannelHMM
+from vbhmm.models.hmm import HMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.tables import table
@@ -46,16 +46,15 @@ def simulated(
     classes = classes_of(data, _MOST_CLASSES)
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
-    is_seen = [~column.is_gap[data.codes] for column in columns_of(data)]
+    is_seen = [~column.is_gap for column in data.columns]
     drawn = []
     for _ in range(N_SIMULATIONS):
-        steps = np.empty((len(counters), len(data.codes)), np.uint8)
+        steps = np.empty((len(counters), data.n_steps), np.uint8)
         numbers: list[list[Floats]] = [[] for _ in bounds]
         for places, sample, kept in _like(model, data, rng):
             steps[:, places] = [each.rounded.of(sample)[kept] for each in counters]
             for each, own in zip(bounds, numbers, strict=True):
-                codes = sample.codes[kept[is_seen[each.place][places]]]
-                own.append(sample.alphabet.columns[each.place].values[codes])
+                own.append(sample.columns[each.place].values[kept[is_seen[each.place][places]]])
         drawn.append(np.concatenate(list(map(_Counter.count, counters, steps))))
         for each, own in zip(bounds, numbers, strict=True):
             each.count(np.concatenate(own))
@@ -87,8 +86,7 @@ def _like(
 ) -> Iterator[tuple[Ints, Sequences, Ints]]:
     """Some steps of the data, a sample of their group, and its steps that stand for them."""
     for hmm, members, places in model.predictor.by_group(data):
-        hmm = _before_rounding(hmm) if isinstance(hmm, ChannelHMM) else hmm
-        parameters = model.parameters
+        hmm, parameters = _before_rounding(hmm), model.parameters
         if not (
             hmm.emissions.regressors.channels or parameters.logits or parameters.endings.symbols
         ):
@@ -106,7 +104,7 @@ def _like(
         yield steps_of(data.offsets[places], members.lengths), sample, np.arange(len(states))
 
 
-def _before_rounding(hmm: ChannelHMM) -> ChannelHMM:
+def _before_rounding(hmm: HMM) -> HMM:
     """A fitted sd includes that of a fine rounding, which the counts then add again."""
     channels, emission = hmm.emissions.families, list(hmm.tables)
     for place, channel in enumerate(channels):
@@ -115,7 +113,7 @@ def _before_rounding(hmm: ChannelHMM) -> ChannelHMM:
             emission[place] = np.column_stack(
                 [mean, before_rounding(deviation, channel.resolution)]
             )
-    return ChannelHMM(hmm.start, hmm.transition, emission, hmm.emissions)
+    return HMM.of(hmm.start, hmm.transition, emission, hmm.emissions) if hmm.channels else hmm
 
 
 class _Counter:

@@ -51,8 +51,12 @@ def _lie_apart(model: Posterior, data: Sequences, state: int, steps: Ints, is_us
         return False
     scores = np.zeros((model.n_states, len(steps)))
     emissions = model.parameters.emissions
-    parts = emissions.families, model.hmm.tables, emissions.columns(data)
+    parts = (
+        emissions.families,
+        model.hmm.tables,
+        emissions.by_family(data.take(steps, np.array([len(steps)]))),
+    )
     for channel, own, column in zip(*parts, strict=True):
         if not channel.symbols:
-            scores += log_score(channel, own[:, None], column.take(data.codes[steps]))
+            scores += log_score(channel, own[:, None], column)
     return bool(np.median(scores[state] - scores[is_usual].max(axis=0)) > _FAR)

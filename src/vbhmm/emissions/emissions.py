@@ -13,12 +13,12 @@ import vbhmm.emissions.gamma_with_zeros  # each registers its kind
 import vbhmm.emissions.negative_binomial
 import vbhmm.emissions.student
 import vbhmm.emissions.von_mises  # noqa: F401
-from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.building import in_channel
-from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import Alphabet
-from vbhmm.data.outcomes import Column, Outcomes
+from vbhmm.data.columns import Column
+from vbhmm.data.outcomes import Outcomes, outcomes_of
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.categorical import Categorical
@@ -67,9 +67,10 @@ class Emissions:
     ) -> Self:
         """The regressors must be attached to the data."""
         if not data.channels:
-            return cls.of_symbols(data.alphabet)
-        seen, plain = _seen(data), []
-        for column in data.alphabet.columns:
+            return cls.of_symbols(data.columns[0].alphabet)
+        outcomes, plain = outcomes_of(data.replace(known=None)), []
+        seen = outcomes.seen(data.step_counts)
+        for column in outcomes.columns:
             used = np.flatnonzero((seen > 0) & ~column.is_gap)
             with in_channel(column.name):
                 plain.append(FAMILIES[column.kind].for_data(column.take(used), seen[used]))
@@ -83,7 +84,7 @@ class Emissions:
         is_joint = covariance == FULL and len(normal) > 1
         if not is_joint and not regressors.channels:
             return cls(plain)
-        inputs = _on_scale(regressors, _inputs(regressors, data.alphabet.columns), seen)
+        inputs = _on_scale(regressors, outcomes.inputs if regressors.channels else None, seen)
         families: list[Family] = []
         for each in plain:
             if not isinstance(each, Gaussian):
@@ -149,25 +150,29 @@ class Emissions:
         by_first = {each.marginals[0].name: each.width for each in self.families}
         return [by_first.get(each.name, 0) for each in self.marginals]
 
-    def gathered(self, channels: Sequence[Column]) -> list[Column]:
-        """A column for each family, from one for each channel."""
-        by_name, inputs = {each.name: each for each in channels}, _inputs(self.regressors, channels)
+    def by_family(self, rows: Sequences | Outcomes) -> list[Column]:
+        """Return the column that each family takes, from encoded steps or from their outcomes."""
+        by_name = {each.name: each for each in rows.columns}
+        inputs = rows.inputs if self.regressors.channels else None
         return [f.gathered([by_name[m.name] for m in f.marginals], inputs) for f in self.families]
 
+    def distinct_rows(self, data: Sequences) -> tuple[list[Column], Ints]:
+        """Return `by_family` with equal steps once and then a blank, and the row of each step."""
+        outcomes = outcomes_of(data.replace(known=None))
+        return self.by_family(outcomes.with_blank()), outcomes.codes
+
     def columns(self, data: Sequences) -> list[Column]:
-        """For each family, with a value for each outcome of these coded data and for the blank."""
-        return self.gathered(columns_of(data))
+        return self.by_family(outcomes_of(data).with_blank())
 
     def explained(self, data: Sequences) -> Sequences:
-        """With gaps for the values whose lags are not known, and which the model takes as given."""
+        """Turn the values whose lags are not known into gaps, as the model takes them as given."""
         if not self.regressors.lags:
             return data
-        columns, inputs = data.alphabet.columns, _inputs(self.regressors, data.alphabet.columns)
-        assert inputs is not None
-        factor = np.where(np.isnan(inputs).any(axis=1), np.nan, 1.0)
-        regressed = self.regressors.channels
-        own = [c._replace(values=c.values * factor) if c.name in regressed else c for c in columns]
-        return data.recoded(data.codes, Outcomes(own))
+        found, regressed = outcomes_of(data.replace(known=None)), self.regressors.channels
+        assert found.inputs is not None
+        is_given = np.isnan(found.inputs.sum(axis=1))
+        columns = tuple(c.with_gaps(is_given) if c.name in regressed else c for c in found.columns)
+        return data.recoded(found.codes, replace(found, columns=columns)).replace(known=data.known)
 
     def natural_of_numbers(self, statistics: Floats) -> Floats:
         """⟨η⟩ under the usual priors, with zero for symbols."""
@@ -229,22 +234,12 @@ def regressors_for(data: Sequences, lags: int) -> Regressors:
     regressors = Regressors.for_data(data, lags)
     if not lags:
         return regressors
-    seen, codes = _seen(data), []
-    for column in (each for each in data.alphabet.columns if each.name in regressors.channels):
+    seen, codes = data.step_counts, []
+    for column in (each for each in data.columns if each.name in regressors.channels):
         is_used = (seen > 0) & ~column.is_gap
         with in_channel(column.name):
             codes += [(column.name, x) for x in codes_among(column.values[is_used], seen[is_used])]
     return regressors._replace(codes=tuple(codes))
-
-
-def _seen(data: Sequences) -> Floats:
-    """Return how often each outcome occurs."""
-    weights, size = np.repeat(data.counts, data.lengths), len(data.alphabet)
-    return np.bincount(data.codes, weights, size + 1)[:size].astype(float)
-
-
-def _inputs(regressors: Regressors, channels: Sequence[Column]) -> Floats | None:
-    return next((c.covariates for c in channels if (c.name,) == regressors.channels[:1]), None)
 
 
 def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[Any]:

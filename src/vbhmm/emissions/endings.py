@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Ints
-from vbhmm.data.outcomes import UNKNOWN, Labelled
+from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.symbol_steps import symbols_by_channel
 from vbhmm.inference.layout import Counts
@@ -98,7 +98,7 @@ def still_hold(endings: Endings, data: Sequences, widths: list[int]) -> bool:
 
 def _lasts(values: Ints, data: Sequences) -> tuple[Ints, Ints]:
     """Each sequence's last value and its length, without the steps at which nothing is seen."""
-    is_seen = data.codes < len(data.alphabet)
+    is_seen = ~data.is_blank if data.known is None else ~data.is_blank | (data.known != UNKNOWN)
     lengths = np.add.reduceat(is_seen, data.offsets, dtype=np.int32)
     return np.where(
         lengths > 0, values[is_seen][lengths.cumsum() - 1], values[data.offsets]
@@ -128,8 +128,7 @@ def _states_of(symbols: list[int], values: Ints, data: Sequences, n_known: int) 
     states: dict[int, int] = {}
     for symbol in symbols:
         own = others = set[int]()
-        if isinstance(data.alphabet, Labelled):
-            known = np.append(data.alphabet.states, UNKNOWN)[data.codes]
+        if (known := data.known) is not None:
             own, others = (
                 set(np.unique(known[at]).tolist()) - {UNKNOWN}
                 for at in (values == symbol, values != symbol)

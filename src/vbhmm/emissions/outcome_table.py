@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints, sum_by
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.coded import Alphabet
-from vbhmm.data.outcomes import UNKNOWN, Column, Labelled, Outcomes
+from vbhmm.data.columns import Column
+from vbhmm.data.outcomes import Labelled, Outcomes
 from vbhmm.emissions.categorical import count_symbols, with_blank
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Family
@@ -29,21 +30,13 @@ _SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻
 def only_in_known_states(
     log_weights: Floats, pairs: Labelled, known_as: Ints | None = None
 ) -> Floats:
-    """(..., K, ·): from the plain outcomes to the pairs, each forbidden in all other states."""
     result = log_weights.take(pairs.plain_codes, axis=-1)
-    forbid_other_states(result, pairs, known_as)
+    pairs.whole.forbid_other_states(result, known_as)
     return result
 
 
-def forbid_other_states(log_weights: Floats, pairs: Labelled, known_as: Ints | None = None) -> None:
-    """Do so in place. Row k matches the known state `known_as[k]`, and by default k."""
-    known = np.append(pairs.states, UNKNOWN)
-    states = (np.arange(log_weights.shape[-2]) if known_as is None else known_as)[:, None]
-    log_weights[..., (known != UNKNOWN) & (known != states)] = -np.inf
-
-
 class OutcomeTable:
-    """`known_as` is the known state that each row of the log-weights matches. None ignores them."""
+    """`known_as` is the known state that each row of the weights matches. None ignores them."""
 
     def __init__(
         self,
@@ -51,14 +44,19 @@ class OutcomeTable:
         outcomes: Alphabet | Outcomes | Labelled,
         known_as: Ints | bool | None = True,
     ) -> None:
+        if isinstance(outcomes, tuple):
+            symbols = Column("", "categorical", outcomes, np.arange(len(outcomes)))
+            outcomes = Outcomes(symbols.values, (symbols,))
+        self._outcomes = outcomes.whole if isinstance(outcomes, Labelled) else outcomes
         self._emissions, self._known_as = emissions, None if known_as is False else known_as
-        self._pairs = outcomes if isinstance(outcomes, Labelled) else None
-        self._plain = outcomes.plain if isinstance(outcomes, Labelled) else outcomes
+        self._are_symbols = self._outcomes.are_symbols  # then nothing is looked up
 
     def log_weights(self, natural: Floats) -> Floats:
         """(..., K, W) → (..., K, U + 1): η · T(x) + log h(x) for each outcome, then 0."""
-        if self._emissions.alphabet:  # the outcomes are the symbols, so nothing is looked up
-            total = with_blank(natural)
+        if self._are_symbols:
+            return with_blank(natural)
+        if self._emissions.alphabet:
+            total = with_blank(natural).take(self._channels[0][2].values, axis=-1)
         else:
             chosen, table = self._of_numbers
             ones = np.ones_like(natural[..., :1])
@@ -68,11 +66,9 @@ class OutcomeTable:
                     total += with_blank(natural[..., own]).take(column.values, axis=-1)
             for place, hidden in self.hidden.items():
                 total += hidden.log_weights(natural[..., self._emissions.places[place]])
-        if self._pairs is None:
-            return total
-        if (known_as := self._known_as) is None:
-            return total.take(self._pairs.plain_codes, axis=-1)
-        return only_in_known_states(total, self._pairs, None if known_as is True else known_as)
+        if (known_as := self._known_as) is not None:
+            self._outcomes.forbid_other_states(total, None if known_as is True else known_as)
+        return total
 
     def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:
         """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0.
@@ -80,10 +76,9 @@ class OutcomeTable:
         What is `hidden` is only guessed. An E-step takes `counting`, and then `completed`.
         """
         width = self._emissions.width
-        if self._pairs is not None:
-            codes = self._pairs.plain_codes[codes]
         if self._emissions.alphabet:
-            return count_symbols(width, visits, codes)
+            symbols = codes if self._are_symbols else self._channels[0][2].values[codes]
+            return count_symbols(width, visits, symbols)
         chosen, table = self._of_most
         tabled = (self._cleared(visits) @ table.take(codes, axis=0))[..., :-1]
         if len(chosen) == width:
@@ -113,9 +108,8 @@ class OutcomeTable:
             return counted
         codes = np.arange(counted.shape[-1])
         total = self.sufficient_statistics(counted, codes)
-        if self._pairs is not None or len(codes) == len(self._plain):
-            plain = codes if self._pairs is None else self._pairs.plain_codes[codes]
-            counted = sum_by(counted, plain, len(self._plain) + 1)
+        if len(codes) == len(self._outcomes):
+            counted = with_blank(counted)
         for place, hidden in self.hidden.items():
             own = self._emissions.places[place]
             total[..., own] = hidden.statistics(natural[..., own], self._cleared(counted))
@@ -141,7 +135,8 @@ class OutcomeTable:
     def features(self) -> Floats | None:
         """(U + 1, W + 1): T(x) and log h(x), if a kernel does better with them than with a table
         of log-weights. That is where the outcomes are many, as of measurements."""
-        if self._emissions.alphabet or self._pairs is not None or len(self._plain) < _MANY_OUTCOMES:
+        has_known = self._outcomes.known is not None
+        if self._emissions.alphabet or has_known or len(self._outcomes) < _MANY_OUTCOMES:
             return None
         chosen, table = self._of_most
         is_whole = len(chosen) == self._emissions.width and not self.hidden
@@ -157,21 +152,20 @@ class OutcomeTable:
         """The sufficient statistics, from the expected sums that go with the `factors`."""
         if self.hidden:
             return self.completed(sums, natural)
-        if self.features is None and not (self._emissions.alphabet and self._pairs is None):
+        if self.features is None and not self._are_symbols:
             return self.sufficient_statistics(sums, np.arange(sums.shape[-1]))
         return sums[..., :-1]
 
     @cached_property
     def _channels(self) -> list[tuple[Family, slice, Column]]:
         """Each with the place of its statistics, and its value in each outcome and the blank."""
-        assert isinstance(self._plain, Outcomes)
-        columns = self._emissions.gathered([each.with_blank() for each in self._plain.columns])
+        columns = self._emissions.by_family(self._outcomes.with_blank())
         return list(zip(self._emissions.families, self._emissions.places, columns, strict=True))
 
     def _table(self, with_symbols: bool, with_hidden: bool) -> tuple[Ints, Floats]:
         """Which statistics it has; and T(x) for each outcome, with log h(x) as a last column."""
         chosen: list[int] = []
-        parts, log_base = [], np.zeros(len(self._plain) + 1)
+        parts, log_base = [], np.zeros(len(self._outcomes) + 1)
         for place, (family, own, column) in enumerate(self._channels):
             if (with_symbols or not family.symbols) and (with_hidden or place not in self.hidden):
                 statistics, base = family.observed_statistics(column)
@@ -187,6 +181,6 @@ class OutcomeTable:
     @cached_property
     def _of_most(self) -> tuple[Ints, Floats]:
         width = self._emissions.width
-        is_small = width <= _WIDEST_TABLE and width * len(self._plain) <= _LARGEST_TABLE
+        is_small = width <= _WIDEST_TABLE and width * len(self._outcomes) <= _LARGEST_TABLE
         with_symbols = bool(is_small and self._emissions.is_symbol.any())
         return self._table(with_symbols, True) if with_symbols or self.hidden else self._of_numbers

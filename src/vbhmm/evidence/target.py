@@ -127,7 +127,4 @@ def _distinct(data: Sequences) -> Sequences:
     """Each sequence that counts, once."""
     trellis = Trellis(data)
     first = np.unique(trellis.distinct_of, return_index=True)[1][trellis.counts > 0]
-    codes = data.codes[np.repeat(np.isin(np.arange(len(data)), first), data.lengths)]
-    return Sequences.from_codes(
-        codes, data.lengths[first], trellis.counts[trellis.counts > 0], data.alphabet
-    )
+    return data.subset(first).replace(counts=trellis.counts[trellis.counts > 0])

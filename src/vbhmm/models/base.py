@@ -1,7 +1,6 @@
 """What HMMs and Boltzmann chains share: both are weights on paths, normalised per length."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +9,10 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.common.errors import InputError
 from vbhmm.data.coded import as_alphabet, split
-from vbhmm.data.labels import labelled
-from vbhmm.data.outcomes import Labelled
-from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
+from vbhmm.data.columns import UNKNOWN
+from vbhmm.data.outcomes import Outcomes, outcomes_of
+from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences, only_gaps
 from vbhmm.emissions.categorical import draw_symbols
-from vbhmm.emissions.outcome_table import only_in_known_states
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import last_states, log_weights, marginals
 from vbhmm.inference.recursion import NoPath, viterbi
@@ -51,9 +49,31 @@ class PathModel:
     def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
         return as_sequences(data, self.alphabet, lengths)
 
-    def _emissions(self, data: Sequences) -> Floats:
-        """The log-weights of the outcomes of these coded data."""
-        return self.log_weights.emission
+    def _log_emissions(self, outcomes: Outcomes) -> Floats:
+        """Return the (1, K, U + 1) log-weights of the outcomes, whatever states are known."""
+        if outcomes.are_symbols:
+            return self.log_weights.emission
+        return self.log_weights.emission.take(outcomes.columns[0].with_blank().values, axis=-1)
+
+    def weights_on(self, encoded: Sequences, known_as: Ints | None = None) -> Weights:
+        """Return the kernel's weights for data from `encode`. They obey any known states.
+
+        State k matches the known state `known_as[k]`, and by default k.
+        """
+        emission = self._log_emissions(outcomes := outcomes_of(encoded))
+        outcomes.forbid_other_states(emission, known_as)
+        return self.log_weights._replace(emission=emission)
+
+    def weights_for(
+        self, plain: Sequences, data: Sequences, known_as: Ints | None = None
+    ) -> Weights:
+        """As `weights_on`, for data that may have more lags or covariates than this model."""
+        weights = self.weights_on(encoded := self.encode(data), known_as)
+        if (ours := outcomes_of(encoded)) is (theirs := outcomes_of(data)):
+            return weights
+        ours_of = np.full(len(theirs) + 1, len(ours))
+        ours_of[theirs.codes] = ours.codes
+        return weights._replace(emission=weights.emission[..., ours_of])
 
     def kernel_input(
         self,
@@ -62,28 +82,11 @@ class PathModel:
         known: Ints | None = None,
         known_as: Ints | None = None,
     ) -> tuple[Sequences, Weights]:
-        """What the kernel takes. `known` is the state of each step, as `known_states` gives it."""
-        sequences = self.encode(data)
-        emission = self._emissions(sequences)
-        if known is not None:
-            sequences = labelled(sequences, known)
-            emission = only_in_known_states(emission, sequences.alphabet, known_as)
-        return sequences, self._weights(end_state)._replace(emission=emission)
-
-    def weights_on(self, coded: Sequences) -> Weights:
-        """On the outcomes of data that are coded for this model already."""
-        return self.log_weights._replace(emission=self._emissions(coded))
-
-    def weights_for(
-        self, plain: Sequences, data: Sequences, known_as: Ints | None = None
-    ) -> Weights:
-        """On the outcomes of `data`, which are these coded ones with any known states."""
-        weights, pairs = self.weights_on(plain), data.alphabet
-        if isinstance(pairs, Labelled):
-            return weights._replace(
-                emission=only_in_known_states(weights.emission, pairs, known_as)
-            )
-        return weights
+        """Return the encoded data and their weights."""
+        encoded = self.encode(data)
+        encoded = encoded if known is None else encoded.replace(known=known)
+        weights = self.weights_on(encoded, known_as)
+        return encoded, weights._replace(end=self._weights(end_state).end)
 
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         total = sampling.log_partition(self._weights(end_state), length)
@@ -201,16 +204,19 @@ class PathModel:
         self._log_normaliser(length, end_state)
         rng = checks.generator(random_state)
         states = sampling.sample_states(self._weights(end_state), n_sequences, length, rng)
-        codes, alphabet = self.emit(states, rng)
-        return Sequences.from_codes(codes, np.full(n_sequences, length), None, alphabet), states.T
+        like = only_gaps(np.full(n_sequences, length))
+        return self.emitted_at(like, states, rng), states.T
 
-    def emit(self, states: Ints, rng: np.random.Generator) -> tuple[Ints, Any]:
-        """For states (length, sequences), the codes sequence by sequence, and their alphabet."""
+    def emitted_at(self, like: Sequences, states: Ints, rng: np.random.Generator) -> Sequences:
+        """Draw what these states emit at the steps of `like`, whose side data the draw keeps.
+
+        The states are end to end, or (length, sequences).
+        """
         codes = np.empty(states.shape, np.min_scalar_type(len(self.alphabet)))
         for state, emission in enumerate(self.log_weights.emission[0, :, :-1]):
             here = states == state
             codes[here] = draw_symbols(emission, here.sum(), rng)
-        return codes.T, self.alphabet
+        return like.with_symbols(codes.T.ravel(), self.alphabet)
 
     def sample(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None
@@ -281,23 +287,20 @@ def impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
     """The error for a sequence of weight zero, naming the step where its last path dies."""
     allowed, emits = np.isfinite(weights.moves_into(0)), np.isfinite(weights.emission[0])
     reachable = np.isfinite(weights.start_at(0))
-    codes = data.codes[data.offsets[sequence] :][: data.lengths[sequence]]
-    for position, code in enumerate(codes):
+    first, codes = int(data.offsets[sequence]), outcomes_of(data).codes
+    for position, code in enumerate(codes[first:][: data.lengths[sequence]]):
         reachable = reachable & emits[:, code]
         if not reachable.any():
             return InputError(
                 f"the model cannot produce {data.name_of(sequence)}: no path explains "
-                f"{_spelled(data.alphabet, code)} at position {position} (counted from 0)"
+                f"{_spelled(data, first + position)} at position {position} (counted from 0)"
             )
         reachable = reachable @ allowed
     return InputError(f"the model cannot produce {data.name_of(sequence)} with that end state")
 
 
-def _spelled(alphabet: Any, code: int) -> str:
-    if code == len(alphabet):
-        return "symbol None"
-    if isinstance(alphabet, Labelled):
-        state = alphabet.states[code]
-        plain = _spelled(alphabet.plain, alphabet.codes[code])
-        return plain if state < 0 else f"{plain} in the known state {state}"
-    return f"{'symbol' if isinstance(alphabet, tuple) else 'the values'} {alphabet[code]!r}"
+def _spelled(data: Sequences, step: int) -> str:
+    values = tuple(each.take(slice(step, step + 1)).objects()[0] for each in data.columns)
+    seen = f"the values {values!r}" if data.channels else f"symbol {values[0]!r}"
+    state = UNKNOWN if data.known is None else data.known[step]
+    return seen if state == UNKNOWN else f"{seen} in the known state {state}"

@@ -21,7 +21,7 @@ from vbhmm.data.coded import as_alphabet
 from vbhmm.data.sequences import SequencesLike, as_sequences
 from vbhmm.models.base import PathModel, read_only
 from vbhmm.models.chain_fitting import ChainLikelihood, ascend
-from vbhmm.models.hmm import HMM
+from vbhmm.models.hmm import HMM, require_symbols
 from vbhmm.models.perron import is_irreducible, perron_vector, resolvent_column
 
 # Past this, rounding in the sum of two energies would exceed 1e-10.
@@ -107,6 +107,7 @@ class BoltzmannChain(PathModel):
         >>> BoltzmannChain.from_hmm(hmm).transition_energy[0].round(2).tolist()
         [0.69, 0.69]
         """
+        require_symbols(hmm, "a Boltzmann chain")
         start, transition, emission = hmm.log_weights[:3]
         energies = (-start[0], -transition[0], -emission[0, :, :-1])
         return cls(*energies, alphabet=hmm.alphabet)

@@ -1,7 +1,8 @@
 """A hidden Markov model with known probabilities."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
+from itertools import repeat
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,94 +11,34 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, log, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
-from vbhmm.data.coded import Alphabet, as_alphabet
+from vbhmm.data.coded import OF_EMISSIONS, Alphabet, as_alphabet
+from vbhmm.data.covariates import Covariates, among, no_future, with_covariates
+from vbhmm.data.forms import familiar
+from vbhmm.data.matching import in_terms_of
+from vbhmm.data.outcomes import Outcomes
 from vbhmm.data.patterns import all_patterns, coupled_multinomial
-from vbhmm.data.sequences import Sequences, SequencesLike
+from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.emissions.emissions import Emissions
-from vbhmm.inference.weights import Weights, moved
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.inference.weights import Weights
 from vbhmm.models.base import PathModel, final_states, read_only
+from vbhmm.models.draws import Draws
+from vbhmm.models.outlook import Outlook as Outlook
+from vbhmm.models.regression import Regression
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
 _MAX_HORIZON, _MAX_FORECAST = 10**5, 5 * 10**7  # steps in Python, and 400 MB of floats
 _ROW_SUM_TOLERANCE = 1e-6  # takes rows that were stored as 32-bit floats
 
 
-class Outlook(NamedTuple):
-    """What is known of the steps that follow some sequences."""
-
-    states: Floats  # (sequences, K): the probabilities at the last step of each
-    transition: Floats  # (tables, K, K)
-    table_of: Ints  # (sequences or 1, horizon)
-    inputs: Floats  # (sequences, horizon, ·): of any emission covariates
-
-    def moves(self) -> Iterator[Floats]:
-        """Into each step ahead, as `moved` takes them."""
-        is_shared = len(self.table_of) == 1
-        return (self.transition[own[0] if is_shared else own] for own in self.table_of.T)
-
-    def states_ahead(self) -> Iterator[Floats]:
-        states = self.states
-        for each in self.moves():
-            yield (states := moved(states, each))
-
-
-class NormalisedModel(PathModel):
-    """One whose weights are probabilities.
-
-    `tables` has the parameters of each of the `emissions`' families, with a row for each state.
-    """
-
-    emissions: Emissions
-    tables: list[Floats]
-
-    def _log_normaliser(self, length: int, end_state: int | None) -> float:
-        return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
-
-    @property
-    def outcomes(self) -> list[Hashable]:
-        """The labels of the last axis of `expected_outcomes`."""
-        return list(self.alphabet)
-
-    def expected_outcomes(self, states: Floats, inputs: Floats | None = None) -> Floats:
-        """What states with these probabilities emit, at steps with these `Regressors.inputs`."""
-        return states @ self.tables[0]
-
-    def matched(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
-        """As `encode`, with no lags or covariates in the outcomes."""
-        return self.encode(data, lengths)
-
-    def emitted_at(self, like: Sequences, states: Ints, rng: np.random.Generator) -> Sequences:
-        """Draws from a state at each step of these sequences, with their covariates."""
-        return like.recoded(*self.emit(states[:, None], rng))
-
-    def checked_horizon(self, n_sequences: int, horizon: int) -> int:
-        width = len(self.outcomes)
-        longest = max(1, _MAX_FORECAST // (n_sequences * width))
-        horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
-        n_bytes = 8 * n_sequences * (horizon + 1) * width  # the result, and one step of it
-        checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
-        return horizon
-
-    def outlook(self, data: Sequences, horizon: int, weights: Weights | None = None) -> Outlook:
-        """With no covariates ahead. `weights` take the place of the model's for the past."""
-        horizon = self.checked_horizon(len(data), horizon)
-        states = final_states(data, weights or self.weights_on(data))
-        tables, inputs = np.zeros((1, horizon), np.intp), np.empty((len(data), horizon, 0))
-        return Outlook(states, np.exp(self.log_weights.transition), tables, inputs)
-
-    def ahead(self, data: Sequences, outlook: Outlook) -> Floats:
-        """(sequences, horizon, outcomes), for the steps that follow each coded sequence."""
-        found = np.empty((*outlook.inputs.shape[:2], len(self.outcomes)))
-        for step, states in enumerate(outlook.states_ahead()):
-            found[:, step] = self.expected_outcomes(states)
-        return found
-
-
-class HMM(NormalisedModel):
-    """A hidden Markov model of symbols, with known probabilities.
+class HMM(PathModel):
+    """A hidden Markov model with known probabilities.
 
     Zeros forbid. So the transitions of a left-to-right model are zero except on the diagonal and
     just right of it.
+
+    The constructor makes a model of symbols. The `hmm_` of a fit of channels is an `HMM` too.
 
     Parameters
     ----------
@@ -113,7 +54,10 @@ class HMM(NormalisedModel):
     Attributes
     ----------
     start, transition, emission, alphabet, n_states
-        They are read-only.
+        They are read-only. With channels, `emission` is a dict by the channel's name, whose tables
+        have a row for each state: probabilities, a rate, or a mean and an sd, for example.
+    channels : dict
+        The kind of each channel. Plain symbols have none.
 
     Examples
     --------
@@ -139,9 +83,35 @@ class HMM(NormalisedModel):
                 if abs(total - 1) > _ROW_SUM_TOLERANCE:
                     where = name if part.ndim == 1 else f"row {row} of {name}"
                     raise InputError(f"{where} sums to {total:.8g}, not 1")
-        self._parts = [read_only(normalise(part)) for part in parts]
-        self._set_weights(log(self.start), log(self.transition), log(self.emission), alphabet)
-        self.emissions, self.tables = Emissions.of_symbols(self.alphabet), [self.emission]
+        start, transition, emission = map(normalise, parts)
+        self._set_weights(log(start), log(transition), log(emission), alphabet)
+        self._set_parts(start, transition, [emission], Emissions.of_symbols(self.alphabet))
+
+    def _set_parts(
+        self, start: Floats, transition: Floats, tables: list[Floats], emissions: Emissions
+    ) -> None:
+        self._start, self._transition = read_only(start), read_only(transition)
+        self.emissions, self.channels = emissions, emissions.channels
+        self.tables = list(map(read_only, tables))
+        parts = list(zip(emissions.families, self.tables, strict=True))
+        by_name = {m.name: t[:, f.places_of(m.name)] for f, t in parts for m in f.marginals}
+        self._by_channel = {each.name: by_name[each.name] for each in emissions.marginals}
+        linear = [(f, table) for f, table in parts if isinstance(f, LinearGaussian)]
+        self.regression = Regression(linear, emissions.regressors) if linear else None
+        self.draws = Draws(emissions, self.tables, self.regression)
+
+    @classmethod
+    def of(
+        cls, start: Floats, transition: Floats, tables: list[Floats], emissions: Emissions
+    ) -> Self:
+        """Return the model whose `tables` hold each family's parameters, with a row per state."""
+        if emissions.alphabet:
+            return cls(start, transition, tables[0], emissions.alphabet)
+        hmm = cls.__new__(cls)
+        hmm.n_states, hmm.alphabet, blank = len(start), (), np.zeros((1, len(start), 1))
+        hmm.log_weights = Weights(log(start)[None], log(transition)[None], blank)
+        hmm._set_parts(start, transition, tables, emissions)  # noqa: SLF001
+        return hmm
 
     @classmethod
     def from_logs(
@@ -154,17 +124,118 @@ class HMM(NormalisedModel):
 
     @property
     def start(self) -> Floats:
-        return self._parts[0]
+        return self._start
 
     @property
     def transition(self) -> Floats:
-        return self._parts[1]
+        return self._transition
 
     @property
-    def emission(self) -> Floats:
-        return self._parts[2]
+    def emission(self) -> Any:  # an array for symbols, and a dict of arrays for channels
+        return self._by_channel if self.channels else self.tables[0]
 
-    def forecast(self, data: SequencesLike, horizon: int = 1) -> Floats:
+    def matched(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
+        """Return the data with this model's channels, in its order, kinds and alphabets."""
+        if self.alphabet:
+            return as_sequences(data, self.alphabet, lengths)
+        wanted = [each.column(np.empty(0)) for each in self.emissions.marginals]
+        return in_terms_of(data, wanted, lengths)
+
+    def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
+        """Return the data `matched`, and with the inputs of any lags and covariates."""
+        regressors, data = self.emissions.regressors, familiar(data)
+        found = Covariates(among(data, dict(regressors.covariates)))
+        return regressors.attached(with_covariates(self.matched(data, lengths), found))
+
+    def _log_normaliser(self, length: int, end_state: int | None) -> float:
+        return 0.0 if end_state is None else super()._log_normaliser(length, end_state)
+
+    def _log_emissions(self, outcomes: Outcomes) -> Floats:
+        if self.alphabet:  # the logs may hold more than the tables; see `from_logs`
+            return super()._log_emissions(outcomes)
+        size = len(outcomes) + 1
+        checks.memory(24 * self.n_states * size, "these data", "Pass fewer sequences at a time")
+        total, emissions = np.zeros((1, self.n_states, size)), self.emissions
+        columns = emissions.by_family(outcomes.with_blank())
+        for family, table, column in zip(emissions.families, self.tables, columns, strict=True):
+            total += family.log_likelihoods(table, column)
+        return total
+
+    def emitted_at(self, like: Sequences, states: Ints, rng: np.random.Generator) -> Sequences:
+        if self.alphabet:
+            return super().emitted_at(like, states, rng)
+        return self.draws.at(like, states.reshape(len(states), -1), rng)
+
+    def of_channel(self, channel: Family, inputs: Floats) -> Floats:
+        """Return the parameters of one of the `marginals` at these inputs, (K, steps or 1, P)."""
+        if self.regression and channel.name in self.regression.names:
+            return self.regression.given(inputs, channel.name)
+        return self._by_channel[channel.name][:, None]
+
+    @property
+    def outcomes(self) -> list[Hashable]:
+        """What a forecast lists: symbols, or pairs of a channel and a symbol, "mean" or "sd"."""
+        return list(self.alphabet) or [
+            (f.name, what) for f in self.emissions.marginals for what in f.symbols or ("mean", "sd")
+        ]
+
+    def expected_outcomes(self, states: Floats, inputs: Floats | None = None) -> Floats:
+        """Return what states with these probabilities emit, at steps with these inputs."""
+        regressed, inputs = {}, np.empty((len(states), 0)) if inputs is None else inputs
+        if regression := self.regression:
+            for name in regression.names:
+                means, deviations = regression.given(inputs, name).T
+                mean = np.vecdot(states, means)
+                variance = np.vecdot(states, deviations**2 + (means - mean[:, None]) ** 2)
+                regressed[name] = np.array([mean, np.sqrt(variance)])
+        return self._expected(states, regressed)
+
+    def _expected(self, states: Floats, regressed: dict[str, Floats]) -> Floats:
+        """`regressed` has the mean and the sd of each channel of the regression, as (2, ·)."""
+        found: list[Floats] = []
+        for each in self.emissions.marginals:
+            table = self._by_channel[each.name]
+            if each.name in regressed:
+                found.append(regressed[each.name].T)
+            elif each.symbols:
+                found.append(states @ table)
+            else:
+                found.append(np.stack(list(each.forecast(table, states).values()), axis=-1))
+        return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
+
+    def checked_horizon(self, n_sequences: int, horizon: int) -> int:
+        width = len(self.outcomes)
+        longest = max(1, _MAX_FORECAST // (n_sequences * width))
+        horizon = checks.whole_number("horizon", horizon, 1, min(longest, _MAX_HORIZON))
+        n_bytes = 8 * n_sequences * (horizon + 1) * width  # the result, and one step of it
+        checks.memory(n_bytes, "the forecast", "Forecast fewer sequences at a time")
+        return horizon
+
+    def outlook(self, data: Sequences, horizon: int, weights: Weights | None = None) -> Outlook:
+        """Return it with no covariates ahead. Any `weights` replace the model's for the past."""
+        horizon = self.checked_horizon(len(data), horizon)
+        states = final_states(data, weights or self.weights_on(data))
+        tables, inputs = np.zeros((1, horizon), np.intp), np.empty((len(data), horizon, 0))
+        return Outlook(states, np.exp(self.log_weights.transition), tables, inputs)
+
+    def ahead(self, data: Sequences, outlook: Outlook) -> Floats:
+        """Return (sequences, horizon, outcomes), for the steps after each encoded sequence."""
+        if self.emissions.regressors.covariates and not outlook.inputs.size:
+            raise no_future(OF_EMISSIONS)
+        found = np.empty((*outlook.inputs.shape[:2], len(self.outcomes)))
+        regressed = self.regression.ahead(outlook, data) if self.regression else repeat({})
+        for step, (states, moments) in enumerate(
+            zip(outlook.states_ahead(), regressed, strict=False)
+        ):
+            found[:, step] = self._expected(states, moments)
+        return found
+
+    def __repr__(self) -> str:
+        if self.alphabet:
+            return super().__repr__()
+        return f"<HMM: {self.n_states} states, channels {', '.join(self.channels)}>"
+
+    def forecast(self, data: SequencesLike, horizon: int = 1) -> Any:
         """The probability of each symbol at each of the steps that follow each sequence.
 
         Parameters
@@ -177,6 +248,8 @@ class HMM(NormalisedModel):
         Returns
         -------
         ndarray of shape (n_sequences, horizon, M)
+            With channels, it is a dict of arrays (n_sequences, horizon). Each key pairs a channel
+            with one of its symbols, or with "mean" or "sd".
 
         Examples
         --------
@@ -185,7 +258,10 @@ class HMM(NormalisedModel):
         >>> hmm.forecast([0]).round(2).tolist()
         [[[0.55, 0.45]]]
         """
-        return self.ahead(coded := self.encode(data), self.outlook(coded, horizon))
+        ahead = self.ahead(encoded := self.encode(data), self.outlook(encoded, horizon))
+        if self.alphabet:
+            return ahead
+        return dict(zip(self.outcomes, np.moveaxis(ahead, -1, 0), strict=True))
 
     def expected_counts(self, n: float, length: int) -> Sequences:
         """The data that n sequences would give with no sampling noise.
@@ -209,6 +285,7 @@ class HMM(NormalisedModel):
         >>> hmm.expected_counts(100, 1).counts.round().tolist()
         [90.0, 10.0]
         """
+        require_symbols(self, "counting patterns")
         patterns = all_patterns(self.alphabet, length)
         patterns.counts = checks.non_negative_array("n", n) * np.exp(self.log_prob(patterns))
         return patterns
@@ -245,3 +322,11 @@ class HMM(NormalisedModel):
         patterns = self.expected_counts(1, length)
         patterns.counts = coupled_multinomial(n, patterns.counts, checks.generator(random_state))
         return patterns
+
+
+def require_symbols(hmm: HMM, purpose: str) -> None:
+    if not hmm.alphabet:
+        raise InputError(f"{purpose} needs an HMM of plain symbols, and this one has channels")
+
+
+NormalisedModel = HMM

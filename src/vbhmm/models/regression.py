@@ -11,7 +11,7 @@ from vbhmm.data.coded import step_positions
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.linear_gaussian import LinearGaussian
-from vbhmm.models.hmm import Outlook
+from vbhmm.models.outlook import Outlook
 
 
 class Regression:
@@ -88,12 +88,13 @@ class Regression:
             )
         return values
 
-    def ahead(self, outlook: Outlook, earlier: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """The exact mean and sd, (sequences, D), at each step ahead.
+    def ahead(self, outlook: Outlook, data: Sequences) -> Iterator[dict[str, Floats]]:
+        """Yield each channel's exact mean and sd, as (2, sequences), at each step ahead.
 
         For each state it carries the mean of s sᵀ · [that state], where s is 1 and the last values.
         """
         (n_sequences, n_states), size = outlook.states.shape, len(self.names)
+        earlier = self.last_values(data)
         width, new = 1 + earlier.shape[1], slice(1, 1 + size)
         floats = 4 * n_sequences * n_states * (width + size) ** 2
         checks.memory(8 * floats, "the forecast", "Forecast fewer sequences at a time")
@@ -110,5 +111,6 @@ class Regression:
                 moments[..., new, new] += moments[..., :1, :1] * self.covariance
                 total = moments.sum(axis=1)
                 variance = np.maximum(diagonal(total)[:, new] - total[:, new, 0] ** 2, 0.0)
-            yield self._centres + total[:, new, 0], np.sqrt(variance)
+            both = np.array([self._centres + total[:, new, 0], np.sqrt(variance)])
+            yield dict(zip(self.names, both.transpose(2, 0, 1), strict=True))
             moments = moments[..., :width, :width]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common.arrays import Floats, log_matmul
+from vbhmm.data.outcomes import with_same_outcomes
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import log_filtered, marginals
 from vbhmm.inference.levels import levelled
@@ -21,7 +22,7 @@ def state_windows(data: Sequences, weights: Weights, given: str, width: int) -> 
     windows = [(data, weights)]
     if len(data) == 1:
         cuts = (slice(first, first + width) for first in range(0, data.lengths[0], width))
-        windows = [(_alone(data, data.codes[steps]), weights.on_steps(steps)) for steps in cuts]
+        windows = [(with_same_outcomes(data, steps), weights.on_steps(steps)) for steps in cuts]
     ends: list[Floats | None] = [None] * len(windows)
     for place in range(len(windows) - 1, 0, -1) if given == SMOOTHED else ():
         ends[place - 1] = _log_after(*windows[place], ends[place])
@@ -45,13 +46,9 @@ def after(weights: Weights, last: Floats | None) -> Weights:
     return weights if last is None else weights.entered_by(log_matmul(last, weights.moves_into(0)))
 
 
-def _alone(data: Sequences, codes: np.ndarray) -> Sequences:
-    return Sequences.from_codes(codes, np.array([len(codes)]), None, data.alphabet)
-
-
 def _log_after(window: Sequences, weights: Weights, end: Floats | None) -> Floats:
     """log β just before the window, up to a constant: the chain is filtered backwards."""
-    trellis = Trellis.under(weights, _alone(window, window.codes[::-1]), share=False)
+    trellis = Trellis.under(weights, with_same_outcomes(window, np.s_[::-1]), share=False)
     table_of = None if weights.table_of is None else np.roll(weights.table_of[::-1], 1)
     backwards = levelled(trellis, weights)[0].entered_by(np.zeros(1) if end is None else end)
     backwards = backwards._replace(transition=weights.transition.mT, table_of=table_of)

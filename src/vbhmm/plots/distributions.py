@@ -17,7 +17,7 @@ from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.rounding import Rounded
 from vbhmm.estimator import Model, posterior_of
-from vbhmm.models.channel_hmm import ChannelHMM
+from vbhmm.models.hmm import HMM
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
 from vbhmm.plots.series import note_hidden_channels, numbers_of
@@ -39,23 +39,22 @@ def draw_densities(
     data = data.beginning(_MOST_STEPS)
     emissions, hmm = model.parameters.emissions, model.hmm
     columns, inputs = numbers_of(emissions.explained(data)), emissions.regressors.inputs(data)
-    assert isinstance(hmm, ChannelHMM)
-    weights = np.repeat(data.counts, data.lengths)
+    weights = data.step_counts
     own = None if known is None else known[: len(inputs)]
     states = np.concatenate([rows for _, rows in model.predictor.state_windows(data, own)])
     figure, row = panels(len(columns), 4.2, 2.8, 2)
     colours = legends.state_colours(model.n_states)
     families = {m.name: m for m in emissions.marginals}
     for axes, column in zip(row, columns, strict=True):
-        family, steps = families[column.name], column.take(data.codes)
-        is_zero = (steps.values == 0) & _is_amount(family)
+        family = families[column.name]
+        is_zero = (column.values == 0) & _is_amount(family)
         left_out = (
-            [f"{weights @ is_zero / (weights @ ~steps.is_gap):.1%} zeros"] if is_zero.any() else []
+            [f"{weights @ is_zero / (weights @ ~column.is_gap):.1%} zeros"] if is_zero.any() else []
         )
         axes.set(xlabel=legends.label(column.name), ylabel="density", yticks=[])
-        if not (is_shown := ~steps.is_gap & ~is_zero & (weights > 0)).any():
+        if not (is_shown := ~column.is_gap & ~is_zero & (weights > 0)).any():
             continue
-        values = steps.values[is_shown]
+        values = column.values[is_shown]
         is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
         on_axis = np.log if is_log else np.asarray
         edges = _edges(on_axis(values), family.support.is_whole and not family.is_coarse)
@@ -67,8 +66,8 @@ def draw_densities(
             on_axis(edges)
         )
         axes.stairs(heights, edges, fill=True, fc="0.82", lw=0)
-        visits = (states * weights[:, None])[~steps.is_gap]
-        places, densities = _densities(hmm, family, edges, is_log, visits, inputs[~steps.is_gap])
+        visits = (states * weights[:, None])[~column.is_gap]
+        places, densities = _densities(hmm, family, edges, is_log, visits, inputs[~column.is_gap])
         for density, colour in zip(densities, colours, strict=True):
             axes.plot(places, density, color=colour, lw=1.5)
         axes.plot(places, densities.sum(axis=0), color="0.1", lw=1, ls="--")
@@ -101,7 +100,7 @@ def _edges(values: Floats, are_whole: bool) -> Floats:
 
 
 def _densities(
-    hmm: ChannelHMM, family: Family, edges: Floats, is_log: bool, visits: Floats, inputs: Floats
+    hmm: HMM, family: Family, edges: Floats, is_log: bool, visits: Floats, inputs: Floats
 ) -> tuple[Floats, Floats]:
     """Places, and each state's expected visits there for a unit of the axis.
 

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from vbhmm.common.arrays import Ints
 from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import TimeLabels
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.covariates import Covariates, CovariatesLike
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import literal_theme
 from vbhmm.estimator import Model, posterior_of

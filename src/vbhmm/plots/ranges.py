@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.data.classes import columns_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.von_mises import VonMises
@@ -38,7 +37,7 @@ def range_of(channel: Family, data: Sequences | None = None) -> Range:
     if not channel.support.holds(np.array(-1.0)):
         return Range(0.0, np.inf)
     if data is not None:
-        values = next(each.values for each in columns_of(data) if each.name == channel.name)
+        values = next(each.values for each in data.columns if each.name == channel.name)
         below, above = (values[side * values > 0] for side in (-1, 1))
         if _varies(above) != _varies(below):
             return Range(0.0, np.inf) if _varies(above) else Range(-np.inf, 0.0)

@@ -10,17 +10,15 @@ from matplotlib.ticker import PercentFormatter
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise
 from vbhmm.common.errors import InputError
-from vbhmm.data.classes import classes_of, columns_of
+from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import TimeLabels
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.covariates import Covariates, CovariatesLike
-from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.data.timeline import times_ahead
 from vbhmm.display.style import BLUE, literal_theme
 from vbhmm.emissions.von_mises import VonMises
 from vbhmm.estimator import Model, posterior_of
-from vbhmm.models.channel_draws import continuations
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.plots import legends
 from vbhmm.plots.colour_rows import draw_rows
 from vbhmm.plots.legends import MOST_COLOURS, StateNames, SymbolNames
@@ -36,7 +34,7 @@ _SHOWN_PAST = 4  # times the horizon
 
 def numbers_of(data: Sequences) -> list[Column]:
     """The channels of numbers that a figure has room for."""
-    if not (found := [each for each in columns_of(data) if each.kind != CATEGORICAL]):
+    if not (found := [each for each in data.columns if each.kind != CATEGORICAL]):
         raise InputError("this figure needs a channel of numbers, and the model has only symbols")
     return found[:MOST_CHANNELS]
 
@@ -62,7 +60,7 @@ def _line(axes: Axes, values: Floats, kind: str, first: int = 0) -> None:
 
 
 def _probabilities(axes: Axes, model: Posterior, sequence: Sequences, known: Ints | None) -> None:
-    length = len(sequence.codes)
+    length = sequence.n_steps
     width = -(-length // _MOST_PERIODS)
     sums = np.zeros((-(-length // width), model.n_states))
     for steps, rows in model.predictor.state_windows(sequence, known):
@@ -86,7 +84,7 @@ def draw_series(
     times: TimeLabels = None,
 ) -> Figure:
     """The first few sequences side by side. `states` and `known` have one for each step."""
-    columns, shown = columns_of(data)[:MOST_CHANNELS], range(min(len(data), MOST_SERIES))
+    columns, shown = data.columns[:MOST_CHANNELS], range(min(len(data), MOST_SERIES))
     classes, colours = classes_of(data, MOST_COLOURS), legends.state_colours(model.n_states)
     heights = [*(1.0 if each.kind == CATEGORICAL else 1.9 for each in columns), 1.1]
     figure = Figure(figsize=(9 if len(shown) < 3 else 11, sum(heights) + 0.7), layout="constrained")
@@ -102,7 +100,7 @@ def draw_series(
                 draw_rows(axes, [symbols.of(own)], legends.class_colours(symbols))
                 axes.set_yticks([])
                 continue
-            _line(axes, column.values[data.codes[steps]], column.kind)
+            _line(axes, column.values[steps], column.kind)
             shaded.append((axes, states[steps]))
         _probabilities(panels[-1], model, own, None if known is None else known[steps])
         own_times: Any = own.times_at() if times is None else times
@@ -179,15 +177,14 @@ def draw_forecast(
     """Draw `forecast_band`, with the bands also kept to the range that any `training` data show."""
     columns = numbers_of(first := sequences[:1])
     hmm, own, outlook, _ = next(model.predictor.outlooks(first, horizon, future))
-    assert isinstance(hmm, ChannelHMM)
-    drawn, length = continuations(hmm, own, outlook, _N_PATHS, rng), len(first.codes)
+    drawn, length = hmm.draws.after(own, outlook, _N_PATHS, rng), first.n_steps
     begin, ahead = max(0, length - _SHOWN_PAST * max(horizon, 10)), length + np.arange(horizon)
     figure = Figure(figsize=(9, 2 * len(columns) + 0.9), layout="constrained")
     panels = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0]
     edges = np.append(ahead, ahead[-1] + 1) - 0.5
     channels = {each.name: each for each in hmm.emissions.marginals}
     for axes, column in zip(panels, columns, strict=True):
-        _line(axes, column.values[first.codes[begin:]], column.kind, begin)
+        _line(axes, column.values[begin:], column.kind, begin)
         values, family = drawn[column.name], channels[column.name]
         bounds, middle = range_of(family, training), np.median(values, axis=0)
         if isinstance(family, VonMises):  # their quantiles are taken around their mean direction

@@ -106,11 +106,10 @@ def over_time(
     )
     if groups is not None and not model.groups:
         numbers, labels = group_numbers(groups, sequences)
-        sequences = sequences.recoded(sequences.codes, sequences.alphabet)
-        sequences.groups = tuple(labels[number] for number in numbers)
+        sequences = sequences.replace(groups=tuple(labels[number] for number in numbers))
     titles, weights = _divided(model, sequences, by)
     longest, offsets = int(sequences.lengths.max()), sequences.offsets
-    width = max(-(-longest // _MOST_PERIODS), _FEWEST_STEPS * longest // (2 * len(sequences.codes)))
+    width = max(-(-longest // _MOST_PERIODS), _FEWEST_STEPS * longest // (2 * sequences.n_steps))
     n_periods, channels = -(-longest // width), classes_of(sequences, MOST_COLOURS)[:_MOST_CHANNELS]
     sizes = [*(len(each.labels) for each in channels), model.n_states]
     totals = [np.zeros((len(titles), n_periods, size)) for size in sizes]

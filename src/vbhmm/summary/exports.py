@@ -9,7 +9,6 @@ import pandas as pd
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.spreadsheets import guarded
 from vbhmm.data.header import CONFIDENCE, GROUP, LABEL, OUR_TITLES, TIME
-from vbhmm.data.outcomes import CATEGORICAL, Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.posterior.decoding import THOUSAND, Decoding, segment_edges
 from vbhmm.posterior.model import Posterior
@@ -60,7 +59,7 @@ def labels_of(model: Posterior) -> Sequence[Any]:
     return model.state_names if model.state_labels else ()
 
 
-def _labelled(states: Ints, labels: Sequence[Any]) -> dict[str, np.ndarray]:
+def _label_column(states: Ints, labels: Sequence[Any]) -> dict[str, np.ndarray]:
     return {LABEL: _objects(labels)[states]} if labels else {}
 
 
@@ -70,29 +69,23 @@ def step_tables(
     """A row for each time step. `labels` are those of the states."""
     offsets, (sequence, position, symbol, state) = data.offsets, OUR_TITLES
     taken = (sequence, position, TIME, state, CONFIDENCE, GROUP, LABEL)
-    if data.channels:
-        observed = {
-            f"channel {column.name}" if column.name in taken else column.name: column.with_blank()
-            for column in data.alphabet.columns
-        }
-    else:
-        codes = np.arange(len(data.alphabet) + 1)
-        observed = {symbol: Column(symbol, CATEGORICAL, data.alphabet, codes)}
-    by_code = {title: column.objects() for title, column in observed.items()}
+    observed = {
+        f"channel {c.name}" if c.name in taken else c.name or symbol: c for c in data.columns
+    }
     groups, covariates = (
         _objects(data.groups or ()),
         data.emission_covariates + data.transition_covariates,
     )
     for first in range(0, len(states), ROWS):
         steps = np.arange(first, min(first + ROWS, len(states)))
-        values = {title: each[data.codes[steps]] for title, each in by_code.items()}
+        values = {title: each.take(steps).objects() for title, each in observed.items()}
         values |= {c.name: c.take(steps).objects() for c in covariates if c.name not in taken}
         columns = _where(data, offsets, steps) | values | {state: states[steps]}
         if confidence is not None:
             columns[CONFIDENCE] = confidence[steps] / THOUSAND
         if data.groups:
             columns[GROUP] = groups[places(offsets, steps)[0]]
-        yield pd.DataFrame(columns | _labelled(states[steps], labels))
+        yield pd.DataFrame(columns | _label_column(states[steps], labels))
 
 
 def segments(data: Sequences, decoded: Decoding) -> Iterator[tuple[np.ndarray, ...]]:
@@ -114,7 +107,7 @@ def segment_tables(data: Sequences, decoded: Decoding, labels: Sequence[Any]) ->
         for title, steps in (("first_time", firsts), ("last_time", firsts + length - 1)):
             if (times := data.times_at(steps)) is not None:
                 columns[title] = times
-        yield pd.DataFrame(columns | _labelled(states, labels))
+        yield pd.DataFrame(columns | _label_column(states, labels))
 
 
 def _in_pieces(data: Sequences, windows: Windows, width: int) -> Iterator[tuple[Any, Floats]]:
@@ -130,7 +123,7 @@ def probability_tables(data: Sequences, windows: Windows, labels: Sequence[Any])
     """A row for each time step, a column for each state, and the label of the likeliest."""
     for where, rows in _in_pieces(data, windows, 16):
         by_state = {f"state_{state}": each for state, each in enumerate(rows.T)}
-        yield pd.DataFrame(where | by_state | _labelled(rows.argmax(axis=1), labels))
+        yield pd.DataFrame(where | by_state | _label_column(rows.argmax(axis=1), labels))
 
 
 def _outcome_columns(

@@ -7,9 +7,9 @@ from typing import Any
 
 from vbhmm.common.errors import InputError, located, warn
 from vbhmm.data.coded import UnknownSymbol
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN
 from vbhmm.data.header import GROUP, OUR_TITLES
 from vbhmm.data.options import REMEMBERED, Options
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN
 from vbhmm.io.model_file import read_model
 from vbhmm.io.readers import FileData, read_files
 from vbhmm.posterior.model import Posterior

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from vbhmm import plots
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import CATEGORICAL
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import Checks, criteria_line
 from vbhmm.diagnostics.held_out import OURS

@@ -94,7 +94,7 @@ def write_results(
     progress.phase("decoding")
     decoded = decoding(model, data, known, how.method)
     steps = exports.step_tables(data, decoded.states, decoded.confidence, labels)
-    write(PATHS, steps, len(data.codes))
+    write(PATHS, steps, data.n_steps)
     write(SEGMENTS, exports.segment_tables(data, decoded, labels))
     if model.settings.n_clusters != 1:
         write(CLUSTERS, exports.cluster_tables(model, data), len(data))

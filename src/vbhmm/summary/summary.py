@@ -7,7 +7,7 @@ from pandas import DataFrame
 
 from vbhmm.common.arrays import Floats
 from vbhmm.data.coded import Alphabet
-from vbhmm.data.outcomes import GAUSSIAN
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import FULL
 from vbhmm.emissions.endings import EXCEPTIONS
@@ -32,18 +32,16 @@ def counted(number: int, noun: str) -> str:
 
 def describe_data(reading: FileData) -> str:
     data = reading.data
-    parts = [counted(len(data), "sequence"), counted(len(data.codes), "step")]
+    parts = [counted(len(data), "sequence"), counted(data.n_steps, "step")]
+    blanks = {each.name: int(np.count_nonzero(each.is_gap)) for each in data.columns}
+    gaps = sum(blanks.values())
     if data.channels:
-        seen = np.bincount(data.codes, minlength=len(data.alphabet) + 1)
-        blanks = {each.name: int(seen @ each.with_blank().is_gap) for each in data.alphabet.columns}
-        gaps = sum(blanks.values())
         kinds = ", ".join(
-            f"{name!r} ({kind if blanks[name] < len(data.codes) else 'no values'})"
+            f"{name!r} ({kind if blanks[name] < data.n_steps else 'no values'})"
             for name, kind in data.channels.items()
         )
         parts.append(f"{counted(len(data.channels), 'channel')}: {kinds}")
     else:
-        gaps = int((data.codes == len(data.alphabet)).sum())
         parts.append(counted(len(data.alphabet), "symbol"))
     of_roles = {
         "covariate": data.emission_covariates,
@@ -55,7 +53,7 @@ def describe_data(reading: FileData) -> str:
     parts += [counted(gaps, "gap")] if gaps else []
     parts += [counted(len(set(data.groups)), "group")] if data.groups else []
     if states := reading.states:
-        parts.append(counted(int((states.codes < len(states.alphabet)).sum()), "known state"))
+        parts.append(counted(int((~states.is_blank).sum()), "known state"))
     parts += [f"a total weight of {data.counts.sum():,.6g}"] if (data.counts != 1).any() else []
     return f"Read as {reading.description}: {', '.join(parts)}."
 

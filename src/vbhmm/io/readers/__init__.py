@@ -9,8 +9,8 @@ from typing import Any
 from vbhmm.common.errors import InputError, located
 from vbhmm.data import forms, groups, objects
 from vbhmm.data.coded import resized
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.options import Known, Options, Symbols
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.io.readers import several, workbook
 from vbhmm.io.readers.one_file import FileData, Source, read_source, read_table

@@ -7,9 +7,9 @@ import numpy as np
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed
 from vbhmm.data.cells import Numbering
+from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.header import are_numbered
 from vbhmm.data.long import MAX_CHANNELS
-from vbhmm.data.outcomes import CATEGORICAL, Column, joined
 from vbhmm.data.sequences import Sequences
 
 _CALLS = ("0", "1", "2")  # absent, present, and missing
@@ -41,9 +41,9 @@ def sequences(texts: dict[str, str], wanted: list[str] | None) -> Sequences:
         bins.append(rows + sum(map(len, tables)))
         tables.append(calls[:, [marks.index(mark) for mark in wanted]])
     by_mark = zip(wanted or (), np.concatenate(tables).T, strict=True)
-    codes, outcomes = joined([Column(m, CATEGORICAL, _CALLS[:2], own) for m, own in by_mark])
-    lengths = np.array(list(map(len, bins)))
-    data = Sequences.from_codes(codes[np.concatenate(bins)], lengths, None, outcomes)
+    rows = np.concatenate(bins)
+    columns = (Column(m, CATEGORICAL, _CALLS[:2], of.astype(np.uint8)[rows]) for m, of in by_mark)
+    data = Sequences.from_columns(columns, np.array(list(map(len, bins))))
     data.set_names(names)
     return data
 

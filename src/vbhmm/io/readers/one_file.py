@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from vbhmm.common.errors import InputError, located, warn
 from vbhmm.data import building, gaps, kinds, tables
 from vbhmm.data.coded import Alphabet, Coded
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.forms import Flat
 from vbhmm.data.header import UNNAMED
 from vbhmm.data.numerals import is_number
 from vbhmm.data.options import Known, Options, as_list, symbols_of
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.table import Table
 from vbhmm.io.readers import chromhmm, contents, dialect, fasta, table, workbook
@@ -118,10 +118,7 @@ def _remembered(options: Options, **settled: Any) -> dict[str, Any]:
 
 
 def _mention_lookalikes(data: Coded) -> None:
-    alphabets = (
-        [each.alphabet for each in data.alphabet.columns] if data.channels else [data.alphabet]
-    )
-    for alphabet in alphabets:
+    for alphabet in (each.alphabet for each in data.columns):
         first_seen: dict[str, str] = {}
         for symbol in (each for each in alphabet if isinstance(each, str)):
             if (other := first_seen.setdefault(symbol.lower(), symbol)) != symbol:

@@ -9,9 +9,9 @@ from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed
 from vbhmm.data import groups, layout, timeline
 from vbhmm.data.coded import COVARIATE_ROLES, resized
+from vbhmm.data.columns import CATEGORICAL
 from vbhmm.data.header import are_numbered
 from vbhmm.data.options import Known, Options, symbols_of
-from vbhmm.data.outcomes import CATEGORICAL
 from vbhmm.data.sequences import Sequences
 from vbhmm.io.readers import chromhmm
 from vbhmm.io.readers.one_file import (

@@ -1,0 +1,26 @@
+"""What a forecast starts from."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vbhmm.common.arrays import Floats, Ints
+from vbhmm.inference.weights import moved
+
+
+class Outlook(NamedTuple):
+    """What is known of the steps that follow some sequences."""
+
+    states: Floats  # (sequences, K): the probabilities at the last step of each
+    transition: Floats  # (tables, K, K)
+    table_of: Ints  # (sequences or 1, horizon)
+    inputs: Floats  # (sequences, horizon, ·): of any emission covariates
+
+    def moves(self) -> Iterator[Floats]:
+        """Yield the transitions into each step ahead, as `moved` takes them."""
+        is_shared = len(self.table_of) == 1
+        return (self.transition[own[0] if is_shared else own] for own in self.table_of.T)
+
+    def states_ahead(self) -> Iterator[Floats]:
+        states = self.states
+        for each in self.moves():
+            yield (states := moved(states, each))
