@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from scipy.signal import lfilter
-from scipy.special import logsumexp
+from scipy.special import betaln, logsumexp
 
 from vbhmm import VBHMM, Sequences, check
 from vbhmm.diagnostics.autoregression import HIGHEST_ORDER, autoregression
@@ -132,3 +132,13 @@ def test_rounded_values_have_probabilities_however_narrow_a_state_is(deviation):
     grid = np.arange(-3000, 3000, 0.5)
     scores = log_mean_density(np.array(0.1), np.array(deviation), grid, 0.5)
     assert_allclose(0.5 * np.exp(scores).sum(), 1, rtol=1e-5)
+
+
+def test_the_free_energy_of_a_mixture_of_lumps_that_lie_apart_is_that_of_counting():
+    sizes = np.array([30, 50])
+    lumps = np.random.default_rng(0).permutation(np.repeat([0, 1], sizes))
+    channels = dict.fromkeys("abcdefgh", lumps)
+    data = Sequences.from_channels(channels, dict.fromkeys(channels, "categorical"))
+    found = check(VBHMM(1, emission_prior=1).fit(data), data).comparison
+    exact = 8 * np.log(sizes + 1).sum() - betaln(*(sizes + 1))
+    assert_allclose(found.free_energy["independent steps"], exact, atol=0.01)

@@ -13,8 +13,7 @@ from vbhmm.common.arrays import Flags, Floats
 from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
-from vbhmm.diagnostics import evidence
-from vbhmm.diagnostics.chains import Chain, Predicted
+from vbhmm.diagnostics.chains import Chain, Predicted, log_mean
 from vbhmm.diagnostics.scoring import log_mean_density
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.gaussian import Gaussian
@@ -93,14 +92,14 @@ class _Lagged:
 
         def of(order: int, is_used: np.ndarray) -> float:
             found = self._regressions(order, weights * is_used)
-            return evidence.log_mean([each.log_evidence for each in found])
+            return log_mean([each.log_evidence for each in found])
 
         early = np.cumsum([of(n, self._n_before == n) for n in range(HIGHEST_ORDER)])
         return early + [of(n, self._n_before >= n) for n in range(1, HIGHEST_ORDER + 1)]
 
     def log_evidence(self, weights: Floats) -> float:
         units = weights.sum() * np.log(np.sqrt(2 * np.pi) * self._channel.scale)
-        return evidence.log_mean(self._by_order(weights)) - float(units)
+        return log_mean(self._by_order(weights)) - float(units)
 
     def predict(self, weights: Floats) -> Floats:
         """With the order and the prior that suit the training steps best."""

@@ -3,24 +3,34 @@
 A chain of order k predicts each channel from all channels of the k steps before, in which a gap
 is one more symbol and a number is one of five ranges. The first steps of a sequence have shorter
 contexts, of their own.
+
+The prior is one of a short list, and the evidence is the mean over that list. So a chain pays for
+its choice, as the HMM does.
 """
 
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
-from vbhmm.common.arrays import Flags, Floats, Ints, stack
+from vbhmm.common.arrays import Flags, Floats, Ints, log_sum, stack
 from vbhmm.data.classes import classes_of, columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.outcomes import Column, numbered
 from vbhmm.data.sequences import Sequences
-from vbhmm.diagnostics.evidence import CONCENTRATIONS, Evidence, dirichlet_evidence, log_mean
 from vbhmm.diagnostics.scoring import log_score
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.latent import Latent
+from vbhmm.priors.hyperpriors import APART
 
+_CONCENTRATIONS = np.logspace(-3, 3, 13).tolist()
 _LATENT_STEPS = 10
 _MOST_UNROUNDED = 128  # contexts, which are all those of order 3 for one channel
+
+
+def log_mean(log_values: ArrayLike) -> float:
+    return float(log_sum(np.array(log_values)) - np.log(np.size(log_values)))
 
 
 def _numbers(parts: list[Ints]) -> Ints:
@@ -82,15 +92,16 @@ class _OfSymbols:
         self, channel: Family, context: Ints, steps: Column, is_seen: Flags, prior: float | None
     ) -> None:
         self.is_seen, self._width = is_seen, channel.width
-        self._priors = CONCENTRATIONS if prior is None else [prior]
+        self._priors = _CONCENTRATIONS if prior is None else [prior]
         pairs, self._pair = np.unique(
             (context * channel.width + steps.values)[is_seen], return_inverse=True
         )
         self._context, self._symbol = np.divmod(pairs, channel.width)
 
     def _evidence(self, counts: Floats, prior: float) -> float:
-        totals = np.bincount(self._context, counts).astype(float)
-        return dirichlet_evidence(counts, totals, self._width, prior)
+        totals, of_row = np.bincount(self._context, counts), self._width * prior
+        by_pair = (gammaln(counts + prior) - gammaln(prior)).sum()
+        return float(by_pair - (gammaln(totals + of_row) - gammaln(of_row)).sum())
 
     def log_evidence(self, weights: Floats) -> float:
         counts = np.bincount(self._pair, weights).astype(float)
@@ -99,7 +110,7 @@ class _OfSymbols:
     def predict(self, weights: Floats) -> Floats:
         """With the prior that suits the training steps best, so that the rival is no straw man."""
         counts = np.bincount(self._pair, weights).astype(float)
-        prior = max(CONCENTRATIONS, key=lambda prior: self._evidence(counts, prior))
+        prior = max(_CONCENTRATIONS, key=lambda prior: self._evidence(counts, prior))
         totals = np.bincount(self._context, counts)[self._context]
         overall = np.bincount(self._symbol, counts, self._width)
         order = np.lexsort([overall[self._symbol], counts, self._context])
@@ -110,27 +121,41 @@ class _OfSymbols:
 
 
 class _OfNumbers:
+    """Each context has a row of statistics, as a state does."""
+
     def __init__(self, channel: Family, context: Ints, steps: Column, is_seen: Flags) -> None:
         self.is_seen, self._context = is_seen, context[is_seen]
-        self._evidence = Evidence(channel, steps.take(is_seen))
+        self._family, self._column = channel, steps.take(is_seen)
+        self._by_step, self._log_base = channel.observed_statistics(self._column)
+
+    def _by_prior(self, statistics: Floats) -> Floats:
+        """Return the log-evidence of each row under each prior, as (priors, rows)."""
+        family = self._family
+        return np.array([family.log_evidence(statistics, each) for each in family.candidate_priors])
+
+    def _best_prior(self, statistics: Floats) -> Floats:
+        """Return the prior that suits all contexts together."""
+        pooled = statistics.sum(axis=0, keepdims=True)
+        return self._family.candidate_priors[self._by_prior(pooled).argmax()]
 
     def _counted(self, weights: Floats) -> tuple[Floats, float]:
-        """As `Evidence.counted`. A latent variable is found by EM."""
-        evidence = self._evidence
-        family, values = evidence.family, evidence.column.values
+        """Return each context's statistics, and the sum of log h(x).
 
-        def summed(by_value: Floats) -> Floats:
-            sums = (np.bincount(self._context, weights * t, 1) for t in by_value.T)
+        A latent variable is found by EM, and its entropy is part of that sum.
+        """
+        family, values = self._family, self._column.values
+
+        def summed(by_step: Floats) -> Floats:
+            sums = (np.bincount(self._context, weights * t, 1) for t in by_step.T)
             return np.column_stack(list(sums)).astype(float)
 
-        statistics, log_base = summed(evidence.by_value), float(weights @ evidence.log_base)
+        statistics, log_base = summed(self._by_step), float(weights @ self._log_base)
         if family.is_coarse and len(values):
             return self._unrounded(statistics, weights)
         if not isinstance(family, Latent):
             return statistics, log_base
         for _ in range(_LATENT_STEPS):
-            prior = evidence.best_prior(statistics.sum(axis=0, keepdims=True))
-            natural = family.expected_natural(statistics, prior)[0]
+            natural = family.expected_natural(statistics, self._best_prior(statistics))[0]
             statistics = summed(stack(*family.completed(natural[self._context], values)))
             log_base = float(weights @ family.log_weight(natural[self._context], values))
             log_base -= float((statistics * natural).sum())
@@ -138,33 +163,35 @@ class _OfNumbers:
 
     def _unrounded(self, statistics: Floats, weights: Floats) -> tuple[Floats, float]:
         """The commonest contexts find where in their intervals the values lay, as states do."""
-        evidence, family = self._evidence, self._evidence.family
+        family = self._family
         common = np.argsort(-statistics[:, 0], kind="stable")[:_MOST_UNROUNDED]
-        values, which = np.unique(evidence.column.values, return_inverse=True)
+        values, which = np.unique(self._column.values, return_inverse=True)
         row = np.full(len(statistics), len(common))
         row[common] = np.arange(len(common))
         visits = np.zeros((len(common) + 1, len(values)))
         np.add.at(visits, (row[self._context], which), weights)
         hidden = family.hidden(family.column(values))
         assert hidden
-        prior = evidence.best_prior(statistics.sum(axis=0, keepdims=True))
+        prior = self._best_prior(statistics)
         for _ in range(_LATENT_STEPS):
             natural = family.expected_natural(statistics[common], prior)[0]
             statistics[common] = hidden.statistics(natural, visits[:-1])
-        own = (visits[:-1] * hidden.log_weights(natural)).sum() - (
-            statistics[common] * natural
-        ).sum()
+        of_common = (visits[:-1] * hidden.log_weights(natural)).sum()
+        of_common -= (statistics[common] * natural).sum()
         rest = weights * (row[self._context] == len(common))
-        return statistics, float(own + rest @ evidence.log_base)
+        return statistics, float(of_common + rest @ self._log_base)
 
     def log_evidence(self, weights: Floats) -> float:
-        return self._evidence.log_evidence(*self._counted(weights))
+        """A context may have a prior that differs from the others', as a state may."""
+        statistics, log_base = self._counted(weights)
+        shared = self._by_prior(statistics)
+        apart = log_sum(shared, axis=0) + np.log(APART / len(shared))
+        return log_mean(np.logaddexp(shared + np.log1p(-APART), apart).sum(axis=1)) + log_base
 
     def predict(self, weights: Floats) -> Floats:
         """Each context also gets two average steps, or a rare one would be far too narrow."""
-        evidence, own = self._evidence, self._counted(weights)[0]
-        overall = own.sum(axis=0, keepdims=True)
-        own += 2 * overall / max(weights.sum(), 1e-100)
-        parameters = evidence.family.estimate(own, evidence.best_prior(overall))[self._context]
-        log_probs = log_score(evidence.family, parameters, evidence.column)
+        statistics = self._counted(weights)[0]
+        average = statistics.sum(axis=0) / max(weights.sum(), 1e-100)
+        parameters = self._family.estimate(statistics + 2 * average, self._best_prior(statistics))
+        log_probs = log_score(self._family, parameters[self._context], self._column)
         return np.array([log_probs, np.zeros(len(log_probs))])

@@ -11,8 +11,8 @@ from vbhmm.data.classes import columns_of, has_values
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.diagnostics.autoregression import autoregression
 from vbhmm.diagnostics.chains import contexts, markov_chain
-from vbhmm.diagnostics.mixture import Components, Mixture
-from vbhmm.diagnostics.order import Scorer, scores_of
+from vbhmm.diagnostics.independent import IndependentSteps
+from vbhmm.diagnostics.order import scores_of
 from vbhmm.diagnostics.part import N_FOLDS, Part
 from vbhmm.diagnostics.refit import refitted
 from vbhmm.diagnostics.scoring import allowing_outliers
@@ -56,20 +56,18 @@ def compared(
     if GAUSSIAN in model.channels.values():
         rivals[AUTOREGRESSION] = autoregression(data, scored, channels, chains, weights)
     # No rival is told the known states, so the free energy that stands beside theirs has none.
-    unlabelled, mixture = refitted(model, data), Mixture(data, emissions, prior)
-    states = Components(scores_of(unlabelled, data, weights).shares, unlabelled.hmm.tables)
-    mixed = mixture.search(weights, states, rng)
+    unlabelled = refitted(model, data)
+    mixture = IndependentSteps(unlabelled, data, weights, prior, rng)
 
     scores = np.zeros((4 + len(rivals), 2, len(weights)))
     for fold in np.unique(part.fold):
         is_held, training = part.fold == fold, weights * (part.fold != fold)
         ours = scores_of(refitted(model, *part.without(fold)), data, training)
-        shares, emission = mixture.refitted(mixed.components, training)
         found = [
             ours.in_order,
             np.pad(ours.unordered[None], ((0, 1), (0, 0))),
             ours.independent,
-            Scorer(data, emissions, emission)(shares[None], np.zeros(len(weights), int)),
+            mixture.predict(training),
             *(rival.predict(training) for rival in rivals.values()),
         ]
         scores[..., is_held] = np.array(found)[..., is_held]
@@ -84,7 +82,7 @@ def compared(
     scores = np.delete(scores, [1, 2 + int((scores[2:4, 0] @ weights).argmin())], axis=0)
     # A refit is given its form of covariance, whose choice the model has paid for.
     paid = np.log(len(forms_to_try(model.settings, model.channels, None)))
-    free_energy = [unlabelled.free_energy + paid, mixed.free_energy]
+    free_energy = [unlabelled.free_energy + paid, mixture.free_energy]
     free_energy += [rival.free_energy(weights) for rival in rivals.values()]
     columns = _columns(scores, part) | {"free_energy": np.array(free_energy)}
     return HeldOut(
