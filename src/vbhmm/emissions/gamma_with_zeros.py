@@ -28,7 +28,7 @@ from vbhmm.emissions import gamma
 from vbhmm.emissions.conditional import Conditional, Factors, Known
 from vbhmm.emissions.family import LEAST_SEEN, register
 from vbhmm.emissions.integrated import Integrated
-from vbhmm.emissions.quadrature import Curve, bisected
+from vbhmm.emissions.quadrature import Curve, CurveWithValley, bisected
 from vbhmm.emissions.rounding import Pieces, Rounded, Tabled, middles
 from vbhmm.emissions.units import Histogram, affordable_pieces, resolution_of
 
@@ -36,6 +36,10 @@ _AMOUNTS = Support(
     "0 or a positive number up to 1e+50", lambda x: (x == 0) | ((x >= 1e-50) & (x <= 1e50))
 )
 _WEIGHT, _JEFFREYS = 0.1, 0.5  # the shapes of the priors of 1/mean and of p
+# Given an sd far below the amounts, their likelihood is lowest at this share of their mean. Below
+# it lies a second peak, at which they are freaks of a tiny mean.
+_VALLEY = 0.28
+_FEW = 1e-12  # amounts, so that a state with none has an average too
 _FEWEST_LOWEST = 3  # values in the interval next to zero's, to show that amounts reach down there
 # The edges of the pieces of a zero, as logarithms of parts of its interval. A density may be
 # steep there, and what lies below the last edge only goes unclaimed.
@@ -186,15 +190,21 @@ class GammaWithZeros(Rounded, Integrated):
             other = copy(self)
             other._zeros = zeros  # noqa: SLF001
             return other
-        if not np.isnan(both := stack(mean, deviation)).any():
-            return Factors(Known(both, self._of_amounts(both)), zeros)
+        return Factors(self._amounts_given(mean, deviation), zeros)
 
-        def amounts(shape: Floats) -> Floats:
-            if np.isnan(mean):
-                return stack(deviation * np.sqrt(shape), deviation)
-            return stack(mean, mean / np.sqrt(shape))
+    def _amounts_given(self, mean: float, deviation: float) -> Conditional:
+        if np.isnan(deviation):
+            return Curve(lambda a: stack(mean, mean / np.sqrt(a)), self._of_amounts, _deblurred)
+        if not np.isnan(mean):
+            return Known(both := stack(mean, deviation), self._of_amounts(both))
 
-        return Factors(Curve(amounts, self._of_amounts, _deblurred), zeros)
+        def valley(statistics: Floats) -> Floats:
+            average = self.typical * statistics[..., 2] / (_above_zero(statistics) + _FEW)
+            return 2 * np.log(_VALLEY * np.maximum(average / deviation, 1.0))
+
+        return CurveWithValley(
+            valley, lambda a: stack(deviation * np.sqrt(a), deviation), self._of_amounts, _deblurred
+        )
 
     def for_scoring(self, parameters: Floats) -> Floats:
         """A state far below the resolution stays there."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats
 from vbhmm.emissions.family import Family
-from vbhmm.emissions.quadrature import Quadrature, Rule
+from vbhmm.emissions.quadrature import Pair, Quadrature
 
 
 class Integrated(Quadrature, Family):
@@ -24,8 +24,8 @@ class Integrated(Quadrature, Family):
         other._fixed_value = max(value, TINY)  # noqa: SLF001
         return other
 
-    def _rule(self, statistics: Floats, number: int) -> Rule:
+    def _grid(self, statistics: Floats, number: int) -> Pair:
         if self._fixed_value is None:
-            return super()._rule(statistics, number)
-        ones = np.ones_like(statistics[..., :1])
-        return ones * np.log(self._fixed_value), ones, 0 * ones
+            return super()._grid(statistics, number)
+        zeros = np.zeros(statistics.shape[:-1])
+        return zeros + np.log(self._fixed_value), zeros

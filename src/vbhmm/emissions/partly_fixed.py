@@ -6,6 +6,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
+from vbhmm.data.building import in_channel
 from vbhmm.emissions.conditional import Conditional, Known
 from vbhmm.emissions.family import Family, overwhelming
 from vbhmm.emissions.per_state import PerState
@@ -81,7 +82,10 @@ class PartlyFixed(Conditional):
 def given(family: Family, fixed: Floats) -> Family | PartlyFixed:
     """Return the posterior of the states of a family of numbers, given a (K, P) table with NaN
     for what is learned. It is the family itself if nothing is fixed."""
-    return family if np.isnan(fixed).all() else PartlyFixed(family, fixed)
+    if np.isnan(fixed).all():
+        return family
+    with in_channel(family.name):
+        return PartlyFixed(family, fixed)
 
 
 def _conditional(family: Family, fixed: Floats) -> Conditional:

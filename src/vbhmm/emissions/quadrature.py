@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from vbhmm.common.arrays import TINY, Floats, unstack
 from vbhmm.emissions.conditional import Conditional
@@ -20,7 +21,8 @@ _PROBES, _FEWEST_INSIDE = 32, 6  # of a zoom; they then lie at most three sds ap
 _NODES, _NODES_FOR_QUANTILES = 48, 600
 _MOST_ZOOMS = 6  # enough for 10¹² steps
 _LOG_REACH, _BISECTIONS = 200.0, 36  # a quantile is sought so far from the estimate, to 10⁻⁸
-Rule = tuple[Floats, Floats, Floats]
+_OVERLAP, _FADING = 1.6, 0.35  # of the two sides of a valley, in the logarithm
+Pair = tuple[Floats, Floats]
 Function = Callable[[Floats], Floats]
 
 
@@ -39,9 +41,10 @@ class Quadrature(Conditional):
     def _log_joint(self, statistics: Floats, logs: Floats) -> Floats:
         return self.log_evidence_given(statistics, np.exp(logs)) + _log_prior(logs)
 
-    def _located(self, statistics: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each (..., 1): the ends of the posterior of the logarithm, its peak and its width."""
-        low, high = (np.full(statistics.shape[:-1], each) for each in _RANGE)
+    def _located(
+        self, statistics: Floats, low: Floats, high: Floats
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return the ends of the logarithm's posterior, its peak and its width, as (..., 1)."""
         for zoom in range(_MOST_ZOOMS + 1):
             logs = low + (spacing := (high - low) / (_PROBES - 1)) * np.arange(_PROBES)
             joint = self._log_joint(statistics, logs)
@@ -60,13 +63,21 @@ class Quadrature(Conditional):
         peak = low + spacing * (top + ((after - before)[..., None] / bend / 2).clip(-1, 1))
         return low + below, high - above, peak, spacing / np.sqrt(bend)
 
-    def _rule(self, statistics: Floats, number: int) -> Rule:
-        """Return the nodes, their posterior probabilities, and the logs of their prior ones."""
-        low, high, peak, width = self._located(statistics := statistics[..., None, :])
+    def _grid(self, statistics: Floats, number: int) -> Pair:
+        """Return the nodes, and the logarithms of their prior probabilities."""
+        ends = (np.full(statistics.shape[:-1], each) for each in _RANGE)
+        return self._grid_between(statistics, number, *ends)
+
+    def _grid_between(self, statistics: Floats, number: int, low: Floats, high: Floats) -> Pair:
+        low, high, peak, width = self._located(statistics, low, high)
         first, last = (np.arcsinh((end - peak) / width) for end in (low, high))
         even = first + (step := (last - first) / (number - 1)) * np.arange(number)
         logs = peak + width * np.sinh(even)  # dense at the peak, and sparse along a tail
-        log_prior = _log_prior(logs) + np.log(width * step * np.cosh(even))
+        return logs, _log_prior(logs) + np.log(width * step * np.cosh(even))
+
+    def _rule(self, statistics: Floats, number: int) -> tuple[Floats, Floats, Floats]:
+        """Return the nodes, their posterior probabilities, and the logs of their prior ones."""
+        logs, log_prior = self._grid(statistics := statistics[..., None, :], number)
         joint = self.log_evidence_given(statistics, np.exp(logs)) + log_prior
         weights = np.exp(joint - joint.max(axis=-1, keepdims=True))
         return logs, weights / weights.sum(axis=-1, keepdims=True), log_prior
@@ -93,7 +104,10 @@ class Quadrature(Conditional):
 
 class Curve(Quadrature):
     """The value is all that is free. `parameters` maps values (...) to (..., P), with each entry
-    monotonic, and `natural` maps those to η. Estimates come from the `deblurred` statistics."""
+    monotonic, and `natural` maps those to η. Estimates come from the `deblurred` statistics.
+
+    The posterior must have one peak, as a narrow second one could fall between the probes.
+    """
 
     def __init__(
         self, parameters: Function, natural: Function, deblurred: Function = np.asarray
@@ -114,6 +128,27 @@ class Curve(Quadrature):
         is_rising = self._parameters(2 * one) > self._parameters(one)
         ends = (self._parameters(self.value_at(sharp, p)) for p in (probability, 1 - probability))
         return np.where(is_rising, *ends)
+
+
+class CurveWithValley(Curve):
+    """The posterior may have two peaks, and `valley` maps statistics to a logarithm between them.
+
+    Each side gets its own nodes. Around the valley, the share of one side fades into the other's.
+    """
+
+    def __init__(self, valley: Function, *functions: Function) -> None:
+        super().__init__(*functions)
+        self._valley = valley
+
+    def _grid(self, statistics: Floats, number: int) -> Pair:
+        valley, grids = self._valley(statistics), []
+        ends = np.minimum(_RANGE[0], valley), np.maximum(_RANGE[1], valley + 3 * _OVERLAP)
+        for side, end in zip((-1, 1), ends, strict=True):
+            low, high = np.sort([end, valley - side * _OVERLAP], axis=0)
+            logs, log_prior = self._grid_between(statistics, 2 * number, low, high)
+            grids.append((logs, log_prior + log_ndtr(side * (logs - valley) / _FADING)))
+        logs, log_prior = np.concatenate(grids, axis=-1)
+        return np.sort(logs), np.take_along_axis(log_prior, logs.argsort(), axis=-1)
 
 
 def bisected(below: Function, near: Floats, probability: float) -> Floats:
