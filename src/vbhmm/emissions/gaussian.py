@@ -133,7 +133,7 @@ class Gaussian(Measured):
         return normal_gamma.own_units(*normal_gamma.posterior(statistics, prior)[1:])
 
     def natural(self, parameters: Floats) -> Floats:
-        mean, deviation = ((parameters - [self.centre, 0]) / self.scale).T
+        mean, deviation = unstack((parameters - [self.centre, 0]) / self.scale)
         if not (deviation > np.maximum(np.abs(mean), FINEST) * FINEST / 1e4).all():
             raise InputError("an sd must be above 0, and on the scale of the data, as must a mean")
         # A state that is narrower than the blur could explain no value at all.
@@ -141,7 +141,7 @@ class Gaussian(Measured):
             deviation**2, (self.least_sd / self.scale) ** 2 * self.is_deblurred
         )
         first = np.log(precision) - precision * mean**2
-        return np.column_stack([first / 2, precision * mean, -precision / 2])
+        return stack(first / 2, precision * mean, -precision / 2)
 
     def conditional(self, fixed: Floats) -> Conditional:
         return partly_normal(self, *fixed)

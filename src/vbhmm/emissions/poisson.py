@@ -85,7 +85,7 @@ class Poisson(Counted):
     def natural(self, parameters: Floats) -> Floats:
         if (parameters <= 0).any():
             raise InputError("a rate must be above 0")
-        return np.hstack([-parameters, np.log(parameters)])
+        return stack(-parameters[..., 0], np.log(parameters[..., 0]))
 
     def log_density_at(self, parameters: Floats, values: Floats) -> Floats:
         rate = parameters[..., 0]
