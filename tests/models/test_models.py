@@ -6,9 +6,9 @@ import pytest
 from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
-from scipy.stats import chisquare, kstest
+from scipy.stats import chisquare, kstest, norm
 
-from vbhmm import HMM, BoltzmannChain
+from vbhmm import HMM, VBHMM, BoltzmannChain, Sequences
 
 TWO = HMM([0.8, 0.2], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 LEFT_TO_RIGHT = HMM([1, 0], [[0.6, 0.4], [0, 1]], [[0.8, 0.2], [0, 1]])
@@ -215,3 +215,16 @@ def test_bad_arguments_are_named(call, message):
 def test_a_chain_in_which_no_state_may_start_has_no_marginals():
     with pytest.raises(ValueError, match="cannot produce sequence 0"):
         BoltzmannChain([np.inf], [[0]], [[0, 0]]).marginals([0, 1])
+
+
+def test_a_fit_of_channels_has_an_hmm_too():
+    data = Sequences.from_channels({"x": [0.1, 0.3, 0.2, 5.1, 5.4, 5.2] * 9, "y": "aabbba" * 9})
+    hmm = VBHMM(2, effort=0, random_state=0).fit(data).hmm_
+    assert isinstance(hmm, HMM)
+    assert (hmm.alphabet, list(hmm.emission)) == ((), ["x", "y"])
+    (mean, sd), of_a = hmm.emission["x"].T, hmm.emission["y"][:, 0]
+    expected = np.log(hmm.start @ (norm.pdf(0.2, mean, sd) * of_a))
+    assert_allclose(hmm.log_prob({"x": [0.2], "y": ["a"]}), expected)
+    for needs_symbols in (BoltzmannChain.from_hmm, lambda each: each.sample_counts(10, 2)):
+        with pytest.raises(ValueError, match="needs an HMM of plain symbols"):
+            needs_symbols(hmm)

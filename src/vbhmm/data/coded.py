@@ -197,6 +197,8 @@ class Coded:
 
     def subset(self, chosen: Ints) -> Self:
         """Return these sequences, which keep their names or numbers."""
+        if np.array_equal(chosen, np.arange(len(self))):  # nothing need be copied or sorted again
+            return self._part(slice(None), slice(None))
         return self._part(steps_of(self.offsets[chosen], self.lengths[chosen]), chosen)
 
     def _part(self, steps: slice | Ints, chosen: slice | Ints) -> Self:

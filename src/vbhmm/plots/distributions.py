@@ -33,15 +33,12 @@ _MOST_QUANTILES, _MOST_LAGS = 400, 20
 
 
 @literal_theme()
-def draw_densities(
-    model: Posterior, data: Sequences, known: Ints | None = None, state_names: StateNames = None
-) -> Figure:
+def draw_densities(model: Posterior, data: Sequences, state_names: StateNames = None) -> Figure:
     data = data.beginning(_MOST_STEPS)
     emissions, hmm = model.parameters.emissions, model.hmm
     columns, inputs = numbers_of(emissions.explained(data)), emissions.regressors.inputs(data)
     weights = data.step_counts
-    own = None if known is None else known[: len(inputs)]
-    states = np.concatenate([rows for _, rows in model.predictor.state_windows(data, own)])
+    states = np.concatenate([rows for _, rows in model.predictor.state_windows(data)])
     figure, row = panels(len(columns), 4.2, 2.8, 2)
     colours = legends.state_colours(model.n_states)
     families = {m.name: m for m in emissions.marginals}
@@ -168,7 +165,7 @@ def state_densities(
     model = posterior_of(model)
     covariates = Covariates(emission_covariates, transition_covariates)
     sequences = model.predictor.encode(data, None, groups, covariates)
-    return draw_densities(model, sequences, None, state_names)
+    return draw_densities(model, sequences, state_names)
 
 
 @literal_theme()

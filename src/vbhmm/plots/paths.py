@@ -172,5 +172,5 @@ def observed_and_decoded(
     sequences = model.predictor.encode(data, None, groups, covariates)
     states = decoding(model, sequences, method=method).states
     if suits_lines(sequences):
-        return draw_series(model, sequences, states, None, state_names, symbol_names, times)
+        return draw_series(model, sequences, states, state_names, symbol_names, times)
     return draw_paths(model, sequences, states, True, state_names, symbol_names, times)

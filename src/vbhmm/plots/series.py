@@ -59,11 +59,11 @@ def _line(axes: Axes, values: Floats, kind: str, first: int = 0) -> None:
     axes.plot(places[is_dot], values[is_dot], ".", color=_INK, ms=3, mew=0)
 
 
-def _probabilities(axes: Axes, model: Posterior, sequence: Sequences, known: Ints | None) -> None:
+def _probabilities(axes: Axes, model: Posterior, sequence: Sequences) -> None:
     length = sequence.n_steps
     width = -(-length // _MOST_PERIODS)
     sums = np.zeros((-(-length // width), model.n_states))
-    for steps, rows in model.predictor.state_windows(sequence, known):
+    for steps, rows in model.predictor.state_windows(sequence):
         np.add.at(sums, np.arange(steps.start, steps.stop) // width, rows)
     edges = np.minimum(np.arange(len(sums) + 1) * width, length) - 0.5
     shares = normalise(np.vstack([sums, sums[-1:]])).T
@@ -78,12 +78,11 @@ def draw_series(
     model: Posterior,
     data: Sequences,
     states: Ints,
-    known: Ints | None = None,
     state_names: StateNames = None,
     symbol_names: SymbolNames = None,
     times: TimeLabels = None,
 ) -> Figure:
-    """The first few sequences side by side. `states` and `known` have one for each step."""
+    """Draw the first few sequences side by side. `states` has one for each step."""
     columns, shown = data.columns[:MOST_CHANNELS], range(min(len(data), MOST_SERIES))
     classes, colours = classes_of(data, MOST_COLOURS), legends.state_colours(model.n_states)
     heights = [*(1.0 if each.kind == CATEGORICAL else 1.9 for each in columns), 1.1]
@@ -102,7 +101,7 @@ def draw_series(
                 continue
             _line(axes, column.values[steps], column.kind)
             shaded.append((axes, states[steps]))
-        _probabilities(panels[-1], model, own, None if known is None else known[steps])
+        _probabilities(panels[-1], model, own)
         own_times: Any = own.times_at() if times is None else times
         legends.time_axis(panels[-1], own_times, length, max(3, 8 // len(shown)))
         if len(data) > 1:

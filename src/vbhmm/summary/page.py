@@ -59,9 +59,9 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
             yield "sequences", draw_paths(model, data, states, True, **both)
         if _has_numbers(model):
             name = "sequences" if suits_lines(data) else "series"
-            yield name, draw_series(model, data, states, known, **both)
+            yield name, draw_series(model, data.replace(known=known), states, **both)
             with suppress(InputError):  # a kind need not define the tails that these two take
-                yield "densities", draw_densities(model, data, known, names)
+                yield "densities", draw_densities(model, data.replace(known=known), names)
                 yield "residuals", plots.residual_check(model, data)
             if not any(model.predictor.codings.values()):  # covariates are not known ahead
                 horizon = int(np.clip(data.lengths[0] // 5, 1, _MOST_AHEAD))
