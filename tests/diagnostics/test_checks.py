@@ -122,7 +122,7 @@ def test_counts_are_repeats_and_large_data_are_checked_in_part(model, monkeypatc
     part = parts.part_of(
         model.posterior_, TRUTH.sample(1, 10**4, 0), None, np.random.default_rng(0)
     )
-    assert len(part.data.codes) == 3000 and np.bincount(part.fold).tolist() == [600] * 5
+    assert part.data.n_steps == 3000 and np.bincount(part.fold).tolist() == [600] * 5
 
 
 @pytest.mark.parametrize("data", [["a"], [["a"], ["b"]], ["a", None, None], [["a"]] * 30])

@@ -40,7 +40,7 @@ def test_a_level_that_few_subjects_have_is_learned_from_their_other_steps(levels
     data, given = subjects(levels), {"emission_covariates": {"site": levels}}
     model = VBHMM(2, effort=0).fit(data, **given)
     ours = check(model, data, **given).comparison.log_prob["this HMM"]
-    assert abs(ours - model.score(data, **given) / len(data.codes)) < 0.1
+    assert abs(ours - model.score(data, **given) / data.n_steps) < 0.1
 
 
 def test_data_that_lack_a_level_of_the_fit_are_checked():

@@ -38,4 +38,4 @@ def test_one_odd_count_does_not_change_what_the_others_stand_for():
 def test_a_part_of_large_data_has_about_the_steps_that_it_may(lengths, seed, monkeypatch):
     monkeypatch.setattr(parts, "MOST_STEPS", 3000)
     part = part_of(lengths, seed=seed)
-    assert not part.is_whole and 2500 < len(part.data.codes) < 3500
+    assert not part.is_whole and 2500 < part.data.n_steps < 3500

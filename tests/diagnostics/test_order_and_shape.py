@@ -41,7 +41,7 @@ def test_clusters_of_independent_steps_are_scored_by_their_closed_form():
     model = VBHMM(1, n_clusters=2, effort=0).fit(data)
     means, deviations = model.hmm_.emission["x"].T
     by_cluster = [stats.norm.pdf(row[:, None], means, deviations).prod(axis=0) for row in rows]
-    found = scores_of(model.posterior_, data, np.ones(len(data.codes))).unordered
+    found = scores_of(model.posterior_, data, np.ones(data.n_steps)).unordered
     exact = np.log(by_cluster @ model.hmm_.start)
     assert_allclose(np.add.reduceat(found, data.offsets), exact, rtol=1e-4)
     assert abs(check(model, data).order_and_shape.gain["order"]) < 1e-6

@@ -5,15 +5,14 @@ Each alternative gets a search of its own, and is compared by free energy.
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vbhmm.common.errors import InputError
-from vbhmm.data.classes import columns_of
-from vbhmm.data.outcomes import GAUSSIAN, KINDS, POISSON, Column, joined
+from vbhmm.data.columns import GAUSSIAN, KINDS, POISSON, Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.refit import MAX_ITER, TOLERANCE, refitted
@@ -30,25 +29,25 @@ _NEARLY_A_TURN = 5.5  # the range of values that may be angles, at least
 
 class Alternative(NamedTuple):
     argument: str  # "kinds", "lags" or "covariance"
-    value: Any
+    value: Any  # as that argument takes it
     gain: float
     n_states: int
     n_steps: int  # of the comparison
 
 
 def better(model: Posterior, part: Part) -> list[Alternative]:
-    """Those that fit far better, the best first."""
+    """Return the alternatives that fit far better, the best first."""
     names = [name for name, kind in model.channels.items() if kind in (GAUSSIAN, POISSON)]
     if not names:
         return []
-    data, found = part.data.beginning(_MOST_STEPS), list[Alternative]()
-    data.groups = None
+    data = part.data.beginning(_MOST_STEPS).replace(groups=None, known=None)
+    found: list[Alternative] = []
     if len(model.channels) > _MOST_CHANNELS:
-        kept = (each for each in columns_of(data) if each.name in names[:_MOST_CHANNELS])
-        data = data.recoded(*joined([each.take(data.codes) for each in kept]))
+        kept = (each for each in data.columns if each.name in names[:_MOST_CHANNELS])
+        data = data.replace(columns=tuple(kept), inputs=None)
     with warnings.catch_warnings(), suppress(InputError):  # such as a channel with no value here
         warnings.simplefilter("ignore", UserWarning)  # they would be about fits that nobody sees
-        for each in _tried(model, data, len(part.data.codes) > len(data.codes)):
+        for each in _tried(model, data, part.data.n_steps > data.n_steps):
             if each.gain > _FAR_BETTER:
                 found.append(each)
     return sorted(found, key=lambda each: -each.gain)
@@ -65,25 +64,24 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
     same |= {"max_states": largest, "max_iter": MAX_ITER, "tol": TOLERANCE}
 
-    def searched(own: Sequences, **changed: Any) -> Posterior:
-        own = own.recoded(own.codes, own.alphabet)
-        own.transition_covariates = tuple(filter(_varies, own.transition_covariates))
-        return VBHMM(**same | changed).fit(own).posterior_
+    def searched(given: Sequences, **changed: Any) -> Posterior:
+        varying = tuple(filter(_varies, given.transition_covariates))
+        return VBHMM(**same | changed).fit(given.replace(transition_covariates=varying)).posterior_
 
-    def ours(own: Sequences) -> float:
+    def ours(given: Sequences) -> float:
         """The model may be too large for a part of its data, or lack states, which is no
         fault of its emissions."""
-        if own.channels != model.channels or own.counts.sum() < model.n_clusters:
-            return searched(own).free_energy
-        descended = refitted(model, own).free_energy
-        return descended if is_free and not is_cut else min(descended, searched(own).free_energy)
+        if given.channels != model.channels or given.counts.sum() < model.n_clusters:
+            return searched(given).free_energy
+        descended = refitted(model, given).free_energy
+        return descended if is_free and not is_cut else min(descended, searched(given).free_energy)
 
-    def compared(argument: str, value: Any, other: Posterior, to_beat: float) -> Alternative:
+    def compared(argument: str, value: object, other: Posterior, to_beat: float) -> Alternative:
         return Alternative(
-            argument, value, to_beat - other.free_energy, other.n_states, len(data.codes)
+            argument, value, to_beat - other.free_energy, other.n_states, data.n_steps
         )
 
-    steps, to_beat = [each.take(data.codes) for each in columns_of(data)], ours(data)
+    steps, to_beat = data.columns, ours(data)
     normal = [each for each in steps if each.kind == GAUSSIAN]
     if len(normal) > 1 and model.covariance == DIAGONAL and not is_auto(settings.covariance):
         yield compared("covariance", FULL, searched(data, covariance=FULL), to_beat)
@@ -92,7 +90,7 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         in_densities = sum(
             _of_zeros(each, data) for each in changed if kinds.get(each.name) == "gamma"
         )
-        other = searched(data.recoded(*joined(changed)))
+        other = searched(data.replace(columns=tuple(changed)))
         yield compared("kinds", kinds, other, to_beat - in_densities)
     if normal:
         # Ours is not scored either on the steps that one more lag leaves unexplained.
@@ -101,16 +99,15 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         is_code = longer.has_code(values := longer.values(data))
         is_lost = np.roll(np.isnan(values).any(axis=1), 1) | (np.roll(is_code, 1) & ~is_code)
         is_lost[data.offsets] = True
-        factor = np.where(is_lost, np.nan, 1.0)
-        rest = [c._replace(values=c.values * factor) if c.kind == GAUSSIAN else c for c in steps]
-        yield compared("lags", regressors.lags + 1, other, ours(data.recoded(*joined(rest))))
+        rest = tuple(c.with_gaps(is_lost) if c.kind == GAUSSIAN else c for c in steps)
+        yield compared("lags", regressors.lags + 1, other, ours(data.replace(columns=rest)))
 
 
 def _varies(covariate: Column) -> bool:
     return len(np.unique(covariate.values[~covariate.is_gap])) > 1
 
 
-def _other_kinds(steps: list[Column], may_change_normal: bool) -> Iterator[dict[str, str]]:
+def _other_kinds(steps: Sequence[Column], may_change_normal: bool) -> Iterator[dict[str, str]]:
     """All the channels that may have a kind get it together."""
     counts = [each.name for each in steps if each.kind == POISSON]
     values = {
@@ -118,7 +115,7 @@ def _other_kinds(steps: list[Column], may_change_normal: bool) -> Iterator[dict[
     }
 
     def suit(kind: str) -> list[str]:
-        return [name for name, own in values.items() if len(own) and KINDS[kind].holds(own).all()]
+        return [name for name, x in values.items() if len(x) and KINDS[kind].holds(x).all()]
 
     for kind, names in (
         ("negative-binomial", counts + suit("negative-binomial")),
@@ -131,7 +128,7 @@ def _other_kinds(steps: list[Column], may_change_normal: bool) -> Iterator[dict[
 
 
 def _of_zeros(column: Column, data: Sequences) -> float:
-    """What turns the probabilities of a channel's zeros into densities, as a Gaussian's are."""
-    weights, is_seen = np.repeat(data.counts, data.lengths), ~column.is_gap
+    """Return what turns the probabilities of a channel's zeros into densities."""
+    weights, is_seen = data.step_counts, ~column.is_gap
     resolution = resolution_of(column.values[is_seen], weights[is_seen])
     return float(weights @ (column.values == 0) * np.log(resolution))

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import gammaln
 
 from vbhmm.common.arrays import Flags, Floats
-from vbhmm.data.classes import columns_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.chains import Chain, Predicted, log_mean
@@ -31,19 +30,18 @@ def autoregression(
     """
     position = step_positions(data.lengths)
     parts: list[Predicted] = []
-    columns = zip(channels, columns_of(data), columns_of(scored), strict=True)
-    for place, (channel, column, own_part) in enumerate(columns):
+    for index, channel in enumerate(channels):
         if isinstance(channel, Gaussian):
-            is_scored = ~own_part.is_gap[data.codes]
-            parts.append(_Lagged(channel, column.values[data.codes], position == 0, is_scored))
+            values, is_scored = data.columns[index].values, ~scored.columns[index].is_gap
+            parts.append(_Lagged(channel, values, position == 0, is_scored))
         else:
-            own = (chain.parts[place] for chain in chains)
-            parts.append(max(own, key=lambda part: part.log_evidence(weights[part.is_seen])))
+            by_order = (chain.parts[index] for chain in chains)
+            parts.append(max(by_order, key=lambda part: part.log_evidence(weights[part.is_seen])))
     return Chain(parts)
 
 
 def _normal_evidence(n: float, squares: float, variance: float) -> float:
-    """Of n residuals with this sum of squares, but for the terms of the mean and of the units."""
+    """Return that of n residuals with this sum of squares, without the mean and the units."""
     before, after = SHAPE * np.log(variance / 2), (SHAPE + n / 2) * np.log((variance + squares) / 2)
     return float(before - after + gammaln(SHAPE + n / 2) - gammaln(SHAPE))
 
@@ -69,7 +67,7 @@ class _Lagged:
         self._design, self._z = np.column_stack([np.ones(len(z)), *lags])[is_scored], z[is_scored]
 
     def _regressions(self, order: int, weights: Floats) -> list[_Regression]:
-        """One for each prior. Its coefficients are about 1 if the noise has its variance."""
+        """Return one for each prior. Coefficients are near 1 if the noise has its variance."""
         design, z, n = self._design[:, : order + 1], self._z, weights.sum()
         spreads, axes = np.linalg.eigh((design.T * weights) @ design)
         along, squares, found = (weights * z) @ design @ axes, weights @ z**2, []
@@ -88,9 +86,9 @@ class _Lagged:
         return found
 
     def _by_order(self, weights: Floats) -> Floats:
-        """The log-evidence of each order from 1, in standard units."""
+        """Return the log-evidence of each order from 1, in standard units."""
 
-        def of(order: int, is_used: np.ndarray) -> float:
+        def of(order: int, is_used: Flags) -> float:
             found = self._regressions(order, weights * is_used)
             return log_mean([each.log_evidence for each in found])
 
@@ -102,18 +100,18 @@ class _Lagged:
         return log_mean(self._by_order(weights)) - float(units)
 
     def predict(self, weights: Floats) -> Floats:
-        """With the order and the prior that suit the training steps best."""
+        """Use the order and the prior that suit the training steps best."""
         channel, scores = self._channel, np.zeros((2, len(weights)))
         orders = np.minimum(self._n_before, 1 + self._by_order(weights).argmax())
         for order in np.unique(orders).tolist():
             found = self._regressions(order, weights * (orders >= order))
-            best, is_own = max(found, key=lambda each: each.log_evidence), orders == order
-            design = self._design[is_own, : order + 1]
+            best, has_order = max(found, key=lambda each: each.log_evidence), orders == order
+            design = self._design[has_order, : order + 1]
             variance = best.variance * (1 + ((design @ best.root) ** 2).sum(axis=1))
-            scores[0, is_own] = log_mean_density(
+            scores[0, has_order] = log_mean_density(
                 channel.centre + channel.scale * design @ best.coefficients,
                 channel.scale * np.sqrt(variance),
-                self._values[is_own],
+                self._values[has_order],
                 channel.resolution,
             )
         return scores

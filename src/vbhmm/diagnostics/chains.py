@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from vbhmm.common.arrays import Flags, Floats, Ints, log_sum, stack
-from vbhmm.data.classes import classes_of, columns_of
+from vbhmm.common.numbering import numbered
+from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import step_positions
-from vbhmm.data.outcomes import Column, numbered
+from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.scoring import log_score
 from vbhmm.emissions.family import Family
@@ -34,11 +35,11 @@ def log_mean(log_values: ArrayLike) -> float:
 
 
 def _numbers(parts: list[Ints]) -> Ints:
-    return numbered(parts, np.zeros(len(parts[0]), dtype=bool))[0]
+    return numbered(parts, np.zeros(len(parts[0]), dtype=bool))[0].astype(int)
 
 
 def contexts(data: Sequences, highest: int) -> list[Ints]:
-    """For each order from 0, the number of each step's context."""
+    """Return the number of each step's context, for each order from 0."""
     step = 1 + _numbers([classes.of(data).astype(int) for classes in classes_of(data)])
     position = step_positions(data.lengths)
     found: list[Ints] = [np.zeros(len(step), int)]
@@ -63,11 +64,11 @@ class Chain:
         self.parts = parts
 
     def free_energy(self, weights: Floats) -> float:
-        """Exact, as nothing is hidden."""
+        """It is exact, as no path is hidden."""
         return -sum(part.log_evidence(weights[part.is_seen]) for part in self.parts)
 
     def predict(self, weights: Floats) -> Floats:
-        """Each step's log-probability, and in how many channels its likeliest symbol is right."""
+        """Return each step's log-probability, and in how many channels the best guess is right."""
         scores = np.zeros((2, len(weights)))
         for part in self.parts:
             scores[:, part.is_seen] += part.predict(weights[part.is_seen])
@@ -79,8 +80,8 @@ def markov_chain(
 ) -> Chain:
     """`prior` is the concentration in the free energy of symbols, if it is not to be chosen."""
     parts: list[Predicted] = []
-    for channel, column in zip(channels, columns_of(data), strict=True):
-        given = channel, context, column.take(data.codes), ~column.is_gap[data.codes]
+    for channel, column in zip(channels, data.columns, strict=True):
+        given = channel, context, column, ~column.is_gap
         parts.append(_OfSymbols(*given, prior) if channel.symbols else _OfNumbers(*given))
     return Chain(parts)
 
@@ -108,7 +109,7 @@ class _OfSymbols:
         return log_mean([self._evidence(counts, prior) for prior in self._priors])
 
     def predict(self, weights: Floats) -> Floats:
-        """With the prior that suits the training steps best, so that the rival is no straw man."""
+        """Use the prior that suits the training steps best, so that the rival is no straw man."""
         counts = np.bincount(self._pair, weights).astype(float)
         prior = max(_CONCENTRATIONS, key=lambda prior: self._evidence(counts, prior))
         totals = np.bincount(self._context, counts)[self._context]

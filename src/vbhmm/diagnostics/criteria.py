@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import chdtri
 
 from vbhmm.common.arrays import Flags, Floats, Ints
-from vbhmm.data.classes import has_values
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.coordinates import Held
 from vbhmm.diagnostics.maximum import climb
@@ -50,7 +49,7 @@ def n_parameters(model: Posterior, held: Held) -> int:
 
 def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decoding) -> Criteria:
     """BIC's n is the number of steps that the model explains: no gaps, nor those it is given."""
-    is_seen = has_values(model.parameters.emissions.explained(data))
+    is_seen = ~model.parameters.emissions.explained(data).is_blank
     n_steps = float(np.add.reduceat(is_seen, data.offsets, dtype=np.int32) @ data.counts)
     numeric = (each for each in model.parameters.emissions.families if not each.symbols)
     width = max((len(each.parameters) / len(each.marginals) for each in numeric), default=0)

@@ -1,14 +1,13 @@
 """How well the model and its rivals predict steps that they were not fitted to."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.data.classes import columns_of, has_values
-from vbhmm.data.outcomes import GAUSSIAN
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.diagnostics.autoregression import autoregression
 from vbhmm.diagnostics.chains import contexts, markov_chain
 from vbhmm.diagnostics.independent import IndependentSteps
@@ -41,14 +40,14 @@ class HeldOut(NamedTuple):
 def compared(
     model: Posterior, part: Part, rng: np.random.Generator, tick: Callable[[], None]
 ) -> HeldOut:
-    data, weights = part.data, part.weights
+    data, weights = part.data.replace(known=None), part.weights
     # No rival is scored on the values on which the model is conditioned.
     emissions = model.parameters.emissions
     channels, scored = emissions.marginals, emissions.explained(data)
-    if len(np.unique(part.fold[has_values(scored)])) < 2:
+    if len(np.unique(part.fold[~scored.is_blank])) < 2:
         raise InputError("the data have too few values")
-    given: Any = model.settings.emission_prior
-    prior = None if is_auto(given) else 1.0 if np.ndim(given) else float(given)
+    given = model.settings.emission_prior
+    prior = None if is_auto(given) else 1.0 if np.ndim(given) else float(np.asarray(given))
     chains = [
         markov_chain(scored, channels, each, prior) for each in contexts(data, _HIGHEST_ORDER)
     ]
@@ -62,7 +61,8 @@ def compared(
     scores = np.zeros((4 + len(rivals), 2, len(weights)))
     for fold in np.unique(part.fold):
         is_held, training = part.fold == fold, weights * (part.fold != fold)
-        ours = scores_of(refitted(model, *part.without(fold)), data, training)
+        rest, known = part.without(fold)
+        ours = scores_of(refitted(model, rest.replace(known=known)), data, training)
         found = [
             ours.in_order,
             np.pad(ours.unordered[None], ((0, 1), (0, 0))),
@@ -74,8 +74,8 @@ def compared(
         tick()
     scores[:, 0] = allowing_outliers(scores[:, 0], scored, channels)
     part = part._replace(data=scored)
-    in_order, unordered, own_mixture, free_mixture = scores[:4, 0]
-    apart = _order_and_shape(in_order - unordered, free_mixture - own_mixture, part)
+    in_order, unordered, of_states, free_mixture = scores[:4, 0]
+    apart = _order_and_shape(in_order - unordered, free_mixture - of_states, part)
     if emissions.regressors.channels:  # a free mixture can also use them to guess at the state
         apart = apart.drop(SHAPE)
     # Of the two mixtures, the better one stands for independent steps.
@@ -112,7 +112,7 @@ def _by_unit(values: Floats, part: Part) -> Floats:
 
 
 def _n_steps(part: Part) -> Floats:
-    return _by_unit(has_values(part.data).astype(float), part)[0]
+    return _by_unit((~part.data.is_blank).astype(float), part)[0]
 
 
 def _gains(differences: Floats, part: Part) -> dict[str, Floats]:
@@ -123,7 +123,7 @@ def _gains(differences: Floats, part: Part) -> dict[str, Floats]:
 
 
 def _columns(scores: Floats, part: Part) -> dict[str, Floats]:
-    is_seen = [~c.is_gap[part.data.codes] * bool(c.alphabet) for c in columns_of(part.data)]
+    is_seen = [~each.is_gap * bool(each.alphabet) for each in part.data.columns]
     n_symbols = _by_unit(np.sum(is_seen, axis=0), part)[0]
     with np.errstate(invalid="ignore"):  # numbers have no accuracy, and a rival may be −inf too
         log_prob, log_prob_error = _ratio(_by_unit(scores[:, 0], part), _n_steps(part))
@@ -138,7 +138,7 @@ def _columns(scores: Floats, part: Part) -> dict[str, Floats]:
 
 
 def _ratio(sums: Floats, sizes: Floats) -> Floats:
-    """Σ sums / Σ sizes for each row, and its standard error if the units are independent."""
+    """Return Σ sums / Σ sizes for each row, and its standard error if units are independent."""
     ratio = sums.sum(axis=1) / sizes.sum()
     spread = np.linalg.norm(sums - ratio[:, None] * sizes, axis=1) / sizes.sum()
     return np.array([ratio, spread * np.sqrt(len(sizes) / (len(sizes) - 1))])

@@ -10,8 +10,6 @@ the usual search finds it, and it pays the same for its priors as the model does
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, normalise
-from vbhmm.data.classes import has_values
-from vbhmm.data.outcomes import compacted
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.order import Scorer
 from vbhmm.diagnostics.refit import TOLERANCE
@@ -56,7 +54,7 @@ class IndependentSteps:
             start="learn",
             topology="full",
         )
-        self._steps = np.flatnonzero(has_values(data))
+        self._steps = np.flatnonzero(~data.is_blank)
         self._trellis = _apart(data, self._steps, weights)
         states = np.hstack([each.statistics for each in model.parameters.components])
         if len(families := self._emissions.families) == 1 and families[0].symbols:
@@ -103,8 +101,7 @@ class IndependentSteps:
 
 def _apart(data: Sequences, steps: Ints, weights: Floats) -> Trellis:
     """Make each of these steps a sequence, which keeps the step's lags and covariates."""
-    codes, alphabet = compacted(data.codes[steps], data.alphabet)
-    return Trellis(Sequences.from_codes(codes, np.ones(len(steps), int), weights[steps], alphabet))
+    return Trellis(data.take(steps, np.ones(len(steps), int), weights[steps]))
 
 
 def _is_kept(visits: Floats) -> Flags:

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vbhmm.common.arrays import Ints
-from vbhmm.data.outcomes import UNKNOWN
+from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose_again
@@ -16,12 +15,13 @@ from vbhmm.posterior.model import Posterior
 MAX_ITER, TOLERANCE = 50, 0.05  # far finer than a comparison's error
 
 
-def refitted(model: Posterior, data: Sequences, known: Ints | None = None) -> Posterior:
+def refitted(model: Posterior, data: Sequences) -> Posterior:
     """Descend from the model, which keeps its scales and every level of its covariates."""
     states = None
-    if known is not None:
+    if (known := data.known) is not None:
         alphabet = model.state_labels or tuple(range(model.n_states))
-        states = data.recoded(np.where(known == UNKNOWN, len(alphabet), known), alphabet)
+        data = data.replace(known=None)
+        states = data.with_symbols(np.where(known == UNKNOWN, len(alphabet), known), alphabet)
     settings = replace(
         model.settings,
         n_clusters=model.n_clusters,

@@ -7,8 +7,7 @@ outlier. Either would decide a comparison that is meant to be about the order of
 import numpy as np
 
 from vbhmm.common.arrays import Floats, unstack
-from vbhmm.data.classes import columns_of
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.gaussian import Gaussian
@@ -17,19 +16,19 @@ from vbhmm.emissions.units import standard_units
 
 
 def before_rounding(deviation: Floats, resolution: float) -> Floats:
-    """Sheppard's correction, which fails for an sd below a quarter of the resolution."""
+    """Apply Sheppard's correction, which fails for an sd below a quarter of the resolution."""
     least = np.minimum(deviation, resolution / 4)
     return np.sqrt(np.maximum(deviation**2 - resolution**2 / 12, least**2))
 
 
 def log_mean_density(mean: Floats, deviation: Floats, values: Floats, resolution: float) -> Floats:
-    """The normal probability of the interval that rounds to each value, over its width."""
+    """Return the log normal probability of the interval around each value, over its width."""
     deviation = before_rounding(deviation, resolution)
     return log_mean_normal((values - mean) / deviation, resolution / deviation) - np.log(deviation)
 
 
 def log_score(channel: Family, parameters: Floats, column: Column) -> Floats:
-    """As `Family.log_density`, with zero for a gap."""
+    """Score as `Family.log_density` does, with zero for a gap."""
     if isinstance(channel, Gaussian) and not channel.is_coarse:
         mean, deviation = unstack(parameters)
         found = log_mean_density(mean, deviation, column.values, channel.resolution)
@@ -45,15 +44,13 @@ def allowing_outliers(log_probs: Floats, data: Sequences, channels: list[Family]
     """
     if all(channel.symbols for channel in channels):
         return log_probs
-    wild = np.zeros(len(data.alphabet) + 1)
-    for column in columns_of(data):
-        wild += np.where(column.is_gap, 0.0, _log_heavy_tailed(column, data))
-    share = 1 / (1 + len(data.codes))
-    return np.logaddexp(np.log1p(-share) + log_probs, np.log(share) + wild[data.codes])
+    wild = sum(np.where(each.is_gap, 0.0, _log_heavy_tailed(each)) for each in data.columns)
+    share = 1 / (1 + data.n_steps)
+    return np.logaddexp(np.log1p(-share) + log_probs, np.log(share) + wild)
 
 
-def _log_heavy_tailed(column: Column, data: Sequences) -> Floats | float:
-    seen = column.values[data.codes[~column.is_gap[data.codes]]]
+def _log_heavy_tailed(column: Column) -> Floats | float:
+    seen = column.values[~column.is_gap]
     if column.alphabet or not len(seen):
         return -float(np.log(max(len(column.alphabet), 1)))
     if column.is_whole:  # P(x or more) = median / (median + x)
