@@ -32,9 +32,9 @@ from vbhmm.search import (
     twins,
     wide,
 )
-from vbhmm.search.mixtures import clusters, groups
 from vbhmm.search.search import Search
 from vbhmm.search.strategy import Strategy
+from vbhmm.search.structures import clusters, groups
 
 LOSS = 1.0  # nats; a fit that ends more than this above another has missed its optimum
 SMALL = "real synthetic sparse study named"
@@ -117,7 +117,7 @@ MOVES = {
 
 def watching(ran):
     """Patches that add a move to `ran` when it evaluates anything, or proposes something."""
-    passes, count = [0], Objective.count
+    passes, count = [0], Objective._evaluate  # noqa: SLF001
 
     def counted(*given):
         passes[0] += 1
@@ -135,7 +135,7 @@ def watching(ran):
 
         return watched
 
-    yield patch.object(Objective, "count", counted)
+    yield patch.object(Objective, "_evaluate", counted)
     for move, (owner, name, off, _) in MOVES.items():
         if callable(off):
             yield patch.object(owner, name, spy(move, getattr(owner, name), off))

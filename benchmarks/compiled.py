@@ -30,7 +30,7 @@ def e_step(smoother, start, transition, log_emission, codes):
 
 def row(n_symbols, smoother):
     data, prior, counts = workload(1, 1300, 1300, n_symbols, 6)
-    objective = Objective(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
+    objective = Objective.plain(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
     packed = objective.pack(counts)[None]
     start, transition, emission = (
         digamma(u) - digamma(u.sum(axis=-1, keepdims=True)) for u in map(np.add, prior, counts)
@@ -41,7 +41,7 @@ def row(n_symbols, smoother):
         lambda: jax.block_until_ready(e_step(smoother, *given)),
     )
     (ours, theirs) = (call() for call in calls)
-    assert_allclose(objective.kl(packed) - ours.free_energy, theirs[0], rtol=1e-9)
+    assert_allclose(objective.kl(packed[0]) - ours.free_energy, theirs[0], rtol=1e-9)
     assert_allclose(objective.unpack(ours.expected[0]).transition, theirs[1], rtol=1e-9)
     assert_allclose(objective.unpack(ours.expected[0]).emission, theirs[2], rtol=1e-9)
     # By the wall clock, as jax works in threads of its own.

@@ -121,7 +121,7 @@ def step_of_a_race(name):
     data, size = largest_model(name)
     size, width = size + 1, len(data.alphabet)
     prior = Counts(np.ones(size), np.ones((size, size)), np.ones((size, width)))
-    objective = Objective(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
+    objective = Objective.plain(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
 
     def starts(number):
         emissions = RNG.random((number, size, width))

@@ -34,7 +34,7 @@ def informed(cell, data):
         states.sum(0)[:, None] * truth.emission,
     )
     priors = cell.priors()
-    objective = Objective(Trellis(data), priors.emissions, priors.of_size(cell.K))
+    objective = Objective.plain(Trellis(data), priors.emissions, priors.of_size(cell.K))
     padded = moves.pad(exact.times(n), cell.K)
     starts = [Counts(*(part + extra for part in padded)) for extra in (0, 1, 5)]
     return min(finish(objective, start, 500, 1e-4).free_energy for start in starts)

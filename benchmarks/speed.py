@@ -47,7 +47,7 @@ def workload(n_sequences, shortest, longest, n_symbols, n_states, stay=0.5):
 
 def our_iteration(data, prior, counts, repeats):
     setup, objective = timed(
-        lambda: Objective(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
+        lambda: Objective.plain(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
     )
     packed = objective.pack(counts)[None]
     objective.evaluate(packed)
@@ -108,7 +108,7 @@ def gaussian():
         emission = np.column_stack([n, n * means, n * (means**2 + 1)])
         counts = Counts(hmm.start * n_sequences, hmm.transition * n, emission)
         prior = Counts(np.ones(n_states), np.ones((n_states,) * 2), emissions.prior(emission))
-        objective = Objective(Trellis(data), emissions, prior)
+        objective = Objective.plain(Trellis(data), emissions, prior)
         ours, points = timed(lambda: objective.evaluate(objective.pack(counts)[None]), 7)
 
         def their_iteration():

@@ -75,6 +75,13 @@ CASES = {
     "endings-in-a-channel": Case(["size", "fate"], {"n_states": 3}),
     "updated": Case(None, TWO, is_updated=True),
     "updated-channels": Case(["rounded", "twin", "rain", "wild"], FULL, is_updated=True),
+    # And these with format 5.
+    "clusters-with-covariates": Case(["size"], TWO | {"n_clusters": 2}, ("transition_covariates",)),
+    "groups-with-fixed-moves": Case(
+        None, TWO | {"fixed": {"transition": [[0.6, None], None]}}, ("groups",)
+    ),
+    "chosen-clusters": Case(None, {"n_clusters": "auto", "max_states": 3}, ("groups",)),
+    "channel-priors": Case(["count"], TWO | {"channel_priors": {"count": {"mean": 3.0}}}),
 }
 
 

@@ -139,7 +139,7 @@ def test_a_save_that_fails_half_way_leaves_the_old_file(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 6}, "needs a newer vbhmm"),
+        ({"format_version": 7}, "needs a newer vbhmm"),
         ({"format": "other"}, "not a vbhmm model"),
         ({"alphabet": ["a"]}, "damaged"),
         ({"posterior": {}}, "damaged"),

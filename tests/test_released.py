@@ -31,7 +31,7 @@ from vbhmm.replication.stored.tables import Run
 
 SURFACE = yaml.safe_load((STORED / "surface-0.1.yaml").read_text("utf-8"))
 ANSWERS = json.loads((STORED / "answers-0.1.json").read_text("utf-8"))
-MODELS = {version: stored_models.stored(version, "answers") for version in (3, 4)}
+MODELS = {version: stored_models.stored(version, "answers") for version in (3, 4, 5)}
 
 # The two changes that CHANGELOG.md asks a program of that release to follow.
 UNIFORM = {"start_prior": 1.0, "transition_prior": 1.0, "emission_prior": 1.0}

@@ -67,6 +67,9 @@ class VBHMM(ForScikitLearn):
     topology : {"full", "left-to-right", "forward"}, default "full"
         Left-to-right states can only stay or move to the next. Forward states can stay or move to
         any later one.
+    structure : str, default "plain"
+        The kind of chain. Any other than "plain" is one that you have registered, as the guide for
+        contributors shows.
     n_clusters : int or "auto", default 1
         Fits a mixture of so many HMMs, each with its own `n_states`.
     covariance : {"auto", "full", "diagonal"}, default "auto"
@@ -122,6 +125,7 @@ class VBHMM(ForScikitLearn):
         channel_priors: Mapping[str, Mapping[str, float]] | None = None,
         start: str = Settings.start,
         topology: str = Settings.topology,
+        structure: str = Settings.structure,
         n_clusters: int | str = Settings.n_clusters,
         covariance: str = Settings.covariance,
         lags: int = Settings.lags,
@@ -140,6 +144,7 @@ class VBHMM(ForScikitLearn):
         self.channel_priors = channel_priors
         self.start = start
         self.topology = topology
+        self.structure = structure
         self.n_clusters = n_clusters
         self.covariance = covariance
         self.lags = lags
@@ -226,8 +231,7 @@ class VBHMM(ForScikitLearn):
         """Learn from further sequences, with the posterior so far as the prior.
 
         The model keeps its size, its alphabet, its priors and the order of its states. An
-        estimator that has no model yet makes a whole `fit`. A model that has transition
-        covariates cannot learn in this way.
+        estimator that has no model yet makes a whole `fit`.
 
         Parameters
         ----------

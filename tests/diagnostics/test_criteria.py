@@ -9,21 +9,21 @@ from scipy.special import expit, xlogy
 
 from vbhmm import HMM, VBHMM, Sequences, check
 from vbhmm.diagnostics import maximum
-from vbhmm.diagnostics.coordinates import Held
 from vbhmm.diagnostics.criteria import n_parameters
 
 TRUTH = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]])
 DATA, STATES = TRUTH.sample_paths(12, 20, 0)
 
 
-def only_fixed(model):
-    return Held.of(model.posterior_.parameters, np.zeros(model.n_states_, bool))
+def n_in_all_states(model):
+    return n_parameters(model.posterior_.parameters, np.ones(model.n_states_, bool))
 
 
 def highest(model, data, **given):
     data = model.posterior_.predictor.encode(data, groups=given.get("groups"))
     known = model.posterior_.predictor.encode_states(given.get("states"), data)
-    found = maximum.climb(model.posterior_, data, known, only_fixed(model))
+    is_held = np.zeros(model.n_states_, bool)
+    found = maximum.climb(model.posterior_.parameters, data.replace(known=known), is_held)
     assert found.is_reached
     return found.log_likelihood
 
@@ -71,14 +71,14 @@ def test_zeros_and_fixed_values_stay():
         emission = [[0.5, share / 2, (1 - share) / 2], [0.1, 0.2, 0.7]]
         return -HMM([1, 0], [[stay, 1 - stay], [0, 1]], emission).log_prob(DATA).sum()
 
-    assert n_parameters(model.posterior_, only_fixed(model)) == 2
+    assert n_in_all_states(model) == 2
     assert_allclose(highest(model, DATA), -minimize(cost, [2.0, 0.0]).fun, atol=0.01)
 
 
 def test_only_free_parameters_count():
     fixed = {"emission": [[0.2, None, None], None, None]}
     model = VBHMM(3, start="first", topology="forward", fixed=fixed, effort=0).fit(DATA[:3])
-    assert n_parameters(model.posterior_, only_fixed(model)) == 0 + (2 + 1) + (1 + 2 + 2)
+    assert n_in_all_states(model) == 0 + (2 + 1) + (1 + 2 + 2)
 
 
 def test_known_states_count_as_data():
@@ -118,7 +118,7 @@ def test_a_climb_that_is_cut_short_says_so(monkeypatch):
     model = VBHMM(2, effort=0).fit(DATA)
     top = highest(model, DATA)
     monkeypatch.setattr(maximum, "_BUDGET", 0)
-    monkeypatch.setattr(maximum, "_MOST_KEPT", 0)
+    monkeypatch.setattr(maximum, "MOST_STEPS", 50)
     found = check(model, DATA)
     assert model.score(DATA) < found.criteria["log_likelihood"] < top
     assert any("cut short" in remark for remark in found.remarks)

@@ -88,8 +88,7 @@ def test_a_near_tie_of_clusters_is_said():
     model = VBHMM(1, n_clusters="auto", effort=0).fit([list("aaab" * 5), list("cccb" * 5)] * 10)
     for above, is_near in ((1.5, True), (9, False)):
         by_clusters, own = {2: model.free_energy_, 3: model.free_energy_ + above}, model.posterior_
-        division = own.parameters.division._replace(free_energy_by_clusters=by_clusters)
-        tied = replace(own, parameters=replace(own.parameters, division=division))
+        tied = replace(own, search=own.search._replace(free_energy_by_clusters=by_clusters))
         assert ("clusters is a near tie" in " ".join(remarks.on_search(tied))) == is_near
 
 

@@ -37,7 +37,7 @@ def of_kinds(kinds, counts=COUNTS):
 def objective_for(data, n_states, emissions=None):
     emissions = emissions or Emissions.for_data(data)
     prior = Priors.parse(emissions, **UNIT, topology="full").of_size(n_states)
-    return Objective(Trellis(data), emissions, prior)
+    return Objective.plain(Trellis(data), emissions, prior)
 
 
 def somewhere(kinds):
@@ -218,6 +218,6 @@ def test_twins_share_out_their_parent_and_an_empty_one_too(contrast):
 def test_a_fit_reports_the_free_energy_of_its_posterior():
     data = of_kinds(list(ROWS))
     found = VBHMM(2).fit(data).posterior_.parameters
-    objective = Objective(Trellis(data), found.emissions, found.prior)
+    objective = Objective.plain(Trellis(data), found.emissions, found.prior)
     counts = Counts(*map(np.subtract, found.posterior, found.prior))
     assert_allclose(objective.free_energy(counts) + found.price, found.free_energy)

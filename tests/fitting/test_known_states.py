@@ -187,7 +187,6 @@ def test_a_fit_from_an_earlier_model_keeps_its_states_and_reaches_the_optimum():
         ({"n_states": 2}, {"states": [0, 1, 2]}, "need a model of 3"),
         ({"topology": "forward"}, {"states": [0, 1, 0]}, "known state"),
         ({"n_states": 2, "start": "first"}, {"states": [1, None, None]}, "known state"),
-        ({"n_clusters": 2}, {"states": [0, 1, 0]}, "clusters cannot be combined with known"),
         ({"fixed": {"start": [1, 0]}}, {}, "need n_states"),
         ({"n_states": 2, "fixed": {"begin": [1, 0]}}, {}, "some of the keys"),
         ({"n_states": 2, "fixed": {"start": [0.7, 0.7]}}, {}, "sums to 1.4"),

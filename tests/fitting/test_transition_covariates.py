@@ -14,8 +14,8 @@ from scipy.stats import multivariate_normal
 
 from vbhmm import VBHMM, Sequences, check, load, plots
 from vbhmm.common.errors import InputError
-from vbhmm.dynamics.logit import Logit, Prior
 from vbhmm.posterior import predictor
+from vbhmm.priors.logit import Logit, LogitPrior
 from vbhmm.search import settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:the searches disagree")
@@ -90,7 +90,7 @@ def test_with_known_paths_the_free_energy_is_just_above_the_evidence_by_quadratu
 
 def test_the_weights_of_a_posterior_lie_below_its_mean_log_probabilities():
     rng = np.random.default_rng(3)
-    prior, inputs = Prior.like(np.array([[1, 1, 1.0], [2, 0, 1]]), 2), rng.normal(size=(6, 2))
+    prior, inputs = LogitPrior.like(np.array([[1, 1, 1.0], [2, 0, 1]]), 2), rng.normal(size=(6, 2))
     rows = Logit(prior, inputs).rows(rng.normal(0, 2, (2, 3, 3, 2)))
     for row, allowed in enumerate(prior.allowed):
         posterior = multivariate_normal(rows.means[row].ravel(), rows.covariance[row])
@@ -99,7 +99,7 @@ def test_the_weights_of_a_posterior_lie_below_its_mean_log_probabilities():
         logs = scores - logsumexp(scores, axis=1, keepdims=True)
         gap = logs.mean(axis=0) - rows.log_weights[row, allowed]
         assert -4 * logs.std() / 300 < gap.min() and gap.min() < 0.02
-        vague = multivariate_normal(prior.means[row].ravel(), 1 / prior.precisions[row].ravel())
+        vague = multivariate_normal(prior.means[row].ravel(), np.linalg.inv(prior.precision[row]))
         assert_allclose(
             rows.kl[row], (posterior.logpdf(drawn) - vague.logpdf(drawn)).mean(), atol=0.05
         )
@@ -120,8 +120,10 @@ def test_the_free_energy_equals_that_of_enumerated_paths():
     model = VBHMM(3, emission_prior=1).fit(
         Sequences(data, counts), transition_covariates={"d": dose}
     )
-    logits, emitted = model.posterior_.parameters.logits, model.emission_posterior_
-    rows = Logit(logits.prior, logits.design.rows(dose.reshape(-1, 1))).rows(logits.tables)
+    logits, emitted = model.posterior_.parameters.dynamics, model.emission_posterior_
+    rows = Logit(logits.logit_prior, logits.design.rows(dose.reshape(-1, 1))).rows(
+        logits.split(model.posterior_.parameters.chain)[1]
+    )
     emission = digamma(emitted) - digamma(emitted.sum(axis=1, keepdims=True))
     kl = rows.kl.sum() + ((emitted - 1) * emission - gammaln(emitted)).sum()
     tables = rows.log_weights.transpose(2, 0, 1).reshape(25, 6, 4, 3)
@@ -256,8 +258,8 @@ def test_a_gap_in_a_covariate_takes_the_last_value_where_nothing_was_observed(sy
 
 @pytest.mark.parametrize("part", [5000, 600])
 def test_states_that_only_stand_for_a_covariate_are_merged(monkeypatch, part):
-    monkeypatch.setattr(settings, "PART_WITH_COVARIATES", part)
-    monkeypatch.setattr(settings, "SMALLER_WITH_COVARIATES", 0)  # so that only merges can do it
+    monkeypatch.setattr(settings, "PART_WITH_RICHER_CHAIN", part)
+    monkeypatch.setattr(settings, "SMALLER_WITH_RICHER_CHAIN", 0)  # so that only merges can do it
     rng = np.random.default_rng(5)
     is_restless = np.arange(20) % 2
     slopes = np.array([[0, 0], [0, 4.0], [4, 0]])
@@ -359,12 +361,9 @@ def test_the_figure_draws_the_probabilities_of_the_tables(trial):
         (lambda m, x, g: m.forecast(x), "covariates of the steps ahead"),
         (lambda m, x, g: m.forecast(x, **g), "go on for the steps ahead"),
         (lambda m, x, g: m.log_prob(x, average=True, **g), "average=True"),
-        (lambda m, x, g: m.partial_fit(x, **g), "cannot be updated"),
         (lambda m, x, g: VBHMM().fit(x, init=m), "init has transition covariates"),
         (lambda m, x, g: VBHMM(1).fit(x).score(x, **g), "has no transition covariates"),
         (lambda m, x, g: VBHMM(1).fit(x).transition_effects(), "has no transition covariates"),
-        (lambda m, x, g: VBHMM().fit(x, groups=[0, 1] * 15, **g), "with groups"),
-        (lambda m, x, g: VBHMM(2, fixed={"start": [1, 0]}).fit(x, **g), "a fixed start"),
         (lambda m, x, g: VBHMM(start_prior=0.01).fit(x, **g), "below 0.1"),
         (lambda m, x, g: VBHMM().fit(x, transition_covariates={"k": 3}), "'k' has the same value"),
         (

@@ -76,7 +76,9 @@ def test_one_state_has_a_closed_form():
 def test_bound_and_update_match_hmmlearn():
     rng = np.random.default_rng(0)
     data = Sequences([rng.integers(4, size=length) for length in (5, 40, 1500)])
-    objective = Objective(Trellis(data), Emissions.of_symbols(range(4)), flat_prior(3, 4, 0.4))
+    objective = Objective.plain(
+        Trellis(data), Emissions.of_symbols(range(4)), flat_prior(3, 4, 0.4)
+    )
     points = objective.evaluate(rng.uniform(0, 30, (1, objective.size)))
     peer = VariationalCategoricalHMM(3, n_features=4, n_iter=1, init_params="")
     names = ("startprob", "transmat", "emissionprob")
@@ -95,7 +97,7 @@ def test_bound_and_update_match_hmmlearn():
 @pytest.mark.parametrize("phi0", [0.1, 4.0])
 @pytest.mark.parametrize("n", [20, 10**5, 10**10])
 def test_no_step_raises_the_free_energy_beyond_rounding(step, phi0, n):
-    objective = Objective(
+    objective = Objective.plain(
         Trellis(TWO.sample_counts(n, 4, random_state=0)),
         Emissions.of_symbols(range(3)),
         flat_prior(3, 3, phi0),
@@ -151,7 +153,11 @@ def test_large_models_go_in_groups_to_the_same_result(monkeypatch):
     whole = VBHMM(2).fit(data).free_energy_
     monkeypatch.setattr(memory, "STORED_FLOATS", 100)
     assert (
-        len(Objective(Trellis(data), Emissions.of_symbols(range(3)), flat_prior(2, 3, 1)).groups(6))
+        len(
+            Objective.plain(
+                Trellis(data), Emissions.of_symbols(range(3)), flat_prior(2, 3, 1)
+            ).batches(6)
+        )
         == 3
     )
     assert_allclose(VBHMM(2).fit(data).free_energy_, whole, rtol=1e-9)

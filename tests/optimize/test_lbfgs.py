@@ -19,7 +19,7 @@ def faint():
     """States that differ so little that EM crawls, and three starts near them."""
     truth = HMM([0.5, 0.5], [[0.8, 0.2], [0.3, 0.7]], [[0.5, 0.3, 0.2], [0.2, 0.3, 0.5]])
     prior = Counts(np.ones(2), np.ones((2, 2)), np.ones((2, 3)))
-    objective = Objective(
+    objective = Objective.plain(
         Trellis(truth.expected_counts(1e6, 5)), Emissions.of_symbols(range(3)), prior
     )
     near = objective.pack(Counts(truth.start, truth.transition, truth.emission)) * 2e6

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences
-from vbhmm.optimize import objective
+from vbhmm.inference import forward_backward
 from vbhmm.replication.experiments.lockstep import PausingVBHMM, in_lockstep
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
@@ -22,8 +22,8 @@ def one_by_one(data_sets, **arguments):
 
 def test_fits_in_lockstep_are_the_fits_made_one_by_one_in_fewer_passes(monkeypatch):
     data = [TWO.sample_counts(n, 4, seed) for seed, n in enumerate((100, 10**5, 10**9, 10**9))]
-    passes, real = [], objective.expected_counts
-    monkeypatch.setattr(objective, "expected_counts", lambda *a: passes.append(1) or real(*a))
+    passes, real = [], forward_backward.expected_counts
+    monkeypatch.setattr(forward_backward, "expected_counts", lambda *a: passes.append(1) or real(*a))
     arguments = {"n_states": 3, "transition_prior": 0.1, "start": "first"}
     ours, n_shared = together(data, **arguments), len(passes)
     assert_allclose(ours, one_by_one(data, **arguments), rtol=0, atol=0.01)

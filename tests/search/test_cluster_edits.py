@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import VBHMM, Sequences
+from vbhmm.inference.forward_backward import HalfwayPass
 from vbhmm.search import settings
-from vbhmm.search.mixtures import clusters, objective
-from vbhmm.search.mixtures.objective import Cluster, Mixture
+from vbhmm.search.structures import clusters
+from vbhmm.search.structures.optimiser import Mixture
 
 ROUTES = ["abc"] * 60 + ["acb"] * 40 + ["adc"] * 20
 
@@ -19,10 +20,12 @@ def courses(rng):
 
 @pytest.fixture
 def edits_alone(monkeypatch):
-    def halved(optimiser, refit, base, size):
-        twin = Cluster.shared(base.clusters[0].pooled().times(0.5))
+    def halved(optimiser, refit, fit, size):
+        twin = (base := Mixture.of(fit)).clusters[0].times(0.5)
         shares = np.column_stack([base.shares, base.shares[:, 0]])
-        return optimiser.descend(Mixture(shares, [twin, *base.clusters[1:], twin]))
+        return optimiser.descend(
+            optimiser.drafted(Mixture(shares, [twin, *base.clusters[1:], twin]))
+        )
 
     monkeypatch.setattr(clusters, "_divided", halved)
     monkeypatch.setattr(clusters, "_polished", lambda optimiser, refit, mixture: mixture)
@@ -66,7 +69,7 @@ def test_one_forward_pass_for_clusters_of_any_size_counts_as_one_for_each(monkey
     start = VBHMM(n_clusters=2, max_states=4, effort=0).fit(data)
     assert len(set(np.bincount(start.cluster_of_state_))) == 2
     once = VBHMM().fit(data, init=start)
-    monkeypatch.setattr(objective, "STORED_FLOATS", 0)
+    monkeypatch.setattr(HalfwayPass, "floats", lambda *_: 0)
     twice = VBHMM().fit(data, init=start)
     assert_allclose(once.free_energy_, twice.free_energy_, rtol=1e-10)
     assert_allclose(once.transition_posterior_, twice.transition_posterior_, atol=1e-5)

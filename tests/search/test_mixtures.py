@@ -1,5 +1,7 @@
 """Clusters and groups."""
 
+import json
+
 import numpy as np
 import oracles
 import pandas as pd
@@ -9,6 +11,7 @@ from scipy.special import logsumexp
 
 from vbhmm import HMM, VBHMM, Sequences, load, plots
 from vbhmm.common.errors import InputError
+from vbhmm.io import model_file
 
 UNIFORM = {"start_prior": 1, "transition_prior": 1, "emission_prior": 1}
 EMITS = [[0.9, 0.05, 0.05], [0.05, 0.05, 0.9]]
@@ -66,11 +69,15 @@ def test_the_free_energy_of_a_mixture_is_that_of_enumeration():
     assert_allclose(model.free_energy_, kl(shares, *clusters[0], *clusters[1]) - total, atol=0.01)
 
 
+def moves_by_group(model):
+    return np.array(json.loads(model_file.dumps(model.posterior_))["division"]["transition"])
+
+
 def test_the_free_energy_with_groups_is_that_of_enumeration():
     data = draw((SLOW, 50), (RESTLESS, 50), length=7)
     model = VBHMM(2, effort=0, **UNIFORM).fit(data, groups=COHORTS)
     ((_, state),) = model.differing_rows_
-    moves = model.posterior_.parameters.division.transition
+    moves = moves_by_group(model)
     assert_array_equal(moves[0, 1 - state], moves[1, 1 - state])
     start, emission, total = model.start_posterior_, model.emission_posterior_, 0.0
     for sequence, own in zip(data, np.repeat(moves, 50, axis=0), strict=True):
@@ -109,9 +116,7 @@ def test_only_the_row_that_differs_is_said_to(grouped):
 
 def test_the_interval_of_a_difference_is_that_of_drawing_from_both_posteriors(grouped):
     ((_, state),), rng = grouped.differing_rows_, np.random.default_rng(0)
-    old, young = (
-        rng.dirichlet(u, 10**5) for u in grouped.posterior_.parameters.division.transition[:, state]
-    )
+    old, young = (rng.dirichlet(u, 10**5) for u in moves_by_group(grouped)[:, state])
     rows = grouped.group_differences(0.8, method="vb").query("group == 'young'")
     drawn = np.quantile(young - old, [0.1, 0.9], axis=0).T
     assert_allclose(rows[["difference_lower", "difference_upper"]], drawn, atol=0.002)
@@ -182,8 +187,6 @@ def test_an_interrupted_search_keeps_what_it_has(n_clusters, n_calls):
         ({"n_clusters": 3}, None, "too few"),
         ({"n_clusters": 0}, None, "n_clusters"),
         ({"n_clusters": 30}, None, "more than the limit"),
-        ({"n_clusters": 2, "n_states": 1, "fixed": {"start": [1]}}, None, "fixed parameters"),
-        ({"n_clusters": 2, "n_states": 1, "start_prior": [1]}, None, "an array"),
     ],
 )
 def test_what_cannot_be_is_refused_by_name(options, groups, cause):

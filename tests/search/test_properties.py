@@ -150,7 +150,7 @@ def test_every_division_of_the_symbols_is_listed_and_changes_no_probability(K, M
 def test_an_empty_state_is_never_active_and_leaves_no_trace(case):
     counts, size = case[0], len(case[0].start)
     padded = moves.pad(counts, size + 1)
-    assert_array_equal(moves.active_states(padded), moves.active_states(counts))
+    assert_array_equal(padded.active_states(), counts.active_states())
     assert_same(moves.prune(padded, size), counts)
     assert_same(moves.merge(padded, case[1], size), counts)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc, betaincinv, expit
 
-from vbhmm.common.arrays import TINY, Floats
+from vbhmm.common.arrays import TINY, Floats, normalise
 
 _TOLERANCE = 1e-6  # of the probability; betainc is that good up to the largest counts
 _LOG_ODDS, _BISECTIONS = 750.0, 64  # all of a float's range, to its last bit
@@ -45,6 +45,13 @@ def dirichlet_quantile(rows: Floats, probability: float, inflation: Floats | flo
     is_free = (own > 0) & (rest > 0)
     quantile[is_free] = beta_quantile(own[is_free], rest[is_free], probability)
     return quantile
+
+
+def dirichlet_interval(rows: Floats, tails: tuple[float, float], inflation: Floats) -> Floats:
+    """Return each entry's mean and two bounds. An inflated interval contains the plain one."""
+    plain, wider = ([dirichlet_quantile(rows, p, by) for p in tails] for by in (1.0, inflation))
+    lower, upper = np.minimum(plain[0], wider[0]), np.maximum(plain[1], wider[1])
+    return np.array([normalise(rows), lower, upper])
 
 
 def difference_quantile(rows: Floats, probability: float, inflation: Floats) -> Floats:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.common.arrays import Flags, Ints
 from vbhmm.data.sequences import Sequences
-from vbhmm.diagnostics.coordinates import Held
 from vbhmm.diagnostics.maximum import climb
 from vbhmm.diagnostics.small_states import EMPTY, small_states
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.parameters import Parameters
 
 _FEWEST_STEPS = 2  # for each parameter of a channel; a state with fewer can fit them exactly
 _REJECTED = 0.01  # the level of a likelihood-ratio test of the fit against the maximum
@@ -26,25 +26,17 @@ class Criteria(NamedTuple):
     passed_over: float  # the nats by which a maximum that is another model lies higher, or zero
 
 
-def _free(posterior: Floats, is_held: Flags) -> Ints:
-    """For each Dirichlet row."""
-    return np.maximum(((posterior > 0) & ~is_held).sum(axis=-1) - 1, 0)
-
-
-def n_parameters(model: Posterior, held: Held) -> int:
-    parameters, n_groups = model.parameters, max(1, len(model.groups))
-    in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
-    rows = {
-        "start": _free(parameters.posterior.start * in_cluster, held.start),
-        "transition": _free(parameters.posterior.transition, held.transition),
-    }
-    total = sum(each.sum() for each in rows.values()) + n_groups * (model.n_clusters - 1)
-    total += (n_groups - 1) * sum(rows[kind][index] for kind, index in model.differing_rows)
-    if logits := parameters.logits:
-        total *= logits.design.width
-    for (family, posterior, *_), is_held in zip(parameters.components, held.emission, strict=True):
-        total += (_free(posterior, is_held) if family.symbols else ~is_held).sum()
-    return int(total)
+def n_parameters(parameters: Parameters, is_used: Flags) -> int:
+    """Count those that are learned, and that concern only the states that are used."""
+    total = parameters.dynamics.n_free(is_used)
+    is_unused = parameters.endings.unused_exceptions(parameters.posterior)
+    for component, columns in zip(parameters.components, parameters.emissions.places, strict=True):
+        is_free = np.isnan(component.fixed) & is_used[:, None]
+        if component.family.symbols:  # the others in a row decide its last entry
+            is_free &= (component.posterior > 0) & ~is_unused[:, columns]
+            total -= int(is_free.any(axis=1).sum())
+        total += int(is_free.sum())
+    return total
 
 
 def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decoding) -> Criteria:
@@ -54,14 +46,12 @@ def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decod
     numeric = (each for each in model.parameters.emissions.families if not each.symbols)
     width = max((len(each.parameters) / len(each.marginals) for each in numeric), default=0)
     # Set free, a state with few steps would be filled or narrowed into one that nobody has seen.
-    is_small, is_empty = (
-        found.shares * n_steps < _FEWEST_STEPS * width,
-        np.zeros(model.n_states, bool),
-    )
+    is_small = found.shares * n_steps < _FEWEST_STEPS * width
+    is_empty = np.zeros(model.n_states, bool)
     for each in small_states(model, data, found):
         is_small[each.state], is_empty[each.state] = True, each.kind == EMPTY
-    size = n_parameters(model, Held.of(model.parameters, is_empty))
-    top = climb(model, data, known, Held.of(model.parameters, is_small))
+    size = n_parameters(model.parameters, ~is_empty)
+    top = climb(model.parameters, data.replace(known=known), is_small)
     gain = top.log_likelihood - top.at_the_fit
     is_another = 2 * gain > chdtri(max(size, 1), _REJECTED)
     log_likelihood = top.at_the_fit if is_another else top.log_likelihood

@@ -1,39 +1,34 @@
-"""The maximum of the likelihood that lies uphill from a fit, by extrapolated EM.
+"""The maximum of the likelihood that lies uphill from a fit.
 
-It has the fit's structure: zeros stay zero, held values stay as they are, and groups share the rows
-that they share in the fit. Clusters are blocks of one HMM.
+If every sequence counts w times, then F̄ / w tends to −log p(data | θ) as w grows, and the posterior
+narrows to the maximum. So the usual descent finds it, and keeps the structure of any model: its
+zeros, its fixed values, its clusters, and the rows that its groups share.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import TINY, Floats, Ints, log, normalise
-from vbhmm.data.coded import steps_of
-from vbhmm.data.design import DistinctRows
-from vbhmm.data.labels import group_numbers, labelled
-from vbhmm.data.outcomes import Labelled
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.data.sequences import Sequences
-from vbhmm.diagnostics.coordinates import Coefficients, Held, Numbers, Probabilities
-from vbhmm.emissions.outcome_table import OutcomeTable, only_in_known_states
-from vbhmm.inference.forward_backward import expected_counts
-from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
-from vbhmm.posterior.model import Posterior
-from vbhmm.posterior.predictor import in_batches
+from vbhmm.models.base import sequence_weights
+from vbhmm.models.hmm import HMM
+from vbhmm.optimize.descent import PATIENCE, Descent
+from vbhmm.optimize.objective import Objective
+from vbhmm.optimize.steps import extrapolated_step
+from vbhmm.posterior.parameters import Parameters
+from vbhmm.posterior.predictor import MOST_SEQUENCES, MOST_STEPS
+from vbhmm.priors.conjugate import Held
 
-_TOLERANCE, _PATIENCE = 2e-3, 3  # nats that seem left to gain, for so many steps in a row
-_NOTICEABLE = 0.1  # nats
+_COUNTED_STEPS = 1e12  # in all; no prior shows beside them, and the families are still precise
+_LEAST_WEIGHT = 1e3
+_TOLERANCE, _NOTICEABLE = 2e-3, 0.1  # nats
 _BUDGET = 1e7  # microseconds for all passes, as estimated from the size of the data
-_MOST_PASSES = 1_000
-_MOST_KEPT = 2**23  # steps; the trellises of more are made anew for each pass, to spare the memory
-_NUDGE = 1e-3  # towards even rows; EM would seem to stall on an entry that a small prior has killed
-_GROWTH = 4.0  # of the longest jump
-
-# A group, a batch of its sequences, and the values of any transition covariates there.
-_Piece = tuple[int, Sequences, Trellis, DistinctRows | None]
+_MOST_PASSES, _PASSES_IN_A_STEP = 1_000, 3
+# An entry that a small prior has killed gets so much of one observation, or EM would seem to stall
+# on it. All entries together get at most such a share of the data.
+_NUDGE, _MOST_NUDGED = 0.1, 0.01
 
 
 class Maximum(NamedTuple):
@@ -42,158 +37,73 @@ class Maximum(NamedTuple):
     at_the_fit: float  # the log-likelihood from which it climbed
 
 
-class _Point(NamedTuple):
-    place: Floats  # the coordinates of all tables, end to end
-    log_likelihood: float
-    after_em: Floats
+def climb(parameters: Parameters, data: Sequences, is_held: Flags) -> Maximum:
+    """Climb from the fit, and keep the emissions of the states that are held.
+
+    Any known states count as data.
+    """
+    at_the_fit = _log_likelihood(parameters, data, is_held)
+    if (groups := parameters.form.groups) and not data.groups:  # they then share every row
+        data = data.replace(groups=groups[:1] * len(data))
+    n_steps = float(data.counts @ data.lengths)
+    weight = max(_COUNTED_STEPS / n_steps, _LEAST_WEIGHT)
+    objective = parameters.objective(data.replace(counts=weight * data.counts))
+    fitted = objective.pack(parameters.fit)
+    is_unused = parameters.endings.unused_exceptions(parameters.posterior)
+    stays = _hold(objective, fitted, is_unused | is_held[:, None])
+
+    nudge = weight * min(_NUDGE, _MOST_NUDGED * n_steps / objective.size)
+    start = objective.conjugate.nudged(objective.evaluate(fitted[None]).expected, nudge)
+    descent = Descent(objective, start, extrapolated_step, weight * _TOLERANCE, PATIENCE)
+    n_affordable = int(min(_BUDGET / _microseconds(objective), _MOST_PASSES) / _PASSES_IN_A_STEP)
+    descent.advance(n_affordable - PATIENCE)
+    before = float(descent.points.free_energy[0])
+    descent.advance(min(n_affordable, PATIENCE))
+    has_settled = n_affordable > 0 and before - descent.points.free_energy[0] < weight * _NOTICEABLE
+
+    top = objective.as_fit(np.where(stays, fitted, descent.points.expected[0]))
+    at_the_top = _log_likelihood(parameters.after(top), data, is_held)
+    is_reached = bool(descent.converged[0] or has_settled)
+    return Maximum(max(at_the_top, at_the_fit), is_reached, at_the_fit)
 
 
-def climb(model: Posterior, data: Sequences, known: Ints | None, held: Held) -> Maximum:
-    """Known states count as data. The steps are those of `steps.extrapolated_step`."""
-    likelihood = _Likelihood(model, data, known, held)
-    n_passes = min(_BUDGET / likelihood.microseconds, _MOST_PASSES)
-    _, at_the_fit, after_em = likelihood.at(likelihood.start(0.0))
-    if n_passes < 6:
-        value = likelihood.at(after_em).log_likelihood
-        return Maximum(max(value, at_the_fit), value - at_the_fit < _TOLERANCE, at_the_fit)
-    nudge = min(_NUDGE, 1 / max(float(data.counts @ data.lengths), TINY))
-    here, stride, n_calm, remaining = likelihood.at(likelihood.start(nudge)), _GROWTH, 0, np.inf
-    for _ in range(int(n_passes / 3)):
-        once = likelihood.at(here.after_em)
-        velocity = once.place - here.place
-        bend = once.after_em - once.place - velocity
-        natural = float(np.linalg.norm(velocity) / (np.linalg.norm(bend) + TINY))
-        reach = float(np.clip(natural, 1.0, stride))
-        jumped = likelihood.at(here.place + 2 * reach * velocity + reach**2 * bend)
-        moved = likelihood.at(jumped.after_em)
-        if moved.log_likelihood >= once.log_likelihood:
-            stride *= _GROWTH if natural > stride else 1.0
+def _hold(objective: Objective, fitted: Floats, emissions: Flags) -> Flags:
+    """Keep these (K, W) emissions at their weights in the fit, and mark them in the vector."""
+    stays = np.append(
+        np.zeros(objective.dynamics.size, bool), objective.emission_prior.pack(emissions)
+    )
+    natural = objective.conjugate.mean_natural_and_kl(fitted)[0]
+    objective.conjugate = Held(objective.conjugate, stays, np.where(stays, natural, 0.0))
+    return stays
+
+
+def _microseconds(objective: Objective) -> float:
+    """Estimate the time of a pass. A clock would make the result depend on the machine."""
+    trellis = objective.trellis
+    of_states = objective.n_states * (trellis.n_nodes + trellis.n_outcomes)
+    of_chain = objective.dynamics.floats_for(trellis.cases)
+    return 100 + 30 * trellis.n_levels + of_states / 50 + of_chain / 25
+
+
+def _log_likelihood(parameters: Parameters, data: Sequences, is_held: Flags) -> float:
+    """Score the posterior mean, with what it learned kept within each family's bounds.
+
+    Without those bounds, a state of tied values would have an infinite density.
+    """
+    dynamics, mean, tables = parameters.dynamics, parameters.hmm(), []
+    for component, table in zip(parameters.components, mean.tables, strict=True):
+        is_learned, family = np.isnan(component.fixed) & ~is_held[:, None], component.family
+        highest = family.highest * (1 - 1e-15)  # so that a probability leaves room
+        lowest = np.maximum(family.lowest, -highest)
+        tables.append(np.where(is_learned, table.clip(lowest, highest), table))
+    bounded, total = HMM.of(mean.start, mean.transition, tables, parameters.emissions), 0.0
+    for part in data.batches(MOST_STEPS, MOST_SEQUENCES):
+        emitted = bounded.weights_on(part, parameters.known_as).emission[:, dynamics.state_of]
+        chain = dynamics.mean(parameters.chain, cases := dynamics.cases(part))[None]
+        if (case_of := cases.at_steps(part.lengths)) is None:
+            weights = Weights(chain[:, 0, 0], chain[:, 0, 1:], emitted)
         else:
-            moved, stride = once, max(reach / _GROWTH, 2.0)
-        by_em, gained = (each.log_likelihood - here.log_likelihood for each in (once, moved))
-        here, remaining = moved, max(by_em * max(natural, 1.0), gained)
-        is_calm = remaining < max(_TOLERANCE, 1e-12 * abs(here.log_likelihood))
-        if (n_calm := (n_calm + 1) * is_calm) == _PATIENCE:
-            return Maximum(max(here.log_likelihood, at_the_fit), True, at_the_fit)
-    return Maximum(max(here.log_likelihood, at_the_fit), remaining < _NOTICEABLE, at_the_fit)
-
-
-def _pieces(model: Posterior, data: Sequences, known: Ints | None) -> Iterator[_Piece]:
-    for batch, states in in_batches(data, known):
-        numbers = np.zeros(len(batch), dtype=int)
-        if model.groups and batch.groups:
-            numbers = group_numbers(batch.groups, batch, model.groups)[0]
-        for group in np.unique(numbers[batch.counts > 0]).tolist():
-            places = np.flatnonzero((numbers == group) & (batch.counts > 0))
-            own = plain = batch if len(places) == len(batch) else batch.subset(places)
-            if states is not None:
-                own = labelled(plain, states[steps_of(batch.offsets[places], plain.lengths)])
-            logits = model.parameters.logits
-            rows = logits.design.distinct_rows(plain) if logits else None
-            yield group, plain, Trellis(own, vary=bool(rows)), rows
-
-
-class _Likelihood:
-    """Its tables are the clusters' shares, their starts and the transitions, each with a first
-    axis for the groups; and then the emissions of each channel. With transition covariates, the
-    coefficients take the place of the first three."""
-
-    def __init__(self, model: Posterior, data: Sequences, known: Ints | None, held: Held) -> None:
-        parameters, self._cluster = model.parameters, model.cluster_of_state
-        self._emissions, self._channels = parameters.emissions, parameters.emissions.families
-        has_groups = bool(model.groups and data.groups)
-        hmms = [parameters.hmm(g) for g in range(len(model.groups))] if has_groups else [model.hmm]
-        self._pieces: Callable[[], Iterable[_Piece]] = partial(_pieces, model, data, known)
-        size = model.n_states
-        self.microseconds = size * len(data.codes) / 25
-        if len(data.codes) <= _MOST_KEPT:
-            kept = list(self._pieces())
-            self._pieces = lambda: kept
-            self.microseconds = sum(
-                100 + 30 * trellis.n_levels + size * (trellis.n_nodes + trellis.n_outcomes) / 50
-                for _, _, trellis, _ in kept
-            )
-        self._differs = {
-            "start": np.zeros((model.n_clusters, 1), dtype=bool),
-            "transition": np.zeros((size, 1), dtype=bool),
-        }
-        for kind, index in model.differing_rows:
-            self._differs[kind][index] = True
-        in_cluster = self._cluster == np.arange(model.n_clusters)[:, None]
-        starts = np.array([hmm.start * in_cluster for hmm in hmms])
-        start, transition, emission = held
-        self._tables: list[Probabilities | Coefficients | Numbers] = [
-            Probabilities(starts.sum(axis=-1)),
-            Probabilities(normalise(starts), start),
-            Probabilities(np.array([hmm.transition for hmm in hmms]), transition),
-        ]
-        self._logits = parameters.logits
-        if self._logits:
-            self._tables = [Coefficients(self._logits.means, self._logits.prior.allowed)]
-            self.microseconds += self._logits.means.size * len(data.codes) / 50
-        for channel, own, is_held in zip(self._channels, hmms[0].tables, emission, strict=True):
-            self._tables.append(
-                Probabilities(own, is_held) if channel.symbols else Numbers(channel, own, is_held)
-            )
-        self._edges = np.cumsum([table.values.size for table in self._tables])[:-1]
-
-    def start(self, nudge: float) -> Floats:
-        return np.concatenate([table.nudged(nudge).ravel() for table in self._tables])
-
-    def at(self, place: Floats) -> _Point:
-        parts = zip(self._tables, np.split(place, self._edges), strict=True)
-        tables = [table.parameters(own.reshape(table.values.shape)) for table, own in parts]
-        chain, emission = tables[: -len(self._channels)], tables[-len(self._channels) :]
-        total, counted = 0.0, []
-        statistics = np.zeros((len(self._cluster), self._emissions.width))
-        for group, plain, trellis, rows in self._pieces():
-            emitted = np.zeros((len(self._cluster), len(plain.alphabet) + 1))
-            for channel, own, column in zip(
-                self._channels, emission, self._emissions.columns(plain), strict=True
-            ):
-                emitted += channel.log_likelihoods(own, column)
-            if isinstance(trellis.alphabet, Labelled):
-                emitted = only_in_known_states(emitted, trellis.alphabet)
-            weights = self._weights(chain, group, rows, emitted)
-            outcomes = OutcomeTable(self._emissions, trellis.alphabet)
-            value, counts = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
-            natural = np.zeros(statistics.shape)
-            for hides in outcomes.hidden:
-                natural[:, self._emissions.places[hides]] = self._channels[hides].natural(
-                    emission[hides]
-                )
-            total += float(value[0])
-            counted.append((group, rows, counts.start[0], counts.transition[0]))
-            statistics += outcomes.completed(counts.emission[0], natural)
-        found = self._of_chain(chain, counted) + np.split(
-            statistics, self._emissions.edges[1:-1], axis=1
-        )
-        best = (t.best(*both).ravel() for t, *both in zip(self._tables, found, tables, strict=True))
-        return _Point(place, total, np.concatenate(list(best)))
-
-    def _weights(
-        self, chain: list[Floats], group: int, rows: DistinctRows | None, emitted: Floats
-    ) -> Weights:
-        if self._logits and rows:
-            tables = self._logits.with_means(chain[0]).log_probabilities(rows.rows)[None]
-            return Weights.of_tables(tables, rows.table_of, emitted[None])
-        shares, starts, transitions = (each[group] for each in chain)
-        return Weights(log(shares @ starts)[None], log(transitions)[None], emitted[None])
-
-    def _of_chain(self, chain: list[Floats], counted: list[tuple[Any, ...]]) -> list[Floats]:
-        """The statistics of its tables, from the expected start and moves of each piece."""
-        if self._logits:
-            pieces = (
-                np.hstack([rows.rows, start, moves.reshape(len(moves), -1)])
-                for _, rows, start, moves in counted
-            )
-            return [np.vstack(list(pieces))]
-        firsts, moves = np.zeros(chain[1].shape), np.zeros(chain[2].shape)
-        for group, _, start, own in counted:
-            firsts[group, self._cluster, np.arange(len(self._cluster))] += start
-            moves[group] += own
-        return [
-            firsts.sum(axis=-1),
-            np.where(self._differs["start"], firsts, firsts.sum(axis=0)),
-            np.where(self._differs["transition"], moves, moves.sum(axis=0)),
-        ]
+            weights = Weights.of_tables(chain, case_of, emitted)
+        is_counted = part.counts > 0
+        total += float(sequence_weights(part, weights)[is_counted] @ part.counts[is_counted])
+    return total

@@ -73,10 +73,12 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
         )
     rows, row_of = normalise(shares), group
     independent = score(rows, row_of)
-    if logits := model.parameters.logits:  # the state before is drawn afresh from the shares
-        inputs, row_of = logits.design.distinct_rows(data)
+    if model.parameters.form.design:  # the state before is drawn afresh from the shares
+        cases, chain = model.parameters.dynamics.cases(data), model.parameters.chain
+        assert cases.of_step is not None
+        tables, row_of = model.parameters.dynamics.mean(chain, cases), cases.of_step
         first = weights[data.offsets].sum() / weights.sum()
-        rows = np.append(first, (1 - first) * rows[0]) @ np.exp(logits.log_probabilities(inputs))
+        rows = np.append(first, (1 - first) * rows[0]) @ np.exp(tables)
     in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
     by_cluster = np.array([score(normalise(rows * own), row_of)[0] for own in in_cluster])
     unordered = _in_one_cluster(by_cluster, np.vstack(starts).T, data)

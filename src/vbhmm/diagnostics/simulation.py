@@ -88,7 +88,9 @@ def _like(
     for hmm, members, places in model.predictor.by_group(data):
         hmm, parameters = _before_rounding(hmm), model.parameters
         if not (
-            hmm.emissions.regressors.channels or parameters.logits or parameters.endings.symbols
+            hmm.emissions.regressors.channels
+            or parameters.form.design
+            or parameters.endings.symbols
         ):
             for own in of_like_length(members.lengths):
                 lengths, firsts = members.lengths[own], data.offsets[places[own]]

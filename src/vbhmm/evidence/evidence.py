@@ -119,7 +119,7 @@ def stages(
 ) -> list[Stage]:
     """Temper to each of these powers of the likelihood, or refuse what is beyond the sampler."""
     limits.check_data(sequences)
-    limits.check(sequences, priors, size)
+    limits.check(sequences, priors, (size,))
     prior = priors.of_size(size)
     n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1
     if n_parameters > MAX_PARAMETERS:

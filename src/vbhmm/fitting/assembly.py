@@ -1,114 +1,83 @@
 """From a search's result to a posterior: put clusters and states in order, and add the priors."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, normalise
+from vbhmm.dynamics.form import rows_of
 from vbhmm.fitting.problem import Problem
 from vbhmm.inference.layout import Counts, joined
-from vbhmm.optimize.priors import Priors
-from vbhmm.posterior.correction import Correction, Training
-from vbhmm.posterior.logits import Logits
+from vbhmm.optimize.objective import Fit
+from vbhmm.optimize.priors import Priors, chain_prior
+from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.model import Posterior
-from vbhmm.posterior.parameters import Division, Parameters
+from vbhmm.posterior.parameters import Parameters
 from vbhmm.posterior.settings import SearchReport
-from vbhmm.search import moves
-from vbhmm.search.mixtures.objective import SHARE_PRIOR, Cluster, Mixture
 from vbhmm.search.repeats import Repeats
 from vbhmm.search.strategy import Result
 
 
 def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
-    priors, fit = problem.priors.for_logits() if problem.design else problem.priors, result.fit
-    mixture = result.mixture or Mixture(np.ones((1, 1)), [Cluster.shared(fit.counts)])
-    chosen = [priors.chosen(each.pooled()) for each in mixture.clusters]
-    prior = [priors.endings.with_exceptions(each) for each, _ in chosen]
-    if problem.start is None:
-        mixture, prior = _in_order(mixture, prior, priors)
-    clusters, sizes = mixture.clusters, tuple(each.size for each in mixture.clusters)
-
-    whole, by_group = posteriors(mixture, prior, priors.constraints().is_held)
-    division = None
-    if problem.group_labels or problem.n_clusters != 1:
-        differs = np.concatenate([each.differs[1:] for each in clusters])
-        division = Division(
-            sizes,
-            problem.group_labels,
-            *by_group,
-            [("start", place) for place, each in enumerate(clusters) if each.differs[0]]
-            + [("transition", state) for state in np.flatnonzero(differs).tolist()],
-            repeats.lowest(result, "by_clusters", len(sizes)),
-        )
-    keeps_order = problem.start or priors.names_states
-    logits = None
-    if problem.design and mixture.logits is not None:
-        logits = Logits.under(joined(prior), problem.design, mixture.logits)
-    parameters = Parameters(
-        priors.emissions,
-        whole,
-        joined(prior),
-        tuned=priors.tuning.parts,
-        price=sum(price for _, price in chosen),
-        free_energy=fit.free_energy,
-        n_active_states=sum(len(moves.active_states(each.pooled())) for each in clusters),
-        fixed=problem.fixed,
-        division=division,
-        endings=priors.endings if keeps_order else priors.endings.moved_last(),
-        logits=logits,
-    )
+    fit, parameters = result.fit, _parameters(problem, result.fit)
+    sizes = fit.dynamics.sizes
     search = SearchReport(
         free_energy_by_size=repeats.lowest(result, "by_size", sum(sizes)),
+        free_energy_by_clusters=repeats.lowest(result, "by_clusters", len(sizes)),
         free_energy_by_search=tuple(repeats.free_energies),
         converged=fit.converged,
         hit_max_states=problem.chooses_size and max(sizes) == problem.largest,
         runner_up=_runner_up(result, repeats, sum(sizes)) if problem.chooses_size else None,
     )
     # Copies, as the user may go on to edit the data or an array of priors.
-    data, settings = problem.data, deepcopy(problem.settings)
-    groups = problem.population.groups if problem.population else np.zeros(len(data), int)
-    correction = Correction(parameters, Training(data.recoded(data.codes, data.alphabet), groups))
-    return Posterior(parameters, problem.state_labels, settings, search, correction)
+    data, settings = problem.data.replace(counts=problem.data.counts.copy()), problem.settings
+    correction = Correction(parameters, data)
+    return Posterior(parameters, problem.state_labels, deepcopy(settings), search, correction)
 
 
-def posteriors(
-    mixture: Mixture, prior: list[Counts], is_held: Counts | None
-) -> tuple[Counts, tuple[Floats, Floats, Floats]]:
-    """That of all groups together; and each group's shares, start and transitions."""
-
-    def posterior(counts: list[Counts]) -> Counts:
-        return joined([_posterior(is_held, *pair) for pair in zip(prior, counts, strict=True)])
-
-    clusters, groups = mixture.clusters, range(len(mixture.shares))
-    each = [posterior([_of_group(own, group) for own in clusters]) for group in groups]
-    start, transition = (np.array([own[part] for own in each]) for part in (0, 1))
-    whole = posterior([own.pooled() for own in clusters])
-    return whole, (mixture.shares + SHARE_PRIOR, start, transition)
+def _parameters(problem: Problem, fit: Fit) -> Parameters:
+    priors, found = problem.priors.under(problem.form), fit.dynamics
+    clusters = fit.counts.clusters(found.sizes)
+    chosen, prices = zip(*map(priors.chosen, clusters), strict=True)
+    price = sum(prices) - priors.tuning.paid * (len(clusters) - 1)
+    states = np.split(np.arange(found.n_states), np.cumsum(found.sizes)[:-1])
+    if problem.start is None:
+        order = np.argsort([-each.start.sum() for each in clusters], kind="stable")
+        states = [states[c][_order_of_states(clusters[c], chosen[c], priors)] for c in order]
+    prior = joined(list(map(priors.endings.with_exceptions, chosen)))
+    in_order = np.concatenate(states)
+    pooled = problem.form.pooled([chain_prior(prior.select(at), priors.fixed) for at in states])
+    rows = rows_of(found, fit.chain)[0]
+    differs = rows.differs[
+        rows.entries.row[pooled.entries_in(rows, in_order)[pooled.entries.firsts]]
+    ]
+    dynamics = problem.form.dynamics(pooled, differs)
+    chain, prior = dynamics.taken_from(found, fit.chain, in_order), prior.select(in_order)
+    keeps_order = problem.start or priors.names_states
+    parameters = Parameters(
+        priors.emissions,
+        problem.form,
+        dynamics,
+        chain,
+        prior.emission,
+        prior,
+        tuned=priors.tuning.parts,
+        price=price,
+        free_energy=fit.free_energy,
+        n_active_states=0,
+        fixed=priors.fixed,
+        endings=priors.endings if keeps_order else priors.endings.moved_last(),
+        numbers_on=priors.numbers_on or not priors.n_known,
+    )
+    learned = parameters.after(Fit(dynamics, chain, fit.emission[in_order]))
+    return replace(learned, free_energy=fit.free_energy)
 
 
 def _runner_up(result: Result, repeats: Repeats, size: int) -> tuple[int, float] | None:
     others = repeats.lowest(result, "by_full_size", size)
     own = others.pop(size)
     return min(((k, each - own) for k, each in others.items()), key=lambda x: x[1], default=None)
-
-
-def _in_order(
-    mixture: Mixture, prior: list[Counts], priors: Priors
-) -> tuple[Mixture, list[Counts]]:
-    """The largest cluster first, and the states of each in order; with each cluster's prior."""
-    order = np.argsort(-mixture.shares.sum(axis=0), kind="stable")
-    firsts = np.cumsum([0, *(each.size for each in mixture.clusters)])
-    clusters, ordered, in_all = [], [], []
-    for place in order:
-        cluster = mixture.clusters[place]
-        states = _order_of_states(cluster.pooled(), prior[place], priors)
-        counts = [moves.select(each, states) for each in cluster.counts]
-        clusters.append(Cluster(counts, cluster.differs[np.append(0, states + 1)]))
-        ordered.append(moves.select(prior[place], states))
-        in_all += list(firsts[place] + states)
-    if (logits := mixture.logits) is not None:
-        logits = logits[np.ix_([0, *np.add(in_all, 1)], in_all)]
-    return Mixture(mixture.shares[:, order], clusters, logits=logits), ordered
 
 
 def _order_of_states(counts: Counts, prior: Counts, priors: Priors) -> Ints:
@@ -139,20 +108,3 @@ def _means(counts: Counts, prior: Counts, priors: Priors) -> Floats:
     means = family.levels(own, family.estimate(own, prior.emission[:, place]))[:, 0, 0]
     seen = family.n_observed(own)
     return np.where(seen > min(1.0, seen.max()) / 2, means, np.inf)
-
-
-def _of_group(cluster: Cluster, group: int) -> Counts:
-    pooled, differs = cluster.pooled(), cluster.differs
-    if not differs.any():
-        return pooled
-    start, transition, _ = cluster.counts[group]
-    return pooled._replace(
-        start=start if differs[0] else pooled.start,
-        transition=np.where(differs[1:, None], transition, pooled.transition),
-    )
-
-
-def _posterior(is_held: Counts | None, prior: Counts, counts: Counts) -> Counts:
-    if is_held:
-        counts = Counts(*(np.where(h, 0.0, own) for h, own in zip(is_held, counts, strict=True)))
-    return Counts(*map(np.add, prior, counts))

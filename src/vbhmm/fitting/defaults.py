@@ -41,7 +41,7 @@ def _endings(problem: Problem) -> Endings:
         return (
             earlier if earlier.states and still_hold(earlier, problem.data, widths) else NO_ENDINGS
         )
-    if init is not None or problem.fixed:
+    if init is not None or priors.fixed:
         return NO_ENDINGS
     sizes = priors.n_known, problem.largest
     return find_endings(problem.data, widths, *sizes, priors.starts_in_first)

@@ -12,7 +12,6 @@ from vbhmm.data.outcomes import joined
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Choices
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.posterior.parameters import Parameters
 
 _WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal one
@@ -22,7 +21,7 @@ def unexplained(parameters: Parameters, data: Sequences) -> Flags:
     """(channels, steps): whether a number lies far out in the tails of every state."""
     hmm, columns = parameters.hmm(), columns_of(data)
     found = np.zeros((len(columns), len(data.alphabet) + 1), dtype=bool)
-    if isinstance(hmm, ChannelHMM):
+    if hmm.channels:
         given = (each.covariates for each in columns if each.covariates is not None)
         inputs = next(given, np.empty((1, 0)))
         for own, family, column in zip(found, hmm.emissions.marginals, columns, strict=True):
@@ -81,7 +80,7 @@ def refined(parameters: Parameters, data: Sequences) -> Parameters:
     return replace(
         parameters,
         emissions=Emissions(families, list(emissions.channels), emissions.regressors),
-        posterior=parameters.posterior._replace(emission=posterior),
+        emission=posterior,
         prior=parameters.prior._replace(emission=prior),
         price=parameters.price + paid,
         free_energy=parameters.free_energy + paid - gain,

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Ints
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import MAX_INPUTS
@@ -20,44 +19,40 @@ from vbhmm.data.forms import (
     width_of,
     without_targets,
 )
-from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states, labelled
+from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states
 from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, as_sequences
-from vbhmm.dynamics import logit
+from vbhmm.dynamics.form import Form, checked_structure
 from vbhmm.emissions.emissions import FULL, Emissions, regressors_for
 from vbhmm.emissions.family import SCALES
-from vbhmm.emissions.fixed import Fixed, parse_fixed
+from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.models.hmm import HMM, NormalisedModel
-from vbhmm.optimize.priors import AUTO, Priors, is_auto
+from vbhmm.optimize.priors import AUTO, Priors, is_auto, known_as
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.settings import Settings
-from vbhmm.search import limits, moves
-from vbhmm.search.covariates.objective import check_memory
-from vbhmm.search.mixtures.objective import Cluster, Mixture
-from vbhmm.search.mixtures.strategy import Population
+from vbhmm.priors import logit
+from vbhmm.search import limits
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
+from vbhmm.search.structures.optimiser import Mixture
 
 
 @dataclass
 class Problem:
     settings: Settings
-    data: Sequences  # with the known states in its outcomes
-    priors: Priors
-    fixed: Fixed | None
+    data: Sequences  # with any groups and known states
+    priors: Priors  # of a plain HMM, with which a search begins
+    form: Form
     largest: int  # of a cluster's states
     chooses_size: bool
     n_clusters: int | None  # None is to be chosen
     state_labels: Alphabet
-    group_labels: Alphabet
-    population: Population | None  # with clusters or groups
     start: Mixture | None  # of a descent that takes the place of the search
     earlier: Posterior | HMM | None  # the `init` that it comes from
-    design: Design | None  # of any transition covariates
 
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
@@ -67,6 +62,7 @@ def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     checks.whole_number("effort", settings.effort, 0, limits.MAX_EFFORT)
     checks.whole_number("lags", settings.lags, 0, MAX_INPUTS)
     checked_covariance(settings.covariance)
+    checked_structure(settings.structure)
     checks.generator(settings.random_state)
     name = "max_states" if settings.n_states is None else "n_states"
     largest = checks.whole_number(name, getattr(settings, name), 1, limits.MAX_STATES)
@@ -109,7 +105,11 @@ def pose(
         if isinstance(init, Posterior):
             covariates = init.predictor.found_in(data, covariates)
     limits.check_data(plain := with_covariates(plain, covariates))
-    if isinstance(init, Posterior) and init.parameters.logits and not plain.transition_covariates:
+    if (
+        isinstance(init, Posterior)
+        and init.parameters.form.design
+        and not plain.transition_covariates
+    ):
         raise InputError("init has transition covariates, so pass transition_covariates too")
     plain = (regressors := regressors_for(plain, lags)).attached(plain)
     forms = forms_to_try(settings, plain.channels, of_init)
@@ -129,8 +129,7 @@ def pose_again(
     model: Posterior, settings: Settings, coded: Sequences, states: Sequences | None
 ) -> Problem:
     """Pose a descent from this model that keeps its scales and the levels of its covariates."""
-    emissions, logits = model.parameters.emissions, model.parameters.logits
-    design = logits.design if logits else None
+    emissions, design = model.parameters.emissions, model.parameters.form.design
     return _pose(settings, coded, emissions, design, 0.0, None, states, model)
 
 
@@ -161,36 +160,42 @@ def _pose(
         known, state_labels = known_states(states, plain, state_labels or None, n_indices)
         known = known if known.max() >= 0 else None
     n_known = 0 if known is None else max(len(state_labels), int(known.max()) + 1)
-    held, tuning = fixed.held(emissions) if fixed else None, priors.tuning._replace(paid=paid)
+    tuning = priors.tuning._replace(paid=paid)
     if all(each.symbols or each.name in emissions.given_priors for each in emissions.families):
         tuning = tuning._replace(parts=tuple(part for part in tuning.parts if part != SCALES))
-    priors = replace(priors, held=held, n_known=n_known, tuning=tuning)
-    _refuse_combinations(priors, largest, chooses_size, n_clusters)
-    if n_known > largest:  # the bound is one on the search, and nothing is left to search for
+    numbers_on = isinstance(init, Posterior) and n_clusters != 1 and init.parameters.numbers_on
+    priors = replace(priors, fixed=fixed, n_known=n_known, tuning=tuning, numbers_on=numbers_on)
+    if priors.has_arrays and chooses_size:
+        raise InputError("a prior that is an array needs n_states")
+    if n_known > (most := sum(sizes) if sizes and numbers_on else largest):
+        if not chooses_size:
+            raise InputError(
+                f"the known states need a model of {n_known:,}, but n_states is {most}"
+            )
+        # The bound is one on the search, and nothing is left to search for.
         largest = checks.whole_number("the number of known states", n_known, 1, limits.MAX_STATES)
         chooses_size = False
     if known is not None and state_labels and not has_indices:
         structure = not priors.topology.is_symmetric, priors.starts_in_first
         known, state_labels = in_order_of_passage(known, state_labels, plain, *structure)
-    sequences = plain if known is None else labelled(plain, known)
-    limits.check(sequences, priors, largest)
-
-    if design:
-        _refuse_with_covariates(priors, fixed, groups is not None or bool(plain.groups))
-        check_memory(largest * (n_clusters or 1), design.distinct_rows(plain).rows)
-    population, group_labels = _population(sequences, groups, n_clusters)
+    data, group_labels = _with_groups(plain.replace(known=known), groups)
+    limits.check(data, priors, shape := tuple(sizes or [largest]))
+    if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
+        raise InputError("clusters are sets of whole sequences, and the data have too few of those")
+    form = Form(checked_structure(settings.structure), group_labels, design)
+    if not form.is_markov:
+        _check_richer(priors.under(form), data, shape if sizes else shape * (n_clusters or 1))
     start = None
     if sizes:
-        trellis, outcomes = Trellis(sequences), OutcomeTable(emissions, sequences.alphabet)
-        weights = earlier.weights_for(plain, sequences)
+        trellis, outcomes = Trellis(data), OutcomeTable(emissions, data.alphabet)
+        weights = earlier.weights_for(plain, data, known_as(shape, numbers_on))
         _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
         batch = batch._replace(emission=outcomes.settled(batch.emission))
-        counts = Counts(*(part[0] for part in batch))
-        start = _as_mixture(counts, sizes, population)
-    sized, labels = (largest, chooses_size, n_clusters), (state_labels, group_labels)
-    return Problem(
-        settings, sequences, priors, fixed, *sized, *labels, population, start, init, design
-    )
+        clusters = Counts(*(part[0] for part in batch)).clusters(shape)
+        in_groups = np.full(max(1, len(group_labels)), 1 / max(1, len(group_labels)))
+        start = Mixture(np.outer(in_groups, [each.start.sum() for each in clusters]), clusters)
+    sized = largest, chooses_size, n_clusters
+    return Problem(settings, data, priors, form, *sized, state_labels, start, init)
 
 
 def _earlier(
@@ -210,62 +215,23 @@ def _earlier(
     return hmm, sizes
 
 
-def _refuse_combinations(
-    priors: Priors, largest: int, chooses_size: bool, n_clusters: int | None
-) -> None:
-    if n_clusters != 1:
-        for what, is_given in (
-            ("known states", priors.n_known),
-            ("fixed parameters", priors.held),
-            ("a prior that is an array", priors.has_arrays),
-        ):
-            if is_given:
-                raise InputError(
-                    f"clusters cannot be combined with {what}: each cluster has its own states"
-                )
-    if priors.has_arrays and chooses_size:
-        raise InputError("a prior that is an array needs n_states")
-    if priors.n_known > largest and not chooses_size:
-        raise InputError(
-            f"the known states need a model of {priors.n_known:,}, but n_states is {largest}"
-        )
-
-
-def _refuse_with_covariates(priors: Priors, fixed: Fixed | None, has_groups: bool) -> None:
+def _check_richer(priors: Priors, data: Sequences, sizes: tuple[int, ...]) -> None:
+    """Refuse now what the last stages of the search could not do."""
     chain = np.append(priors.start, priors.transition)
-    for what, is_given in (
-        ("groups: give the group as one of them", has_groups),
-        ("a fixed start or fixed transitions", fixed and not np.isnan(np.vstack(fixed[:2])).all()),
-        (
-            f"a start_prior or transition_prior below {logit.SMALLEST_PRIOR}",
-            chain[chain > 0].min() < logit.SMALLEST_PRIOR,
-        ),
-    ):
-        if is_given:
-            raise InputError(f"transition covariates cannot be combined with {what}")
+    if priors.form.design and chain[chain > 0].min() < logit.SMALLEST_PRIOR:
+        raise InputError(
+            "transition covariates cannot be combined with a start_prior or transition_prior "
+            f"below {logit.SMALLEST_PRIOR}: no Gaussian on the log-odds is like so sparse a prior"
+        )
+    rows = priors.components(sizes)[0]
+    dynamics = priors.form.dynamics(rows, ~rows.differs)
+    dynamics.floats_for(dynamics.cases(data))  # it checks the memory
 
 
-def _population(
-    data: Sequences, groups: GroupsLike, n_clusters: int | None
-) -> tuple[Population | None, Alphabet]:
-    groups = data.groups if groups is None else groups
-    if groups is None and n_clusters == 1 and not data.transition_covariates:
-        return None, ()
-    numbers: Ints = np.zeros(len(data), dtype=int)
-    labels: Alphabet = ()
-    if groups is not None:
-        numbers, labels = group_numbers(groups, data)
-    population = Population(data, numbers, max(1, len(labels)))
-    if not population.sizes.all():
-        raise InputError(f"every count in group {labels[population.sizes.argmin()]!r} is zero")
-    if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
-        raise InputError("clusters are sets of whole sequences, and the data have too few of those")
-    return population, labels
-
-
-def _as_mixture(counts: Counts, sizes: list[int], population: Population | None) -> Mixture:
-    blocks = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    parts = [moves.select(counts, states) for states in blocks]
-    in_groups = population.sizes / population.sizes.sum() if population else 1.0
-    shares = np.outer(in_groups, [part.start.sum() for part in parts])
-    return Mixture(shares, list(map(Cluster.shared, parts)))
+def _with_groups(data: Sequences, groups: GroupsLike) -> tuple[Sequences, Alphabet]:
+    if (groups := data.groups if groups is None else groups) is None:
+        return data, ()
+    numbers, labels = group_numbers(groups, data)
+    if not (sizes := np.bincount(numbers, data.counts, len(labels))).all():
+        raise InputError(f"every count in group {labels[sizes.argmin()]!r} is zero")
+    return data.replace(groups=tuple(labels[number] for number in numbers.tolist())), labels

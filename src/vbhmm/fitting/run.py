@@ -15,14 +15,13 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.priors import MakeObjective
 from vbhmm.posterior.model import Posterior
-from vbhmm.search.covariates.strategy import CovariateStrategy
 from vbhmm.search.leaderboard import OnGain
 from vbhmm.search.limits import estimated_bytes
-from vbhmm.search.mixtures.strategy import MixtureStrategy
 from vbhmm.search.repeats import Repeatable, Repeats
 from vbhmm.search.search import Search
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS, SEARCHES_FOR_EFFORT, THOROUGH_UP_TO
 from vbhmm.search.strategy import Strategy
+from vbhmm.search.structures.strategy import Stages
 
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
 
@@ -68,7 +67,7 @@ def _search(
     each = estimated_bytes(problem.data, problem.largest, problem.priors.emissions)
     most = max(1, int(checks.MAX_BYTES // each))
     with threads_for(settings.n_jobs, trellis.n_nodes >= _NODES_FOR_THREADS, most) as threads:
-        make = partial(objective_type, threads=threads, constraints=problem.priors.constraints())
+        make = partial(objective_type, threads=threads)
         repeats = Repeats(partial(_strategy, problem, trellis, rngs, make), progress)
         try:
             # A wide search is seldom repeated, so none is started on the chance that it is.
@@ -106,9 +105,7 @@ def _strategy(
 ) -> Repeatable:
     """For one independent search."""
     search = Search(trellis, problem.priors, rngs[n_earlier], make_objective, report)
-    start = problem.start and problem.start.clusters[0].pooled()
+    is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
+    start = problem.start.clusters[0] if problem.start and is_plain else None
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)
-    if problem.population is None:
-        return single
-    plain = MixtureStrategy(problem.population, problem.n_clusters, single, problem.start)
-    return CovariateStrategy(plain, problem.design) if problem.design else plain
+    return single if is_plain else Stages(single, problem.form, problem.n_clusters, problem.start)

@@ -1,13 +1,16 @@
-"""Likelihoods, expected counts and marginals, for HMMs, chains and VB alike.
+"""The dispatcher: likelihoods, expected counts and marginals, for HMMs, chains and VB alike.
 
-Each function sends the trellis's lanes through the numpy kernel, and its loners through the
-compiled recursion.
+It gives each part of the work to the kernel that suits it.
+
+- `patterns.py` takes sequences that are a good part of all those of one length.
+- `compiled_batch.py` takes a few sequences under several models, where no weight is tiny.
+- Otherwise `passes.py` takes the trellis's lanes, and `compiled.py` its loners.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,11 +22,54 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.passes import Filtered, filtered_blocks
 from vbhmm.inference.patterns import Table
-from vbhmm.inference.recursion import NoPath, best_path, may_mislead, recursed
+from vbhmm.inference.recursion import NoPath, best_path, counted_in_batch, may_mislead, recursed
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, in_one_batch
 
 ToStatistics = Callable[[Floats, Ints], Floats]  # from the visits to nodes with these codes
+_MOST_STATES_FOR_ONE = 12  # in a batch of one model; beyond, vectors of states are the faster
+_MANY_STEPS = 5000  # with fewer, it matters most that a batch takes less time in Python
+_LEAST_IN_BATCH = -200.0  # log-weight; three such factors and an emission still make a float
+
+
+class Emitter(Protocol):
+    """The emissions at work on a trellis's outcomes. `OutcomeTable` explains each member."""
+
+    @property
+    def features(self) -> Floats | None: ...
+    @property
+    def hidden(self) -> Sized: ...
+    @property
+    def counting(self) -> ToStatistics: ...
+    def log_weights(self, natural: Floats) -> Floats: ...
+    def factors(self, natural: Floats) -> Floats: ...
+    def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats: ...
+    def of_sums(self, sums: Floats, natural: Floats) -> Floats: ...
+    def completed(self, counted: Floats, natural: Floats) -> Floats: ...
+
+
+class Emitted:
+    """What each sub-state emits under one ⟨η⟩. Only the form that a kernel asks for is made."""
+
+    def __init__(
+        self, emitter: Emitter, natural: Floats, state_of: Ints | None, may_prune: bool = False
+    ) -> None:
+        self.emitter, self.natural, self._may_prune = emitter, natural, may_prune
+        self._rows = slice(None) if state_of is None else state_of
+
+    @cached_property
+    def _log_weights(self) -> Floats:
+        return self.emitter.log_weights(self.natural)[:, self._rows]
+
+    @property
+    def factors(self) -> Floats:
+        if self.emitter.features is None:
+            return self._log_weights
+        return self.emitter.factors(self.natural)[:, self._rows]
+
+    def weights(self, trellis: Trellis, start: Floats, transition: Floats, block: slice) -> Weights:
+        emission = self._log_weights[:, block]
+        return Weights(start, transition, emission, None, self._may_prune, trellis.cases.of_step)
 
 
 def by_outcome(visits: Floats, codes: Ints) -> Floats:
@@ -41,6 +87,37 @@ def log_weights(trellis: Trellis, weights: Weights) -> Floats:
     if len(trellis.loners):
         total[:, trellis.loners] = recursed(trellis, weights).log_weights
     return total if peaks is None else total + (trellis.outcome_counts @ peaks.T).T
+
+
+def chain_counts(
+    trellis: Trellis,
+    emitted: Emitted,
+    chain: tuple[Floats, Floats, slice],
+    seen: Floats,
+    threads: Threads,
+) -> tuple[Floats, Counts]:
+    """Return the `expected_counts` of one block, from its start, transitions and sub-states."""
+    (start, transition, block), emitter = chain, emitted.emitter
+    if _suits_batch(trellis, start, transition, emitter.features is not None):
+        logs = Counts(start, transition, emitted.factors[:, block])
+        total, found = counted_in_batch(trellis, logs, emitter.features, seen, threads)
+        if np.isfinite(total).all():
+            sums = found.emission
+            counted = sums if emitter.hidden else emitter.of_sums(sums, emitted.natural)
+            return total, found._replace(emission=counted)
+    weights = emitted.weights(trellis, *chain)
+    return expected_counts(trellis, weights, seen, emitter.counting, threads)
+
+
+def _suits_batch(trellis: Trellis, start: Floats, transition: Floats, has_features: bool) -> bool:
+    if not trellis.is_few or trellis.cases.of_step is not None:
+        return False
+    n_models, n_states = start.shape
+    is_long = trellis.n_nodes > _MANY_STEPS and not (has_features or trellis.blocks)
+    if n_models == 1 and is_long and n_states != memory.STATES_AT_ONCE:
+        return False  # one model fills few places of a vector, so the plain loop does better
+    is_small = n_states <= _MOST_STATES_FOR_ONE * n_models
+    return is_small and min(start.min(), transition.min()) > _LEAST_IN_BATCH
 
 
 def expected_counts(
@@ -130,14 +207,24 @@ def _smoothed(
 
 
 class HalfwayPass:
-    """The forward pass of models whose counts depend on each other's `log_weights`, as those of
-    clusters do. The batches become one. The trellis must have no loners."""
+    """The forward pass of blocks, whose counts depend on each other's `log_weights`.
+
+    Their batches become one, and its messages are kept for the backward pass.
+    """
+
+    @staticmethod
+    def floats(trellis: Trellis, blocks: list[slice]) -> int:
+        """Count the messages of one model; or 0, if its forward pass is better run twice."""
+        floats = len(blocks) * max(each.stop - each.start for each in blocks) * trellis.n_nodes
+        suits = not (len(trellis.loners) or trellis.is_few) and floats <= memory.STORED_FLOATS
+        return floats * suits
 
     @memory.tuned()
     def __init__(self, trellis: Trellis, batches: list[Weights]) -> None:
         weights, peaks = zip(*(levelled(trellis, each) for each in batches), strict=True)
         self._trellis, self._weights = trellis, in_one_batch(list(weights))
         self._blocks = list(filtered_blocks(trellis.blocks, self._weights))
+        self._sizes = [each.start.shape[1] for each in batches]
         total = np.empty((len(self._weights.start), len(trellis.counts)))
         for filtered in self._blocks:
             total[:, filtered.block.sequences] = filtered.log_weight
@@ -147,9 +234,15 @@ class HalfwayPass:
                 own += (trellis.outcome_counts @ taken_out.T).T
 
     @memory.tuned()
-    def counts(self, seen: Floats, sufficient_statistics: ToStatistics) -> Counts:
-        given = self._trellis, self._weights, self._blocks, seen, sufficient_statistics
-        return Counts(*_smoothed(*given)[1:])
+    def counts(self, seen: Floats, sufficient_statistics: ToStatistics) -> list[Counts]:
+        """Return those of each block, whose members are `seen` as (C, B, distinct sequences)."""
+        given = self._trellis, self._weights, self._blocks, np.concatenate(seen)
+        found = _smoothed(*given, sufficient_statistics)[1:]
+        parts = (each.reshape(len(seen), -1, *each.shape[1:]) for each in found)
+        return [
+            Counts(start[:, :size], transition[:, :size, :size], emission[:, :size])
+            for size, start, transition, emission in zip(self._sizes, *parts, strict=True)
+        ]
 
 
 def _count_loners(

@@ -6,6 +6,8 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 
+ACTIVE_EXPONENT = 0.25  # see `Counts.active_states`
+
 
 class Counts(NamedTuple):
     """Expected counts, or anything else with a number for each: a prior, a posterior, ⟨log θ⟩.
@@ -16,6 +18,10 @@ class Counts(NamedTuple):
     start: Floats  # (..., K)
     transition: Floats  # (..., K, K)
     emission: Floats  # (..., K, W): the statistics of the emission family
+
+    @classmethod
+    def of(cls, chain: Floats, emission: Floats) -> "Counts":
+        return cls(chain[..., 0, :], chain[..., 1:, :], emission)
 
     @property
     def layout(self) -> "Layout":
@@ -30,8 +36,28 @@ class Counts(NamedTuple):
         return bool(self.visits().min() > 0.5)
 
     def chain(self) -> Floats:
-        """(1 + K, K): the start, and then the transitions."""
-        return np.vstack(self[:2])
+        """(..., 1 + K, K): the start, and then the transitions."""
+        return np.concatenate([self.start[..., None, :], self.transition], axis=-2)
+
+    def select(self, states: Ints) -> "Counts":
+        """Keep these states, in this order."""
+        transition = self.transition[np.ix_(states, states)]
+        return Counts(self.start[states], transition, self.emission[states])
+
+    def active_states(self) -> Ints:
+        """Return the states that hold more than N^¼ of the N expected visits, and more than one.
+
+        An emptied state keeps O(1) visits and a used one O(N). A state can also live on √N visits;
+        it adds to the slope of the free energy, so it counts as active.
+        """
+        visits = self.visits()
+        is_active = visits > max(1.0, visits.sum() ** ACTIVE_EXPONENT)
+        is_active[visits.argmax()] = True
+        return np.flatnonzero(is_active)
+
+    def clusters(self, sizes: tuple[int, ...]) -> list["Counts"]:
+        """Undo `joined`."""
+        return list(map(self.select, np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])))
 
     def times(self, factor: float) -> "Counts":
         return Counts(*(part * factor for part in self))
@@ -73,9 +99,9 @@ class Layout(NamedTuple):
 
 def joined(clusters: list[Counts]) -> Counts:
     """As one model, in which no transition leads from one cluster to another."""
-    start, transitions, emission = zip(*clusters, strict=True)
-    rows = [
-        [own if i == j else np.zeros((len(own), len(other))) for j, other in enumerate(transitions)]
-        for i, own in enumerate(transitions)
-    ]
-    return Counts(np.concatenate(start), np.block(rows), np.concatenate(emission))
+    starts, transitions, emissions = zip(*clusters, strict=True)
+    transition, first = np.zeros((len(start := np.concatenate(starts)),) * 2), 0
+    for block in transitions:
+        states = slice(first, first := first + len(block))
+        transition[states, states] = block
+    return Counts(start, transition, np.concatenate(emissions))

@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from vbhmm.inference.compiled import Chain
 
 _ROOM_TO_FILTER = 1024  # steps; with no way back, they need not be kept and can stay in the cache
-_MOST_STATES_FOR_ONE = 12  # in a batch of one model; beyond, vectors of states are the faster
-_MANY_STEPS = 5000  # with fewer, it matters most that a batch takes less time in Python
-_LEAST_IN_BATCH = -200.0  # log-weight; three such factors and an emission still make a float
 
 
 class Recursed(NamedTuple):
@@ -90,17 +87,6 @@ def recursed(
             found.last_states[model],
         )
     return found
-
-
-def suits_batch(trellis: Trellis, logs: Counts, has_features: bool) -> bool:
-    """Whether `counted_in_batch` can take these log-weights, and is then the fastest way."""
-    n_models, n_states = logs.start.shape
-    if not trellis.is_few or n_states > _MOST_STATES_FOR_ONE * n_models:
-        return False
-    is_long = trellis.n_nodes > _MANY_STEPS and not (has_features or trellis.blocks)
-    if n_models == 1 and is_long and n_states != memory.STATES_AT_ONCE:
-        return False  # one model fills few places of a vector, so the plain loop does better
-    return min(logs.start.min(), logs.transition.min()) > _LEAST_IN_BATCH
 
 
 def counted_in_batch(

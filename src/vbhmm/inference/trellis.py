@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.data.coded import steps_of
 from vbhmm.data.sequences import Sequences
+from vbhmm.inference.cases import ONE_CASE, Cases
 from vbhmm.inference.memory import HELD_FLOATS
 from vbhmm.inference.patterns import Table
 from vbhmm.inference.weights import Weights
@@ -48,14 +49,23 @@ class Block(NamedTuple):
         return sum(len(level.codes) for level in self.levels)
 
 
+class Pairs(NamedTuple):
+    """The distinct pairs of a sequence and its case."""
+
+    case: Ints
+    distinct: Ints
+    seen: Floats
+
+
 class Trellis:
     """The distinct sequences: most in `blocks` of lanes, and the `loners`.
 
     With `share=False` each time step of the data has a node of its own, as marginals need.
-    If the transitions `vary` from step to step, no sequences are shared, and all are loners.
+    If the `cases` vary from step to step, no sequences are shared, and all are loners.
     """
 
-    def __init__(self, data: Sequences, share: bool = True, vary: bool = False) -> None:
+    def __init__(self, data: Sequences, share: bool = True, cases: Cases = ONE_CASE) -> None:
+        self.data, self.cases, vary = data, cases, cases.of_step is not None
         share = share and not vary
         self.codes, self.n_outcomes, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
         self.alphabet = data.alphabet
@@ -80,7 +90,38 @@ class Trellis:
 
     @classmethod
     def under(cls, weights: Weights, data: Sequences, share: bool = True) -> "Trellis":
-        return cls(data, share, vary=weights.table_of is not None)
+        return cls(data, share, ONE_CASE._replace(of_step=weights.table_of))
+
+    def with_cases(self, cases: Cases) -> "Trellis":
+        if cases.of_step is not None:
+            return Trellis(self.data, cases=cases)
+        other = copy(self)
+        other.cases = cases
+        vars(other).pop("pairs", None)
+        return other
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        size, cases = len(self.counts), self.cases.of_sequence
+        if cases is None:
+            return Pairs(np.zeros(size, np.intp), np.arange(size), self.counts)
+        keys, which = np.unique(cases * size + self.distinct_of, return_inverse=True)
+        case, distinct = np.divmod(keys, size)
+        return Pairs(case, distinct, np.bincount(which, self.data.counts).astype(float))
+
+    def by_distinct(self, by_pair: Floats) -> Floats:
+        """Add up the `pairs` of each distinct sequence, along the last axis."""
+        if self.cases.of_sequence is None:
+            return by_pair
+        return sum_by(by_pair, self.pairs.distinct, len(self.counts))
+
+    @cached_property
+    def strata(self) -> list[tuple[int, "Trellis"]]:
+        """Each case that some sequences have throughout, with a trellis of those that count."""
+        assert self.cases.of_sequence is not None
+        cases = np.where(self.data.counts > 0, self.cases.of_sequence, -1)
+        found = np.setdiff1d(cases, -1).tolist()
+        return [(case, Trellis(self.data.subset(np.flatnonzero(cases == case)))) for case in found]
 
     def recoded(self, codes: Ints) -> "Trellis":
         """Return these sequences with other `wide_codes`, all for the compiled recursion."""

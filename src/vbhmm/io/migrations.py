@@ -14,7 +14,9 @@ Document = dict[str, Any]
 
 
 def migrated(document: Document) -> Document:
-    for step in (_from_1, _from_2, _from_3, _from_4)[int(document["format_version"]) - 1 :]:
+    for step in (_from_1, _from_2, _from_3, _from_4, _from_5)[
+        int(document["format_version"]) - 1 :
+    ]:
         document = document | step(document)
     return document
 
@@ -52,7 +54,7 @@ def _from_3(old: Document) -> Document:
         **{name: old["priors"].get(name, 1.0) for name in PRIOR_NAMES},
     )
     if fixed := parse_fixed(params.get("fixed"), emissions, size):
-        priors = replace(priors, held=fixed.held(emissions))
+        priors = replace(priors, fixed=fixed)
     sizes = old["division"]["sizes"] if old["division"] else [size]
     prior = joined(
         [priors.of_size(checks.whole_number("a cluster's size", k, 1, size)) for k in sizes]
@@ -71,4 +73,12 @@ def _from_4(old: Document) -> Document:
             else each
             for each in old["channels"]
         ]
+    }
+
+
+def _from_5(old: Document) -> Document:
+    """Its clusters had no known states of their own, and its logits were never updated."""
+    return {
+        "division": old["division"] and old["division"] | {"numbers_on": True},
+        "logits": old.get("logits") and old["logits"] | {"prior": None},
     }

@@ -1,13 +1,11 @@
 """Local minimisation of the free energy, for a batch of starts at once."""
 
-from typing import Generic
-
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.lbfgs import LBFGS
-from vbhmm.optimize.objective import BaseObjective, End, Fit, Objective, Points, Start
+from vbhmm.optimize.objective import Fit, Objective, Points
 from vbhmm.optimize.steps import FIRST_STRIDE, Step, Stepped, extrapolated_step, newton_step
 from vbhmm.priors.conjugate import Tuned
 
@@ -31,7 +29,7 @@ def choose_step(objective: Objective, finishing: bool = False) -> Step:
     """Newton's method where it pays for itself, and extrapolated EM elsewhere."""
     trellis, work = objective.trellis, newton_work(objective)
     is_large = objective.curvature_size > _LARGEST_NEWTON_MATRIX or work > _AFFORDABLE_NEWTON
-    if trellis.has_long or is_large or objective.outcomes.hidden:  # the curvature leaves that out
+    if is_large or not objective.has_curvature:
         return extrapolated_step
     if objective.total_steps > _HEAVY_NODE * trellis.n_nodes or (
         finishing and work < _CHEAP_NEWTON and not trellis.is_few
@@ -40,7 +38,7 @@ def choose_step(objective: Objective, finishing: bool = False) -> Step:
     return extrapolated_step
 
 
-class Descent(Generic[End]):
+class Descent:
     """Starts on their way down.
 
     One has converged when less than `tolerance` nats seem left to gain, `patience` steps in a
@@ -50,7 +48,7 @@ class Descent(Generic[End]):
 
     def __init__(
         self,
-        objective: BaseObjective[Start, End],
+        objective: Objective,
         starts: Floats,
         step: Step,
         tolerance: float,
@@ -64,7 +62,7 @@ class Descent(Generic[End]):
         self.running: Flags = np.isfinite(self.points.free_energy)
         self._calm_steps = np.zeros(len(starts), dtype=int)
         pays = objective.n_nodes >= _MANY_NODES and starts.size <= _MOST_IN_LBFGS
-        pays &= step is extrapolated_step and objective.has_natural_steps
+        pays &= step is extrapolated_step and objective.dynamics.is_conjugate
         self._lbfgs = LBFGS(objective, len(starts)) if pays else None
 
     def advance(self, n_steps: int) -> None:
@@ -72,8 +70,8 @@ class Descent(Generic[End]):
             members = np.flatnonzero(self.running)
             if not len(members):
                 return
-            for group in self.objective.groups(len(members)):
-                self._step(members[group])
+            for batch in self.objective.batches(len(members)):
+                self._step(members[batch])
             self.converged = self._calm_steps >= self.patience
             self.running &= ~self.converged
 
@@ -90,7 +88,7 @@ class Descent(Generic[End]):
         is_calm = stepped.remaining < np.maximum(self.tolerance, rounding)
         self._calm_steps[members] = (self._calm_steps[members] + 1) * is_calm
 
-    def ranked(self, number: int | None = None) -> list[End]:
+    def ranked(self, number: int | None = None) -> list[Fit]:
         """The lowest so many, in order."""
         counts, free_energy, _ = self.points
         return [
@@ -100,7 +98,7 @@ class Descent(Generic[End]):
             for each in np.argsort(free_energy, kind="stable")[:number]
         ]
 
-    def best(self) -> End:
+    def best(self) -> Fit:
         return self.ranked(1)[0]
 
 
@@ -116,7 +114,7 @@ def for_ranking(objective: Objective, step: Step) -> Step:
     return _rough_step if is_tuned and is_small and step is extrapolated_step else step
 
 
-def finish(objective: Objective, start: Counts, max_steps: int, tolerance: float) -> Fit:
+def finish(objective: Objective, start: Counts | Fit, max_steps: int, tolerance: float) -> Fit:
     """Descend from one start to the bottom of its basin."""
     step = choose_step(objective, finishing=True)
     descent = Descent(objective, objective.pack(start)[None], step, tolerance, PATIENCE)

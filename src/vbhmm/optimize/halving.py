@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
+from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import Descent
-from vbhmm.optimize.objective import BaseObjective, End, Points, Start
+from vbhmm.optimize.objective import Fit, Objective, Points
 from vbhmm.optimize.steps import Step, extrapolated_step
 
 
@@ -28,12 +29,12 @@ class Schedule(NamedTuple):
 
 
 def successive_halving(
-    objective: BaseObjective[Start, End],
+    objective: Objective,
     starts: Floats,
     schedule: Schedule,
     step: Step = extrapolated_step,
     to_beat: float = np.inf,
-) -> Descent[End]:
+) -> Descent:
     """`to_beat` is a free energy that has been reached before. It counts as a start's."""
     descent = Descent(objective, starts, step, schedule.tolerance, schedule.patience)
     places = len(starts)
@@ -51,11 +52,11 @@ def successive_halving(
     return descent
 
 
-def consistent(objective: BaseObjective[Start, End], starts: list[Start]) -> Floats:
+def consistent(objective: Objective, starts: list[Counts] | list[Fit]) -> Floats:
     """After one EM step, which makes the counts of an edited model agree with each other."""
     return objective.evaluate(objective.pack_all(starts)).expected
 
 
-def screen(objective: BaseObjective[Start, End], starts: list[Start]) -> Points:
+def screen(objective: Objective, starts: list[Counts] | list[Fit]) -> Points:
     """Where each start stands after one EM step."""
     return objective.evaluate(consistent(objective, starts))

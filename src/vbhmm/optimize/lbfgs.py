@@ -11,7 +11,7 @@ causes. A product of one form with the other is the Fisher product, with no matr
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints
-from vbhmm.optimize.objective import BaseObjective, Points
+from vbhmm.optimize.objective import Objective, Points
 
 _REMEMBERED = 20  # steps; about as many as a small model has weak directions
 _TRIALS = 3  # in a step, which then costs as much as one of extrapolated EM
@@ -31,7 +31,7 @@ def _length(vector: Floats) -> Floats:
 class LBFGS:
     """The latest steps of each member of a descent, and how each changed the gradient."""
 
-    def __init__(self, objective: BaseObjective, n_members: int) -> None:
+    def __init__(self, objective: Objective, n_members: int) -> None:
         self._objective = objective
         self._steps, self._changes = np.zeros((2, _REMEMBERED, n_members, 2, objective.size))
         self._reach = np.zeros((n_members, 1, 1))

@@ -12,39 +12,38 @@ exp⟨log θ⟩, which sum to Z over the paths of a sequence. Putting it in leav
 
 Eq. 5 gives the best r for any q: the prior plus N, the expected counts under q. So r is kept as
 the counts that were added to the prior, and a step of VB-EM is counts ← N(counts).
+
+A posterior is one vector: that of its `Dynamics`, and then the statistics of its emissions.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.batch import Batch
 from vbhmm.common.threads import ONE_THREAD, Threads
+from vbhmm.dynamics.base import Dynamics
+from vbhmm.dynamics.markov import ChainPrior, Markov
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.outcome_table import OutcomeTable
-from vbhmm.emissions.tuning import Tuning
+from vbhmm.emissions.prior import EmissionPrior
 from vbhmm.inference.covariance import count_covariance
-from vbhmm.inference.forward_backward import expected_counts, log_weights
-from vbhmm.inference.layout import Counts
+from vbhmm.inference.e_step import EStep, Expected
+from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.memory import batches
-from vbhmm.inference.recursion import counted_in_batch, suits_batch
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
-from vbhmm.priors.conjugate import Conjugate, Held, Priced, Tuned
-from vbhmm.priors.dirichlet import DirichletRows
+from vbhmm.priors.conjugate import Priced, Tuned
 
 # The rounding error of F̄ stays below the first times (|F̄| + the counted steps), plus the second.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 2e-15, 2e-10
-_GROUPS_IN_STORE = 4  # an array of a group then takes 8 MB
+_BATCHES_IN_STORE = 4  # an array of a batch then takes 8 MB
 Answer = TypeVar("Answer")
-Start = TypeVar("Start")  # of a descent
-End = TypeVar("End")
 
 
 @dataclass
@@ -64,100 +63,64 @@ class Points(Batch):
         return result
 
 
-class Fit(NamedTuple):
-    counts: Counts  # the posterior minus the prior
-    free_energy: float
-    converged: bool
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One posterior, less its prior. A start that has not been evaluated has F̄ = inf."""
+
+    dynamics: Dynamics
+    chain: Floats  # its q
+    emission: Floats  # (K, W)
+    free_energy: float = np.inf
+    converged: bool = False
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Those of all groups together, between the states."""
+        return Counts.of(self.dynamics.counts(self.chain).sum(axis=0), self.emission)
 
 
-class BaseObjective(ABC, Generic[Start, End]):
-    """What a descent needs of a free energy: it is a function of vectors of `size` counts."""
+class Objective:
+    """F̄ for one chain, one prior of the emissions, and one set of distinct sequences.
 
-    size: int
-    conjugate: Conjugate
-    n_nodes: int  # of the data's trellises, which sets the price of a pass
-    total_steps: Any
-    has_natural_steps = True  # a step of EM follows the natural gradient, as L-BFGS needs
-
-    @abstractmethod
-    def pack(self, start: Start, /) -> Floats: ...
-
-    def pack_all(self, starts: list[Start]) -> Floats:
-        return np.array([self.pack(start) for start in starts])
-
-    @abstractmethod
-    def as_fit(self, vector: Floats, free_energy: float, converged: bool) -> End: ...
-
-    @abstractmethod
-    def groups(self, n_members: int) -> list[slice]:
-        """Large models go a few at a time, because a step takes some 30 arrays of their size."""
-
-    @abstractmethod
-    def _evaluate(self, counts: Floats) -> Points: ...
-
-    def evaluate(self, counts: Floats) -> Points:
-        """Eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
-        if len(groups := self.groups(len(counts))) == 1:
-            return self._evaluate(counts)
-        points = Points(np.empty(counts.shape), np.empty(len(counts)), np.empty(counts.shape))
-        for group in groups:
-            points.put(group, self._evaluate(counts[group]))
-        return points
-
-    def take_step(self, step: Callable[..., Answer], points: Points, stride: Floats) -> Answer:
-        """A descent does all its work here and in `evaluate`, for a subclass to schedule."""
-        return step(self, points, stride)
-
-    def rounding(self, free_energy: Floats) -> Floats:
-        """A bound on the rounding error of these values, in nats."""
-        return _RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + _ABSOLUTE_ROUNDING
-
-
-class Constraints(NamedTuple):
-    """Beyond the prior. The last two are the arguments of `Held`, for every entry."""
-
-    obeys_known_states: bool = False
-    is_held: Counts | None = None
-    known: Counts | None = None
-
-
-NO_CONSTRAINTS, NO_TUNING = Constraints(), Tuning()
-
-
-class Objective(BaseObjective[Counts, Fit]):
-    """F̄ for one prior and one set of distinct sequences. A prior of zero forbids its entry.
-
-    With `tuning`, parts of the prior are chosen for each posterior, and F̄ includes their price.
+    Where parts of the prior are chosen for each posterior, F̄ includes their price.
     """
 
     may_prune = False
+    total_steps: Any  # a number, or one for each data set
+    _earlier: tuple[Floats, Floats] | None = None
 
     def __init__(
         self,
         trellis: Trellis,
-        emissions: Emissions,
-        prior: Counts,
+        dynamics: Dynamics,
+        emission_prior: EmissionPrior,
         threads: Threads = ONE_THREAD,
-        constraints: Constraints = NO_CONSTRAINTS,
-        tuning: Tuning = NO_TUNING,
     ) -> None:
-        self.trellis, self.emissions, self.prior, self.threads = trellis, emissions, prior, threads
-        self.outcomes = OutcomeTable(emissions, trellis.alphabet, constraints.obeys_known_states)
-        self.layout = layout = prior.layout
-        self.n_states, self.n_nodes = layout.n_states, trellis.n_nodes
-        in_chain = np.flatnonzero(prior.flat()[: layout.chain_size])
-        in_emission = layout.chain_size + np.flatnonzero(emissions.allowed(prior.emission))
-        self._allowed = np.append(in_chain, in_emission)
-        self.size, self.rows = len(self._allowed), layout.rows()[self._allowed]
-        chain = DirichletRows(prior.flat()[in_chain], self.rows[: len(in_chain)])
-        self.conjugate = chain.beside(emissions.conjugate(prior.emission))
-        if constraints.is_held and constraints.known:
-            is_held = self.pack(constraints.is_held) > 0
-            self.conjugate = Held(self.conjugate, is_held, self.pack(constraints.known))
-        if tuning.parts:
-            self._choose = partial(tuning.chosen, emissions, prior, constraints.is_held)
+        self.trellis, self.dynamics, self.emission_prior = trellis, dynamics, emission_prior
+        self.emissions, self.n_states = emission_prior.emissions, dynamics.n_states
+        self.n_nodes, self.size = trellis.n_nodes, dynamics.size + emission_prior.size
+        self._chain, self._emission = np.s_[..., : dynamics.size], np.s_[..., dynamics.size :]
+        self.outcomes = self._outcomes_of(trellis)
+        self._e_step = EStep(trellis, self.outcomes, self._outcomes_of, dynamics, threads)
+        self.conjugate = dynamics.conjugate.beside(emission_prior.conjugate)
+        if dynamics.is_tuned or emission_prior.choices.parts:
             self.conjugate = Tuned(self.conjugate, self._chosen)
         self.set_counts(trellis.counts)
+
+    @classmethod
+    def plain(cls, trellis: Trellis, emissions: Emissions, prior: Counts) -> Self:
+        """Return that of a plain HMM under this prior, in which a zero forbids its entry."""
+        chain = ChainPrior(table := prior.chain(), np.full(table.shape, np.nan))
+        return cls(trellis, Markov(chain), EmissionPrior(emissions, prior.emission))
+
+    def _outcomes_of(self, trellis: Trellis) -> OutcomeTable:
+        return OutcomeTable(self.emissions, trellis.alphabet, self.emission_prior.known_as)
+
+    def _chosen(self, counts: Floats) -> tuple[Floats, Floats]:
+        emitting = self.emission_prior
+        emission, price = emitting.chosen(emitting.unpack(counts[self._emission]))
+        chain, cost = self.dynamics.chosen(counts[self._chain])
+        return self._joined(chain, emission), price + cost
 
     def pruning(self, may_prune: bool) -> Self:
         """A pass that may prune is often far faster, and gives a bound that is seldom higher."""
@@ -166,22 +129,18 @@ class Objective(BaseObjective[Counts, Fit]):
         return other
 
     def held_for(self, counts: Floats) -> Self:
-        """With the prior that suits each of these, for a batch of posteriors near them."""
+        """Return the objective whose priors are the best ones for these posteriors."""
         other = copy(self)
         if isinstance(self.conjugate, Tuned):
             other.conjugate = Priced(*self.conjugate.chosen_for(counts))
         return other
-
-    def _chosen(self, counts: Floats) -> tuple[Floats, Floats]:
-        prior, price = self._choose(self.unpack(counts))
-        return self.pack(prior), price
 
     def set_counts(self, seen: Floats) -> None:
         self.seen = seen
         self.total_steps = self.trellis.counted_steps(seen)
 
     def with_counts(self, seen: Floats) -> Self:
-        """The objective for other data: the same distinct sequences, each seen this often.
+        """Return the objective of a plain HMM if each distinct sequence is seen this often.
 
         With a row for each of several data sets, a batch is divided evenly among them, in order.
         """
@@ -189,84 +148,136 @@ class Objective(BaseObjective[Counts, Fit]):
         other.set_counts(seen)
         return other
 
-    def pack(self, counts: Counts) -> Floats:
-        flat = counts.flat()
-        return flat if self.size == flat.shape[-1] else flat[..., self._allowed]
+    def carrying(self, earlier: Floats, at: Floats, free_energy: float, n_steps: float) -> Self:
+        """Add earlier data, whose paths keep their distribution and so their expected counts.
 
-    def unpack(self, vector: Floats, forbidden: float = 0.0) -> Counts:
-        if self.size == self.layout.size:
-            return self.layout.split(vector.copy())
-        flat = np.full((*vector.shape[:-1], self.layout.size), forbidden)
-        flat[..., self._allowed] = vector
-        return self.layout.split(flat)
+        Their part of F̄ is then linear in ⟨η⟩. It has this value `at` their own posterior.
+        """
+        other, (natural, kl) = copy(self), self.conjugate.mean_natural_and_kl(at)
+        other._earlier = earlier, free_energy + natural @ earlier - kl  # noqa: SLF001
+        other.total_steps = self.total_steps + n_steps
+        return other
 
-    def as_fit(self, vector: Floats, free_energy: float, converged: bool) -> Fit:
-        return Fit(self.unpack(vector), free_energy, converged)
+    def responding(self, fit: Fit) -> tuple["Objective", Floats]:
+        """Return the objective of the chain's `Dynamics.responding`, and this fit in it."""
+        dynamics, chain = self.dynamics.responding(fit.chain, float(self.total_steps))
+        if dynamics is self.dynamics:
+            return self, self.pack(fit)
+        other = Objective(self.trellis, dynamics, self.emission_prior)
+        other.total_steps = self.total_steps
+        if self._earlier:
+            earlier, constant = self._earlier
+            other._earlier = np.append(np.zeros(dynamics.size), earlier[self._emission]), constant
+        return other, self._joined(chain, fit.emission)
 
-    def weights(self, natural: Floats) -> Weights:
-        """Eq. 9."""
-        return self._weights_of(self.unpack(natural, forbidden=-np.inf))
+    def _joined(self, chain: Floats, emission: Floats) -> Floats:
+        return np.concatenate([chain, self.emission_prior.pack(emission)], axis=-1)
 
-    def _weights_of(self, logs: Counts) -> Weights:
-        start, transition, emission = logs
-        return Weights(start, transition, self.outcomes.log_weights(emission), None, self.may_prune)
+    def pack(self, start: Counts | Fit) -> Floats:
+        if isinstance(start, Fit):
+            return self._joined(start.chain, start.emission)
+        chain = self.dynamics.starting_from(start.chain()[..., None, :, :], self.trellis.cases)
+        return self._joined(chain, start.emission)
 
-    def count(self, natural: Floats, seen: Floats) -> tuple[Floats, Floats]:
-        """The E-step under the weights of eq. 9: Σ seen · log Z, and N."""
-        logs, trellis, outcomes = self.unpack(natural, -np.inf), self.trellis, self.outcomes
-        if suits_batch(trellis, logs, outcomes.features is not None):
-            given = logs._replace(emission=outcomes.factors(logs.emission))
-            total, found = counted_in_batch(trellis, given, outcomes.features, seen, self.threads)
-            if np.isfinite(total).all():
-                emission = outcomes.of_sums(found.emission, logs.emission)
-                return total, self.pack(found._replace(emission=emission))
-        weights = self._weights_of(logs)
-        total, found = expected_counts(trellis, weights, seen, outcomes.counting, self.threads)
-        emission = outcomes.completed(found.emission, logs.emission)
-        return total, self.pack(found._replace(emission=emission))
+    def pack_all(self, starts: list[Counts] | list[Fit]) -> Floats:
+        return np.array([self.pack(start) for start in starts])
 
-    def _weights_and_kl(self, counts: Floats) -> tuple[Weights, Floats]:
+    def unpack(self, vector: Floats) -> Counts:
+        chain = self.dynamics.counts(vector[self._chain]).sum(axis=-3)
+        return Counts.of(chain, self.emission_prior.unpack(vector[self._emission].copy()))
+
+    def as_fit(self, vector: Floats, free_energy: float = np.inf, converged: bool = False) -> Fit:
+        vector = vector.copy()
+        emission = self.emission_prior.unpack(vector[self._emission])
+        return Fit(self.dynamics, vector[self._chain], emission, free_energy, converged)
+
+    @property
+    def prior(self) -> Counts:
+        """The prior as counts, where it is given. It also serves as a start."""
+        return self.unpack(self._joined(self.dynamics.prior, self.emission_prior.prior))
+
+    @cached_property
+    def _floats_for_a_member(self) -> int:
+        is_tabled = self.outcomes.features is None or not self.trellis.is_few
+        width = max(self.emissions.width, self.trellis.n_outcomes * is_tabled)
+        floats = self.dynamics.floats_for(self.trellis.cases) + self.n_states * width
+        return max(_BATCHES_IN_STORE * floats, self._e_step.floats_for_blocks)
+
+    def batches(self, n_members: int) -> list[slice]:
+        """Large models go a few at a time, because a step takes some 30 arrays of their size."""
+        return batches(n_members, self._floats_for_a_member)
+
+    def evaluate(self, counts: Floats) -> Points:
+        """Return eq. 7 at these posteriors, and the counts of eq. 5 under the q(Y) of eq. 6."""
+        if self.seen.ndim > 1 or len(parts := self.batches(len(counts))) == 1:
+            return self._evaluate(counts)
+        points = Points(np.empty(counts.shape), np.empty(len(counts)), np.empty(counts.shape))
+        for part in parts:
+            points.put(part, self._evaluate(counts[part]))
+        return points
+
+    def _evaluate(self, counts: Floats) -> Points:
+        n_steps = self._for_each(self.total_steps, counts)[..., None]
+        counts, seen = self.conjugate.feasible(counts, n_steps), self._for_each(self.seen, counts)
         natural, kl = self.conjugate.mean_natural_and_kl(counts)
-        return self.weights(natural), kl
+        chain = self.dynamics.weights(natural[self._chain], self.trellis.cases)
+        emission = self.emission_prior.unpack(natural[self._emission], -np.inf)
+        found = self._e_step.expected(chain.tables, emission, seen, self.may_prune)
+        free_energy = kl + chain.divergence - found.log_weight
+        expected = self._joined(chain.update(found.moves), found.statistics)
+        if self._earlier:
+            earlier, constant = self._earlier
+            return Points(counts, free_energy + constant - natural @ earlier, expected + earlier)
+        return Points(counts, free_energy, expected)
+
+    def take_step(self, step: Callable[..., Answer], points: Points, stride: Floats) -> Answer:
+        """A descent does all its work here and in `evaluate`, for a subclass to schedule."""
+        return step(self, points, stride)
+
+    def rounding(self, free_energy: Floats) -> Floats:
+        """Bound the rounding error of these values, in nats."""
+        return _RELATIVE_ROUNDING * (np.abs(free_energy) + self.total_steps) + _ABSOLUTE_ROUNDING
 
     def _for_each(self, per_data_set: Floats, members: Floats) -> Floats:
         if self.seen.ndim == 1:
             return per_data_set
         return np.repeat(per_data_set, len(members) // len(self.seen), axis=0)
 
-    def kl(self, counts: Floats) -> Floats:
-        """The second term of F̄."""
-        return self.conjugate.mean_natural_and_kl(counts)[1]
+    def _weights(self, counts: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the tables of eq. 9, the emissions' ⟨η⟩, and the KL term."""
+        natural, kl = self.conjugate.mean_natural_and_kl(counts)
+        tables, divergence, _ = self.dynamics.weights(natural[self._chain], self.trellis.cases)
+        return tables, self.emission_prior.unpack(natural[self._emission], -np.inf), kl + divergence
 
-    def log_weights(self, counts: Counts) -> Floats:
-        """log Z of each distinct sequence under this one posterior."""
-        return log_weights(self.trellis, self._weights_and_kl(self.pack(counts)[None])[0])[0]
+    def kl(self, counts: Floats) -> float:
+        """Return the second term of F̄ at this one posterior."""
+        return float(self._weights(counts[None])[2][0])
 
-    def free_energy(self, counts: Counts) -> float:
-        """Of this one posterior. With no backward pass, it takes a third of `evaluate`'s time."""
+    def by_stratum(self, start: Fit) -> Expected:
+        """Return the E-step at this one posterior, with each case's moves apart."""
+        found = self._e_step.by_stratum(*self._weights(self.pack(start)[None])[:2], self.may_prune)
+        return Expected(*(part[0] for part in found))
+
+    def memberships(self, start: Counts | Fit) -> tuple[Floats, Floats]:
+        """Return q(cluster) for each of the trellis's `pairs`, as (C, pairs); and their log Z."""
+        found = self._e_step.memberships(*self._weights(self.pack(start)[None])[:2])
+        return found[0][:, 0], found[1][0]
+
+    def log_weights(self, start: Counts | Fit) -> Floats:
+        return self.memberships(start)[1]
+
+    def free_energy(self, start: Counts) -> float:
+        """With no backward pass, this takes a third of `evaluate`'s time."""
         is_seen = self.seen > 0
-        return float(
-            self.kl(self.pack(counts)) - self.log_weights(counts)[is_seen] @ self.seen[is_seen]
+        return self.kl(self.pack(start)) - float(
+            self.log_weights(start)[is_seen] @ self.seen[is_seen]
         )
 
-    def evaluate(self, counts: Floats) -> Points:
-        return self._evaluate(counts) if self.seen.ndim > 1 else super().evaluate(counts)
-
-    @cached_property
-    def floats_for_a_member(self) -> int:
-        is_tabled = self.outcomes.features is None or not self.trellis.is_few
-        width = max(self.emissions.width, self.trellis.n_outcomes * is_tabled)
-        return _GROUPS_IN_STORE * self.layout._replace(width=width).size
-
-    def groups(self, n_members: int) -> list[slice]:
-        return batches(n_members, self.floats_for_a_member)
-
-    def _evaluate(self, counts: Floats) -> Points:
-        n_steps = self._for_each(self.total_steps, counts)[..., None]
-        counts, seen = self.conjugate.feasible(counts, n_steps), self._for_each(self.seen, counts)
-        natural, kl = self.conjugate.mean_natural_and_kl(counts)
-        log_weight, expected = self.count(natural, seen)
-        return Points(counts, kl - log_weight, expected)
+    @property
+    def has_curvature(self) -> bool:
+        """Only numpy computes it, for one table, and it leaves out hidden parts of values."""
+        is_plain = self.dynamics.is_conjugate and self._e_step.is_plain
+        return is_plain and not (self.trellis.has_long or self.outcomes.hidden)
 
     @property
     def curvature_size(self) -> int:
@@ -275,14 +286,21 @@ class Objective(BaseObjective[Counts, Fit]):
 
     def curvature(self, counts: Floats) -> tuple[Floats, Floats]:
         """C = ∂N/∂⟨log θ⟩, and a root L of the Fisher matrix ∂⟨log θ⟩/∂u. Both are (B, D, D)."""
-        weights, seen = self._weights_and_kl(counts)[0], self._for_each(self.seen, counts)
-        by_outcome = count_covariance(self.trellis, weights, seen)
-        covariance = self._as_statistics(self._as_statistics(by_outcome).mT).mT
-        return covariance, self.conjugate.fisher_root(counts)
+        natural, trellis = self.conjugate.mean_natural_and_kl(counts)[0], self.trellis
+        tables, _, update = self.dynamics.weights(natural[self._chain], trellis.cases)
+        emitted = self.outcomes.log_weights(
+            self.emission_prior.unpack(natural[self._emission], -np.inf)
+        )
+        weights = Weights(tables[:, 0, 0], tables[:, 0, 1:], emitted, None, self.may_prune)
+        layout, outcomes = Layout(self.n_states, trellis.n_outcomes), np.arange(trellis.n_outcomes)
 
-    def _as_statistics(self, by_outcome: Floats) -> Floats:
-        """Along the last axis, from a count for each outcome to the allowed statistics."""
-        n_outcomes = self.trellis.n_outcomes
-        start, transition, visits = self.layout._replace(width=n_outcomes).split(by_outcome)
-        emission = self.outcomes.sufficient_statistics(visits, np.arange(n_outcomes))
-        return self.pack(Counts(start, transition, emission))
+        def as_statistics(by_outcome: Floats) -> Floats:
+            """Along the last axis, from a count for each outcome to the vector's."""
+            moves = by_outcome[..., : layout.chain_size].reshape(
+                *by_outcome.shape[:2], *tables.shape[1:]
+            )
+            emission = self.outcomes.sufficient_statistics(layout.split(by_outcome)[2], outcomes)
+            return self._joined(update(moves), emission)
+
+        by_outcome = count_covariance(trellis, weights, self._for_each(self.seen, counts))
+        return as_statistics(as_statistics(by_outcome).mT).mT, self.conjugate.fisher_root(counts)

@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
-from vbhmm.dynamics.logit import USUAL_PRIOR
+from vbhmm.dynamics.form import Form
+from vbhmm.dynamics.markov import ChainPrior
+from vbhmm.dynamics.rows import Rows
 from vbhmm.dynamics.topology import TOPOLOGIES, Topology
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import NO_ENDINGS, Endings
-from vbhmm.emissions.family import SCALES
-from vbhmm.emissions.tuning import Tuning
+from vbhmm.emissions.family import SCALES, Choices
+from vbhmm.emissions.fixed import Fixed
+from vbhmm.emissions.prior import NO_CHOICES, EmissionPrior
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.objective import NO_TUNING, Constraints, Objective
+from vbhmm.optimize.objective import Objective
+from vbhmm.priors.logit import USUAL_PRIOR
 
 STARTS = ("learn", "first")
 PRIOR_NAMES = ("start_prior", "transition_prior", "emission_prior")
@@ -30,6 +34,7 @@ NEGLIGIBLE_PRIOR = 1e-100  # of a fixed entry
 SOFT_PRIOR = 0.5
 _SOFT_CHOICE = 0.3  # the nearest that is on the grid of tuned priors
 _OF_THE_CHAIN = "start", "transition"
+_PLAIN = Form()
 MakeObjective = Callable[..., Objective]  # takes the arguments of `Objective`
 
 
@@ -41,10 +46,12 @@ class Priors:
     emissions: Emissions
     starts_in_first: bool
     topology: Topology
-    tuning: Tuning = NO_TUNING  # those parts stand at 1 in the arrays above
-    held: tuple[Counts, Counts] | None = None  # for fixed parameters, as in `Constraints`
+    tuning: Choices = NO_CHOICES  # those parts stand at 1 in the arrays above
+    fixed: Fixed | None = None  # of each cluster
     n_known: int = 0  # the first so many states include all that are known at some step
     endings: Endings = NO_ENDINGS
+    form: Form = _PLAIN
+    numbers_on: bool = False  # known states count through all clusters, and not within each
 
     @classmethod
     def parse(
@@ -78,7 +85,7 @@ class Priors:
             emissions,
             starts_in_first=start == "first",
             topology=TOPOLOGIES[topology],
-            tuning=Tuning(
+            tuning=Choices(
                 tuple(name.removesuffix("_prior") for name in tuned)
                 + (SCALES,) * bool(emissions.channels)
             ),
@@ -87,14 +94,11 @@ class Priors:
     @property
     def names_states(self) -> bool:
         """Whether a state's index has a meaning."""
-        return self.has_arrays or self.held is not None or self.n_known > 0
+        return self.has_arrays or self.fixed is not None or self.n_known > 0
 
     @property
     def has_arrays(self) -> bool:
         return any(part.ndim for part in (self.start, self.transition, self.emission))
-
-    def constraints(self) -> Constraints:
-        return Constraints(self.n_known > 0, *(self.held or ()))
 
     @property
     def allows_wide_search(self) -> bool:
@@ -102,7 +106,7 @@ class Priors:
 
     @property
     def least_size(self) -> int:
-        return max(self.n_known, self.endings.least_size)
+        return max(self.n_known * (not self.numbers_on), self.endings.least_size)
 
     def softened(self) -> "Priors":
         """With no Dirichlet parameter so small that its entry could die, zeros apart."""
@@ -113,24 +117,40 @@ class Priors:
         tuning = self.tuning._replace(floor=_SOFT_CHOICE)
         return replace(self, start=start, transition=transition, emission=emission, tuning=tuning)
 
-    def for_logits(self) -> "Priors":
-        """With transition covariates, the priors of the start and the moves are not chosen."""
+    def under(self, form: Form) -> "Priors":
+        """Only plain rows can choose their priors. Other chains get the usual one for "auto"."""
+        if form.is_markov:
+            return replace(self, form=form)
         tuned = self.tuning.parts
         start, transition = (
             np.array(USUAL_PRIOR) if name in tuned else getattr(self, name)
             for name in _OF_THE_CHAIN
         )
         tuning = self.tuning._replace(parts=tuple(p for p in tuned if p not in _OF_THE_CHAIN))
-        return replace(self, start=start, transition=transition, tuning=tuning)
+        return replace(self, start=start, transition=transition, tuning=tuning, form=form)
+
+    def components(self, sizes: tuple[int, ...]) -> tuple[Rows, EmissionPrior]:
+        """Return the rows that all groups share, and the emissions, of clusters of these sizes."""
+        given = {size: self.of_size(size) for size in set(sizes)}
+        chains = {size: chain_prior(each, self.fixed, self.tuning) for size, each in given.items()}
+        emission = np.concatenate([given[size].emission for size in sizes])
+        fixed = self.fixed and [np.tile(each, (len(sizes), 1)) for each in self.fixed.emission]
+        known = known_as(sizes, self.numbers_on) if self.n_known else None
+        emitting = EmissionPrior(self.emissions, emission, self.tuning, fixed, sizes, known)
+        return self.form.pooled([chains[size] for size in sizes]), emitting
 
     def objective(self, make: MakeObjective, trellis: Trellis, n_states: int) -> Objective:
-        return make(trellis, self.emissions, self.of_size(n_states), tuning=self.tuning)
+        """Return that of one HMM, whose groups share every row."""
+        rows, emitting = self.components((n_states,))
+        return make(trellis, self.form.dynamics(rows), emitting)
 
     def chosen(self, counts: Counts) -> tuple[Counts, float]:
-        """The prior under which the objective takes these counts, and its price."""
-        given, is_held = self.of_size(len(counts.start)), self.constraints().is_held
-        prior, price = self.tuning.chosen(self.emissions, given, is_held, counts)
-        return prior, float(price)
+        """Return the prior under which one cluster's counts are taken, and its price."""
+        given, fixed = self.of_size(len(counts.start)), self.fixed and self.fixed.emission
+        chain, price = chain_prior(given, self.fixed, self.tuning).chosen(counts.chain())
+        emitting = EmissionPrior(self.emissions, given.emission, self.tuning, fixed)
+        emission, cost = emitting.chosen(counts.emission)
+        return Counts.of(chain, emission), float(price + cost)
 
     def sparsest(self, n_states: int) -> Counts:
         """With zeros for the parts that are tuned."""
@@ -156,13 +176,24 @@ class Priors:
             prior.start[np.arange(n_states) != others[0]] = 0
         prior.transition[np.ix_(others, others)] *= self.topology.allows(len(others))
         endings.forbid(prior)
-        if self.held:
-            _hold(prior, *self.held)
+        if self.fixed:
+            _hold(prior, *self.fixed.held(self.emissions))
         for name, part in prior._asdict().items():
             if not part.any(axis=-1).all():
                 row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
                 raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
         return prior._replace(emission=self.emissions.prior(prior.emission))
+
+
+def chain_prior(prior: Counts, fixed: Fixed | None, tuning: Choices = NO_CHOICES) -> ChainPrior:
+    table = prior.chain()
+    values = np.vstack([fixed.start, fixed.transition]) if fixed else np.full(table.shape, np.nan)
+    return ChainPrior(table, values, tuning.parts, tuning.floor)
+
+
+def known_as(sizes: tuple[int, ...], numbers_on: bool) -> Ints:
+    """Return the known state that each state of these clusters matches."""
+    return np.arange(sum(sizes)) if numbers_on else np.concatenate(list(map(np.arange, sizes)))
 
 
 def _hold(prior: Counts, is_held: Counts, known: Counts) -> None:

@@ -6,12 +6,12 @@ is kept only if it is lower, so the constants here affect only the speed of a de
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats
-from vbhmm.optimize.objective import BaseObjective, Objective, Points
+from vbhmm.optimize.objective import Objective, Points
 
 FIRST_STRIDE = 10.0  # a step that is worth about ten of EM seldom fails
 
@@ -25,10 +25,10 @@ class Stepped(NamedTuple):
         return Stepped(self.points.take(chosen), self.stride[chosen], self.remaining[chosen])
 
 
-Step = Callable[[Any, Points, Floats], Stepped]
+Step = Callable[[Objective, Points, Floats], Stepped]
 
 
-def em_step(objective: BaseObjective, points: Points, stride: Floats) -> Stepped:
+def em_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Eq. 5 of Hosino et al. makes the expected counts the posterior's; eq. 6 gives new ones."""
     moved = objective.evaluate(points.expected)
     return Stepped(moved, stride, points.free_energy - moved.free_energy)
@@ -38,7 +38,7 @@ _GROWTH = 4  # of the longest jump after one that was cut short; a failure shrin
 _SHORTEST_JUMP = 2.0  # a reach of 1 is plain EM, which could never show that more would pay
 
 
-def extrapolated_step(objective: BaseObjective, points: Points, stride: Floats) -> Stepped:
+def extrapolated_step(objective: Objective, points: Points, stride: Floats) -> Stepped:
     """Two EM steps, a jump along the parabola through them, and a third to settle.
 
     This is Varadhan and Roland's SQUAREM, in coordinates in which a jump cannot make a count

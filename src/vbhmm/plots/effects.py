@@ -12,10 +12,12 @@ from vbhmm.common.labels import listed
 from vbhmm.data.coding import inputs_of
 from vbhmm.data.design import Design
 from vbhmm.display.style import literal_theme
+from vbhmm.dynamics.entries import START, TRANSITION
+from vbhmm.dynamics.logits import Label
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
-from vbhmm.posterior.effects import covariance_of
+from vbhmm.posterior.effects import coefficients
 from vbhmm.posterior.model import CORRECTED, inflation_of
 
 _MOST_COVARIATES, _MOST_ROWS = 4, 9
@@ -62,27 +64,31 @@ def transition_effects(
     >>> plots.transition_effects(model).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    logits, rng = model.predictor.logits(), checks.generator(random_state)
+    model.predictor.require_logits()
+    logits, means, covariance = coefficients(model.parameters, inflation_of(model, method))
     levels = dict(logits.design.covariates)
     if covariate is not None and covariate not in levels:
         raise InputError(f"the model has no covariate {covariate!r}; it has {listed(list(levels))}")
     shown = list(levels)[:_MOST_COVARIATES] if covariate is None else [covariate]
-    allowed, names = logits.prior.allowed, legends.of_states(model, state_names)
-    rows = [row for row in range(1, len(allowed)) if allowed[row].sum() > 1][: _MOST_ROWS - 1]
-    rows += [0] * bool(allowed[0].sum() > 1 or not rows)
-    roots = np.linalg.cholesky(covariance_of(logits, inflation_of(model, method))[rows])
+    rng, names = checks.generator(random_state), legends.of_states(model, state_names)
+    choices = [each for each in logits.labels() if each.are_states]
+    rows = [each for each in choices if each.state is not None][: _MOST_ROWS - 1]
+    rows += [each for each in choices if each.state is None][: _MOST_ROWS - len(rows)]
+    rows = rows or [Label(0, START, None, None, np.zeros(1, int), True, 0, 1.0)]
+    numbers = [each.number for each in rows]
+    roots = np.linalg.cholesky(covariance[numbers])
     noise = (roots @ rng.normal(size=(*roots.shape[:2], _N_DRAWS))).transpose(2, 0, 1)
-    draws = logits.means[rows] + noise.reshape(_N_DRAWS, *logits.means[rows].shape)
+    draws = means[numbers] + noise.reshape(_N_DRAWS, *means[numbers].shape)
 
     size = max(5.5, 0.6 + 2.7 * len(shown)), 1.0 + 1.7 * len(rows)
     figure, colours = Figure(figsize=size, layout="constrained"), legends.state_colours(len(names))
     grid = figure.subplots(len(rows), len(shown), sharex="col", sharey=True, squeeze=False)
     for name, panels in zip(shown, grid.T, strict=True):
         places, inputs = _varied(logits.design, name)
-        for axes, row, own in zip(panels, rows, draws.swapaxes(0, 1), strict=True):
-            states = np.flatnonzero(allowed[row])
-            middle = _probabilities(logits.means[row, states], inputs)
-            low, high = np.quantile(_probabilities(own[:, states], inputs), _TAILS, axis=0)
+        for axes, row, drawn in zip(panels, rows, draws.swapaxes(0, 1), strict=True):
+            states = row.outcomes
+            middle = row.scale * _probabilities(means[row.number, states], inputs)
+            low, high = np.quantile(row.scale * _probabilities(drawn[:, states], inputs), _TAILS, 0)
             shifts = 0.5 * ((np.arange(len(states)) + 0.5) / len(states) - 0.5)
             for state, shift, *curves in zip(states, shifts, middle, low, high, strict=True):
                 draw = _points if levels[name] else _band
@@ -93,7 +99,10 @@ def transition_effects(
             panels[-1].set_xticks(places, texts, rotation=90 * (len("".join(texts)) > 24))
             panels[-1].set_xlim(-0.5, len(places) - 0.5)
     for axes, row in zip(grid[:, 0], rows, strict=True):
-        axes.set(ylabel=f"from {names[row - 1]}" if row else "at the start", ylim=(-0.03, 1.03))
+        lines = ["at the start" if row.state is None else f"from {names[row.state]}"]
+        lines += [row.parameter] * (row.parameter not in (START, TRANSITION))
+        lines += [] if row.group is None else [legends.label(model.groups[row.group])]
+        axes.set(ylabel="\n".join(lines), ylim=(-0.03, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     legends.legend_below(figure, colours[:60], names[:60], "into state")
     return figure

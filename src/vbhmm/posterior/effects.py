@@ -7,38 +7,43 @@ from scipy.special import ndtri
 
 from vbhmm.common.arrays import Floats
 from vbhmm.data.coding import inputs_of
-from vbhmm.posterior.logits import Logits
-from vbhmm.posterior.parameters import Inflation
-from vbhmm.posterior.tables import Tails, table
+from vbhmm.dynamics.base import Tails
+from vbhmm.dynamics.logits import Logits
+from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.tables import table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 INTERCEPT = "intercept"
-_COLUMNS = ["parameter", "state", "outcome", "against", "covariate", "term", "mean", "sd"]
+_COLUMNS = ["parameter", "state", "outcome", "against", "group", "covariate", "term", "mean", "sd"]
 
 
-def covariance_of(logits: Logits, inflation: Inflation | None) -> Floats:
-    """Of each row's coefficients."""
-    return (
-        logits.covariance() if not inflation or inflation.of_logits is None else inflation.of_logits
-    )
+def coefficients(
+    parameters: Parameters, inflation: Inflation | None
+) -> tuple[Logits, Floats, Floats]:
+    """Return the logits, the means of their coefficients, and the covariance of each one's."""
+    logits, chain = parameters.dynamics, parameters.chain
+    assert isinstance(logits, Logits)
+    covariance = logits.covariance(chain, inflation.chain if inflation else None)
+    return logits, logits.split(chain)[1][:, :, 0], covariance
 
 
-def table_of(logits: Logits, covariance: Floats, tails: Tails) -> "DataFrame":
-    """Each move is compared with staying. If there is no staying, the first state serves."""
+def table_of(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> "DataFrame":
+    logits, all_means, covariance = coefficients(parameters, inflation)
     terms, rows = [(None, INTERCEPT), *inputs_of(logits.design.covariates)], []
-    scales = np.append(1, logits.design.scales)
-    for row, allowed in enumerate(logits.prior.allowed):
-        state, units = row - 1 if row else None, np.eye(len(allowed))
-        against = row - 1 if row and allowed[row - 1] else int(allowed.argmax())
-        for outcome in np.setdiff1d(np.flatnonzero(allowed), against).tolist():
-            contrast = np.kron(units[outcome] - units[against], logits.design.about_zero())
-            means = contrast @ logits.means[row].ravel() / scales
-            deviations = np.sqrt(np.vecdot(contrast @ covariance[row], contrast)) / scales
-            entry = "transition" if row else "start", state, outcome, against
-            rows += [(*entry, *t, *own) for t, *own in zip(terms, means, deviations, strict=True)]
+    scales, units = np.append(1, logits.design.scales), np.eye(all_means.shape[1])
+    for logit in logits.labels():
+        group = None if logit.group is None else logits.groups[logit.group]
+        for outcome in np.setdiff1d(logit.outcomes, logit.against).tolist():
+            contrast = np.kron(units[outcome] - units[logit.against], logits.design.about_zero())
+            means = contrast @ all_means[logit.number].ravel() / scales
+            deviations = np.sqrt(np.vecdot(contrast @ covariance[logit.number], contrast)) / scales
+            entry = logit.parameter, logit.state, outcome, logit.against, group
+            rows += [(*entry, *t, *both) for t, *both in zip(terms, means, deviations, strict=True)]
     found = table(rows, columns=_COLUMNS).astype({"state": "Int64", "mean": float, "sd": float})
+    found["group"] = np.fromiter((row[4] for row in rows), object)
+    found = found if logits.groups else found.drop(columns="group")
     deviations, n_tests = found.pop("sd"), found.groupby("covariate").term.transform("size")
     lower, upper = (found["mean"] + ndtri(tail) * deviations for tail in tails)
     is_clear = found["mean"].abs() > -ndtri(tails[0] / n_tests) * deviations

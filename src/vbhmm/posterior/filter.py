@@ -13,9 +13,10 @@ from vbhmm.inference.forward_backward import log_filtered, log_weights
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.trellis import Trellis
 from vbhmm.models.base import impossible
+from vbhmm.models.hmm import HMM
 from vbhmm.models.stepwise import after
 from vbhmm.posterior import frames
-from vbhmm.posterior.predictor import MeanHMM, Predictor
+from vbhmm.posterior.predictor import Predictor
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
@@ -24,14 +25,14 @@ if TYPE_CHECKING:
 class _End(NamedTuple):
     """Where one sequence stopped."""
 
-    hmm: MeanHMM  # of its group
+    hmm: HMM  # of its group
     last: Floats | None  # (1, K): the log-probabilities of the states at its last step
     values: Floats | None  # (lags, channels): the last ones
     length: int = 0
     log_prob: float = 0.0
 
     @classmethod
-    def at_start(cls, hmm: MeanHMM) -> "_End":
+    def at_start(cls, hmm: HMM) -> "_End":
         channels, lags, *_ = hmm.emissions.regressors
         unknown = np.full((lags, len(channels)), np.nan) if lags else None
         return cls(hmm, None, unknown)

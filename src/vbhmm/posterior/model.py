@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, Seed, normalise
+from vbhmm.common.arrays import Floats, Ints, Seed, normalise, sum_by
 from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.coded import Alphabet, split
@@ -17,15 +17,17 @@ from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import state_names
 from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.dynamics.groups import differing_rows
+from vbhmm.models.hmm import HMM
 from vbhmm.models.long_run import long_run_shares, mean_stays
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
 from vbhmm.posterior import effects, frames, tables
 from vbhmm.posterior.averaging import log_gains
-from vbhmm.posterior.correction import MOST_SAVED, Correction, Training
+from vbhmm.posterior.correction import MOST_SAVED, Correction
 from vbhmm.posterior.filter import Filter
 from vbhmm.posterior.linear_response import TooLarge
 from vbhmm.posterior.parameters import Inflation, Parameters
-from vbhmm.posterior.predictor import VITERBI, MeanHMM, Predictor, require_method
+from vbhmm.posterior.predictor import VITERBI, Predictor, require_method
 from vbhmm.posterior.residuals import residuals
 from vbhmm.posterior.settings import SearchReport, Settings
 from vbhmm.posterior.tables import labels, table
@@ -80,7 +82,7 @@ class Posterior:
         return f"<Posterior: {self.n_states} states, free energy {self.free_energy:,.1f}>"
 
     @property
-    def hmm(self) -> MeanHMM:
+    def hmm(self) -> HMM:
         """The posterior mean, of all groups together."""
         return self.predictor.hmm
 
@@ -97,7 +99,12 @@ class Posterior:
     @property
     def state_names(self) -> Alphabet:
         """Each state's label, or else its number."""
-        return state_names(self.state_labels, self.n_states)
+        parameters = self.parameters
+        names = state_names(self.state_labels, self.n_states)
+        if parameters.numbers_on or self.n_clusters == 1 or not self.state_labels:
+            return names
+        pairs = zip(parameters.known_as, parameters.cluster_of_state, strict=True)
+        return tuple(f"{names[state]} (cluster {cluster})" for state, cluster in pairs)
 
     @property
     def alphabet(self) -> Alphabet:
@@ -122,23 +129,22 @@ class Posterior:
     @property
     def n_clusters(self) -> int:
         """The number of HMMs in the mixture, which is 1 for a plain HMM."""
-        return len(own.sizes) if (own := self.parameters.division) else 1
+        return len(self.parameters.dynamics.sizes)
 
     @property
     def free_energy_by_clusters(self) -> dict[int, float]:
         """The lowest free energy for each number of clusters that was tried."""
-        own = self.parameters.division
-        return dict(own.free_energy_by_clusters) if own else {1: self.free_energy}
+        return dict(self.search.free_energy_by_clusters)
 
     @property
     def groups(self) -> Alphabet:
         """The labels of the groups, if the fit had any."""
-        return own.groups if (own := self.parameters.division) else ()
+        return self.parameters.form.groups
 
     @property
     def differing_rows(self) -> list[tuple[str, int]]:
         """The rows in which groups differ: "start" and a cluster, or "transition" and a state."""
-        return list(own.differing) if (own := self.parameters.division) else []
+        return differing_rows(self.parameters.dynamics)
 
     def log_prob(
         self,
@@ -182,7 +188,7 @@ class Posterior:
         covariates = Covariates(emission_covariates, transition_covariates)
         sequences = self.predictor.encode(data, lengths, groups, covariates)
         own = self.parameters
-        if average and (self.channels or self.groups or own.logits or own.fixed):
+        if average and (self.channels or self.groups or not own.form.is_markov or own.fixed):
             raise InputError(
                 "average=True cannot be combined with channels, groups, covariates or `fixed`"
             )
@@ -725,9 +731,9 @@ class Posterior:
         >>> model.cluster_table().round(1).values.tolist()
         [[0.8, 0.2]]
         """
-        shares = own.shares if (own := self.parameters.division) else np.ones((1, 1))
+        starts = np.array([self.predictor.hmm_of(each).start for each in self.groups or [None]])
         return table(
-            normalise(shares),
+            normalise(sum_by(starts, self.cluster_of_state, self.n_clusters)),
             index=labels(self.groups or ("all",), "group"),
             columns=labels(range(self.n_clusters), "cluster"),
         )
@@ -806,16 +812,18 @@ class Posterior:
         >>> dict(zip(rows["group"], rows["mean"].round(1).tolist()))
         {'early': 0.5, 'late': 0.1}
         """
-        division, tails = self.predictor.grouped(), tables.tails(level)
+        self.predictor.grouped()
+        tails = tables.tails(level)
         covariates = Covariates(emission_covariates, transition_covariates)
         inflation = self._inflation(method, data, groups, states, covariates)
-        return tables.group_differences(self.parameters, division, tails, inflation)
+        return tables.group_differences(self.parameters, tails, inflation)
 
     def transition_effects(
         self,
         level: float = 0.95,
         data: SequencesLike | None = None,
         *,
+        groups: GroupsLike = None,
         states: SequencesLike | None = None,
         emission_covariates: CovariatesLike = None,
         transition_covariates: CovariatesLike = None,
@@ -825,7 +833,7 @@ class Posterior:
 
         Parameters
         ----------
-        level, data, states, emission_covariates, transition_covariates, method
+        level, data, groups, states, emission_covariates, transition_covariates, method
             As in `credible_intervals`.
 
         Returns
@@ -834,7 +842,8 @@ class Posterior:
             A row for each move from a "state" to an "outcome", and each "term". Its odds are taken
             "against" staying, or else against the first state. An effect is that of one unit of a
             number, or of a level over the first. It "is_clear" if its interval would exclude 0
-            even when widened for the number of that covariate's effects.
+            even when widened for the number of that covariate's effects. With groups, a row that
+            differs is listed for each "group", and a shared one once, with None.
 
         Examples
         --------
@@ -844,10 +853,11 @@ class Posterior:
         >>> model.transition_effects().query("is_clear")["parameter"].tolist()
         ['transition', 'transition']
         """
-        logits, tails = self.predictor.logits(), tables.tails(level)
+        self.predictor.require_logits()
+        tails = tables.tails(level)
         covariates = Covariates(emission_covariates, transition_covariates)
-        inflation = self._inflation(method, data, None, states, covariates)
-        return effects.table_of(logits, effects.covariance_of(logits, inflation), tails)
+        inflation = self._inflation(method, data, groups, states, covariates)
+        return effects.table_of(self.parameters, tails, inflation)
 
     def with_data(
         self,
@@ -888,7 +898,9 @@ class Posterior:
     ) -> "Posterior":
         sequences = self.predictor.encode(data, None, groups, covariates)
         known = self.predictor.encode_states(states, sequences)
-        training = Training.of(self.parameters, sequences, known)
+        if self.groups and not sequences.groups:
+            raise InputError("the model has groups, so pass them too")
+        training = sequences.replace(known=known)
         return replace(self, correction=Correction(self.parameters, training))
 
     def _inflation(

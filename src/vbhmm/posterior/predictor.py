@@ -25,17 +25,13 @@ from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
 from vbhmm.inference.sampling import sample_steps
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths, final_states, sequence_weights
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.hmm import HMM, Outlook
 from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
-from vbhmm.posterior.logits import Logits
-from vbhmm.posterior.parameters import Division, Parameters
+from vbhmm.posterior.parameters import Parameters
 
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
 MOST_STEPS, MOST_SEQUENCES = 2**21, 2**18  # at a time; fewer would leave the kernel's arrays narrow
 _MOST_PROBABILITIES = 2**23  # at a time, of which a few copies are made
-
-MeanHMM = HMM | ChannelHMM
 
 
 def require_method(method: str) -> None:
@@ -61,7 +57,7 @@ class Predictor:
         self.hmm = parameters.hmm()
         self.codings = {
             OF_EMISSIONS: parameters.emissions.regressors.covariates,
-            OF_TRANSITIONS: parameters.logits.design.covariates if parameters.logits else (),
+            OF_TRANSITIONS: design.covariates if (design := parameters.form.design) else (),
         }
 
     def encode(
@@ -76,10 +72,10 @@ class Predictor:
         self._require_roles(covariates)
         coded = with_covariates(self.hmm.matched(data, lengths), self.found_in(data, covariates))
         coded = self.hmm.emissions.regressors.attached(coded)
-        if logits := self._parameters.logits:
-            logits.design.inputs(coded)  # it names what is lacking
+        if design := self._parameters.form.design:
+            design.inputs(coded)  # it names what is lacking
         if groups is not None:
-            numbers, labels = group_numbers(groups, coded, self.grouped().groups)
+            numbers, labels = group_numbers(groups, coded, self.grouped())
             coded = coded.recoded(coded.codes, coded.alphabet)
             coded.groups = tuple(labels[number] for number in numbers.tolist())
         return coded
@@ -88,23 +84,22 @@ class Predictor:
         """The number of each step's state, which is negative where it is unknown."""
         if states is None:
             return None
-        names = self._state_labels and state_names(self._state_labels, self.hmm.n_states)
-        known = known_states(states, data, names)[0]
-        if known.max() >= self.hmm.n_states:
+        size = int(self._parameters.known_as.max()) + 1
+        known = known_states(
+            states, data, self._state_labels and state_names(self._state_labels, size)
+        )[0]
+        if known.max() >= size:
             raise InputError(f"states: the model has no state {known.max()}; they count from 0")
         return known
 
-    def grouped(self) -> Division:
-        """The groups, or an error if the model has none."""
-        if not (division := self._parameters.division) or not division.groups:
+    def grouped(self) -> Alphabet:
+        """Return the groups, or raise an error if the model has none."""
+        if not (groups := self._parameters.form.groups):
             raise InputError("the model has no groups: pass `groups` to fit")
-        return division
+        return groups
 
-    def logits(self) -> Logits:
-        """Those of the transition covariates, or an error if the model has none."""
+    def require_logits(self) -> None:
         self._require_roles(Covariates(transition={}))
-        assert self._parameters.logits
-        return self._parameters.logits
 
     def _require_roles(self, given: Covariates) -> None:
         for (role, coding), own in zip(self.codings.items(), given, strict=True):
@@ -122,16 +117,18 @@ class Predictor:
         self, weights: Weights, data: Sequences, is_needed: bool | None = None
     ) -> Weights:
         """With the start and the transitions that any covariates give at these steps."""
-        if not (logits := self._parameters.logits):
+        dynamics, chain = self._parameters.dynamics, self._parameters.chain
+        if not self._parameters.form.design:
             return weights
-        rows, table_of = logits.design.distinct_rows(data, is_needed)
-        return Weights.of_tables(logits.log_probabilities(rows)[None], table_of, weights.emission)
+        cases = dynamics.cases(data, is_needed)
+        assert cases.of_step is not None
+        return Weights.of_tables(dynamics.mean(chain, cases)[None], cases.of_step, weights.emission)
 
-    def hmm_of(self, group: Hashable) -> MeanHMM:
+    def hmm_of(self, group: Hashable) -> HMM:
         """None stands for all groups together."""
         if group is None:
             return self.hmm
-        (place,) = positions([group], groups := self.grouped().groups)
+        (place,) = positions([group], groups := self.grouped())
         if place < 0:
             raise InputError(f"the model has no group {group!r}; it has {listed(groups)}")
         return self._parameters.hmm(place)
@@ -143,16 +140,17 @@ class Predictor:
             return hmm.start, hmm.transition
         self._require_roles(given := Covariates(transition=values))
         step = with_covariates(only_gaps(np.ones(1, int)), given)
+        step = step.replace(groups=None if group is None else (group,))
         weights = self.with_logits(hmm.log_weights, step, is_needed=True)
         return np.exp(weights.start_at(0)), np.exp(weights.moves_into(0))
 
-    def by_group(self, data: Sequences) -> Iterator[tuple[MeanHMM, Sequences, Ints]]:
+    def by_group(self, data: Sequences) -> Iterator[tuple[HMM, Sequences, Ints]]:
         """Each HMM, with its sequences and their places."""
-        division = self._parameters.division
-        if not (division and division.groups and data.groups):
+        groups = self._parameters.form.groups
+        if not (groups and data.groups):
             yield self.hmm, data, np.arange(len(data))
             return
-        numbers = group_numbers(data.groups, data, division.groups)[0]
+        numbers = group_numbers(data.groups, data, groups)[0]
         for group in np.unique(numbers).tolist():
             places = np.flatnonzero(numbers == group)
             yield self._parameters.hmm(group), data.subset(places), places
@@ -167,7 +165,9 @@ class Predictor:
         """What the kernel takes for each group, and the places of its sequences."""
         for hmm, part, places in self.by_group(data):
             own = None if known is None else known[steps_of(data.offsets[places], part.lengths)]
-            sequences, weights = hmm.kernel_input(part, known=own)
+            sequences, weights = hmm.kernel_input(
+                part, known=own, known_as=self._parameters.known_as
+            )
             yield (sequences, self.with_logits(weights, part)), places
 
     def log_prob(self, data: Sequences) -> Floats:
@@ -230,16 +230,18 @@ class Predictor:
 
     def outlooks(
         self, data: Sequences, horizon: int, future: Sequences | None
-    ) -> Iterator[tuple[MeanHMM, Sequences, Outlook, Ints]]:
+    ) -> Iterator[tuple[HMM, Sequences, Outlook, Ints]]:
         """As `by_group`, with what is known of the steps that follow."""
         for hmm, part, places in self.by_group(data):
             own, weights = hmm.kernel_input(part)
-            if future is None and self._parameters.logits:
+            if future is None and self._parameters.form.design:
                 raise no_future(OF_TRANSITIONS)
             outlook = hmm.outlook(own, horizon, self.with_logits(weights, own))
             if future is not None:
                 with located("the steps ahead"):
-                    outlook = self._with_covariates(outlook, future.subset(places))
+                    outlook = self._with_covariates(
+                        outlook, future.subset(places).replace(groups=part.groups)
+                    )
             yield hmm, own, outlook, places
 
     def _with_covariates(self, outlook: Outlook, future: Sequences) -> Outlook:
@@ -272,6 +274,7 @@ class Predictor:
         length, rng = checks.whole_number("length", length), checks.generator(seed)
         checks.memory(200 * n_sequences * length, "the sample", "Draw it in parts")
         like = with_covariates(only_gaps(np.full(n_sequences, length)), covariates)
+        like = like.replace(groups=None if group is None else (group,) * n_sequences)
         weights = self.with_logits(hmm.log_weights, like, is_needed=True)
         states = sample_steps(weights, like.lengths, rng)
         return hmm.emitted_at(like, states, rng), states

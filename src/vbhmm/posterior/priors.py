@@ -2,17 +2,14 @@
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
 from vbhmm.common.labels import aligned
-from vbhmm.emissions.emissions import Emissions
-from vbhmm.emissions.family import SCALES
-from vbhmm.emissions.tuning import Tuning
-from vbhmm.inference.layout import Counts
-from vbhmm.optimize.priors import as_argument, is_auto
+from vbhmm.dynamics.markov import Markov
+from vbhmm.emissions.family import SCALES, Choices
+from vbhmm.emissions.prior import EmissionPrior
+from vbhmm.inference.cases import ONE_CASE
+from vbhmm.optimize.priors import as_argument, chain_prior, is_auto
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
-from vbhmm.priors.dirichlet import DirichletRows
-from vbhmm.search import moves
 
 
 def priors_by_argument(model: Posterior) -> dict[str, object]:
@@ -36,30 +33,22 @@ def auto_gain(model: Posterior) -> float:
     if model.differing_rows or all(map(is_auto, priors.values())):
         return 0.0
     parts = [name.removesuffix("_prior") for name, value in priors.items() if np.ndim(value) == 0]
-    if model.parameters.logits:
+    if not model.parameters.form.is_markov:
         parts = [each for each in parts if each == "emission"]
     return max(0.0, _gain_of_tuning(model.parameters, parts))
 
 
 def _gain_of_tuning(parameters: Parameters, parts: list[str]) -> float:
-    """By how much F̄ falls if these parts of the prior are chosen, with the paths as they are."""
-    emissions, gain = parameters.emissions, parameters.price
-    is_held = parameters.fixed.held(emissions)[0] if parameters.fixed else None
-    for cluster in range(parameters.cluster_of_state.max() + 1):
-        own = moves.select(
-            parameters.posterior, np.flatnonzero(parameters.cluster_of_state == cluster)
-        )
-        counts = Counts(*map(np.subtract, own, given := parameters.cluster_prior(cluster)))
-        prior, price = Tuning((*parts, SCALES)).chosen(emissions, given, is_held, counts)
-        gain += _log_evidence(emissions, prior, counts) - float(price)
-        gain -= _log_evidence(emissions, given, counts)
-    return gain
-
-
-def _log_evidence(emissions: Emissions, prior: Counts, counts: Counts) -> float:
-    """log p(N | prior) = N · ⟨η⟩ − KL, under the posterior that N gives."""
-    chain, allowed = prior.chain(), emissions.allowed(prior.emission)
-    rows = DirichletRows(chain[chain > 0], np.nonzero(chain)[0])
-    seen: Floats = np.append(counts.chain()[chain > 0], counts.emission[allowed])
-    natural, kl = rows.beside(emissions.conjugate(prior.emission)).mean_natural_and_kl(seen)
-    return float(seen @ natural - kl)
+    """Return by how much F̄ falls if these parts are chosen, with the paths as they are."""
+    choices, sizes, fit = Choices((*parts, SCALES)), parameters.dynamics.sizes, parameters.fit
+    fixed, given = parameters.fixed and parameters.fixed_emissions, parameters.prior.emission
+    gain, counts = parameters.price, fit.counts.clusters(sizes)
+    for prior, seen in zip(parameters.prior.clusters(sizes), counts, strict=True):
+        for sign, tuning in ((1, choices), (-1, Choices())):
+            chain = Markov(chain_prior(prior, parameters.fixed, tuning))
+            q, evidence = chain.fitted(seen.chain()[None], ONE_CASE)
+            gain += sign * float(evidence.sum() - chain.chosen(q)[1])
+    emitting = EmissionPrior(parameters.emissions, given, choices, fixed, sizes)
+    chosen, price = emitting.chosen(fit.emission)
+    after, before = (emitting.log_evidence(fit.emission, each) for each in (chosen, given))
+    return gain + float(after - price - before)

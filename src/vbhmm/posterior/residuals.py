@@ -9,7 +9,6 @@ from vbhmm.data.classes import columns_of
 from vbhmm.data.outcomes import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import Family
-from vbhmm.models.channel_hmm import ChannelHMM
 from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.predictor import Predictor
 
@@ -25,7 +24,7 @@ def residuals(
     With `spreads_ties`, a value that a state emits every time has a probability of its own too.
     """
     hmm = predictor.hmm
-    if not isinstance(hmm, ChannelHMM) or all(each.symbols for each in hmm.emissions.families):
+    if all(each.symbols for each in hmm.emissions.families):
         raise InputError("residuals need a channel of numbers, and this model has only symbols")
     parts = zip(hmm.emissions.marginals, columns_of(data), strict=True)
     numeric = [(family, column) for family, column in parts if not family.symbols]

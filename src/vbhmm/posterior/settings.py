@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import Seed
+from vbhmm.dynamics.form import PLAIN
+from vbhmm.optimize.agreement import n_agreeing
 from vbhmm.optimize.priors import AUTO, PRIOR_NAMES
-from vbhmm.search.repeats import n_agreeing
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Settings:
     channel_priors: Mapping[str, Mapping[str, float]] | None = None
     start: str = "learn"
     topology: str = "full"
+    structure: str = PLAIN
     n_clusters: int | str = 1
     covariance: str = AUTO
     lags: int = 0
@@ -42,6 +44,7 @@ class Settings:
 
 class SearchReport(NamedTuple):
     free_energy_by_size: dict[int, float]
+    free_energy_by_clusters: dict[int, float]
     free_energy_by_search: tuple[float, ...]  # at the end of each independent search
     converged: bool
     hit_max_states: bool
@@ -51,7 +54,7 @@ class SearchReport(NamedTuple):
     @property
     def n_agreeing(self) -> int:
         """How many of the searches reached the lowest free energy."""
-        return n_agreeing(list(self.free_energy_by_search))
+        return n_agreeing(self.free_energy_by_search)
 
     @property
     def disagreement(self) -> str:

@@ -55,6 +55,10 @@ class Conjugate(ABC):
         decay = np.exp(1 - np.clip(fall, _LINEAR_FALL, _LARGEST_FALL) / _LINEAR_FALL)
         return np.where(fall < _LINEAR_FALL, counts + change, counts * _LINEAR_FALL * decay)
 
+    def nudged(self, counts: Floats, amount: float) -> Floats:
+        """Add so many counts to any entry that a small prior could keep dead."""
+        return counts
+
     def beside(self, other: "Conjugate") -> "Conjugate":
         """Both as one prior, with the statistics of `other` last."""
         own, others = np.split(np.arange(self.size + other.size), [self.size])
@@ -66,19 +70,19 @@ class Conjugate(ABC):
 
 
 class Unbounded(Conjugate):
-    """Statistics that may have any value: the means of Gaussians with unit variance."""
+    """Numbers that may have any value. Their η is `scale` times them, and their owner adds KL."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, scale: float = 1.0) -> None:
+        self.size, self._scale = size, scale
 
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
-        return counts, np.vecdot(counts, counts) / 2
+        return counts * self._scale, np.zeros(counts.shape[:-1])
 
     def under(self, prior: Floats) -> Conjugate:
         return self
 
     def fisher_root(self, counts: Floats) -> Floats:
-        return np.broadcast_to(np.eye(self.size), (*counts.shape, self.size))
+        return np.broadcast_to(np.eye(self.size) * self._scale**0.5, (*counts.shape, self.size))
 
     def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
         return counts
@@ -158,6 +162,9 @@ class Independent(Conjugate):
     def shifted(self, counts: Floats, change: Floats) -> Floats:
         return self._by_part(lambda part, *own: part.shifted(*own), counts, change)
 
+    def nudged(self, counts: Floats, amount: float) -> Floats:
+        return self._by_part(lambda part, own: part.nudged(own, amount), counts)
+
 
 class Wrapping(Conjugate):
     """It changes what another prior makes of the statistics, but not which of them are valid."""
@@ -184,6 +191,19 @@ class Wrapping(Conjugate):
 
     def shifted(self, counts: Floats, change: Floats) -> Floats:
         return self._inner.shifted(counts, change)
+
+    def nudged(self, counts: Floats, amount: float) -> Floats:
+        return self._inner.nudged(counts, amount)
+
+
+class Tallies(Wrapping):
+    """Counts that are kept only to be read. They have no part in F̄."""
+
+    def under(self, prior: Floats) -> Conjugate:
+        return self
+
+    def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(counts.shape), np.zeros(counts.shape[:-1])
 
 
 class Held(Wrapping):

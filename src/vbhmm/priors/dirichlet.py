@@ -72,6 +72,9 @@ class DirichletRows(Conjugate):
         # No entry can be used more often than there are steps; far beyond that, F̄ is rounding.
         return np.minimum(np.maximum(counts, 0.0), n_steps)
 
+    def nudged(self, counts: Floats, amount: float) -> Floats:
+        return counts + amount
+
     def totals(self, u: Floats) -> Floats:
         return np.add.reduceat(u, self._first, axis=-1)
 

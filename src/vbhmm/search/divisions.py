@@ -72,7 +72,7 @@ def with_a_twin(counts: Counts, fraction: float, rng: np.random.Generator) -> It
 
     A faint state gets no faint twin, which would be empty.
     """
-    for state in moves.active_states(counts.times(fraction)):
+    for state in counts.times(fraction).active_states():
         emitted = counts.emission[state]
         used = np.flatnonzero(emitted > settings.FAINT)
         yield moves.hand_over(counts, state, np.full(len(emitted), fraction / 2))
@@ -116,7 +116,7 @@ def _pursue(
 
 def _with_a_symbol_less(counts: Counts, rng: np.random.Generator) -> list[Counts]:
     """Each lacks one emission. Every state keeps a symbol, and every symbol a state."""
-    is_used, active = np.zeros(counts.emission.shape, dtype=bool), moves.active_states(counts)
+    is_used, active = np.zeros(counts.emission.shape, dtype=bool), counts.active_states()
     is_used[active] = counts.emission[active] > settings.FAINT
     may_go = is_used & (is_used.sum(axis=0) > 1) & (is_used.sum(axis=1, keepdims=True) > 1)
     places = np.arange(may_go.size).reshape(may_go.shape)

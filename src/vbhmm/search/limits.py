@@ -53,8 +53,8 @@ def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> flo
     return float(8 * floats)
 
 
-def check(data: Sequences, priors: Priors, n_states: int) -> None:
-    if n_states > MAX_STATES_ONE_BY_ONE and not priors.allows_wide_search:
+def check(data: Sequences, priors: Priors, sizes: tuple[int, ...]) -> None:
+    if (n_states := max(sizes)) > MAX_STATES_ONE_BY_ONE and not priors.allows_wide_search:
         raise InputError(
             f"more than {MAX_STATES_ONE_BY_ONE} states need full transitions, priors that are not "
             "arrays, and no known states or fixed parameters"
@@ -63,12 +63,13 @@ def check(data: Sequences, priors: Priors, n_states: int) -> None:
     check_memory(data, priors.emissions, n_states)
     if priors.names_states:
         # Decoding names the first sequence that zeros or known states rule out.
-        start, transition, emission = priors.of_size(n_states)
+        rows, emitting = priors.components(sizes)
+        chain, emission = rows.tables(log(rows.prior))[None], emitting.prior
         of_numbers = priors.emissions.natural_of_numbers(0 * emission)
         natural = np.where(priors.emissions.allowed(emission), of_numbers, -np.inf)
         counted = data.subset(np.flatnonzero(data.counts > 0))  # it has an alphabet of its own
-        emitted = OutcomeTable(priors.emissions, counted.alphabet).log_weights(natural)
-        allowed = Weights(log(start)[None], log(transition)[None], emitted[None])
+        emitted = OutcomeTable(priors.emissions, counted.alphabet, emitting.known_as)
+        allowed = Weights(chain[:, 0], chain[:, 1:], emitted.log_weights(natural)[None])
         best_paths(counted, allowed)
 
 

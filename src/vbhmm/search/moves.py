@@ -11,29 +11,10 @@ from vbhmm.inference.layout import Counts
 from vbhmm.search import settings
 
 
-def active_states(counts: Counts) -> Ints:
-    """The states that hold more than N^¼ of the N expected visits, and more than one.
-
-    An emptied state keeps O(1) visits and a used one O(N). A state can also live on √N visits;
-    it adds to the slope of the free energy, so it counts as active.
-    """
-    visits = counts.visits()
-    is_active = visits > max(1.0, visits.sum() ** settings.ACTIVE_EXPONENT)
-    is_active[visits.argmax()] = True
-    return np.flatnonzero(is_active)
-
-
-def select(counts: Counts, states: Ints) -> Counts:
-    """Keep these states, in this order."""
-    return Counts(
-        counts.start[states], counts.transition[np.ix_(states, states)], counts.emission[states]
-    )
-
-
 def swap(counts: Counts, one: int, other: int) -> Counts:
     order = np.arange(len(counts.start))
     order[[one, other]] = other, one
-    return select(counts, order)
+    return counts.select(order)
 
 
 def pad(counts: Counts, n_states: int) -> Counts:
@@ -46,7 +27,7 @@ def pad(counts: Counts, n_states: int) -> Counts:
 
 def prune(counts: Counts, state: int) -> Counts:
     """Drop a state, and leave it to the next E-step to hand its visits to others."""
-    return select(counts, np.delete(np.arange(len(counts.start)), state))
+    return counts.select(np.delete(np.arange(len(counts.start)), state))
 
 
 def merge(counts: Counts, kept: int | Ints, absorbed: int | Ints) -> Counts:
@@ -95,7 +76,7 @@ def split(
         leaving = np.full((2, n_states), 0.5) if rng.random() < 0.5 else arriving[::-1]
 
     order = np.insert(np.arange(n_states), state, state)
-    start, transition, emission = select(counts, order)
+    start, transition, emission = counts.select(order)
     twins = slice(state, state + 2)
     start[twins] *= first
     transition[:, twins] *= arriving.T[order]
@@ -125,7 +106,7 @@ def duplicate(counts: Counts, parents: Sequence[int]) -> Counts:
     """Give each of these states one more twin. Twins are equal, so no probability changes."""
     order = np.sort([*range(len(counts.start)), *parents])
     share = 1 / np.bincount(order)[order]
-    start, transition, emission = select(counts, order)
+    start, transition, emission = counts.select(order)
     return Counts(start * share, transition * np.outer(share, share), emission * share[:, None])
 
 
@@ -136,8 +117,8 @@ def hand_over(counts: Counts, state: int, fractions: Floats) -> Counts:
     """
     emitted = counts.emission[state]
     given = (fractions @ emitted) / max(emitted.sum(), TINY)
-    start, transition, emission = select(
-        counts, np.insert(np.arange(len(counts.start)), state, state)
+    start, transition, emission = counts.select(
+        np.insert(np.arange(len(counts.start)), state, state)
     )
     share = np.ones(len(start))
     share[state : state + 2] = 1 - given, given

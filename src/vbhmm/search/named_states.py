@@ -1,7 +1,6 @@
 """The search when an array, a fixed value or a known state gives each index a meaning."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +10,6 @@ from vbhmm.data.outcomes import Labelled
 from vbhmm.emissions.endings import NO_ENDINGS
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
-from vbhmm.optimize.objective import NO_CONSTRAINTS
 from vbhmm.search import moves, settings, sizes, twins
 from vbhmm.search.search import Search
 
@@ -47,13 +45,13 @@ def _random(search: Search, found: Counts) -> None:
 
 def _moved(counts: Counts, state: int, place: int) -> Counts:
     others = np.delete(np.arange(len(counts.start)), state)
-    return moves.select(counts, np.insert(others, place, state))
+    return counts.select(np.insert(others, place, state))
 
 
 def _assign_states(search: Search, found: Counts) -> None:
     size = len(found.start)
     orders = [np.arange(size), *(search.rng.permutation(size) for _ in range(settings.ASSIGNMENTS))]
-    search.offer(size, [_swapped(search, moves.select(found, order)) for order in orders])
+    search.offer(size, [_swapped(search, found.select(order)) for order in orders])
 
 
 def _swapped(search: Search, counts: Counts) -> Counts:
@@ -87,8 +85,8 @@ def _reseed(search: Search, size: int) -> None:
 
 def _arrange_twins(search: Search, free: Search, size: int) -> None:
     """If the data need fewer states than are active, look for better twins than these."""
-    n_active, needed = (len(moves.active_states(each.best[size].counts)) for each in (search, free))
-    is_plain = not (search.priors.held or search.priors.n_known) and search.is_heavy(size)
+    n_active, needed = (len(each.best[size].counts.active_states()) for each in (search, free))
+    is_plain = not (search.priors.fixed or search.priors.n_known) and search.is_heavy(size)
     if not (is_plain and needed < n_active and free.explains_data(needed)):
         return
     # The search without names finds twins, if its prior is too large to empty them.
@@ -115,9 +113,8 @@ def _unconstrained(search: Search) -> Search:
         start=typical(given.start),
         transition=typical(given.transition),
         emission=typical(given.emission),
-        held=None,
+        fixed=None,
         n_known=0,
         endings=NO_ENDINGS,
     )
-    make = partial(search.make_objective, constraints=NO_CONSTRAINTS)
-    return Search(search.trellis, priors, search.rng, make)
+    return Search(search.trellis, priors, search.rng, search.make_objective)

@@ -45,7 +45,7 @@ def put_empty_states_first(search: Search, size: int) -> None:
     starts = []
     for used in search.adequate_sizes(below=size):
         order = np.insert(np.arange(used), search.n_ending, np.arange(used, size))
-        starts.append(moves.select(moves.pad(search.best[used].counts, size), order))
+        starts.append(moves.pad(search.best[used].counts, size).select(order))
     if starts:
         search.challenge(size, starts)
 

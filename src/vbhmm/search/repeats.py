@@ -2,23 +2,16 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Protocol
 
 from vbhmm.common.threads import Threads
+from vbhmm.optimize.agreement import n_agreeing
 from vbhmm.search import settings
 from vbhmm.search.leaderboard import OnGain
 from vbhmm.search.strategy import Result
-
-
-def n_agreeing(free_energies: list[float]) -> int:
-    """How many reached the lowest."""
-    lowest = min(free_energies, default=0.0)
-    return sum(
-        each - lowest <= max(settings.SAME_NATS, settings.SAME_SHARE * abs(lowest))
-        for each in free_energies
-    )
 
 
 class Repeatable(Protocol):
@@ -90,7 +83,7 @@ class Repeats:
 
     def so_far(self) -> Result | None:
         if self.best:
-            return self.best._replace(fit=self.best.fit._replace(converged=False))
+            return self.best._replace(fit=replace(self.best.fit, converged=False))
         return self._first.so_far()
 
     def lowest(self, kept: Result, field: str, own: int) -> dict[int, float]:

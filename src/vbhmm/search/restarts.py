@@ -47,4 +47,4 @@ def _settled(search: Search, start: Counts) -> Counts:
 
 
 def _n_used(search: Search, size: int) -> int:
-    return len(moves.active_states(search.best[size].counts))
+    return len(search.best[size].counts.active_states())

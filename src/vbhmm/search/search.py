@@ -59,7 +59,7 @@ class Search:
 
     def adopt(self, fit: Fit) -> None:
         """Take this fit as the best of its size."""
-        self.best[len(fit.counts.start)] = fit
+        self.best[fit.dynamics.n_states] = fit
 
     def report(self, size: int) -> None:
         if self.on_gain:
@@ -72,8 +72,8 @@ class Search:
     def in_use(self, size: int) -> Counts:
         """The best fit of that size without its empty states."""
         counts = self.best[size].counts
-        used = np.union1d(moves.active_states(counts), np.arange(min(size, self.n_ending)))
-        return moves.select(counts, self.topology.needed(used))
+        used = np.union1d(counts.active_states(), np.arange(min(size, self.n_ending)))
+        return counts.select(self.topology.needed(used))
 
     def is_full(self, size: int) -> bool:
         return len(self.in_use(size).start) == size
@@ -84,7 +84,7 @@ class Search:
             return False
         objective, fit = self.objective(size), self.best[size]
         if (key := (size, fit.free_energy)) not in self._explaining:
-            kl = float(objective.kl(objective.pack(fit.counts)))
+            kl = objective.kl(objective.pack(fit))
             self._explaining[key] = self.patterns.is_explained_by(kl - fit.free_energy)
         return self._explaining[key]
 

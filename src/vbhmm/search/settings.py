@@ -9,9 +9,7 @@ from vbhmm.optimize.halving import Schedule
 # What counts as a gain.
 WORTHWHILE_GAIN = 0.5  # less than this is the same optimum, better converged
 NOTICEABLE = 0.01  # a later search or descent that gains less has changed nothing
-SAME_NATS, SAME_SHARE = 1.0, 1e-5  # of F̄: two searches that end this close agree
 NOISE_MARGIN = 10  # of a model's misfit; a handful of patterns can be off by several times the mean
-ACTIVE_EXPONENT = 0.25  # see `moves.active_states`
 
 # Successive halving. The usual schedule only ranks optima, and its winner is finished later. Its
 # rounds are long enough to rank the starts, and many enough to halve them to one and go on.
@@ -144,8 +142,8 @@ STARTS_FOR_A_BASIN = 3  # that is nearly as good; one start alone often shows no
 # Rounds in a row without a gain. The best mixture gets the fewest, and cheap rounds get more.
 IDLE_EDITS, EDITING_WORK = (3, 50), 2e7
 
-# Groups and transition covariates, which come after a search without them.
+# Groups and richer chains, which come after a search without them.
 LATE_MERGES, LATE_SPLITS = 4, 12  # at once
-SMALLER_WITH_COVARIATES = 4  # so many sizes below that search's best get a descent too
-PART_WITH_COVARIATES = 5000  # steps, on which merges and splits of large data are tried
+SMALLER_WITH_RICHER_CHAIN = 4  # so many sizes below that search's best get a descent too
+PART_WITH_RICHER_CHAIN = 5000  # steps, on which merges and splits of large data are tried
 OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs without a trial

@@ -6,7 +6,6 @@ from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import moves, named_states, restarts, settings, sizes, sparsity, wide
-from vbhmm.search.mixtures.objective import Mixture
 from vbhmm.search.search import Search
 
 
@@ -14,12 +13,11 @@ class Result(NamedTuple):
     fit: Fit
     by_size: dict[int, float]  # the lowest free energy that the search found for each
     by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
-    mixture: Mixture | None = None  # with clusters or groups; it then has the counts
     by_clusters: dict[int, float] | None = None
 
 
 def _n_inactive(counts: Counts) -> int:
-    return len(counts.start) - len(moves.active_states(counts))
+    return len(counts.start) - len(counts.active_states())
 
 
 class Strategy:
@@ -46,7 +44,8 @@ class Strategy:
 
     def run(self, max_steps: int, tolerance: float, may_prune: bool = False) -> Result:
         if self._start:
-            self.search.adopt(Fit(self._start, float("inf"), False))
+            objective = self.search.objective(len(self._start.start))
+            self.search.adopt(objective.as_fit(objective.pack(self._start)))
         elif self._is_wide:
             wide.choose(self.search, self.largest)
             self._follow_up()
@@ -109,8 +108,8 @@ class Strategy:
             return None
         counts = search.best[min(found, key=search.best.to_beat)].counts
         counts = counts if self.chooses_size else moves.pad(counts, self.largest)
-        free_energy = search.objective(len(counts.start)).pruning(False).free_energy(counts)
-        return self._result(Fit(counts, free_energy, False))
+        objective = search.objective(len(counts.start))
+        return self._result(objective.as_fit(objective.pack(counts), objective.free_energy(counts)))
 
     def _size(self) -> int:
         return self.search.lowest_size() if self.chooses_size else self.largest

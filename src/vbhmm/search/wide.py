@@ -12,6 +12,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
+from vbhmm.optimize.agreement import SAME_SHARE
 from vbhmm.optimize.descent import Descent
 from vbhmm.optimize.objective import Fit
 from vbhmm.optimize.priors import Priors
@@ -71,7 +72,7 @@ def _adopt(search: Search, fit: Fit) -> None:
 
 def _least_gain(search: Search) -> float:
     lowest = min((fit.free_energy for fit in search.best.values()), default=0.0)
-    return max(settings.WORTHWHILE_GAIN, settings.SAME_SHARE * abs(lowest))
+    return max(settings.WORTHWHILE_GAIN, SAME_SHARE * abs(lowest))
 
 
 def _patience(search: Search) -> float:
@@ -123,9 +124,7 @@ def _reduce(search: Search, fit: Fit, max_states: int) -> Fit:
         is_used = (visits > 1) | (visits == visits[search.n_ending :].max())
         is_used[: search.n_ending + search.priors.starts_in_first] = True
         if not is_used.all():
-            fit = _descend(
-                search, moves.select(fit.counts, np.flatnonzero(is_used)), search.priors, 1
-            )
+            fit = _descend(search, fit.counts.select(np.flatnonzero(is_used)), search.priors, 1)
         size = len(fit.counts.start)
         if size == search.priors.least_size:
             return fit
@@ -139,7 +138,7 @@ def _merged(search: Search, fit: Fit, at_least: int) -> Fit:
     """Make all the merges that look hopeful, and fewer if together they do not pay."""
     size = len(fit.counts.start)
     smaller = search.objective_under(search.priors, size - 1)
-    others = moves.select(fit.counts, np.arange(first := search.n_ending, size))
+    others = fit.counts.select(np.arange(first := search.n_ending, size))
     likeliest = merges.likeliest(search.emissions, others, max(settings.FEWEST_AT_ONCE, size // 2))
     loss = {
         pair: smaller.free_energy(moves.merge(fit.counts, *pair)) - fit.free_energy

@@ -30,6 +30,7 @@ def rows(effects: Any, names: list[str]) -> Rows:
     return [
         {
             "covariate": each.term,
+            **({"group": "all" if each.group is None else each.group} if "group" in shown else {}),
             "the odds of": entry_name(each.parameter, each.state, each.outcome, names),
             "against": entry_name(each.parameter, each.state, each.against, names),
             "change of log-odds": f"{each.mean:+.3g}",

@@ -113,7 +113,7 @@ def write_results(
         differences = model.group_differences(method=method)
         write(GROUPS, iter([differences.assign(**flag)]))
     of_covariates = None
-    if model.parameters.logits:
+    if model.parameters.form.design:
         of_covariates = model.transition_effects(method=method)
         write(EFFECTS, iter([of_covariates.assign(**flag)]))
 

@@ -8,10 +8,9 @@ import numpy as np
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.data.patterns import coupled_multinomial
-from vbhmm.inference.layout import Counts
+from vbhmm.inference.layout import ACTIVE_EXPONENT, Counts
 from vbhmm.inference.patterns import weights_of_patterns
 from vbhmm.optimize.priors import Priors
-from vbhmm.search.settings import ACTIVE_EXPONENT
 from vbhmm.theory import blends
 from vbhmm.theory.code_length import divergence
 from vbhmm.theory.dividing import Dividing

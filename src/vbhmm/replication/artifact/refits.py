@@ -243,7 +243,7 @@ def _from_posterior(
     priors = cell.priors()
     prior = priors.of_size(cell.K)
     counts = Counts(*(each[row] - part for each, part in zip(posteriors, prior, strict=True)))
-    objective = Objective(Trellis(data), priors.emissions, prior)
+    objective = Objective.plain(Trellis(data), priors.emissions, prior)
     yield "committed posterior", objective.free_energy(counts)
 
 

@@ -22,7 +22,6 @@ from vbhmm.replication.plan.channel_truth import ChannelTruth, Normals
 from vbhmm.replication.plan.channels import CHANNEL_COLUMNS, ChannelCell
 from vbhmm.replication.stored.npz import Arrays, load_arrays
 from vbhmm.replication.stored.tables import Run
-from vbhmm.search.moves import active_states
 
 _COLLAPSED = 0.1  # of the narrowest true sd
 _CLEAR = 2  # standard errors
@@ -47,9 +46,11 @@ def rows_of_cell(cell: ChannelCell, stored: Arrays) -> Iterator[dict[str, Any]]:
         yield cell.columns() | {
             "n": n,
             "replicate": replicate,
-            "free_energy": Objective(Trellis(sequences), emissions, prior).free_energy(counts),
+            "free_energy": Objective.plain(Trellis(sequences), emissions, prior).free_energy(
+                counts
+            ),
             "true_log_prob": truth.log_prob(data),
-            "active_states": len(active_states(counts)),
+            "active_states": len(counts.active_states()),
             "converged": stored["converged"][index],
             "fitted_log_prob": fitted.log_prob(data),
             "half_score": truth.half_score(data),

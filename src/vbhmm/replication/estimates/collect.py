@@ -12,7 +12,6 @@ from vbhmm.optimize.objective import Objective
 from vbhmm.replication.experiments.sampling import data_sets
 from vbhmm.replication.plan.cells import Cell
 from vbhmm.replication.stored.npz import Arrays, load_arrays
-from vbhmm.search.moves import active_states
 
 
 def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict[str, Any]]:
@@ -30,13 +29,13 @@ def rows_of_fits(cell: Cell, stored: Arrays, recompute: bool) -> Iterator[dict[s
     for index, ((n, replicate), sequences) in enumerate(labelled):
         # Listed patterns are the same in every data set; only their counts change.
         if not (index and cell.sample.lists_patterns):
-            first = Objective(Trellis(sequences), priors.emissions, prior)
+            first = Objective.plain(Trellis(sequences), priors.emissions, prior)
             true_log_probs = truth.log_prob(sequences)
         distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
         objective = first.with_counts(distinct)
         posterior = Counts(*(stored[name][index] for name in Counts._fields))
         counts = Counts(*map(np.subtract, posterior, prior))
-        packed, active = objective.pack(counts), active_states(counts)
+        packed, active = objective.pack(counts), counts.active_states()
         free_energy, n_active = stored["free_energy"][index], stored["active_states"][index]
         if recompute:
             free_energy, n_active = objective.evaluate(packed[None]).free_energy[0], len(active)
@@ -48,7 +47,7 @@ def rows_of_fits(cell: Cell, stored: Arrays, recompute: bool) -> Iterator[dict[s
             "true_log_prob": sequences.counts[seen] @ true_log_probs[seen],
             "active_states": n_active,
             "converged": stored["converged"][index],
-            "kl": float(objective.kl(packed)),
+            "kl": objective.kl(packed),
             "kl_equation_11": _equation_11(prior, posterior),
             "fewest_visits": counts.visits()[active].min(),
             "spare_visits": np.sort(counts.visits())[: -truth.n_states].max(initial=0.0),

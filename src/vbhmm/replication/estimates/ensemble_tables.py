@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vbhmm.inference.layout import ACTIVE_EXPONENT
 from vbhmm.replication.estimates import causes
 from vbhmm.replication.estimates.collect import rows_of_fits
 from vbhmm.replication.estimates.drifts import drift_of
@@ -17,7 +18,6 @@ from vbhmm.replication.plan.scope import least_information, n_resolved, predict
 from vbhmm.replication.plan.verdicts import Rule
 from vbhmm.replication.stored.npz import Arrays, load_arrays
 from vbhmm.replication.stored.tables import Run
-from vbhmm.search.settings import ACTIVE_EXPONENT
 
 KEY = ["ensemble", *CELL_COLUMNS]
 

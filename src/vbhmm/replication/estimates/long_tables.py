@@ -18,7 +18,6 @@ from vbhmm.replication.experiments.predictions import lines_of
 from vbhmm.replication.plan.scope import listed_steps, predict, reasons_out_of_scope
 from vbhmm.replication.stored.npz import load_arrays
 from vbhmm.replication.stored.tables import Run
-from vbhmm.search.moves import active_states
 
 _KEY = ["truth", "K", "phi0", "xi0"]
 
@@ -33,14 +32,14 @@ def long_fit_rows(run: Run) -> Iterator[dict[str, Any]]:
         for index, ((length, replicate), data) in enumerate(labelled):
             posterior = Counts(*(stored[name][index] for name in Counts._fields))
             counts = Counts(*map(np.subtract, posterior, prior))
-            objective = Objective(Trellis(data), priors.emissions, prior)
+            objective = Objective.plain(Trellis(data), priors.emissions, prior)
             yield cell.columns() | {
                 "T": length,
                 "replicate": replicate,
                 "free_energy": objective.evaluate(objective.pack(counts)[None]).free_energy[0],
                 "true_log_prob": truth.log_prob(data)[0],
                 "fitted_log_prob": HMM(*map(normalise, posterior)).log_prob(data)[0],
-                "active_states": len(active_states(counts)),
+                "active_states": len(counts.active_states()),
                 "converged": stored["converged"][index],
                 "predicted_excess": predicted[length],
             }

@@ -15,7 +15,6 @@ from vbhmm.optimize.objective import Objective
 from vbhmm.replication.experiments.sampling import data_sets
 from vbhmm.replication.plan.cells import Cell
 from vbhmm.replication.stored.npz import Arrays
-from vbhmm.search.moves import active_states
 from vbhmm.search.settings import SAME_OPTIMUM
 
 _FROM_N = 10**6  # below it, neighbouring optima have little in common
@@ -35,11 +34,11 @@ def carried(cell: Cell, fits: Arrays, data: Arrays) -> Arrays:
             Counts(*(fits[k][source] for k in Counts._fields)).flat() - prior.flat(), 0
         )
         start = prior.layout.split(counts * (ladder[target] / ladder[source]))
-        objective = Objective(Trellis(sequences[target]), priors.emissions, prior)
+        objective = Objective.plain(Trellis(sequences[target]), priors.emissions, prior)
         fit = finish(objective, start, _STEPS, _TOLERANCE)
         if fit.free_energy < fits["free_energy"][target] - SAME_OPTIMUM:
-            found = fit._asdict() | Counts(*map(np.add, prior, fit.counts))._asdict()
-            found["active_states"] = len(active_states(fit.counts))
+            found = vars(fit) | Counts(*map(np.add, prior, fit.counts))._asdict()
+            found["active_states"] = len(fit.counts.active_states())
             for key, values in fits.items():
                 values[target] = found[key]
             waiting += [move for move in moves if move[0] == target and move not in waiting]

@@ -58,7 +58,7 @@ def descent_rows(seed: int) -> Iterator[dict[str, Any]]:
         rng = np.random.default_rng(seed_for(seed, "descent", n, phi0))
         data = truth.sample_counts(n, 5, rng)
         prior = Counts(np.eye(4)[0], np.full((4, 4), phi0), np.ones((4, 3)))
-        objective, pooled = Objective(Trellis(data), emissions, prior), np.full(3, n)
+        objective, pooled = Objective.plain(Trellis(data), emissions, prior), np.full(3, n)
         starts = [objective.pack(random_counts(emissions, pooled, 4, rng)) for _ in range(3)]
         points = objective.evaluate(np.array(starts))
         true_log_prob = data.counts @ truth.log_prob(data)

@@ -59,7 +59,7 @@ def maximum_likelihood(
     fits: list[Counts] = []
     emissions, kinds = priors.emissions, [*map(priors.topology.split_kind, ("emission", "context"))]
     for size in range(1, largest + 1):
-        objective = PausingObjective(trellis, emissions, priors.of_size(size))
+        objective = PausingObjective.plain(trellis, emissions, priors.of_size(size))
         objective = objective.with_counts(trellis.counts * _WEIGHT)
         starts = [objective.prior]
         if fits:

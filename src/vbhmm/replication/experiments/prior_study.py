@@ -26,7 +26,7 @@ from vbhmm.replication.experiments.predictive import averaged_probabilities, max
 from vbhmm.replication.experiments.sampling import data_sets, draw
 from vbhmm.replication.plan.cells import Cell, Trial, search_root, seed_for
 from vbhmm.replication.stored.npz import Arrays, load_arrays
-from vbhmm.search import moves, sizes
+from vbhmm.search import sizes
 from vbhmm.search.search import Search
 from vbhmm.theory.information import free_directions
 
@@ -107,7 +107,9 @@ def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
         trellis = Trellis(data)
         for place, phi0 in enumerate(trial.phi0):
             priors = _priors(trial, phi0)
-            objectives = {k: Objective(trellis, priors.emissions, priors.of_size(k)) for k in sizes}
+            objectives = {
+                k: Objective.plain(trellis, priors.emissions, priors.of_size(k)) for k in sizes
+            }
             fits = {k: layouts[k].split(stored[f"vb{k}"][index, place]) for k in sizes}
             free_energy = {
                 k: o.evaluate(o.pack(fits[k])[None]).free_energy[0] for k, o in objectives.items()
@@ -120,7 +122,7 @@ def trial_rows(folder: Path, trial: Trial) -> Iterator[dict[str, Any]]:
                 for k in {trial.K, chosen, truth.K0}
             }
             answers += [
-                ("vb", phi0, len(moves.active_states(fits[trial.K])), predictive[trial.K], True),
+                ("vb", phi0, len(fits[trial.K].active_states()), predictive[trial.K], True),
                 ("vb_chosen", phi0, chosen, predictive[chosen], True),
                 ("vb_true_size", phi0, truth.K0, predictive[truth.K0], True),
             ]

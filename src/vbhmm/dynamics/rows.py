@@ -1,0 +1,254 @@
+"""Chains made of Dirichlet rows: the probability of each move is a product of some entries.
+
+So ⟨log probability⟩ is a sum of the entries' ⟨log θ⟩, and an entry's count is the sum of the
+expected moves in which it is a factor. A kind of chain only has to say which those are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import gammaln
+
+from vbhmm.common.arrays import TINY, Flags, Floats, Ints, log, normalise, sum_by
+from vbhmm.common.intervals import dirichlet_interval
+from vbhmm.dynamics.base import ByName, Dynamics, Estimate, Tails, Weighed
+from vbhmm.dynamics.entries import NEVER, ONE, SHARE, Entries
+from vbhmm.inference.cases import ANY_GROUP, Cases
+from vbhmm.priors.conjugate import Conjugate, Held
+from vbhmm.priors.dirichlet import DirichletRows
+from vbhmm.priors.variances import Variances, after_update, log_odds
+
+
+class Rows(Dynamics):
+    """q holds the counts of the `entries`, and then any copies that other groups have.
+
+    `factors` is (·, 1 + S, S): tables of the entries' numbers, `ONE` or `NEVER`. A move's
+    probability is the product of its entries in all tables. Its entry in the first table must serve
+    no move between another pair of states.
+    """
+
+    def __init__(
+        self, entries: Entries, factors: Ints, state_of: Ints, sizes: tuple[int, ...] = ()
+    ) -> None:
+        self.entries, self.state_of = entries, state_of
+        self.factors: Ints = np.where((factors == NEVER).any(axis=0), NEVER, factors)
+        self.sizes = sizes or (int(state_of[-1]) + 1,)
+        edges = state_of.searchsorted(np.cumsum([0, *self.sizes])).tolist()
+        self.blocks = list(map(slice, edges, edges[1:]))
+        self._set_copies(np.arange(len(entries))[None], entries.row)
+        self.differs = np.zeros(len(entries.firsts), dtype=bool)
+        self._is_dense = np.array_equal(self.factors.ravel(), np.arange(len(entries)))
+
+    def _set_copies(self, of_group: Ints, row: Ints) -> None:
+        """`of_group` is (G, entries): where each group's counts lie in q. `row` is for q."""
+        self.of_group, self.size, entries = of_group, len(row), self.entries
+        self.entry_of = np.empty(self.size, np.intp)
+        self.entry_of[of_group] = np.arange(len(entries))
+        self.row, self.prior = row, entries.prior[self.entry_of]
+        self.conjugate: Conjugate = DirichletRows(self.prior, row)
+        if not entries.is_free.all():
+            is_held, known = ~entries.is_free[self.entry_of], log(entries.scale)[self.entry_of]
+            self.conjugate = Held(self.conjugate, is_held, known)
+
+    @cached_property
+    def row_names(self) -> list[tuple[str, int]]:  # type: ignore[override]
+        entries, at = self.entries, self.entries.firsts
+        index = np.where(entries.state[at] < 0, entries.cluster[at], entries.state[at])
+        return list(zip(entries.parameter[at].tolist(), index.tolist(), strict=True))
+
+    @cached_property
+    def cluster_of_row(self) -> Ints:  # type: ignore[override]
+        return self.entries.cluster[self.entries.firsts]
+
+    def tables(self, logs: Floats) -> Floats:
+        """(..., entries) → (..., 1 + S, S): add the logarithms of each move's factors."""
+        if self._is_dense:
+            return logs.reshape(*logs.shape[:-1], *self.factors.shape[1:])
+        padded = np.empty((*logs.shape[:-1], logs.shape[-1] + 2))
+        padded[..., :ONE], padded[..., ONE], padded[..., NEVER] = logs, 0.0, -np.inf
+        first, *others = (padded.take(each, axis=-1) for each in self.factors)
+        return sum(others, first)
+
+    def tally(self, moves: Floats) -> Floats:
+        """(..., 1 + S, S) → (..., entries): add the moves in which each entry is a factor."""
+        flat = moves.reshape(*moves.shape[:-2], -1)
+        if self._is_dense:
+            return flat
+        cells, firsts = self._uses
+        return np.add.reduceat(flat.take(cells, axis=-1), firsts, axis=-1)
+
+    @cached_property
+    def _uses(self) -> tuple[Ints, Ints]:
+        """The cells of each entry in turn, and where those of each begin."""
+        numbers = self.factors.ravel()
+        used = np.argsort(numbers, kind="stable")[(numbers < 0).sum() :]
+        if len(firsts := np.flatnonzero(np.diff(numbers[used], prepend=-1))) < len(self.entries):
+            raise ValueError("every entry of a chain must be a factor of some move")
+        return used % self.factors[0].size, firsts
+
+    def _gathered(self, by_group: Floats, groups: Ints | slice) -> Floats:
+        """(..., groups, entries) → q."""
+        if by_group.shape[-2] == len(self.of_group) == 1:
+            return by_group[..., 0, :]
+        flat = by_group.reshape(*by_group.shape[:-2], -1)
+        return sum_by(flat, self.of_group[groups].ravel(), self.size)
+
+    def weights(self, natural: Floats, cases: Cases) -> Weighed:
+        logs = natural[:, self.of_group[cases.groups]] if self.groups else natural[:, None]
+        return Weighed(self.tables(logs), 0.0, lambda moves: self.tallied(moves, cases))
+
+    def tallied(self, moves: Floats, cases: Cases) -> Floats:
+        """(..., T, 1 + S, S) → q."""
+        return self._gathered(self.tally(moves), cases.groups)
+
+    def _between_sub_states(self, by_entry: Floats) -> Floats:
+        """Share each entry's count among the moves of which it is the first factor."""
+        if self._is_dense:
+            return self.tables(by_entry)
+        leading = self.factors[0]
+        n_uses = np.bincount(leading.ravel() - ONE)[leading - ONE]
+        return by_entry.take(leading.clip(0), axis=-1) * ((leading >= 0) / n_uses)
+
+    @cached_property
+    def _of_states(self) -> tuple[Floats, Floats] | None:
+        """With sub-states: the matrices that add up a table's rows and its columns by state."""
+        if len(self.state_of) == self.n_states:
+            return None
+        rows = np.eye(1 + self.n_states)[np.append(0, 1 + self.state_of)].T
+        return rows, rows[1:, 1:].T
+
+    def _collapsed(self, table: Floats) -> Floats:
+        return table if not (folds := self._of_states) else folds[0] @ table @ folds[1]
+
+    def counts(self, q: Floats) -> Floats:
+        by_group = q[..., None, :]
+        if self.groups:  # they get equal parts of a shared row
+            by_group = q[..., self.of_group] / np.bincount(self.of_group.ravel())[self.of_group]
+        return self._collapsed(self._between_sub_states(by_group))
+
+    def starting_from(self, counts: Floats, cases: Cases) -> Floats:
+        if folds := self._of_states:
+            is_allowed = (self.factors[0] != NEVER).astype(float)
+            counts = counts / np.maximum(self._collapsed(is_allowed), 1.0)
+            counts = folds[0].T @ counts @ folds[1].T
+        if counts.shape[-3] < (n_groups := len(self.of_group)):
+            counts = np.repeat(counts / n_groups, n_groups, axis=-3)
+        return self._gathered(self.tally(counts), slice(None))
+
+    def fitted(self, moves: Floats, cases: Cases) -> tuple[Floats, Floats]:
+        q = self.tallied(moves, cases)
+        prior, seen = self.chosen(q)[0], q * self.entries.is_free[self.entry_of]
+        before, added = np.bincount(self.row, prior), np.bincount(self.row, seen)
+        by_row = np.bincount(self.row, gammaln(prior + seen) - gammaln(prior)).astype(float)
+        by_row -= gammaln(before + added) - gammaln(before)
+        return q, sum_by(by_row, self.row_of_copy, len(self.differs))
+
+    @property
+    def row_of_copy(self) -> Ints:
+        """For each row of q, the row of the `entries` that it is, or is a copy of."""
+        return self.entries.row[self.entry_of[np.diff(self.row, prepend=-1) > 0]]
+
+    def entries_in(self, other: "Rows", states: Ints) -> Ints:
+        """Find each entry among those of the same chain, whose `states` are here in this order."""
+        entries, numbers = self.entries, np.arange(float(len(other.entries)))
+        outcome, is_share = entries.outcome.copy(), entries.parameter == SHARE
+        outcome[entries.is_state] = states[outcome[entries.is_state]]
+        lasts = states[np.cumsum(self.sizes) - 1]
+        outcome[is_share] = other.cluster_of_state[lasts[outcome[is_share]]]
+        state = np.where(entries.state < 0, -1, states[entries.state])
+        there = replace(entries, state=state, outcome=outcome)
+        return there.from_tables(other.entries.as_tables(numbers, self.n_states)).astype(np.intp)
+
+    def copies_in(self, other: "Rows", states: Ints) -> Ints:
+        """Do the same for each number of q."""
+        found = np.empty(self.size, np.intp)
+        found[self.of_group] = other.of_group[:, self.entries_in(other, states)]
+        return found
+
+    def taken_from(self, other: Self, q: Floats, states: Ints) -> Floats:
+        return q[self.copies_in(other, states)]
+
+    def by_group(self, q: Floats) -> Floats:
+        """(G + 1, entries): the counts that each group learns from, and last those of all."""
+        return np.vstack([q[self.of_group], np.bincount(self.entry_of, q)])
+
+    def posterior(self, q: Floats) -> Floats:
+        """(G + 1, entries): the Dirichlet parameters, in the order of `by_group`."""
+        return self.entries.prior + self.by_group(q) * self.entries.is_free
+
+    def kept(self, q: Floats) -> Floats:
+        return (self.prior + q * self.entries.is_free[self.entry_of]) - self.prior
+
+    def _means(self, q: Floats) -> Floats:
+        entries, posterior = self.entries, self.posterior(q)
+        return entries.scale * np.where(entries.is_free, posterior / entries.totals(posterior), 1.0)
+
+    def mean(self, q: Floats, cases: Cases) -> Floats:
+        return self.tables(log(self._means(q)[cases.groups]))
+
+    def average(self, q: Floats, group: int = ANY_GROUP) -> Floats:
+        means = self._means(q)[group]
+        table = np.append(means, [1.0, 0.0])[self.factors].prod(axis=0)
+        if not self._of_states:
+            return table
+        visits = self._between_sub_states(self.posterior(q)[group]).sum(axis=-1, keepdims=True)
+        return normalise(self._collapsed(table * (visits + TINY)))
+
+    def n_free(self, is_used: Flags) -> int:
+        entries, is_used = self.entries, np.append(is_used, True)
+        concerns = is_used[entries.state] & is_used[np.where(entries.is_state, entries.outcome, -1)]
+        in_rows = np.bincount(self.row, (entries.is_free & concerns)[self.entry_of])
+        return int(np.maximum(in_rows - 1, 0).sum())
+
+    def ratios(self, inflation: ByName | None) -> Floats:
+        """(G + 1, entries): the true variance of each over VB's."""
+        return self.entries.from_tables(inflation or self.no_inflation())
+
+    def in_order(self) -> Ints:
+        """Return the free entries in the order of a table: by parameter, and then by state."""
+        entries, names = self.entries, list(dict.fromkeys(name for name, _ in self.row_names))
+        rank = np.array([names.index(name) for name, _ in self.row_names])[entries.row]
+        order = np.argsort(rank, kind="stable")
+        return order[entries.is_free[order]]
+
+    def label(self, entry: int) -> tuple[str, int | None, int]:
+        entries, state = self.entries, int(self.entries.state[entry])
+        name = str(entries.parameter[entry])
+        return name, None if state < 0 else state, int(entries.outcome[entry])
+
+    def estimates(self, q: Floats, tails: Tails, inflation: ByName | None) -> Iterator[Estimate]:
+        entries = self.entries
+        posterior, ratios = entries.as_rows(self.posterior(q)[-1]), self.ratios(inflation)[-1]
+        found = dirichlet_interval(posterior, tails, np.maximum(entries.as_rows(ratios), 1.0))
+        found = found[:, entries.row, entries.outcome] * entries.scale
+        return (Estimate(*self.label(each), *found[:, each]) for each in self.in_order().tolist())
+
+    def no_inflation(self) -> ByName:
+        return self.as_inflation(np.ones((len(self.of_group) + 1, len(self.entries))))
+
+    def as_inflation(self, ratios: Floats) -> ByName:
+        return self.entries.as_tables(ratios, self.n_states, fill=1.0)
+
+    def inflation(self, q: Floats, variances: Variances, moves: Floats, cases: Cases) -> ByName:
+        posterior, counts = self.posterior(q), self.by_group(q)[:-1]
+        ratios = np.empty(posterior.shape)
+        rows = np.split(np.arange(len(self.entries)), self.entries.firsts[1:])
+        for row, differs in zip(rows, self.differs, strict=True):
+            pooled, copies = log_odds(posterior[-1, row]), self.of_group[:, row]
+            if not differs:
+                ratios[:, row] = variances.along(copies[0], pooled)
+                continue
+            for group, at in enumerate(copies):
+                ratios[group, row] = variances.along(at, log_odds(posterior[group, row]))
+            shares = normalise(counts[:, row].sum(axis=1) + TINY)
+            ratios[-1, row] = variances.along(
+                copies.ravel(), np.hstack([each * pooled for each in shares])
+            )
+        return self.as_inflation(ratios)
+
+    def inflation_after(self, before: ByName, now: ByName, old: Floats, new: Floats) -> ByName:
+        seen = (self.entries.totals(self.by_group(each)[-1]) for each in (old, new))
+        return self.as_inflation(after_update(self.ratios(before), self.ratios(now), *seen))
