@@ -16,8 +16,9 @@ from vbhmm.common.scikit_learn import ForScikitLearn, ignoring_targets, not_fitt
 from vbhmm.common.signals import reliable_ctrl_c
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
+from vbhmm.data.side import SideData
 from vbhmm.fitting.defaults import completed
-from vbhmm.fitting.problem import pose
+from vbhmm.fitting.problem import checked_sizes, pose, training_data
 from vbhmm.fitting.run import search
 from vbhmm.fitting.update import updated
 from vbhmm.io import model_file
@@ -209,9 +210,12 @@ class VBHMM(ForScikitLearn):
         ('a', 'b')
         """
         earlier = init.posterior_ if isinstance(init, VBHMM) else init
-        covariates = Covariates(emission_covariates, transition_covariates)
-        given = data, lengths, groups, states, earlier, covariates
-        problems = list(map(self._completed, pose(settings_of(self), *given)))
+        checked_sizes(
+            settings := settings_of(self)
+        )  # before the data are read, which takes a while
+        side = SideData(groups, states, emission_covariates, transition_covariates)
+        sequences = training_data(data, lengths, side, earlier)
+        problems = list(map(self._completed, pose(settings, sequences, earlier)))
         with reliable_ctrl_c():
             search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
         return self

@@ -60,6 +60,7 @@ class Coded:
     emission_covariates: tuple[Column, ...] = ()
     transition_covariates: tuple[Column, ...] = ()
     known: Ints | None = None  # the state of each step, or UNKNOWN
+    known_labels: Alphabet | None = None  # if `known` counts these, and not yet a model's states
     inputs: Floats | None = None  # (steps, ·): the lags and covariates that `Regressors` attached
     given = Given()
 
@@ -225,7 +226,7 @@ class Coded:
         for field in ("step_times", "known", "inputs"):
             if (values := getattr(self, field)) is not None:
                 setattr(part, field, values if is_all else values[steps])
-        part.memo = self.memo if is_all else {}
+        part.known_labels, part.memo = self.known_labels, self.memo if is_all else {}
         return part
 
     def stretch(self, steps: slice) -> Self:

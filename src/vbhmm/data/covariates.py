@@ -30,19 +30,21 @@ class Covariates(NamedTuple):
 NO_COVARIATES = Covariates()
 
 
-def with_covariates(data: Sequences, given: Covariates) -> Sequences:
+def with_covariates(data: Sequences, given: tuple[CovariatesLike, ...]) -> Sequences:
     """In place of any that the data have. None leaves those."""
-    for role, own in zip(COVARIATE_ROLES, given, strict=True):
+    for role, own in zip(COVARIATE_ROLES, given[-2:], strict=True):
         if own is not None:
             data = data.replace(**{role: _columns(role, own, data)})
     return data
 
 
-def with_future(data: Sequences, horizon: int, given: Covariates) -> tuple[Sequences, Sequences]:
+def with_future(
+    data: Sequences, horizon: int, given: tuple[CovariatesLike, ...]
+) -> tuple[Sequences, Sequences]:
     """From covariates that go on for so many steps: the data, and those steps as gaps."""
     past, future = data.replace(), only_gaps(np.full(len(data), horizon))
     offsets, future.names = data.offsets + horizon * np.arange(len(data)), data.names
-    for role, own in zip(COVARIATE_ROLES, given, strict=True):
+    for role, own in zip(COVARIATE_ROLES, given[-2:], strict=True):
         try:
             columns = () if own is None else _columns(role, own, data, horizon)
         except InputError as error:

@@ -18,28 +18,50 @@ from vbhmm.data.sequences import Sequences
 MAX_GROUPS = 100  # each has a pass of its own
 
 
-def known_states(
-    states: Any, data: Sequences, labels: Alphabet | None = None, n_indices: float = np.inf
-) -> tuple[Ints, Alphabet]:
-    """The state of each step or UNKNOWN, and the labels of the first states, if they have any.
+def with_states(data: Sequences, states: object) -> Sequences:
+    """Return the data with these known states, which keep the labels that the user gave them."""
+    with located("states"):
+        (given,) = beside(familiar(states), data).columns
+    size = len(given.alphabet)
+    known = np.array([*range(size), UNKNOWN], np.min_scalar_type(-2 - size))[given.values]
+    return data.replace(known=known, known_labels=given.alphabet)
+
+
+def numbered_states(
+    data: Sequences, labels: Alphabet | None = None, n_indices: float = np.inf
+) -> tuple[Sequences, Alphabet]:
+    """Give the known states a model's numbers. Also return the labels of its first states, if any.
 
     Labels are numbered in their order, or by `labels`. Whole numbers are no labels but the
     states' own indices if they count from 0, or if all lie below `n_indices`.
     """
-    with located("states"):
-        given = beside(familiar(states), data)
-    numbers = _as_whole(given.alphabet)
+    if data.known is None or data.known_labels is None:
+        return data, labels or ()
+    numbers, labels = _numbers_of(data.known_labels, labels, n_indices)
+    known = np.array([*numbers, UNKNOWN], np.int32)[data.known]
+    return data.replace(known=known if known.max() >= 0 else None, known_labels=None), labels
+
+
+def _numbers_of(
+    given: Alphabet, labels: Alphabet | None, n_indices: float
+) -> tuple[list[int], Alphabet]:
+    numbers = _as_whole(given)
     if numbers is not None and not labels:
         if min(numbers, default=0) < 0:
             raise InputError(f"states: {min(numbers)} is no state; leave a gap where it is unknown")
         if max(numbers, default=-1) < max(n_indices, len(set(numbers))):
-            return np.array([*numbers, UNKNOWN])[given.codes], ()
+            return numbers, ()
     if labels is None:  # 1 and 2 are floats in a column with gaps
-        labels = tuple(int(s) if numbers and isinstance(s, float) else s for s in given.alphabet)
-    numbers = positions(given.alphabet, labels)
+        labels = tuple(int(s) if numbers and isinstance(s, float) else s for s in given)
+    numbers = positions(given, labels)
     if min(numbers, default=0) < 0:
-        raise InputError(f"states: the model has no state {given.alphabet[numbers.index(-1)]!r}")
-    return np.array([*numbers, UNKNOWN])[given.codes], labels
+        raise InputError(f"states: the model has no state {given[numbers.index(-1)]!r}")
+    return numbers, labels
+
+
+def known_states(states: Any, data: Sequences, labels: Alphabet) -> tuple[Ints, Alphabet]:
+    data, labels = numbered_states(with_states(data, states), labels)
+    return np.full(data.n_steps, UNKNOWN) if data.known is None else data.known, labels
 
 
 def _as_whole(labels: Alphabet) -> list[int] | None:
@@ -56,10 +78,12 @@ def state_names(labels: Alphabet, n_states: int) -> Alphabet:
 
 
 def in_order_of_passage(
-    known: Ints, labels: Alphabet, data: Sequences, only_onward: bool, starts_in_first: bool
-) -> tuple[Ints, Alphabet]:
+    data: Sequences, labels: Alphabet, only_onward: bool, starts_in_first: bool
+) -> tuple[Sequences, Alphabet]:
     """Renumber labelled states so that the sequences can pass them, and else keep their order."""
-    steps = np.flatnonzero((known != UNKNOWN) & (data.step_counts > 0))
+    if (known := data.known) is None:
+        return data, labels
+    steps = np.flatnonzero((known != UNKNOWN) & np.repeat(data.counts > 0, data.lengths))
     sequence, states = np.searchsorted(data.offsets, steps, "right") - 1, known[steps]
     precedes = np.zeros((len(labels), len(labels)), dtype=bool)
     if only_onward:
@@ -78,11 +102,8 @@ def in_order_of_passage(
                 f"all sequences {' and '.join(rules)}"
             )
         order.append(left.pop(is_free.argmax()))
-    return np.append(np.argsort(order), UNKNOWN)[known], tuple(labels[state] for state in order)
-
-
-def labelled(data: Sequences, states: Ints) -> Sequences:
-    return data.replace(known=states)
+    known = np.append(np.argsort(order), UNKNOWN).astype(known.dtype)[known]
+    return data.replace(known=known), tuple(labels[state] for state in order)
 
 
 def group_numbers(

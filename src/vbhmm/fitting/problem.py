@@ -9,7 +9,6 @@ from vbhmm.common import checks
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import MAX_INPUTS
-from vbhmm.data.covariates import NO_COVARIATES, Covariates, with_covariates
 from vbhmm.data.design import Design
 from vbhmm.data.forms import (
     check_measurements,
@@ -19,9 +18,10 @@ from vbhmm.data.forms import (
     width_of,
     without_targets,
 )
-from vbhmm.data.labels import group_numbers, in_order_of_passage, known_states
+from vbhmm.data.labels import group_numbers, in_order_of_passage, numbered_states
 from vbhmm.data.matching import without_empty_channels
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, as_sequences
+from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
+from vbhmm.data.side import SideData, with_side_data
 from vbhmm.dynamics.form import Form, checked_structure
 from vbhmm.emissions.emissions import FULL, Emissions, regressors_for
 from vbhmm.emissions.family import SCALES
@@ -31,7 +31,7 @@ from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.models.hmm import HMM, NormalisedModel
+from vbhmm.models.hmm import HMM
 from vbhmm.optimize.priors import AUTO, Priors, is_auto, known_as
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.settings import Settings
@@ -79,74 +79,71 @@ def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     return largest, n_clusters
 
 
-def pose(
-    settings: Settings,
-    data: SequencesLike,
-    lengths: ArrayLike | None,
-    groups: GroupsLike,
-    states: SequencesLike | None,
-    init: Posterior | HMM | None,
-    covariates: Covariates = NO_COVARIATES,
-) -> list[Problem]:
-    """One for each form of covariance that is to be tried."""
-    largest, n_clusters = checked_sizes(settings)
-    lags, of_init = int(settings.lags), None
-    data = familiar(data)
-    lengths = without_targets(data, lengths)
+def training_data(
+    data: SequencesLike, lengths: ArrayLike | None, side: SideData, init: Posterior | HMM | None
+) -> Sequences:
+    """Return what a user passed to a fit as one object, with the channels of any `init`."""
+    lengths = without_targets(data := familiar(data), lengths)
     check_measurements([data])
     if not isinstance(data, Sequences):  # before they are coded, which takes a while
         check_steps(n_values(data) // (1 if lengths is None else width_of(data) or 1))
     if init is None:
-        plain = without_empty_channels(as_sequences(data, lengths=lengths))
-    else:
-        earlier = _earlier(init, settings.n_states, n_clusters)[0]
-        plain = earlier.matched(data, lengths)
-        lags, of_init = lags or earlier.emissions.regressors.lags, earlier.emissions.covariance
-        if isinstance(init, Posterior):
-            covariates = init.predictor.found_in(data, covariates)
-    limits.check_data(plain := with_covariates(plain, covariates))
+        return with_side_data(without_empty_channels(as_sequences(data, lengths=lengths)), side)
+    if isinstance(init, Posterior):
+        side = side.found_in(data, init.predictor.codings)
+    return with_side_data(_hmm_of(init).matched(data, lengths), side)
+
+
+def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> list[Problem]:
+    """Return a problem for each form of covariance that is to be tried."""
+    largest, _ = checked_sizes(settings)
+    lags, of_init = int(settings.lags), None
+    if init is not None:
+        earlier = _hmm_of(init).emissions
+        lags, of_init = lags or earlier.regressors.lags, earlier.covariance
+    limits.check_data(data)
     if (
         isinstance(init, Posterior)
         and init.parameters.form.design
-        and not plain.transition_covariates
+        and not data.transition_covariates
     ):
         raise InputError("init has transition covariates, so pass transition_covariates too")
-    plain = (regressors := regressors_for(plain, lags)).attached(plain)
-    forms = forms_to_try(settings, plain.channels, of_init)
+    data = (regressors := regressors_for(data, lags)).attached(data)
+    forms = forms_to_try(settings, data.channels, of_init)
     tried = [
-        Emissions.for_data(plain, form, regressors).under(settings.channel_priors) for form in forms
+        Emissions.for_data(data, form, regressors).under(settings.channel_priors) for form in forms
     ]
     settings = replace(settings, channel_priors=tried[0].given_priors or None)
-    if len(tried) > 1 and limits.estimated_bytes(plain, largest, tried[0]) > checks.MAX_BYTES:
+    if len(tried) > 1 and limits.estimated_bytes(data, largest, tried[0]) > checks.MAX_BYTES:
         warn(f"a {FULL} covariance was not tried, as it would need too much memory")
         del tried[0]
     paid = float(np.log(len(tried)))
-    design = Design.for_data(plain) if plain.transition_covariates else None
-    return [_pose(settings, plain, each, design, paid, groups, states, init) for each in tried]
+    design = Design.for_data(data) if data.transition_covariates else None
+    return [_pose(settings, data, each, design, paid, init) for each in tried]
 
 
 def pose_again(
-    model: Posterior, settings: Settings, coded: Sequences, states: Sequences | None
+    model: Posterior, settings: Settings, data: Sequences, states: Sequences | None = None
 ) -> Problem:
     """Pose a descent from this model that keeps its scales and the levels of its covariates."""
     emissions, design = model.parameters.emissions, model.parameters.form.design
-    return _pose(settings, coded, emissions, design, 0.0, None, states, model)
+    return _pose(
+        settings, with_side_data(data, SideData(states=states)), emissions, design, 0.0, model
+    )
 
 
 def _pose(
     settings: Settings,
-    plain: Sequences,
+    data: Sequences,
     emissions: Emissions,
     design: Design | None,
     paid: float,
-    groups: GroupsLike,
-    states: SequencesLike | None,
     init: Posterior | HMM | None,
 ) -> Problem:
     largest, n_clusters = checked_sizes(settings)
     chooses_size, sizes = settings.n_states is None, None
     if init is not None:
-        earlier, sizes = _earlier(init, settings.n_states, n_clusters)
+        sizes = _sizes_of(init, settings.n_states, n_clusters)
         largest, chooses_size, n_clusters = max(sizes), False, len(sizes)
     fixed = parse_fixed(settings.fixed, emissions, None if chooses_size else largest)
     priors = Priors.parse(
@@ -154,12 +151,9 @@ def _pose(
     )
     # Tables and earlier models give the states' numbers a meaning.
     has_indices = bool(sizes or fixed or priors.has_arrays)
-    known, state_labels = None, getattr(init, "state_labels", ())
-    if states is not None:
-        n_indices = np.inf if has_indices else 0 if chooses_size else largest
-        known, state_labels = known_states(states, plain, state_labels or None, n_indices)
-        known = known if known.max() >= 0 else None
-    n_known = 0 if known is None else max(len(state_labels), int(known.max()) + 1)
+    n_indices = np.inf if has_indices else 0 if chooses_size else largest
+    data, state_labels = numbered_states(data, getattr(init, "state_labels", ()) or None, n_indices)
+    n_known = 0 if data.known is None else max(len(state_labels), int(data.known.max()) + 1)
     tuning = priors.tuning._replace(paid=paid)
     if all(each.symbols or each.name in emissions.given_priors for each in emissions.families):
         tuning = tuning._replace(parts=tuple(part for part in tuning.parts if part != SCALES))
@@ -175,10 +169,10 @@ def _pose(
         # The bound is one on the search, and nothing is left to search for.
         largest = checks.whole_number("the number of known states", n_known, 1, limits.MAX_STATES)
         chooses_size = False
-    if known is not None and state_labels and not has_indices:
+    if state_labels and not has_indices:
         structure = not priors.topology.is_symmetric, priors.starts_in_first
-        known, state_labels = in_order_of_passage(known, state_labels, plain, *structure)
-    data, group_labels = _with_groups(plain.replace(known=known), groups)
+        data, state_labels = in_order_of_passage(data, state_labels, *structure)
+    group_labels = _group_labels(data)
     limits.check(data, priors, shape := tuple(sizes or [largest]))
     if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
         raise InputError("clusters are sets of whole sequences, and the data have too few of those")
@@ -186,9 +180,9 @@ def _pose(
     if not form.is_markov:
         _check_richer(priors.under(form), data, shape if sizes else shape * (n_clusters or 1))
     start = None
-    if sizes:
+    if init is not None:
         trellis, outcomes = Trellis(data), OutcomeTable(emissions, data.alphabet)
-        weights = earlier.weights_for(plain, data, known_as(shape, numbers_on))
+        weights = _hmm_of(init).weights_for(data, known_as(shape, numbers_on))
         _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
         batch = batch._replace(emission=outcomes.settled(batch.emission))
         clusters = Counts(*(part[0] for part in batch)).clusters(shape)
@@ -198,13 +192,15 @@ def _pose(
     return Problem(settings, data, priors, form, *sized, state_labels, start, init)
 
 
-def _earlier(
-    init: Posterior | HMM, n_states: int | None, n_clusters: int | None
-) -> tuple[NormalisedModel, list[int]]:
-    """Its HMM, and the states of each of its clusters."""
+def _hmm_of(init: Posterior | HMM) -> HMM:
     if not isinstance(init, Posterior | HMM):
         raise InputError(f"init must be a fitted VBHMM or an HMM, not {type(init).__name__}")
-    hmm = init if isinstance(init, HMM) else init.hmm
+    return init if isinstance(init, HMM) else init.hmm
+
+
+def _sizes_of(init: Posterior | HMM, n_states: int | None, n_clusters: int | None) -> list[int]:
+    """Return the number of states in each of its clusters."""
+    hmm = _hmm_of(init)
     sizes = np.bincount(getattr(init, "cluster_of_state", [0] * hmm.n_states)).tolist()
     if n_clusters not in (None, 1, len(sizes)):  # 1 is the default
         raise InputError(f"init has {len(sizes)} clusters, but n_clusters is {n_clusters}")
@@ -212,7 +208,7 @@ def _earlier(
         found = " + ".join(map(str, sizes))
         raise InputError(f"init has {found} states, but n_states is {n_states}")
     checks.whole_number("the states of init", hmm.n_states, 1, limits.MAX_STATES)
-    return hmm, sizes
+    return sizes
 
 
 def _check_richer(priors: Priors, data: Sequences, sizes: tuple[int, ...]) -> None:
@@ -228,10 +224,10 @@ def _check_richer(priors: Priors, data: Sequences, sizes: tuple[int, ...]) -> No
     dynamics.floats_for(dynamics.cases(data))  # it checks the memory
 
 
-def _with_groups(data: Sequences, groups: GroupsLike) -> tuple[Sequences, Alphabet]:
-    if (groups := data.groups if groups is None else groups) is None:
-        return data, ()
-    numbers, labels = group_numbers(groups, data)
+def _group_labels(data: Sequences) -> Alphabet:
+    if data.groups is None:
+        return ()
+    numbers, labels = group_numbers(data.groups, data)
     if not (sizes := np.bincount(numbers, data.counts, len(labels))).all():
         raise InputError(f"every count in group {labels[sizes.argmin()]!r} is zero")
-    return data.replace(groups=tuple(labels[number] for number in numbers.tolist())), labels
+    return labels

@@ -64,9 +64,7 @@ class PathModel:
         outcomes.forbid_other_states(emission, known_as)
         return self.log_weights._replace(emission=emission)
 
-    def weights_for(
-        self, plain: Sequences, data: Sequences, known_as: Ints | None = None
-    ) -> Weights:
+    def weights_for(self, data: Sequences, known_as: Ints | None = None) -> Weights:
         """As `weights_on`, for data that may have more lags or covariates than this model."""
         weights = self.weights_on(encoded := self.encode(data), known_as)
         if (ours := outcomes_of(encoded)) is (theirs := outcomes_of(data)):
