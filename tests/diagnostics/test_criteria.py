@@ -22,8 +22,8 @@ def n_in_all_states(model):
 def highest(model, data, **given):
     data = model.posterior_.predictor.encode(data, groups=given.get("groups"))
     known = model.posterior_.predictor.encode_states(given.get("states"), data)
-    is_held = np.zeros(model.n_states_, bool)
-    found = maximum.climb(model.posterior_.parameters, data.replace(known=known), is_held)
+    no_state = np.zeros(model.n_states_, bool)
+    found = maximum.climb(model.posterior_.parameters, data.replace(known=known), *[no_state] * 2)
     assert found.is_reached
     return found.log_likelihood
 
@@ -97,6 +97,28 @@ def test_groups_share_the_rows_that_they_share_in_the_fit():
     context = np.where(rows[:, :-1] == 0, groups[:, None], 2)
     exact = by_counting(context, rows[:, 1:])
     assert_allclose(highest(model, rows, groups=groups), exact, atol=0.01)
+    assert_allclose(highest(model, rows), by_counting(rows[:, :-1], rows[:, 1:]), atol=0.01)
+
+
+def test_a_label_on_the_transitions_gives_each_of_its_levels_a_table():
+    rng = np.random.default_rng(0)
+    levels, rows = rng.integers(2, size=(2, 30, 12))
+    rows |= levels * rng.integers(2, size=rows.shape)
+    given = {"transition_covariates": {"level": np.array(["a", "b"])[levels].tolist()}}
+    model = VBHMM(2, fixed={"emission": np.eye(2)}, effort=0).fit(rows, **given)
+    exact = by_counting(levels[:, 0], rows[:, 0])
+    exact += by_counting(2 * rows[:, :-1] + levels[:, 1:], rows[:, 1:])
+    found = check(model, rows, **given).criteria
+    assert_allclose([found["log_likelihood"], found["parameters"]], [exact, 6], atol=0.01)
+
+
+def test_an_entry_that_a_small_prior_has_killed_comes_back():
+    quiet, mixed = [[1] + [0] * 19] + [[0] * 20] * 4, [[0, 1] * 10] * 5
+    given = {"emission_prior": [[1, 1e-8], [1, 1]], "fixed": {"transition": np.eye(2)}}
+    model = VBHMM(2, **given, effort=0).fit(quiet + mixed)
+    assert model.hmm_.emission[0, 1] < 1e-9
+    exact = by_counting([0] * 100, np.ravel(quiet)) + 110 * np.log(0.5)
+    assert_allclose(highest(model, quiet + mixed), exact, atol=0.01)
 
 
 def test_clusters_have_their_shares_and_counts_are_weights():
@@ -133,7 +155,20 @@ def test_the_climb_does_not_fill_an_empty_state(seed):
     found = check(model, values).criteria
     assert model.n_active_states_ == 1 and found["parameters"] == 6
     assert model.score(values) <= found["log_likelihood"]
-    assert_allclose(found["log_likelihood"], -63 * np.log(2 * np.pi * np.e * variance), atol=1)
+    assert_allclose(found["log_likelihood"], -63 * np.log(2 * np.pi * np.e * variance), atol=0.01)
+
+
+@pytest.mark.parametrize("has_covariate", [False, True])
+def test_empty_states_add_nothing_to_the_likelihood_of_symbols(has_covariate):
+    rng = np.random.default_rng(0)
+    rows = rng.choice(3, size=(3, 60), p=[0.1, 0.8, 0.1])
+    rows[:, 0] = 0, 2, 1
+    given = {"transition_covariates": {"u": rng.normal(size=rows.shape)}} if has_covariate else {}
+    model = VBHMM(3, effort=0).fit(rows, **given)
+    found = check(model, rows, **given).criteria
+    assert model.n_active_states_ == 1 and found["parameters"] == 2
+    exact = max(by_counting(0 * rows, rows), model.score(rows, **given))
+    assert_allclose(found["log_likelihood"], exact, atol=0.01)
 
 
 def test_the_climb_does_not_narrow_the_state_of_an_outlier():

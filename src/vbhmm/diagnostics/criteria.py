@@ -51,7 +51,7 @@ def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decod
     for each in small_states(model, data, found):
         is_small[each.state], is_empty[each.state] = True, each.kind == EMPTY
     size = n_parameters(model.parameters, ~is_empty)
-    top = climb(model.parameters, data.replace(known=known), is_small)
+    top = climb(model.parameters, data.replace(known=known), is_small, is_empty)
     gain = top.log_likelihood - top.at_the_fit
     is_another = 2 * gain > chdtri(max(size, 1), _REJECTED)
     log_likelihood = top.at_the_fit if is_another else top.log_likelihood

@@ -24,6 +24,7 @@ from vbhmm.priors.conjugate import Held
 _COUNTED_STEPS = 1e12  # in all; no prior shows beside them, and the families are still precise
 _LEAST_WEIGHT = 1e3
 _TOLERANCE, _NOTICEABLE = 2e-3, 0.1  # nats
+_SHUNNED = 30.0  # nats that a value costs in an empty state, whose parameters are not counted
 _BUDGET = 1e7  # microseconds for all passes, as estimated from the size of the data
 _MOST_PASSES, _PASSES_IN_A_STEP = 1_000, 3
 # An entry that a small prior has killed gets so much of one observation, or EM would seem to stall
@@ -37,10 +38,10 @@ class Maximum(NamedTuple):
     at_the_fit: float  # the log-likelihood from which it climbed
 
 
-def climb(parameters: Parameters, data: Sequences, is_held: Flags) -> Maximum:
-    """Climb from the fit, and keep the emissions of the states that are held.
+def climb(parameters: Parameters, data: Sequences, is_held: Flags, is_empty: Flags) -> Maximum:
+    """Climb from the fit. Any known states count as data.
 
-    Any known states count as data.
+    The states that are held keep their emissions, and those of them that are empty stay empty.
     """
     at_the_fit = _log_likelihood(parameters, data, is_held)
     if (groups := parameters.form.groups) and not data.groups:  # they then share every row
@@ -50,7 +51,7 @@ def climb(parameters: Parameters, data: Sequences, is_held: Flags) -> Maximum:
     objective = parameters.objective(data.replace(counts=weight * data.counts))
     fitted = objective.pack(parameters.fit)
     is_unused = parameters.endings.unused_exceptions(parameters.posterior)
-    stays = _hold(objective, fitted, is_unused | is_held[:, None])
+    stays = _hold(objective, fitted, is_unused | is_held[:, None], is_empty)
 
     nudge = weight * min(_NUDGE, _MOST_NUDGED * n_steps / objective.size)
     start = objective.conjugate.nudged(objective.evaluate(fitted[None]).expected, nudge)
@@ -67,12 +68,16 @@ def climb(parameters: Parameters, data: Sequences, is_held: Flags) -> Maximum:
     return Maximum(max(at_the_top, at_the_fit), is_reached, at_the_fit)
 
 
-def _hold(objective: Objective, fitted: Floats, emissions: Flags) -> Flags:
+def _hold(objective: Objective, fitted: Floats, is_held: Flags, is_empty: Flags) -> Flags:
     """Keep these (K, W) emissions at their weights in the fit, and mark them in the vector."""
-    stays = np.append(
-        np.zeros(objective.dynamics.size, bool), objective.emission_prior.pack(emissions)
+    emissions, of_chain = objective.emissions, np.zeros(objective.dynamics.size, bool)
+    # Each value adds 1 to the count of its symbol, or to the first statistic of its family.
+    is_count = emissions.is_symbol | np.isin(np.arange(emissions.width), emissions.edges)
+    stays, is_shunned = (
+        np.append(of_chain, objective.emission_prior.pack(each))
+        for each in (is_held, is_empty[:, None] & is_count)
     )
-    natural = objective.conjugate.mean_natural_and_kl(fitted)[0]
+    natural = objective.conjugate.mean_natural_and_kl(fitted)[0] - _SHUNNED * is_shunned
     objective.conjugate = Held(objective.conjugate, stays, np.where(stays, natural, 0.0))
     return stays
 
