@@ -11,10 +11,12 @@ from scipy import integrate, special, stats
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.arrays import stack, unstack
+from vbhmm.common.errors import InputError
 from vbhmm.data.outcomes import KINDS, MEASUREMENTS, Column, Support, joined
 from vbhmm.emissions import gamma
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import FAMILIES, Family, register
+from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.on_grid import OnGrid
 from vbhmm.emissions.outcome_table import OutcomeTable
 
@@ -103,6 +105,39 @@ def test_a_parameter_on_a_grid_is_summed_over_and_tells_states_apart():
     shapes = np.repeat(np.tile([1.0, 7.0], 8), 80)  # the means are equal
     model = VBHMM().fit(Sequences.from_channels({"x": rng.gamma(shapes, 1 / shapes)}, "erlang"))
     assert_allclose(sorted(model.emission_table("x")["shape"]), [1, 7], rtol=0.15)
+
+
+@dataclass
+class Normal(Gaussian):
+    """It has `natural`, and leaves its `conditional` to the default."""
+
+    kind, conditional = "normal", Family.conditional
+
+
+@pytest.mark.parametrize("row", [(None, 2.0), (1.0, None)])
+def test_a_family_that_has_its_eta_can_fix_one_of_two_parameters(row):
+    register(Normal)
+    values = np.random.default_rng(0).normal(1, 2, 20)
+    data = Sequences.from_channels({"x": values}, "normal")
+    model = VBHMM(1, fixed={"emission": {"x": [row]}}).fit(data)
+    family = model.posterior_.parameters.emissions.families[0]
+    nothing = np.zeros((1, 3)), family.usual_prior[None]
+    below, median, above = (family.quantile(*nothing, p)[0] for p in (0.25, 0.5, 0.75))
+    logs = np.linspace(-10, 10, 20_001)[:, None]
+    mean = row[0] or median[0] + (above - below)[0] * np.sinh(logs) / 5.2
+    sd = row[1] or family.least_sd + (median[1] - family.least_sd) * np.exp(logs)
+    joint = stats.norm.logpdf(values, mean, sd).sum(axis=1) + stats.norm.logpdf(logs[:, 0], 0, 2.5)
+    assert_allclose(model.free_energy_, -special.logsumexp(joint) - np.log(1e-3), atol=1e-3)
+    expected = special.softmax(joint) @ np.hstack(np.broadcast_arrays(mean, sd))
+    assert_allclose(model.emission_table("x").iloc[0], expected, rtol=0.05)
+
+
+def test_a_family_without_its_eta_says_so_when_it_is_fixed():
+    register(Erlang)
+    with pytest.raises(InputError, match="'erlang' cannot be fixed, as it defines no `natural`"):
+        VBHMM(1, fixed={"emission": {"x": [[2, None]]}}).fit(
+            Sequences.from_channels({"x": [0.7, 2.1]}, "erlang")
+        )
 
 
 @dataclass

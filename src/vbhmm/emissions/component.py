@@ -8,6 +8,7 @@ from vbhmm.common.arrays import Floats
 from vbhmm.common.intervals import dirichlet_interval
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.fixed import left_over
+from vbhmm.emissions.partly_fixed import given
 
 
 class Component(NamedTuple):
@@ -23,7 +24,9 @@ class Component(NamedTuple):
         return self.posterior - self.prior
 
     def estimate(self) -> Floats:
-        learned = self.family.estimate(self.statistics, self.prior)
+        learned = given(self.family, self.fixed).estimate(self.statistics, self.prior)
+        if not self.family.symbols:
+            return learned
         return np.where(np.isnan(self.fixed), learned * left_over(self.fixed), self.fixed)
 
     def shown(self) -> Floats:
@@ -35,12 +38,23 @@ class Component(NamedTuple):
 
     def interval(self, tails: tuple[float, float], inflation: Floats) -> Floats:
         """(3, K, P): the estimate and the bounds of each parameter that is learned."""
-        family, given = self.family, (self.statistics, self.prior)
+        family, fitted = self.family, (self.statistics, self.prior)
         if family.symbols:
             return dirichlet_interval(self.posterior, tails, inflation) * left_over(self.fixed)
-        estimate = family.estimate(*given)
-        bounds = np.array([family.quantile(*given, p) for p in tails])
+        posterior = given(family, self.fixed)
+        estimate = posterior.estimate(*fitted)
+        bounds = np.array([posterior.quantile(*fitted, p) for p in tails])
         return np.array([estimate, *family.widened(estimate, bounds, np.sqrt(inflation))])
+
+    def log_evidence(self) -> float:
+        """Return that of all the states of a family of numbers, without the values' log h(x)."""
+        return float(given(self.family, self.fixed).log_evidence(self.statistics, self.prior).sum())
+
+    def retuned(self, family: Family, statistics: Floats) -> tuple["Component", float]:
+        """Return it for a `Family.refined`, under a prior that is chosen anew, and that price."""
+        prior, price = given(family, self.fixed).best_prior(statistics, self.prior)
+        prior = np.broadcast_to(prior, statistics.shape)
+        return Component(family, prior + statistics, prior, self.fixed), float(price)
 
     def tilts(self) -> Floats:
         """Return the `Family.tilts` of a family of numbers."""

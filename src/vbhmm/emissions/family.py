@@ -34,7 +34,6 @@ from vbhmm.priors.hyperpriors import HeavyTail
 SYMBOLS, SCALES = "emission", "scales"
 LEAST_SEEN = 0.5  # expected values; an estimate from fewer is only the prior's
 _SIMULATED = 20, 10  # the length and the number of the sequences from which a split is made
-_OVERWHELMING = 1e9  # observations, beside which no prior shows
 _QUARTILES_APART = 10.4  # those of v − 1/v, for the value v of a `Curve` under its prior
 
 
@@ -45,6 +44,11 @@ class Choices(NamedTuple):
     floor: float = 0.0  # of every Dirichlet parameter that is chosen
     tails: tuple[tuple[str, HeavyTail], ...] = ()  # by the channel's name
     paid: float = 0.0  # the price of what was chosen outside the search
+    untuned: tuple[str, ...] = ()  # channels of symbols whose priors the user gave
+
+    def tunes(self, family: "Family") -> bool:
+        part = SYMBOLS if family.symbols else SCALES
+        return part in self.parts and family.name not in self.untuned
 
 
 @dataclass
@@ -204,10 +208,6 @@ class Family(Conditional):
         scaled = np.minimum(scaled, np.maximum(self.highest, bounds))
         return np.where(np.isinf(self.lowest), estimate + (bounds - estimate) * factor, scaled)
 
-    def maximum_likelihood(self, statistics: Floats) -> Floats:
-        """(K, W) → (K, P)."""
-        return self.estimate(overwhelming(statistics), self.usual_prior)
-
     # Fixed parameters.
 
     def natural(self, parameters: Floats) -> Floats:
@@ -228,7 +228,8 @@ class Family(Conditional):
                 "parameter can learn only one other"
             )
         low, high = self.lowest[is_free], self.highest[is_free]
-        below, median, above = (self.prior_quantile(p)[is_free] for p in (0.25, 0.5, 0.75))
+        nothing = np.zeros((1, self.width)), self.usual_prior[None]
+        below, median, above = (self.quantile(*nothing, p)[0, is_free] for p in (0.25, 0.5, 0.75))
 
         def parameters(values: Floats) -> Floats:
             v = values[..., None]
@@ -240,16 +241,16 @@ class Family(Conditional):
 
         return Curve(parameters, self.natural)
 
+    def rules_out(self, fixed: Floats, column: Column) -> Flags:
+        """(K, P) → (K, U): mark the values that a state cannot emit, whatever it learns."""
+        return np.zeros((len(fixed), len(column.values)), dtype=bool)
+
     # Priors.
 
     @property
     def candidate_priors(self) -> Floats:
         """(·, W): a short list that spans the scales that states may have."""
         return self.usual_prior[None]
-
-    def prior_quantile(self, probability: float) -> Floats:
-        """Return this quantile of each parameter under the usual prior, as (P,)."""
-        return self.quantile(np.zeros((1, self.width)), self.usual_prior[None], probability)[0]
 
     def best_prior(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats | float]:
         return self.tuned(statistics, prior, np.ones(prior.shape, bool), Choices())
@@ -310,11 +311,6 @@ def checked_prior(given: object, ranges: Mapping[str, tuple[float, float]]) -> d
     if not isinstance(given, Mapping) or set(given) != set(ranges):
         raise InputError(f"its prior must be a dict with the keys {list(ranges)}, not {given!r}")
     return {key: checks.number(f"the prior's {key}", given[key], *ranges[key]) for key in ranges}
-
-
-def overwhelming(statistics: Floats) -> Floats:
-    """Scale each state's statistics, (K, W), to so many values that no prior shows."""
-    return statistics / (statistics[:, :1] + TINY) * _OVERWHELMING
 
 
 FAMILIES: dict[str, type[Family]] = {}

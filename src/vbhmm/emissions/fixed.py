@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, log
+from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import by_label, listed
 from vbhmm.data.building import in_channel
+from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 
 _ROW_SUM_TOLERANCE = 1e-6  # as for an `HMM`
+NOTHING = np.full((1, 1), np.nan)  # stands for a table of any shape in which nothing is fixed
 
 
 class Fixed(NamedTuple):
@@ -42,33 +44,21 @@ class Fixed(NamedTuple):
         parts = plain(self.start), plain(self.transition), emission[0]
         return dict(zip(Counts._fields, parts, strict=True))
 
-    def held(self, emissions: Emissions) -> tuple[Counts, Counts]:
-        """Which statistics learn nothing, and the `known` of `conjugate.Held`."""
-        start, transition = _held_rows(self.start), _held_rows(self.transition)
-        of_channels = []
-        for channel, values in zip(emissions.families, self.emission, strict=True):
-            if channel.symbols:
-                of_channels.append(_held_rows(values))
-                continue
-            is_held, known = ~np.isnan(values[:, 0]), np.zeros((len(values), channel.width))
-            if is_held.any():
-                with in_channel(channel.name):
-                    known[is_held] = channel.natural(values[is_held])
-            of_channels.append((np.repeat(is_held[:, None], channel.width, axis=1), known))
-        emission = [np.hstack(each) for each in zip(*of_channels, strict=True)]
-        return Counts(start[0], transition[0], emission[0]), Counts(
-            start[1], transition[1], emission[1]
-        )
+    def require_support(self, emissions: Emissions, data: Sequences) -> None:
+        """Refuse a number that the fixed values rule out in every state."""
+        if not emissions.channels:
+            return
+        parts = zip(emissions.families, self.emission, emissions.columns(data), strict=True)
+        for family, table, column in parts:
+            if (is_out := np.all(family.rules_out(table, column), axis=0)).any():
+                with in_channel(family.name):
+                    value = column.values[is_out.argmax()]
+                    raise InputError(f"with the fixed values, no state can emit {value:g}")
 
 
 def left_over(probabilities: Floats) -> Floats:
-    """What the fixed entries of each row leave to the others."""
+    """Return what the fixed entries of each row leave to the others."""
     return np.maximum(1 - np.nansum(probabilities, axis=-1, keepdims=True), 0.0)
-
-
-def _held_rows(probabilities: Floats) -> tuple[np.ndarray, Floats]:
-    is_held = ~np.isnan(probabilities)
-    return is_held, log(np.where(is_held, probabilities, left_over(probabilities)))
 
 
 def parse_fixed(fixed: Any, emissions: Emissions, n_states: int | None) -> Fixed | None:
@@ -89,7 +79,7 @@ def parse_fixed(fixed: Any, emissions: Emissions, n_states: int | None) -> Fixed
     emission = []
     for channel in emissions.families:
         name = f"emission of {channel.name!r}" if names else "emission"
-        read, labels = _probabilities if channel.symbols else _whole_rows, channel.parameters
+        read, labels = _probabilities if channel.symbols else _array, channel.parameters
         emission.append(read(name, given.get(channel.name), (n_states, len(labels)), None, labels))
     return Fixed(start, transition, emission)
 
@@ -109,15 +99,6 @@ def _array(name: str, value: Any, shape: tuple[int, ...], *axes: Sequence[Any] |
     if np.isinf(array).any():
         raise InputError(f"fixed {name} must be finite")
     return array.reshape(shape)
-
-
-def _whole_rows(name: str, value: Any, shape: tuple[int, ...], *axes: Any) -> Floats:
-    array = _array(name, value, shape, *axes)
-    if (np.isnan(array) != np.isnan(array[:, :1])).any():
-        raise InputError(
-            f"fixed {name}: a state's {' and '.join(axes[-1])} can only be fixed together"
-        )
-    return array
 
 
 def _probabilities(name: str, value: Any, shape: tuple[int, ...], *axes: Any) -> Floats:

@@ -192,6 +192,11 @@ class GammaWithZeros(Rounded, Integrated):
             return other
         return Factors(self._amounts_given(mean, deviation), zeros)
 
+    def rules_out(self, fixed: Floats, column: Column) -> Flags:
+        """A zero among coarse values may also be a small amount."""
+        zero_mass, x = fixed[:, 2:], column.values
+        return ((zero_mass == 1) & (x > 0)) | ((zero_mass == 0) & (x == 0) & (not self.is_coarse))
+
     def _amounts_given(self, mean: float, deviation: float) -> Conditional:
         if np.isnan(deviation):
             return Curve(lambda a: stack(mean, mean / np.sqrt(a)), self._of_amounts, _deblurred)

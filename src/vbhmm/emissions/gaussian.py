@@ -120,11 +120,6 @@ class Gaussian(Measured):
     def lowest(self) -> Floats:
         return np.array([-np.inf, self.least_sd])
 
-    def maximum_likelihood(self, statistics: Floats) -> Floats:
-        _, mean, square = (statistics / (statistics[:, :1] + TINY)).T
-        deviation = np.sqrt(np.maximum(square - mean**2 - self.fitted_blur, 0.0))
-        return stack(self.centre + self.scale * mean, self.scale * deviation)
-
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
         """τ(μ − m); and, but for a small square, ½ log τ."""
         return np.tile(np.eye(3)[[1, 0]], (len(statistics), 1, 1))

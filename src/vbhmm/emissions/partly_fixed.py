@@ -8,7 +8,7 @@ from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.building import in_channel
 from vbhmm.emissions.conditional import Conditional, Known
-from vbhmm.emissions.family import Family, overwhelming
+from vbhmm.emissions.family import Family
 from vbhmm.emissions.per_state import PerState
 from vbhmm.priors.conjugate import Conjugate
 
@@ -65,13 +65,6 @@ class PartlyFixed(Conditional):
             lambda each, *given: each.quantile(*given, probability), statistics, prior
         )
 
-    def maximum_likelihood(self, statistics: Floats) -> Floats:
-        """(K, W) → (K, P): return the likeliest parameters among those with the fixed values."""
-        usual = np.broadcast_to(self._family.usual_prior, statistics.shape)
-        is_learned = np.isnan(self._fixed).all(axis=1, keepdims=True)
-        found = self.estimate(overwhelming(statistics), usual)
-        return np.where(is_learned, self._family.maximum_likelihood(statistics), found)
-
     def conjugate(self, prior: Floats) -> Conjugate:
         """The same statistics are valid as for the family."""
         plain = self._family.conjugate(prior)
@@ -80,9 +73,11 @@ class PartlyFixed(Conditional):
 
 
 def given(family: Family, fixed: Floats) -> Family | PartlyFixed:
-    """Return the posterior of the states of a family of numbers, given a (K, P) table with NaN
-    for what is learned. It is the family itself if nothing is fixed."""
-    if np.isnan(fixed).all():
+    """Return the posterior of a family's states, given a (K, P) table with NaN for what is learned.
+
+    It is the family itself if no number is fixed. `prior.py` holds fixed probabilities of symbols.
+    """
+    if family.symbols or np.isnan(fixed).all():
         return family
     with in_channel(family.name):
         return PartlyFixed(family, fixed)
@@ -92,8 +87,9 @@ def _conditional(family: Family, fixed: Floats) -> Conditional:
     if (is_free := np.isnan(fixed)).all():
         return family
     # `natural` refuses what a parameter cannot be, so typical values stand in for the free ones.
+    typical = family.estimate(np.zeros((1, family.width)), family.usual_prior[None])
     with np.errstate(all="ignore"):
-        natural = family.natural(np.where(is_free, family.prior_quantile(0.5), fixed)[None])[0]
+        (natural,) = family.natural(np.where(is_free, typical, fixed))
     if not np.isfinite(natural).all():
         raise InputError(f"the fixed values {fixed[~is_free].tolist()} are out of range")
     return family.conditional(fixed) if is_free.any() else Known(fixed, natural)

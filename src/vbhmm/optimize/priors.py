@@ -17,7 +17,7 @@ from vbhmm.dynamics.topology import TOPOLOGIES, Topology
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import NO_ENDINGS, Endings
 from vbhmm.emissions.family import SCALES, Choices
-from vbhmm.emissions.fixed import Fixed
+from vbhmm.emissions.fixed import NOTHING, Fixed
 from vbhmm.emissions.prior import NO_CHOICES, EmissionPrior
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
@@ -134,7 +134,7 @@ class Priors:
         given = {size: self.of_size(size) for size in set(sizes)}
         chains = {size: chain_prior(each, self.fixed, self.tuning) for size, each in given.items()}
         emission = np.concatenate([given[size].emission for size in sizes])
-        fixed = self.fixed and [np.tile(each, (len(sizes), 1)) for each in self.fixed.emission]
+        fixed = self.fixed and self.fixed.emission
         known = known_as(sizes, self.numbers_on) if self.n_known else None
         emitting = EmissionPrior(self.emissions, emission, self.tuning, fixed, sizes, known)
         return self.form.pooled([chains[size] for size in sizes]), emitting
@@ -176,12 +176,14 @@ class Priors:
             prior.start[np.arange(n_states) != others[0]] = 0
         prior.transition[np.ix_(others, others)] *= self.topology.allows(len(others))
         endings.forbid(prior)
-        if self.fixed:
-            _hold(prior, *self.fixed.held(self.emissions))
-        for name, part in prior._asdict().items():
-            if not part.any(axis=-1).all():
-                row = "" if part.ndim == 1 else f" in row {np.argmin(part.any(axis=-1))}"
-                raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
+        fixed = self.fixed or Fixed(NOTHING, NOTHING, [NOTHING] * len(self.emissions.families))
+        _hold("start", prior.start, fixed.start)
+        _hold("transition", prior.transition, fixed.transition)
+        for (family, part), values in zip(
+            self.emissions.each(prior.emission), fixed.emission, strict=True
+        ):
+            if family.symbols:
+                _hold("emission", part, values)
         return prior._replace(emission=self.emissions.prior(prior.emission))
 
 
@@ -196,18 +198,20 @@ def known_as(sizes: tuple[int, ...], numbers_on: bool) -> Ints:
     return np.arange(sum(sizes)) if numbers_on else np.concatenate(list(map(np.arange, sizes)))
 
 
-def _hold(prior: Counts, is_held: Counts, known: Counts) -> None:
-    """A fixed entry takes no part in its row's prior, and a fixed zero is forbidden."""
-    for name, part, marks, log_value in zip(Counts._fields, prior, is_held, known, strict=True):
-        held, is_possible = marks > 0, log_value > -np.inf
-        if (held & is_possible & (part == 0)).any():
+def _hold(name: str, prior: Floats, fixed: Floats) -> None:
+    """Take the fixed entries out of their rows' priors, in place, and forbid the fixed zeros."""
+    if (is_fixed := ~np.isnan(fixed)).any():
+        if ((fixed > 0) & (prior == 0)).any():
             raise InputError(f"fixed {name} gives a probability to an entry that is forbidden")
-        is_learned = (~held & (part > 0)).any(axis=-1)
-        if (held.any(axis=-1) & ~held.all(axis=-1) & ~is_learned).any():
+        is_learned = (~is_fixed & (prior > 0)).any(axis=-1)
+        if (is_fixed.any(axis=-1) & ~is_fixed.all(axis=-1) & ~is_learned).any():
             raise InputError(
                 f"a row of fixed {name} sums to less than 1, and the rest is forbidden"
             )
-        part[held] = NEGLIGIBLE_PRIOR * is_possible[held]
+        prior[is_fixed] = NEGLIGIBLE_PRIOR * (fixed[is_fixed] > 0)
+    if not (has_entry := prior.any(axis=-1)).all():
+        row = "" if prior.ndim == 1 else f" in row {np.argmin(has_entry)}"
+        raise InputError(f"{name}_prior forbids every entry{row} that the structure allows")
 
 
 def as_argument(prior: Floats) -> Any:

@@ -86,7 +86,7 @@ class Parameters:
 
     @property
     def emission_prior(self) -> EmissionPrior:
-        fixed, sizes = self.fixed and self.fixed_emissions, self.dynamics.sizes
+        fixed, sizes = self.fixed and self.fixed.emission, self.dynamics.sizes
         prior, known = self.prior.emission, self.known_as
         return EmissionPrior(self.emissions, prior, fixed=fixed, sizes=sizes, known_as=known)
 

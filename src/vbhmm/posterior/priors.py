@@ -41,7 +41,7 @@ def auto_gain(model: Posterior) -> float:
 def _gain_of_tuning(parameters: Parameters, parts: list[str]) -> float:
     """Return by how much F̄ falls if these parts are chosen, with the paths as they are."""
     choices, sizes, fit = Choices((*parts, SCALES)), parameters.dynamics.sizes, parameters.fit
-    fixed, given = parameters.fixed and parameters.fixed_emissions, parameters.prior.emission
+    fixed, given = parameters.fixed and parameters.fixed.emission, parameters.prior.emission
     gain, counts = parameters.price, fit.counts.clusters(sizes)
     for prior, seen in zip(parameters.prior.clusters(sizes), counts, strict=True):
         for sign, tuning in ((1, choices), (-1, Choices())):
