@@ -71,8 +71,7 @@ def test_indexing_keeps_the_alphabet_the_counts_and_the_names():
 
 def test_sequences_can_be_given_new_counts():
     rows = [[("x", 1), ("y", 2)], [("y", 2), ("y", 2)]]
-    first = Sequences([[0, 1], [1, 1]])
-    first.alphabet = tuple(rows[0])
+    first = Sequences.from_codes(np.array([0, 1, 1, 1]), np.array([2, 2]), None, tuple(rows[0]))
     assert list(Sequences(first, counts=[2, 3])) == rows
 
 

@@ -62,7 +62,7 @@ def test_known_states_and_inputs_go_with_their_steps():
     )
 
 
-@pytest.mark.parametrize("lags", [0])
+@pytest.mark.parametrize("lags", [0, 1])
 def test_a_fit_and_a_prediction_each_sort_the_measurements_once(monkeypatch, lags):
     rng, sorted_, numbered = np.random.default_rng(0), [], numbering.numbered
 

@@ -44,8 +44,10 @@ def somewhere(kinds):
     """An objective, three posteriors at which its states differ, and the visits behind them."""
     data, rng = of_kinds(kinds), np.random.default_rng(0)
     objective = objective_for(data, 2)
-    visits = rng.uniform(0, 4, (3, 2, len(data.alphabet)))
-    emission = objective.outcomes.sufficient_statistics(visits, np.arange(len(data.alphabet)))
+    visits = rng.uniform(0, 4, (3, 2, objective.trellis.n_outcomes))
+    emission = objective.outcomes.sufficient_statistics(
+        visits, np.arange(objective.trellis.n_outcomes)
+    )
     counts = Counts(rng.uniform(0, 4, (3, 2)), rng.uniform(0, 4, (3, 2, 2)), emission)
     return data, objective, objective.pack(counts), visits
 
@@ -88,7 +90,8 @@ def by_quadrature(channel, values, visits):
 @pytest.mark.parametrize("kinds", CHOICES, ids="+".join)
 def test_the_free_energy_is_that_of_enumerated_paths_and_integrated_parameters(kinds):
     data, objective, counts, visits = somewhere(kinds)
-    outcomes, total = list(data.alphabet), 0.0
+    columns, total = objective.trellis.outcomes.columns, 0.0
+    outcomes = list(zip(*(each.objects() for each in columns), strict=True))
     emission = np.zeros((2, len(outcomes)))
     for (place, channel), state in product(enumerate(objective.emissions.families), range(2)):
         values = [each[place] for each in outcomes]

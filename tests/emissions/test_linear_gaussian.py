@@ -16,7 +16,7 @@ from vbhmm.data.covariates import Covariates
 from vbhmm.emissions.measured import WEIGHTS
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.products import as_matrix
-from vbhmm.models.channel_draws import continuations
+from vbhmm.inference.trellis import Trellis
 
 UNIFORM = {"start_prior": 1, "transition_prior": 1}
 
@@ -163,10 +163,10 @@ def test_the_statistics_of_what_is_hidden_are_the_gradient_of_its_weight(kinds):
     values = correlated(40, gaps=0.3)[0].abs().mul(5).round()
     data = Sequences.from_channels(values, kinds)
     parameters = VBHMM(1, covariance="full").fit(data).posterior_.parameters
-    table = OutcomeTable(parameters.emissions, data.alphabet)
+    table = OutcomeTable(parameters.emissions, outcomes := Trellis(data).outcomes)
     natural = parameters.emissions.natural_of_numbers(parameters.posterior.emission)
     visits, steps = (
-        np.random.default_rng(0).random((1, len(data.alphabet) + 1)),
+        np.random.default_rng(0).random((1, len(outcomes) + 1)),
         1e-6 * np.eye(natural.size),
     )
     change = table.log_weights(natural + steps) - table.log_weights(natural - steps)
@@ -314,7 +314,7 @@ def test_a_forecast_has_the_moments_of_drawn_continuations(form):
     predictor = model.posterior_.predictor
     data, future = predictor.with_future(table, 6, None, Covariates({"dose": dose}))
     ((hmm, data, outlook, _),) = predictor.outlooks(data, 6, future)
-    drawn = continuations(hmm, data, outlook, 40_000, np.random.default_rng(0))
+    drawn = hmm.draws.after(data, outlook, 40_000, np.random.default_rng(0))
     for name, values in drawn.items():
         assert_allclose(
             (values.mean(axis=0) - found[name, "mean"]) / found[name, "sd"], 0, atol=0.02

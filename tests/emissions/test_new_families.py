@@ -12,13 +12,15 @@ from scipy import integrate, special, stats
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.arrays import stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import KINDS, MEASUREMENTS, Column, Support, joined
+from vbhmm.data.columns import KINDS, MEASUREMENTS, Column, Support
+from vbhmm.data.regressors import Regressors
 from vbhmm.emissions import gamma
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import FAMILIES, Family, register
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.on_grid import OnGrid
 from vbhmm.emissions.outcome_table import OutcomeTable
+from vbhmm.inference.trellis import Trellis
 
 GUIDE = Path(__file__).parents[2] / "CONTRIBUTING.md"
 
@@ -151,6 +153,9 @@ class Slope(Family):
     def for_data(cls, column, weights):
         return cls(column.name)
 
+    def gathered(self, columns, inputs):
+        return columns[0]._replace(covariates=inputs)
+
     def _input(self, column):
         return column.covariates[:, 0]
 
@@ -180,8 +185,9 @@ class Slope(Family):
 
 def test_a_family_sees_covariates():
     x, dose = np.array([1.0, 1.0, np.nan, 1.0]), np.array([[2.0], [-3.0], [5.0], [2.0]])
-    codes, outcomes = joined([Column("x", "slope", (), x, covariates=dose)])
-    table = OutcomeTable(Emissions([Slope("x")]), outcomes)
+    data = Sequences.from_columns([Column("x", "slope", (), x)], np.array([4]))
+    codes = (outcomes := Trellis(data.replace(inputs=dose)).outcomes).codes
+    table = OutcomeTable(Emissions([Slope("x")], regressors=Regressors(("x",))), outcomes)
     assert len(outcomes) == 2
     assert_allclose(table.sufficient_statistics(np.ones(4), codes), [3, 1, 17])
     found = table.log_weights(np.array([[0.0, 0.5, -0.125]]))[0, codes]

@@ -125,7 +125,7 @@ def test_no_step_raises_the_free_energy(kind):
         Objective, Trellis(data), 3
     )
     assert emissions.marginals[0].is_coarse
-    pooled = objective.outcomes.sufficient_statistics(np.ones(200), data.codes)
+    pooled = objective.outcomes.sufficient_statistics(np.ones(200), objective.trellis.codes)
     starts = objective.pack_all([moves.random_counts(emissions, pooled, 3, rng) for _ in range(3)])
     descent, path = Descent(objective, starts, em_step, 0.0, 99), []
     for _ in range(30):

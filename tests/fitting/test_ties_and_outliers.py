@@ -60,7 +60,7 @@ def test_a_code_gets_a_state_in_any_kind(rng, kind):
 
 def test_a_huge_code_is_proposed_as_a_state(rng):
     data = Sequences.from_channels({"x": np.append(rng.normal(size=100), [9.97e36] * 3)}, "student")
-    table = OutcomeTable(Emissions.for_data(data), data.alphabet)
+    table = OutcomeTable(Emissions.for_data(data), Trellis(data).outcomes)
     assert [n_steps for n_steps, _ in odd_states(Trellis(data), table)] == [3]
 
 
@@ -85,7 +85,7 @@ def test_a_code_is_no_lag(rng, number, tmp_path):
     after[0].save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").score(coded) == pytest.approx(after[0].score(coded))
     if number > 1:
-        drawn = after[0].sample(1, 3000, 0).alphabet.columns[0].values
+        drawn = after[0].sample(1, 3000, 0).columns[0].values
         assert ((np.abs(drawn) < 15) | (np.abs(drawn + 999) < 1)).all()
 
 

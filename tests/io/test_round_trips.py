@@ -139,9 +139,7 @@ def test_our_own_paths(rows, drawing):
     rows = [*rows, [None, None]]
     names = [drawing.draw(st.sampled_from(["", "p", "=p", " p", "Total"])) for _ in rows]
     data = Sequences(rows, names=names)
-    assert (
-        read_back("".join(as_csv(step_tables(data, np.zeros(len(data.codes), int)))), None) == rows
-    )
+    assert read_back("".join(as_csv(step_tables(data, np.zeros(data.n_steps, int)))), None) == rows
 
 
 @pytest.mark.parametrize("n_steps", [2, 4])

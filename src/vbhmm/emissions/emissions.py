@@ -161,18 +161,14 @@ class Emissions:
         outcomes = outcomes_of(data.replace(known=None))
         return self.by_family(outcomes.with_blank()), outcomes.codes
 
-    def columns(self, data: Sequences) -> list[Column]:
-        return self.by_family(outcomes_of(data).with_blank())
-
     def explained(self, data: Sequences) -> Sequences:
         """Turn the values whose lags are not known into gaps, as the model takes them as given."""
         if not self.regressors.lags:
             return data
-        found, regressed = outcomes_of(data.replace(known=None)), self.regressors.channels
-        assert found.inputs is not None
-        is_given = np.isnan(found.inputs.sum(axis=1))
-        columns = tuple(c.with_gaps(is_given) if c.name in regressed else c for c in found.columns)
-        return data.recoded(found.codes, replace(found, columns=columns)).replace(known=data.known)
+        assert data.inputs is not None
+        is_given, regressed = np.isnan(data.inputs.sum(axis=1)), self.regressors.channels
+        columns = (c.with_gaps(is_given) if c.name in regressed else c for c in data.columns)
+        return data.replace(columns=tuple(columns))
 
     def natural_of_numbers(self, statistics: Floats) -> Floats:
         """⟨η⟩ under the usual priors, with zero for symbols."""

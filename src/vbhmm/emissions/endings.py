@@ -13,7 +13,6 @@ import numpy as np
 from vbhmm.common.arrays import Flags, Ints
 from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
-from vbhmm.emissions.symbol_steps import symbols_by_channel
 from vbhmm.inference.layout import Counts
 
 _FALSE_ALARMS = 1e-3  # the chance that any symbol in a random place always happens to come last
@@ -79,7 +78,10 @@ def find_endings(
 ) -> Endings:
     """Of the channel that has the most. Their states come first, or after the known ones."""
     found, edges = NO_ENDINGS, np.cumsum([0, *widths]).tolist()
-    for place, (values, size) in symbols_by_channel(data).items():
+    for place, column in enumerate(data.columns):
+        if not column.alphabet:
+            continue
+        values, size = column.values, len(column.alphabet)
         symbols = _clear_endings(values, size, data, starts_in_first)[: largest - 1]
         states = _states_of(symbols, values, data, n_known)
         pairs = [(k, edges[place] + m) for m, k in states.items() if k < largest]
@@ -92,7 +94,8 @@ def find_endings(
 def still_hold(endings: Endings, data: Sequences, widths: list[int]) -> bool:
     """Whether other data have these symbols only last, if at all."""
     first = endings.channel[0]
-    values, size = symbols_by_channel(data)[int(np.cumsum(widths).searchsorted(first, "right"))]
+    column = data.columns[np.cumsum(widths).searchsorted(first, "right")]
+    values, size = column.values, len(column.alphabet)
     return bool(_is_always_last(values, size, data)[np.subtract(endings.symbols, first)].all())
 
 

@@ -1,7 +1,6 @@
 """Emissions at work on the outcomes of some data. This is all that the kernels learn of them.
 
-The data's U distinct observations are its *outcomes*, and the kernels see only their codes, 0 to
-U − 1. Code U is the blank: a step at which nothing was observed.
+`inference/outcomes.py` says what the outcomes and the blank are.
 """
 
 from functools import cached_property
@@ -9,9 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.coded import Alphabet
 from vbhmm.data.columns import Column
-from vbhmm.data.outcomes import Labelled, Outcomes
+from vbhmm.data.outcomes import Outcomes
 from vbhmm.emissions.categorical import count_symbols, with_blank
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Family
@@ -27,28 +25,13 @@ _HUGE, _NO_VISIT = 1e12, 1e-12
 _SETTLING = 30  # steps of EM for what is hidden; with half of it missing, 10⁻⁹ of the guess is left
 
 
-def only_in_known_states(
-    log_weights: Floats, pairs: Labelled, known_as: Ints | None = None
-) -> Floats:
-    result = log_weights.take(pairs.plain_codes, axis=-1)
-    pairs.whole.forbid_other_states(result, known_as)
-    return result
-
-
 class OutcomeTable:
     """`known_as` is the known state that each row of the weights matches. None ignores them."""
 
     def __init__(
-        self,
-        emissions: Emissions,
-        outcomes: Alphabet | Outcomes | Labelled,
-        known_as: Ints | bool | None = True,
+        self, emissions: Emissions, outcomes: Outcomes, known_as: Ints | None = None
     ) -> None:
-        if isinstance(outcomes, tuple):
-            symbols = Column("", "categorical", outcomes, np.arange(len(outcomes)))
-            outcomes = Outcomes(symbols.values, (symbols,))
-        self._outcomes = outcomes.whole if isinstance(outcomes, Labelled) else outcomes
-        self._emissions, self._known_as = emissions, None if known_as is False else known_as
+        self._emissions, self._outcomes, self._known_as = emissions, outcomes, known_as
         self._are_symbols = self._outcomes.are_symbols  # then nothing is looked up
 
     def log_weights(self, natural: Floats) -> Floats:
@@ -66,8 +49,8 @@ class OutcomeTable:
                     total += with_blank(natural[..., own]).take(column.values, axis=-1)
             for place, hidden in self.hidden.items():
                 total += hidden.log_weights(natural[..., self._emissions.places[place]])
-        if (known_as := self._known_as) is not None:
-            self._outcomes.forbid_other_states(total, None if known_as is True else known_as)
+        if self._known_as is not None:
+            self._outcomes.forbid_other_states(total, self._known_as)
         return total
 
     def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import GAUSSIAN
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.emissions.emissions import DIAGONAL, FULL
 from vbhmm.optimize.priors import AUTO
 from vbhmm.posterior.settings import Settings

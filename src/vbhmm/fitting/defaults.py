@@ -6,7 +6,6 @@ import numpy as np
 
 from vbhmm.emissions.endings import NO_ENDINGS, Endings, find_endings, still_hold
 from vbhmm.emissions.family import SYMBOLS
-from vbhmm.emissions.symbol_steps import symbols_by_channel
 from vbhmm.fitting.problem import Problem
 from vbhmm.posterior.model import Posterior
 from vbhmm.priors.hyperpriors import HeavyTail
@@ -24,12 +23,12 @@ def completed(problem: Problem) -> Problem:
 
 
 def _heavy_tails(problem: Problem) -> tuple[tuple[str, HeavyTail], ...]:
-    data, channels, found = problem.data, problem.priors.emissions.marginals, []
-    for place, (values, size) in symbols_by_channel(data).items():
-        if size >= _FEWEST_IN_A_TAIL:
-            seen = np.bincount(values, np.repeat(data.counts, data.lengths), size + 1)[:size]
+    data, found = problem.data, []
+    for column in data.columns:
+        if (size := len(column.alphabet)) >= _FEWEST_IN_A_TAIL:
+            seen = np.bincount(column.values, data.step_counts, size + 1)[:size]
             if tail := HeavyTail.of(seen.astype(float)):
-                found.append((channels[place].name, tail))
+                found.append((column.name, tail))
     return tuple(found)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags
 from vbhmm.common.errors import InputError, warn
-from vbhmm.data.classes import columns_of
-from vbhmm.data.outcomes import joined
+from vbhmm.data.columns import Column
+from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Choices
@@ -18,40 +18,36 @@ _WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal on
 
 
 def unexplained(parameters: Parameters, data: Sequences) -> Flags:
-    """(channels, steps): whether a number lies far out in the tails of every state."""
-    hmm, columns = parameters.hmm(), columns_of(data)
-    found = np.zeros((len(columns), len(data.alphabet) + 1), dtype=bool)
-    if hmm.channels:
-        given = (each.covariates for each in columns if each.covariates is not None)
-        inputs = next(given, np.empty((1, 0)))
-        for own, family, column in zip(found, hmm.emissions.marginals, columns, strict=True):
-            with suppress(InputError):  # symbols have no tails
-                states = family.for_scoring(hmm.of_channel(family, inputs))
-                # The value's own probability counts on either side.
-                own[:] = (1 - np.maximum(*family.tails(states, column))).max(axis=0) < _WILD
-    return found[:, data.codes]
+    """Return whether each number lies far out in every state's tails, as (channels, steps)."""
+    hmm, outcomes = parameters.hmm(), outcomes_of(data).with_blank()
+    inputs = np.empty((1, 0)) if outcomes.inputs is None else outcomes.inputs
+    found = np.zeros((len(data.columns), len(outcomes)), dtype=bool)
+    for row, family, column in zip(found, hmm.emissions.marginals, outcomes.columns, strict=True):
+        with suppress(InputError):  # symbols have no tails
+            states = family.for_scoring(hmm.of_channel(family, inputs))
+            # The value's own probability counts on either side.
+            row[:] = (1 - np.maximum(*family.tails(states, column))).max(axis=0) < _WILD
+    return found[:, outcomes.codes]
 
 
 def without(emissions: Emissions, data: Sequences, is_wild: Flags) -> Sequences:
     """Return the data with gaps for these values, in the lags of later steps too."""
     if not is_wild.any():
         return data
-    steps = [each.take(data.codes)._replace(covariates=None) for each in columns_of(data)]
-    for place in np.flatnonzero(is_wild.any(axis=1)):
-        steps[place].values[is_wild[place]] = np.nan
-    return emissions.regressors.attached(data.recoded(*joined(steps)))
+    columns = tuple(map(Column.with_gaps, data.columns, is_wild))
+    return emissions.regressors.attached(data.replace(columns=columns))
 
 
 def report(data: Sequences, is_wild: Flags) -> None:
     """Say which values were left out. If they are most of a channel's, refuse the update."""
-    weights = np.repeat(data.counts, data.lengths)
-    for column, own in zip(columns_of(data), is_wild & (weights > 0), strict=True):
+    weights = data.step_counts
+    for column, own in zip(data.columns, is_wild & (weights > 0), strict=True):
         if own.any():
             what = (
                 f"no state explains {own.sum():,} of the new values of {column.name!r}, "
-                f"such as {column.values[data.codes[own.argmax()]]:g}"
+                f"such as {column.values[own.argmax()]:g}"
             )
-            if weights @ own > weights @ ~column.is_gap[data.codes] / 2:
+            if weights @ own > weights @ ~column.is_gap / 2:
                 raise InputError(f"{what}; an update adds no state, so fit all the data")
             warn(f"{what}, so they were taken as gaps; a fit of all the data gives them a state")
 
@@ -65,10 +61,11 @@ def refined(parameters: Parameters, data: Sequences) -> Parameters:
     emissions = parameters.emissions
     if not emissions.channels:
         return parameters
-    seen = np.bincount(data.codes, np.repeat(data.counts, data.lengths), len(data.alphabet) + 1)
+    columns, row_of = emissions.distinct_rows(data)
+    seen = np.bincount(row_of, data.step_counts, len(columns[0].values))
     posterior, prior = parameters.posterior.emission.copy(), parameters.prior.emission.copy()
     families, gain, paid = list(emissions.families), 0.0, 0.0
-    parts = zip(parameters.components, emissions.places, emissions.columns(data), strict=True)
+    parts = zip(parameters.components, emissions.places, columns, strict=True)
     for place, (old, own, column) in enumerate(parts):
         family, statistics = old.family.refined(old.statistics, column, seen.astype(float))
         if family is not old.family:

@@ -181,7 +181,7 @@ def _pose(
         _check_richer(priors.under(form), data, shape if sizes else shape * (n_clusters or 1))
     start = None
     if init is not None:
-        trellis, outcomes = Trellis(data), OutcomeTable(emissions, data.alphabet)
+        outcomes = OutcomeTable(emissions, (trellis := Trellis(data)).outcomes)
         weights = _hmm_of(init).weights_for(data, known_as(shape, numbers_on))
         _, batch = expected_counts(trellis, weights, trellis.counts, outcomes.counting)
         batch = batch._replace(emission=outcomes.settled(batch.emission))

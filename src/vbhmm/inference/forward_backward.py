@@ -291,7 +291,7 @@ def marginals(trellis: Trellis, weights: Weights) -> Floats:
     if n_models == 1 and may_mislead(weights):
         with suppress(NoPath):
             _, codes, weights = best_path(trellis.wide_codes, trellis.spans, weights)
-            trellis = trellis.recoded(codes)
+            trellis = trellis.with_codes(codes)
     result = np.zeros((n_models, trellis.n_steps, n_states))
     for filtered in filtered_blocks(trellis.blocks, weights):
         offsets = trellis.offsets[filtered.block.sequences]

@@ -20,7 +20,7 @@ _LOW = -150.0  # with no symbol's log-weight below this, rescaled passes need no
 
 def levelled(trellis: Trellis, weights: Weights) -> tuple[Weights, Floats | None]:
     """With the largest weight of each outcome taken out. Also returns those, as (B, U + 1)."""
-    if isinstance(trellis.alphabet, tuple) and not -np.inf < weights.emission.min() < _LOW:
+    if trellis.outcomes.are_symbols and not -np.inf < weights.emission.min() < _LOW:
         return weights, None
     peaks = weights.emission.max(axis=1)
     emission = weights.emission - finite_or_zero(peaks)[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 from vbhmm.common.arrays import SAFE_MINIMUM, Floats, Ints
 from vbhmm.common.signals import checkpoint
 from vbhmm.common.threads import Threads
+from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference import memory
 from vbhmm.inference.arithmetic import WILD, span_of
@@ -119,7 +120,7 @@ def counted_in_batch(
 def viterbi(data: Sequences, weights: Weights) -> Ints:
     """The best state at every step of the data, under the first model."""
     spans = spans_of(data.offsets, data.lengths)
-    return best_path(data.codes.astype(np.uint32), spans, weights)[0]
+    return best_path(outcomes_of(data).codes.astype(np.uint32), spans, weights)[0]
 
 
 def may_mislead(weights: Weights) -> bool:

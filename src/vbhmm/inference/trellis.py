@@ -13,6 +13,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.data.coded import steps_of
+from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.cases import ONE_CASE, Cases
 from vbhmm.inference.memory import HELD_FLOATS
@@ -67,10 +68,10 @@ class Trellis:
     def __init__(self, data: Sequences, share: bool = True, cases: Cases = ONE_CASE) -> None:
         self.data, self.cases, vary = data, cases, cases.of_step is not None
         share = share and not vary
-        self.codes, self.n_outcomes, self.n_steps = data.codes, len(data.alphabet), len(data.codes)
-        self.alphabet = data.alphabet
+        self.outcomes = outcomes = outcomes_of(data)
+        self.codes, self.n_outcomes, self.n_steps = outcomes.codes, len(outcomes), data.n_steps
         # distinct_of[s] is the distinct sequence that sequence s equals.
-        self.distinct_of = _number_distinct(data) if share else np.arange(len(data))
+        self.distinct_of = _number_distinct(data, self.codes) if share else np.arange(len(data))
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
         first_seen = np.unique(self.distinct_of, return_index=True)[1]
         self.offsets, self.lengths = data.offsets[first_seen], data.lengths[first_seen]
@@ -123,7 +124,7 @@ class Trellis:
         found = np.setdiff1d(cases, -1).tolist()
         return [(case, Trellis(self.data.subset(np.flatnonzero(cases == case)))) for case in found]
 
-    def recoded(self, codes: Ints) -> "Trellis":
+    def with_codes(self, codes: Ints) -> "Trellis":
         """Return these sequences with other `wide_codes`, all for the compiled recursion."""
         other = copy(self)
         other.wide_codes, other.blocks, other.loners = codes, [], np.arange(len(self.counts))
@@ -208,9 +209,9 @@ def stored_floats(lengths: Ints, n_states: int) -> float:
     return float(max(in_lanes, min(n_states * int(lengths.max()), HELD_FLOATS)))
 
 
-def _number_distinct(data: Sequences) -> Ints:
-    packed, width = data.codes.tobytes(), data.codes.itemsize
-    edges = (np.append(data.offsets, len(data.codes)) * width).tolist()
+def _number_distinct(data: Sequences, codes: Ints) -> Ints:
+    packed, width = codes.tobytes(), codes.itemsize
+    edges = (np.append(data.offsets, len(codes)) * width).tolist()
     numbers: dict[bytes, int] = {}
     keys = map(packed.__getitem__, map(slice, edges, edges[1:]))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

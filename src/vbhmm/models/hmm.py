@@ -327,6 +327,3 @@ class HMM(PathModel):
 def require_symbols(hmm: HMM, purpose: str) -> None:
     if not hmm.alphabet:
         raise InputError(f"{purpose} needs an HMM of plain symbols, and this one has channels")
-
-
-NormalisedModel = HMM

@@ -114,7 +114,7 @@ class Objective:
         return cls(trellis, Markov(chain), EmissionPrior(emissions, prior.emission))
 
     def _outcomes_of(self, trellis: Trellis) -> OutcomeTable:
-        return OutcomeTable(self.emissions, trellis.alphabet, self.emission_prior.known_as)
+        return OutcomeTable(self.emissions, trellis.outcomes, self.emission_prior.known_as)
 
     def _chosen(self, counts: Floats) -> tuple[Floats, Floats]:
         emitting = self.emission_prior

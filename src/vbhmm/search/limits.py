@@ -6,6 +6,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import log
 from vbhmm.common.errors import InputError
 from vbhmm.data.forms import check_steps
+from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.outcome_table import OutcomeTable
@@ -44,12 +45,12 @@ def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> flo
     if is_wide:  # it keeps a fit of each size that it passes
         size = headroom(n_states)
         working = max(working, (2 * _COPIES_IN_HALVING + size // 4) * Layout(size, width).size)
-    floats = 2 * len(data.codes) + stored_floats(data.lengths, size)
+    floats = 2 * data.n_steps + stored_floats(data.lengths, size)
     floats += _FLOATS_PER_SEQUENCE * len(data) + working
-    if not isinstance(data.alphabet, tuple):  # tables with a row for each outcome
+    if not (outcomes := outcomes_of(data)).are_symbols:  # tables with a row for each outcome
         of_values = _FLOATS_PER_VALUE * len(emissions.channels)
         of_products = _COPIES_OF_STATISTICS * int((~emissions.is_symbol).sum())
-        floats += len(data.alphabet) * (_TABLES_OF_WEIGHTS * size + max(of_values, of_products))
+        floats += len(outcomes) * (_TABLES_OF_WEIGHTS * size + max(of_values, of_products))
     return float(8 * floats)
 
 
@@ -67,8 +68,8 @@ def check(data: Sequences, priors: Priors, sizes: tuple[int, ...]) -> None:
         chain, emission = rows.tables(log(rows.prior))[None], emitting.prior
         of_numbers = priors.emissions.natural_of_numbers(0 * emission)
         natural = np.where(priors.emissions.allowed(emission), of_numbers, -np.inf)
-        counted = data.subset(np.flatnonzero(data.counts > 0))  # it has an alphabet of its own
-        emitted = OutcomeTable(priors.emissions, counted.alphabet, emitting.known_as)
+        counted = data.subset(np.flatnonzero(data.counts > 0))
+        emitted = OutcomeTable(priors.emissions, outcomes_of(counted), emitting.known_as)
         allowed = Weights(chain[:, 0], chain[:, 1:], emitted.log_weights(natural)[None])
         best_paths(counted, allowed)
 
@@ -76,16 +77,16 @@ def check(data: Sequences, priors: Priors, sizes: tuple[int, ...]) -> None:
 def check_memory(data: Sequences, emissions: Emissions, n_states: int) -> None:
     checks.memory(
         estimated_bytes(data, n_states, emissions),
-        f"{n_states} states, {len(data.alphabet):,} symbols or distinct values and "
+        f"{n_states} states, {len(outcomes_of(data)):,} symbols or distinct values and "
         f"{len(data):,} sequences",
         "Use fewer states, merge rare symbols, or give equal sequences once with a count",
     )
 
 
 def check_data(data: Sequences) -> None:
-    check_steps(len(data.codes))
+    check_steps(data.n_steps)
     _at_most(float(data.counts @ data.lengths), MAX_WEIGHTED_STEPS, "time steps after weighting")
-    if not np.any((data.codes < len(data.alphabet)) & np.repeat(data.counts > 0, data.lengths)):
+    if not np.any(~data.is_blank & np.repeat(data.counts > 0, data.lengths)):
         raise InputError("there is nothing to fit: every count is zero or every symbol is a gap")
 
 

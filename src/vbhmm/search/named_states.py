@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.data.outcomes import Labelled
+from vbhmm.data.columns import UNKNOWN
 from vbhmm.emissions.endings import NO_ENDINGS
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
@@ -99,8 +99,8 @@ def _arrange_twins(search: Search, free: Search, size: int) -> None:
 
 
 def _is_all_known(search: Search) -> bool:
-    pairs, codes = search.trellis.alphabet, search.trellis.codes
-    return isinstance(pairs, Labelled) and pairs.states.min() >= 0 and codes.max() < len(pairs)
+    known = search.trellis.data.known
+    return known is not None and UNKNOWN not in known
 
 
 def _unconstrained(search: Search) -> Search:

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common.arrays import Floats, normalise
-from vbhmm.data.coded import steps_of
-from vbhmm.data.outcomes import Outcomes
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.units import Histogram, standard_units
 from vbhmm.inference.layout import Counts
@@ -19,9 +17,9 @@ from vbhmm.search import moves, settings
 
 def odd_states(trellis: Trellis, table: OutcomeTable) -> list[tuple[float, Floats]]:
     """Return the number of steps and the statistics of each such state, the largest first."""
-    if not isinstance(outcomes := trellis.alphabet, Outcomes):
+    if not trellis.data.channels or (outcomes := trellis.outcomes).known is not None:
         return []
-    codes = trellis.codes[steps_of(trellis.offsets, trellis.lengths)]
+    codes = trellis.codes_of(trellis.offsets, trellis.lengths)
     weights, found = trellis.counts.repeat(trellis.lengths), []
     seen = np.bincount(codes, weights, len(outcomes) + 1)[:-1].astype(float)
     for column in (each for each in outcomes.columns if not each.alphabet):

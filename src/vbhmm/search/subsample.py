@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vbhmm.data.outcomes import compacted
+from vbhmm.data.coded import steps_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.trellis import Trellis
 from vbhmm.search import settings
@@ -54,5 +54,4 @@ def _draw(
     if not chosen.any():
         return None
     weights, lengths = counts[chosen] / chance[chosen], lengths[chosen]
-    codes, alphabet = compacted(trellis.codes_of(offsets[chosen], lengths), trellis.alphabet)
-    return Sequences.from_codes(codes, lengths, weights, alphabet)
+    return trellis.data.take(steps_of(offsets[chosen], lengths), lengths, weights)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from vbhmm import theory
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, POISSON
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN, POISSON
 from vbhmm.replication.claims.finding import Claim, claim, estimates
 from vbhmm.replication.estimates.channel_tables import channel_cells
 from vbhmm.replication.plan.verdicts import LARGEST_ALLOWANCE, Rule

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vbhmm.common.arrays import normalise
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, POISSON
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN, POISSON
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis

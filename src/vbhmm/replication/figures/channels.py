@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vbhmm import theory
-from vbhmm.data.outcomes import GAUSSIAN, POISSON
+from vbhmm.data.columns import GAUSSIAN, POISSON
 from vbhmm.display.style import BLUE, GREY, ORANGE, panels, shared_legend
 from vbhmm.replication.estimates.channel_tables import channel_cells
 from vbhmm.replication.figures.slopes import show_whole_parameters

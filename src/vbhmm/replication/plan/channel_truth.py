@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import gammaln, ndtri, pdtrc
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.data.outcomes import CATEGORICAL, GAUSSIAN, POISSON
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN, POISSON
 from vbhmm.data.patterns import MAX_PATTERNS
 from vbhmm.models.hmm import HMM
 from vbhmm.replication.plan.cells import Matrix, as_matrix, seed_for

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vbhmm.data.outcomes import GAUSSIAN, POISSON
+from vbhmm.data.columns import GAUSSIAN, POISSON
 from vbhmm.replication.plan.jobs import Plan
 from vbhmm.replication.plan.scope import meets_law
 from vbhmm.replication.resources import PROJECT, REFERENCE
