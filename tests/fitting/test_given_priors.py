@@ -1,6 +1,8 @@
-"""`channel_priors`, against the closed form of one state's evidence."""
+"""`channel_priors` and `emission_prior` by channel, against the closed form of the evidence."""
 
 import numpy as np
+import oracles
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -80,3 +82,60 @@ def test_two_states_are_found_and_saved_under_a_given_prior(tmp_path):
 def test_a_wrong_prior_is_refused_by_name(arguments, named):
     with pytest.raises(InputError, match=named):
         VBHMM(1, **arguments).fit(data(y=Y))
+
+
+# `emission_prior`, by categorical channel.
+
+SKY, WIND = list("sscsccssrs"), list("nnennnenne")
+
+
+def weather():
+    return Sequences.from_channels({"sky": SKY, "x": X[:10], "wind": WIND})
+
+
+def test_each_categorical_channel_takes_its_own_prior_by_its_labels(tmp_path):
+    table = pd.DataFrame({"s": [3.0], "r": [0.5], "c": [2.0]})
+    model = VBHMM(1, emission_prior={"sky": table, "wind": 0.25}).fit(weather())
+    expected = VBHMM(1).fit(Sequences.from_channels({"x": X[:10]})).free_energy_
+    for prior, seen in (([2, 0.5, 3], [3, 1, 6]), ([0.25, 0.25], [3, 7])):
+        expected += oracles.log_beta(np.array(prior)) - oracles.log_beta(np.add(prior, seen))
+    assert_allclose(model.free_energy_, expected)
+
+    model.save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert loaded.priors_["emission_prior"] == {"sky": [[2, 0.5, 3]], "wind": 0.25}
+    assert_allclose(VBHMM(**loaded.get_params()).fit(weather()).free_energy_, expected)
+
+
+def test_the_priors_that_a_fit_reports_can_be_given_back():
+    rng = np.random.default_rng(0)
+    channels = {"flat": rng.choice(list("abc"), 200), "rare": list("x" * 199 + "y")}
+    model = VBHMM().fit(both := Sequences.from_channels(channels))
+    assert isinstance(model.priors_["emission_prior"], dict)
+    again = VBHMM(**model.priors_).fit(both)  # a number for each channel leaves the size free
+    assert_allclose(again.free_energy_, model.free_energy_ - model.posterior_.parameters.price)
+
+
+def test_a_zero_in_a_channels_table_forbids_its_symbol():
+    priors = {"sky": [[1, 0, 1], [0, 1, 0]], "wind": 1}
+    model = VBHMM(2, emission_prior=priors, effort=0).fit(weather())
+    assert [*model.decode(weather())[0]] == [int(each == "r") for each in SKY]
+
+
+@pytest.mark.parametrize(
+    ("n_states", "given", "cause"),
+    [
+        (1, [[1, 1, 1]], "a key for each categorical channel: 'sky', 'wind'"),
+        (1, {"sky": 1}, "a key for each categorical channel"),
+        (1, {"sky": [[1, 1]], "wind": 1}, "of 'sky' must be one number, or have a row of 3"),
+        (1, {"sky": 1, "wind": -1}, "of 'wind'"),
+        (1, {"sky": "auto", "wind": 1}, "of 'sky'"),
+        (2, {"sky": [[1, 1, 1]], "wind": 1}, "must have 2 rows, not 1"),
+        (2, {"sky": [[1, 1, 1]], "wind": [[1, 1]] * 2}, "same number of rows"),
+        (2, {"sky": 1, "wind": [[1, 1], [0, 0]]}, "forbids every entry in row 1"),
+        (None, {"sky": [[1, 1, 1]], "wind": 1}, "needs n_states"),
+    ],
+)
+def test_a_wrong_prior_by_channel_is_refused_by_name(n_states, given, cause):
+    with pytest.raises(InputError, match=cause):
+        VBHMM(n_states, emission_prior=given).fit(weather())

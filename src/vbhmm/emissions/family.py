@@ -44,11 +44,6 @@ class Choices(NamedTuple):
     floor: float = 0.0  # of every Dirichlet parameter that is chosen
     tails: tuple[tuple[str, HeavyTail], ...] = ()  # by the channel's name
     paid: float = 0.0  # the price of what was chosen outside the search
-    untuned: tuple[str, ...] = ()  # channels of symbols whose priors the user gave
-
-    def tunes(self, family: "Family") -> bool:
-        part = SYMBOLS if family.symbols else SCALES
-        return part in self.parts and family.name not in self.untuned
 
 
 @dataclass

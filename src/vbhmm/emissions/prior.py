@@ -12,7 +12,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, log
 from vbhmm.emissions.emissions import Emissions
-from vbhmm.emissions.family import Choices
+from vbhmm.emissions.family import SCALES, SYMBOLS, Choices
 from vbhmm.emissions.fixed import NOTHING, left_over
 from vbhmm.emissions.partly_fixed import given
 from vbhmm.priors.conjugate import Conjugate, Held, Independent
@@ -106,7 +106,8 @@ class EmissionPrior:
         for family, posterior, at in parts:
             seen, usual = statistics[..., at], prior[:, at]
             price: Floats | float
-            if not (self.choices.tunes(family) and is_free[:, at].any()):
+            part = SYMBOLS if family.symbols else SCALES
+            if part not in self.choices.parts or not is_free[:, at].any():
                 chosen[..., at], price = usual, 0.0
             elif posterior is family:
                 chosen[..., at], price = family.tuned(seen, usual, is_free[:, at], self.choices)

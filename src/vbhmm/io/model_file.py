@@ -10,7 +10,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import aligned, as_json_or_text, from_json
+from vbhmm.common.labels import as_json_or_text, from_json
 from vbhmm.common.version import __version__
 from vbhmm.data.options import REMEMBERED, Options
 from vbhmm.dynamics.logits import COVARIANCE, Logits
@@ -20,6 +20,7 @@ from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.inference.layout import Counts
 from vbhmm.io import stored_chain
 from vbhmm.io.migrations import migrated
+from vbhmm.optimize.priors import in_order
 from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Inflation, Parameters
@@ -39,7 +40,7 @@ def locate(path: str | Path) -> Path:
 
 def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
     own, search, inflation = model.parameters, model.search, model.correction.inflation
-    params = model.settings.arguments() | aligned(model.settings.priors(), model.alphabet or None)
+    params = model.settings.arguments() | in_order(model.settings.priors(), own.emissions)
     params["fixed"] = own.fixed and own.fixed.as_argument(own.emissions)
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None

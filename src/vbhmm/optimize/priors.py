@@ -1,6 +1,6 @@
 """Turn the prior and structure arguments into the prior for a given size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
-from vbhmm.common.labels import aligned
+from vbhmm.common.labels import aligned, by_label, listed
 from vbhmm.dynamics.form import Form
 from vbhmm.dynamics.markov import ChainPrior
 from vbhmm.dynamics.rows import Rows
@@ -70,14 +70,10 @@ class Priors:
         given = dict(zip(PRIOR_NAMES, (start_prior, transition_prior, emission_prior), strict=True))
         tuned = [name for name, value in given.items() if is_auto(value)]
         given |= dict.fromkeys(tuned, 1.0)
-        if emissions.channels and np.iterable(given["emission_prior"]):
-            raise InputError(
-                "with channels, emission_prior must be one number or 'auto'; `fixed` can forbid "
-                "a symbol"
-            )
-        arrays = [
-            _concentration(*each) for each in aligned(given, emissions.alphabet or None).items()
-        ]
+        given = in_order(given, emissions)
+        if emissions.channels and is_table(given["emission_prior"]):
+            given["emission_prior"] = _side_by_side(given["emission_prior"], emissions)
+        arrays = [_concentration(*each) for each in given.items()]
         return cls(
             arrays[0],
             arrays[1],
@@ -98,7 +94,9 @@ class Priors:
 
     @property
     def has_arrays(self) -> bool:
-        return any(part.ndim for part in (self.start, self.transition, self.emission))
+        """Whether a prior differs by state. A number for each channel makes one row for all."""
+        by_state = self.emission.ndim > bool(self.emissions.channels)
+        return bool(self.start.ndim or self.transition.ndim or by_state)
 
     @property
     def allows_wide_search(self) -> bool:
@@ -165,10 +163,17 @@ class Priors:
 
     def of_size(self, n_states: int) -> Counts:
         """The parameters for that many states, with zeros where an entry is forbidden."""
+        emission = self.emission
+        if self.emissions.channels and emission.ndim:
+            if emission.ndim > 1 and len(emission) != n_states:
+                raise InputError(
+                    f"the tables of emission_prior must have {n_states} rows, not {len(emission)}"
+                )
+            emission = np.broadcast_to(emission, (n_states, self.emissions.width))
         prior = Counts(
             _spread("start_prior", self.start, (n_states,)),
             _spread("transition_prior", self.transition, (n_states, n_states)),
-            _spread("emission_prior", self.emission, (n_states, self.emissions.width)),
+            _spread("emission_prior", emission, (n_states, self.emissions.width)),
         )
         endings = self.endings if n_states >= self.endings.least_size else NO_ENDINGS
         others = endings.others(n_states)
@@ -224,6 +229,48 @@ def as_argument(prior: Floats) -> Any:
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() == AUTO
+
+
+def is_table(value: object) -> bool:
+    """Whether a prior is an array or a dict by channel, and not one number or "auto"."""
+    return np.iterable(value) and not isinstance(value, str)
+
+
+def in_order(given: dict[str, Any], emissions: Emissions) -> dict[str, Any]:
+    """Put the three priors in the order of the model's states and symbols, if they have labels.
+
+    A dict by channel comes back with JSON values.
+    """
+    by_channel = given["emission_prior"]
+    if not (emissions.channels and is_table(by_channel)):
+        return aligned(given, emissions.alphabet or None)
+    symbols = {each.name: each.symbols for each in emissions.families if each.symbols}
+    if not isinstance(by_channel, Mapping) or set(by_channel) != set(symbols):
+        raise InputError(
+            "with channels, emission_prior must be one number, 'auto', or a dict with a key for "
+            f"each categorical channel: {listed(list(symbols)) or 'there is none'}"
+        )
+    tables = {}
+    for name, labels in symbols.items():
+        title = f"emission_prior of {name!r}"
+        table = _concentration(title, by_label(title, by_channel[name], None, labels))
+        if table.ndim and table.shape[1:] != (len(labels),):
+            raise InputError(
+                f"{title} must be one number, or have a row of {len(labels)} for each state"
+            )
+        tables[name] = table.tolist()
+    return aligned(given | {"emission_prior": tables}, None)
+
+
+def _side_by_side(by_channel: Mapping[str, object], emissions: Emissions) -> Floats:
+    """Return (K, W), or (W,) if each channel has one number. Other channels get ones."""
+    parts = [
+        np.ones(each.width) * np.array(by_channel.get(each.name, 1)) for each in emissions.families
+    ]
+    if len(rows := {each.shape[:-1] for each in parts} - {()}) > 1:
+        raise InputError("the tables of emission_prior must all have the same number of rows")
+    shape = next(iter(rows), ())
+    return np.hstack([np.broadcast_to(each, (*shape, each.shape[-1])) for each in parts])
 
 
 def _concentration(name: str, value: Any) -> Floats:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from vbhmm.common.labels import aligned
 from vbhmm.dynamics.markov import Markov
 from vbhmm.emissions.family import SCALES, Choices
 from vbhmm.emissions.prior import EmissionPrior
 from vbhmm.inference.cases import ONE_CASE
-from vbhmm.optimize.priors import as_argument, chain_prior, is_auto
+from vbhmm.optimize.priors import as_argument, chain_prior, in_order, is_auto, is_table
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
 
@@ -20,11 +19,15 @@ def priors_by_argument(model: Posterior) -> dict[str, object]:
     values = list(emission.values()) or [1.0]
     is_one = not model.channels or (np.ndim(values[0]) == 0 and values == values[:1] * len(values))
     chosen = *map(as_argument, parameters.prior[:2]), values[0] if is_one else emission
-    given = aligned(model.settings.priors(), model.alphabet or None)
+    given = in_order(model.settings.priors(), parameters.emissions)
     return {
-        name: own if is_auto(value) else np.asarray(value, float).tolist()
+        name: own if is_auto(value) else _plain(value)
         for (name, value), own in zip(given.items(), chosen, strict=True)
     }
+
+
+def _plain(value: object) -> object:
+    return value if isinstance(value, dict) else np.asarray(value, float).tolist()
 
 
 def auto_gain(model: Posterior) -> float:
@@ -32,7 +35,7 @@ def auto_gain(model: Posterior) -> float:
     priors = model.settings.priors()
     if model.differing_rows or all(map(is_auto, priors.values())):
         return 0.0
-    parts = [name.removesuffix("_prior") for name, value in priors.items() if np.ndim(value) == 0]
+    parts = [name.removesuffix("_prior") for name, value in priors.items() if not is_table(value)]
     if not model.parameters.form.is_markov:
         parts = [each for each in parts if each == "emission"]
     return max(0.0, _gain_of_tuning(model.parameters, parts))
