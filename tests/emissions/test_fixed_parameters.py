@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import FAMILIES
 from vbhmm.emissions.fixed import parse_fixed

@@ -9,7 +9,7 @@ from vbhmm.common.arrays import Flags, Floats, Ints, cumulative, log, normalise,
 from vbhmm.common.intervals import dirichlet_quantile
 from vbhmm.common.labels import as_json, from_json
 from vbhmm.data.coded import Alphabet
-from vbhmm.data.outcomes import CATEGORICAL, Column, Support
+from vbhmm.data.columns import CATEGORICAL, Column, Support
 from vbhmm.emissions.family import Choices, Family, register
 from vbhmm.emissions.shares import random_shares
 from vbhmm.inference.layout import Counts

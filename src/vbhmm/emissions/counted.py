@@ -11,7 +11,7 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
-from vbhmm.data.outcomes import COUNTS, Column
+from vbhmm.data.columns import COUNTS, Column
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.hidden import Hidden
 from vbhmm.emissions.rounding import InPieces, Pieces, Tabled

@@ -22,7 +22,7 @@ from scipy.special import expit
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, normalise
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import KINDS, Column, Support
+from vbhmm.data.columns import KINDS, Column, Support
 from vbhmm.emissions.conditional import Conditional, jacobian
 from vbhmm.emissions.hidden import Hidden
 from vbhmm.emissions.per_state import PerState

@@ -23,7 +23,7 @@ from scipy.special import betaincinv, betaln, digamma, gammainc, gammaincc, gamm
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, log, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import Column, Support
+from vbhmm.data.columns import Column, Support
 from vbhmm.emissions import gamma
 from vbhmm.emissions.conditional import Conditional, Factors, Known
 from vbhmm.emissions.family import LEAST_SEEN, register

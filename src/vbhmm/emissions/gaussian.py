@@ -12,7 +12,7 @@ from scipy.special import gammaincinv, ndtr, stdtrit
 
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import GAUSSIAN, Column
+from vbhmm.data.columns import GAUSSIAN, Column
 from vbhmm.emissions import normal_gamma
 from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import Choices, checked_prior, register

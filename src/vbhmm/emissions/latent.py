@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.hidden import Hidden
 

@@ -18,7 +18,7 @@ from scipy.special import gammaincinv, ndtri, stdtrit
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, diagonal, lower_root
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import MEASUREMENTS, Column
+from vbhmm.data.columns import MEASUREMENTS, Column
 from vbhmm.emissions import normal_wishart, products
 from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import Choices, Family

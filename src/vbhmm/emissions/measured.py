@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, stack
-from vbhmm.data.outcomes import MEASUREMENTS, Column
+from vbhmm.data.columns import MEASUREMENTS, Column
 from vbhmm.emissions.normal_gamma import SHAPE, updated
 from vbhmm.emissions.rounding import Rounded
 from vbhmm.emissions.units import FINEST, pieces_for, standard_units

@@ -16,7 +16,7 @@ from scipy.special import betainc, betaln, digamma, gammaln
 
 from vbhmm.common.arrays import Floats, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import register

@@ -12,7 +12,7 @@ from scipy.special import gammainc, gammaincc, gammaincinv, gammaln, xlogy
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import POISSON, Column
+from vbhmm.data.columns import POISSON, Column
 from vbhmm.emissions import gamma
 from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import Choices, checked_prior, register

@@ -20,7 +20,7 @@ from scipy.special import log_ndtr
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats, Ints, log, sum_by
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.hidden import Hidden, remembering
 from vbhmm.emissions.units import MOST_PIECES, Histogram

@@ -15,7 +15,7 @@ from scipy.special import gammaincinv, poch, stdtr, stdtrit
 
 from vbhmm.common.arrays import TINY, Flags, Floats, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.emissions import normal_gamma
 from vbhmm.emissions.conditional import Conditional, Factors, Known
 from vbhmm.emissions.family import Choices, register

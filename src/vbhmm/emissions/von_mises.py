@@ -14,7 +14,7 @@ from scipy.special import i0e, i1e
 
 from vbhmm.common.arrays import TINY, Floats, stack, unstack
 from vbhmm.common.errors import InputError
-from vbhmm.data.outcomes import Column, Support
+from vbhmm.data.columns import Column, Support
 from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import register
 from vbhmm.emissions.integrated import Integrated
