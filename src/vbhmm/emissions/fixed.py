@@ -48,8 +48,8 @@ class Fixed(NamedTuple):
         """Refuse a number that the fixed values rule out in every state."""
         if not emissions.channels:
             return
-        parts = zip(emissions.families, self.emission, emissions.columns(data), strict=True)
-        for family, table, column in parts:
+        columns, _ = emissions.distinct_rows(data)
+        for family, table, column in zip(emissions.families, self.emission, columns, strict=True):
             if (is_out := np.all(family.rules_out(table, column), axis=0)).any():
                 with in_channel(family.name):
                     value = column.values[is_out.argmax()]
