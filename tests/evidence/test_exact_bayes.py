@@ -9,6 +9,7 @@ from vbhmm import HMM, Sequences, log_evidence
 from vbhmm.emissions.categorical import weights_of
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.evidence import tempering
+from vbhmm.evidence.target import Target
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
@@ -162,3 +163,41 @@ def test_maximum_likelihood_reaches_the_truth_on_its_expected_counts(emission, n
 def test_a_sampler_that_is_stuck_gives_up():
     with pytest.raises(ValueError, match="A prior as small as 1e-08"):
         log_evidence([0, 0, 1, 1], 1, emission_prior=1e-8)
+
+
+TWO_CHANNELS = {"a": [[0, 0, 1], [1, None], [0]], "b": [["x", None, "z"], ["y", "y"], ["x"]]}
+
+
+def test_categorical_channels_against_every_hidden_path():
+    data, terms = Sequences.from_channels(TWO_CHANNELS), []
+    follows = np.setdiff1d(np.arange(data.n_steps), data.offsets)
+
+    def log_marginal(rows, entries, width, prior):
+        counts = np.zeros((2, width + 1))
+        np.add.at(counts, (rows, entries), 1)
+        before = oracles.log_beta(np.full(width, prior))
+        return sum(oracles.log_beta(row[:width] + prior) - before for row in counts)
+
+    for path in map(np.array, product(range(2), repeat=data.n_steps)):
+        term = log_marginal(0, path[data.offsets], 2, 1.0)
+        term += log_marginal(path[follows - 1], path[follows], 2, 1.0)
+        terms.append(
+            term + sum(log_marginal(path, c.values, len(c.alphabet), 0.5) for c in data.columns)
+        )
+    assert_covers(log_evidence(data, 2, emission_prior=0.5), np.logaddexp.reduce(terms))
+
+
+def test_the_scores_of_channels_are_the_gradient_of_their_likelihood():
+    rng = np.random.default_rng(0)
+    channels = {name: rng.integers(size, size=(40, 3)) for name, size in (("a", 2), ("b", 3))}
+    prior = Counts(np.ones(2), np.ones((2, 2)), np.ones((2, 5)))
+    target = Target(Sequences.from_channels(channels), prior)
+    assert target.has_scores and target.dimension == 1 + 2 + 2 * (1 + 2)
+    at, steps = target.draw_prior(1, rng), 1e-5 * np.eye(target.dimension)
+    up, down = (target.evaluate(at + each).log_likelihood for each in (steps, -steps))
+    assert_allclose(target.evaluate(at).gradient[0], (up - down) / 2e-5, atol=1e-6)
+
+
+def test_a_channel_of_numbers_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"channel 'n' is poisson, but the sampler"):
+        log_evidence(Sequences.from_channels({"n": [3, 0, 2]}, "poisson"), 1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from vbhmm import HMM, learning_coefficient
+from vbhmm import HMM, VBHMM, Sequences, learning_coefficient
 from vbhmm.inference.layout import Counts
 from vbhmm.replication.experiments.prior_study import _score_axes
 
@@ -59,3 +59,9 @@ def test_the_scores_of_one_sequence_are_d0_uncorrelated_numbers_of_unit_variance
     p = TWO.expected_counts(1, 4).counts
     assert_allclose(axes @ p, 0, atol=1e-12)
     assert_allclose(axes * p @ axes.T, np.eye(4), atol=1e-12)
+
+
+def test_one_state_of_two_channels_has_half_of_its_three_parameters():
+    data = Sequences.from_channels({"coin": "hhtht", "die": "abcab"})
+    found = learning_coefficient(VBHMM(1).fit(data).hmm_, 2, 1, n=(1e3, 1e6), n_particles=64)
+    assert abs(found.value - 1.5) < 3 * found.standard_error < 0.2

@@ -208,3 +208,20 @@ def test_the_workflow_fits_them_as_the_command_does(trial, fitted, fresh):
     assert (folder / "both" / "groups.csv").read_bytes() == (fitted / "groups.csv").read_bytes()
     assert load(folder / "known").state_labels_ == ("flat", "high", "low")
     assert load(folder / "again").n_clusters_ == 2
+
+
+def test_an_alphabet_is_that_of_every_categorical_channel(tmp_path):
+    table, first, second = (tmp_path / name for name in ("table.csv", "me.txt", "you.txt"))
+    table.write_text("id,time,me,you,rt\np,1,lo,hi,0.5\np,2,lo,lo,1.5\n")
+    first.write_text("lo lo")
+    second.write_text("hi lo")
+    levels = ("lo", "mid", "hi")
+    data = read(table, channels="me,you,rt:gaussian", alphabet=levels)
+    assert [each.alphabet for each in data.columns] == [levels, levels, ()]
+    assert list(data) == [[("lo", "hi", 0.5), ("lo", "lo", 1.5)]]
+    apart = read([first, second], alphabet=levels)
+    assert [each.alphabet for each in apart.columns] == [levels, levels]
+    with pytest.raises(InputError, match="'hi' is not in --alphabet"):
+        read(table, channels="me,you", alphabet="lo,mid")
+    with pytest.raises(InputError, match="every channel holds numbers"):
+        read(table, channels="rt:gaussian", alphabet=levels)

@@ -225,6 +225,7 @@ def test_a_fit_of_channels_has_an_hmm_too():
     (mean, sd), of_a = hmm.emission["x"].T, hmm.emission["y"][:, 0]
     expected = np.log(hmm.start @ (norm.pdf(0.2, mean, sd) * of_a))
     assert_allclose(hmm.log_prob({"x": [0.2], "y": ["a"]}), expected)
-    for needs_symbols in (BoltzmannChain.from_hmm, lambda each: each.sample_counts(10, 2)):
-        with pytest.raises(ValueError, match="needs an HMM of plain symbols"):
-            needs_symbols(hmm)
+    with pytest.raises(ValueError, match="needs an HMM of plain symbols"):
+        BoltzmannChain.from_hmm(hmm)
+    with pytest.raises(ValueError, match="'x' holds numbers, whose patterns cannot be listed"):
+        hmm.sample_counts(10, 2)

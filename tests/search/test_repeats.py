@@ -1,5 +1,7 @@
 """Independent searches, and the proposals that make them agree."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -25,7 +27,7 @@ def ending_at(monkeypatch):
             if excess is KeyboardInterrupt:
                 raise excess
             higher = outcome.fit.free_energy + excess
-            return outcome._replace(fit=outcome.fit._replace(free_energy=higher))
+            return outcome._replace(fit=replace(outcome.fit, free_energy=higher))
 
         monkeypatch.setattr(strategy.Strategy, "run", spoiled)
 

@@ -41,8 +41,6 @@ def read(
     header = table.header
     found = roles.of(table, options, kind, members_of(lengths))
     check_channels(len(found.observed))
-    if options.alphabet is not None and found.are_channels:
-        raise InputError("--alphabet cannot be combined with channels")
     footers.refuse_a_total(table, begins_with_ids=found.keys.id == 0)
     names, member = _members(table, found.keys, lengths, options)
     firsts = np.unique(member, return_index=True)[1]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
-from vbhmm.evidence.evidence import pool_runs, stages
+from vbhmm.evidence.evidence import pool_runs, require_dirichlets, stages
 from vbhmm.fitting.known_truth import allows, priors_for
 from vbhmm.models.hmm import HMM, MAX_COUNT
 from vbhmm.search import limits
@@ -52,7 +52,7 @@ def learning_coefficient(
     Parameters
     ----------
     truth : HMM
-        The model that makes the data.
+        The model that makes the data. Any channels must be categorical.
     length : int
         The steps of each sequence.
     n_states : int
@@ -83,6 +83,7 @@ def learning_coefficient(
     0.5
     """
     priors = priors_for(truth, transition_prior, emission_prior, start, topology)
+    require_dirichlets(truth.channels)
     size = checks.whole_number("n_states", n_states, truth.n_states, limits.MAX_STATES)
     if not allows(priors, size, truth):
         raise InputError("that start, topology or prior forbids something that the truth does")

@@ -10,8 +10,11 @@ from scipy.special import ndtri, stdtrit
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_sum
 from vbhmm.common.errors import InputError
+from vbhmm.data.columns import CATEGORICAL
+from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import SCALES
 from vbhmm.estimator import VBHMM
 from vbhmm.evidence.target import Target
 from vbhmm.evidence.tempering import Stage, temper
@@ -43,6 +46,14 @@ def pool_runs(log_evidence: Floats) -> tuple[float, float]:
     return float(log_sum(log_evidence) - np.log(n_runs)), float(error)
 
 
+def require_dirichlets(channels: dict[str, str]) -> None:
+    if numeric := [name for name, kind in channels.items() if kind != CATEGORICAL]:
+        raise InputError(
+            f"channel {numeric[0]!r} is {channels[numeric[0]]}, but the sampler of exact Bayes "
+            "moves only among probabilities with Dirichlet priors, as those of symbols"
+        )
+
+
 def log_evidence(
     data: SequencesLike,
     n_states: int,
@@ -61,7 +72,7 @@ def log_evidence(
     Parameters
     ----------
     data : Sequences, or anything that it accepts
-        Sequences of symbols.
+        Sequences of symbols, or of categorical channels.
     n_states : int
         The size of the model.
     transition_prior, emission_prior, start_prior, start, topology
@@ -84,7 +95,8 @@ def log_evidence(
     >>> round(log_evidence(list("aab"), 1).value, 1)  # log(1/12)
     -2.5
     """
-    sequences = as_sequences(data)
+    given = without_empty_channels(as_sequences(data))
+    sequences = given.replace(groups=None, emission_covariates=(), transition_covariates=())
     structure: dict[str, Any] = {
         "transition_prior": transition_prior,
         "emission_prior": emission_prior,
@@ -93,10 +105,9 @@ def log_evidence(
         "topology": topology,
     }
     size = checks.whole_number("n_states", n_states, 1, limits.MAX_STATES)
-    if sequences.channels:
-        raise InputError("exact Bayes cannot be combined with channels")
-    priors = Priors.parse(Emissions.of_symbols(sequences.alphabet), **structure)
-    if priors.tuning.parts:
+    require_dirichlets(sequences.channels)
+    priors = Priors.parse(Emissions.for_data(sequences), **structure)
+    if set(priors.tuning.parts) - {SCALES}:
         raise InputError("exact Bayes cannot choose priors: pass a fitted model's `priors_`")
     (stage,) = stages(sequences, priors, size, [1.0], n_particles, n_runs, random_state)
     value, error = pool_runs(stage.log_evidence)
@@ -121,7 +132,7 @@ def stages(
     limits.check_data(sequences)
     limits.check(sequences, priors, (size,))
     prior = priors.of_size(size)
-    n_parameters = int(np.count_nonzero(prior.flat())) - 2 * size - 1
+    n_parameters = int(np.count_nonzero(prior.flat())) - 1 - size * (1 + len(sequences.columns))
     if n_parameters > MAX_PARAMETERS:
         raise InputError(
             f"the model has {n_parameters:,} parameters; the limit for exact Bayes is "

@@ -1,7 +1,6 @@
 """An HMM's posterior in free coordinates: each row's log-odds against its last entry."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.special import entr, zeta
@@ -9,14 +8,16 @@ from scipy.special import entr, zeta
 from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.batch import Batch
 from vbhmm.data.sequences import Sequences
-from vbhmm.emissions.categorical import count_symbols, weights_of
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.inference.forward_backward import expected_counts
-from vbhmm.inference.layout import Counts
+from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
 _FLOATS_IN_CACHE = 2**17  # the counts of a batch, sequence by sequence, take 1 MB
+_MOST_COUNTS = 2**22  # of one particle, sequence by sequence; only many channels make more
 
 
 @dataclass
@@ -35,8 +36,10 @@ class Particles(Batch):
 
 class Target:
     def __init__(self, data: Sequences, prior: Counts) -> None:
-        self._layout = prior.layout
-        self._flat_prior, row = prior.flat(), prior.layout.rows()
+        self._layout, emissions = prior.layout, Emissions.for_data(data)
+        size = self._layout.n_states
+        lengths = [size] * (1 + size) + emissions.widths * size  # a row for each state and channel
+        self._flat_prior, row = prior.flat(), np.repeat(np.arange(len(lengths)), lengths)
         self._first, self._row = np.flatnonzero(np.diff(row, prepend=-1)), row
         allowed = np.flatnonzero(self._flat_prior)
         is_last = np.diff(row[allowed], append=-1) != 0
@@ -51,11 +54,14 @@ class Target:
         self.prior_precision = np.linalg.inv(np.diag(own) + self._same_row * shared)
 
         self.trellis = Trellis(_distinct(data), share=False)
+        self._outcomes = OutcomeTable(emissions, self.trellis.outcomes)
+        self._by_outcome = Layout(size, self.trellis.n_outcomes)
         self.total_steps = float(self.trellis.counted_steps(self.trellis.counts))
         # Scores estimate the Fisher information only if the weight is spread over many sequences.
         n_effective = np.exp(entr(normalise(self.trellis.counts)).sum())
         self.has_scores = not self.trellis.has_long and n_effective > 1 + self.dimension / 2
         self._counts = self.trellis.counts
+        self.has_scores &= self._by_outcome.size * len(self._counts) <= _MOST_COUNTS
         if self.has_scores:
             lanes = np.concatenate([block.sequences for block in self.trellis.all_in_lanes])
             self._counts = self._counts[lanes]
@@ -73,12 +79,19 @@ class Target:
         return logits - np.logaddexp.reduceat(logits, self._first, axis=1)[:, self._row]
 
     def weights(self, position: Floats) -> Weights:
-        return weights_of(self._layout.split(self.log_parameters(position)))
+        return self._weights_of(self.log_parameters(position))
+
+    def _weights_of(self, logs: Floats) -> Weights:
+        start, transition, emission = self._layout.split(logs)
+        return Weights(start, transition, self._outcomes.log_weights(emission))
 
     def evaluate(self, position: Floats) -> Particles:
         logs = self.log_parameters(position)
         theta = np.exp(logs[:, self._free])
-        size = max(1, _FLOATS_IN_CACHE // (len(self._flat_prior) * len(self._counts)))
+        size = max(
+            1,
+            _FLOATS_IN_CACHE // (max(self._layout.size, self._by_outcome.size) * len(self._counts)),
+        )
         parts = [
             self._likelihood(logs[i : i + size], theta[i : i + size])
             for i in range(0, len(logs), size)
@@ -105,15 +118,16 @@ class Target:
         return np.add.reduceat(counts, self._first, axis=1)[:, self._row[self._free]]
 
     def _likelihood(self, logs: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        weights = weights_of(self._layout.split(logs))
+        weights = self._weights_of(logs)
         if not self.has_scores:
-            seen, sufficient_statistics = (
-                self.trellis.counts,
-                partial(count_symbols, self._layout.width),
-            )
-            total, counts = expected_counts(self.trellis, weights, seen, sufficient_statistics)
+            seen, counting = self.trellis.counts, self._outcomes.sufficient_statistics
+            total, counts = expected_counts(self.trellis, weights, seen, counting)
             return total, counts.flat(), np.zeros((len(logs), self.dimension, self.dimension))
         each, by_sequence = counts_by_sequence(self.trellis, weights)
+        if not self.trellis.outcomes.are_symbols:
+            start, transition, visits = self._by_outcome.split(by_sequence.mT)
+            symbols = self._outcomes.sufficient_statistics(visits, np.arange(visits.shape[-1]))
+            by_sequence = Counts(start, transition, symbols).flat().mT
         # The score of entry i is its count less θᵢ times its row's: one linear map of the counts.
         to_scores = np.eye(len(self._row))[self._free] - theta[:, :, None] * (
             self._row[self._free, None] == self._row

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.dynamics.topology import TOPOLOGIES
-from vbhmm.emissions.emissions import Emissions
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.priors import Priors
 
@@ -24,7 +23,7 @@ def priors_for(
     size = truth.n_states
     is_onward = size > 1 and not truth.transition[~TOPOLOGIES["left-to-right"].allows(size)].any()
     return Priors.parse(
-        Emissions.of_symbols(truth.alphabet),
+        truth.emissions,
         start_prior=1.0,
         transition_prior=checks.non_negative_array("transition_prior", transition_prior),
         emission_prior=checks.non_negative_array("emission_prior", emission_prior),
@@ -36,6 +35,8 @@ def priors_for(
 def allows(priors: Priors, n_states: int, truth: HMM) -> bool:
     """Whether the learner's first states can be the truth's."""
     parts = zip(
-        priors.of_size(n_states), (truth.start, truth.transition, truth.emission), strict=True
+        priors.of_size(n_states),
+        (truth.start, truth.transition, np.hstack(truth.tables)),
+        strict=True,
     )
     return all(np.all(prior[np.nonzero(true)]) for prior, true in parts)

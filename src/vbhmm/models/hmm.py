@@ -12,11 +12,12 @@ from vbhmm.common.arrays import Floats, Ints, Seed, log, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
 from vbhmm.data.coded import OF_EMISSIONS, Alphabet, as_alphabet
+from vbhmm.data.columns import Column
 from vbhmm.data.covariates import Covariates, among, no_future, with_covariates
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
 from vbhmm.data.outcomes import Outcomes
-from vbhmm.data.patterns import all_patterns, coupled_multinomial
+from vbhmm.data.patterns import all_patterns_in, coupled_multinomial
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Family
@@ -138,8 +139,10 @@ class HMM(PathModel):
         """Return the data with this model's channels, in its order, kinds and alphabets."""
         if self.alphabet:
             return as_sequences(data, self.alphabet, lengths)
-        wanted = [each.column(np.empty(0)) for each in self.emissions.marginals]
-        return in_terms_of(data, wanted, lengths)
+        return in_terms_of(data, self._empty_columns(), lengths)
+
+    def _empty_columns(self) -> list[Column]:
+        return [each.column(np.empty(0)) for each in self.emissions.marginals]
 
     def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
         """Return the data `matched`, and with the inputs of any lags and covariates."""
@@ -285,8 +288,7 @@ class HMM(PathModel):
         >>> hmm.expected_counts(100, 1).counts.round().tolist()
         [90.0, 10.0]
         """
-        require_symbols(self, "counting patterns")
-        patterns = all_patterns(self.alphabet, length)
+        patterns = all_patterns_in(self._empty_columns(), length)
         patterns.counts = checks.non_negative_array("n", n) * np.exp(self.log_prob(patterns))
         return patterns
 

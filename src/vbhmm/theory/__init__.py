@@ -14,7 +14,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.fitting.known_truth import priors_for
 from vbhmm.inference.layout import Counts
-from vbhmm.models.hmm import HMM
+from vbhmm.models.hmm import HMM, require_symbols
 from vbhmm.optimize.priors import LARGEST_PRIOR, SMALLEST_PRIOR
 from vbhmm.theory import law
 from vbhmm.theory.lines import LARGEST_N, SMALLEST_N, Lines
@@ -406,6 +406,7 @@ def _lines(
         raise InputError("there is no prediction for the topology 'forward'")
     emission_prior = checks.number("emission_prior", emission_prior, SMALLEST_PRIOR, LARGEST_PRIOR)
     priors = priors_for(truth, transition_prior, emission_prior, start, topology)
+    require_symbols(truth, "the prediction")
     most = MOST_STATES_WITH_MATRIX if priors.has_arrays else _MOST_STATES
     n_states = checks.whole_number("n_states", n_states, truth.n_states, most)
     probabilities = Counts(truth.start, truth.transition, truth.emission)

@@ -79,7 +79,7 @@ def read(
     missing : str or list, optional
         Further spellings of a gap.
     alphabet : str or list, optional
-        All symbols, in order.
+        All symbols, in order. With channels, they are those of each that is given no other kind.
     fold_case : bool, default False
         Read symbols in lower case.
     verbatim : bool, default False
@@ -145,6 +145,8 @@ def read_files(
         reading = read_source(first, options, known, text_separator)
     with located(paths[0]):
         objects.require_symbols(reading.data)
+        if options.alphabet is not None and not any(c.alphabet for c in reading.data.columns):
+            raise InputError("--alphabet lists symbols, but every channel holds numbers")
     return _completed(reading, options)._replace(format=first.format)
 
 

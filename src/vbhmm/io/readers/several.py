@@ -113,8 +113,6 @@ def _of_a_channel_each(
             f"each of these {len(sources)} files is read as one channel, so --channels must give "
             f"as many different names, not {listed(list(kinds))}"
         )
-    if options.alphabet is not None:
-        raise InputError("--alphabet cannot be combined with channels")
     if options.covariate_kinds():
         raise InputError("covariates are further columns of the table that holds the channels")
     names, readings = stems if set(stems) == set(kinds) else list(kinds), dict[str, FileData]()
