@@ -58,7 +58,8 @@ class VBHMM(ForScikitLearn):
     transition_prior, emission_prior, start_prior : "auto", float or array-like, default "auto"
         Dirichlet parameters. "auto" lets the data choose them. An array has the shape (K, K),
         (K, M) or (K,), and a zero in it forbids its entry. An array needs `n_states`, and the
-        states then keep their indices.
+        states then keep their indices. With channels, `emission_prior` may be a dict with a number
+        or an array for each categorical channel.
     channel_priors : dict, optional
         By the channel's name, priors that the data do not change. That of a Poisson channel is a
         dict with the "mean" of its rates. That of a Gaussian channel has the "mean" and the "sd"
@@ -81,7 +82,7 @@ class VBHMM(ForScikitLearn):
     fixed : dict, optional
         Parameters that are not learned, under the keys "start", "transition" and "emission". Each
         is shaped like its table, with None for what is learned. With channels, "emission" is a
-        dict of such tables. It needs `n_states`.
+        dict of such tables, in which any single entry may be fixed. It needs `n_states`.
     max_iter : int, default 500
         The most steps of the final descent. A fit that needs more has not converged.
     tol : float, default 0.001
@@ -121,7 +122,7 @@ class VBHMM(ForScikitLearn):
         *,
         max_states: int = Settings.max_states,
         transition_prior: ArrayLike = Settings.transition_prior,
-        emission_prior: ArrayLike = Settings.emission_prior,
+        emission_prior: ArrayLike | Mapping[str, ArrayLike] = Settings.emission_prior,
         start_prior: ArrayLike = Settings.start_prior,
         channel_priors: Mapping[str, Mapping[str, float]] | None = None,
         start: str = Settings.start,

@@ -22,12 +22,11 @@ from vbhmm.data.outcomes import Outcomes, outcomes_of
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.categorical import Categorical
-from vbhmm.emissions.family import FAMILIES, SCALES, SYMBOLS, Choices, Family
+from vbhmm.emissions.family import FAMILIES, Family
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.emissions.poisson import Poisson
 from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
-from vbhmm.priors.conjugate import Conjugate, Independent
 
 FULL, DIAGONAL = "full", "diagonal"
 _WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
@@ -188,29 +187,6 @@ class Emissions:
     def allowed(self, prior: Floats) -> Flags:
         """Which statistics can be other than zero. For the rest, η is −inf."""
         return (prior > 0) | ~self.is_symbol
-
-    def tuned(
-        self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
-    ) -> tuple[Floats, Floats]:
-        chosen, total = np.empty(statistics.shape), np.zeros(statistics.shape[:-2])
-        for family, own in zip(self.families, self.places, strict=True):
-            if (SYMBOLS if family.symbols else SCALES) in choices.parts and is_free[:, own].any():
-                chosen[..., own], price = family.tuned(
-                    statistics[..., own], prior[:, own], is_free[:, own], choices
-                )
-                total += price
-            else:
-                chosen[..., own] = prior[:, own]
-        return chosen, total
-
-    def conjugate(self, prior: Floats) -> Conjugate:
-        """Over the allowed statistics, state after state."""
-        allowed = self.allowed(prior)
-        entry = (allowed.cumsum() - 1).reshape(prior.shape)
-        return Independent.of(
-            (family.conjugate(prior[:, own]), entry[:, own][allowed[:, own]])
-            for family, own in zip(self.families, self.places, strict=True)
-        )
 
     def n_observed(self, statistics: Floats) -> Floats:
         return np.max([family.n_observed(own) for family, own in self.each(statistics)], axis=0)

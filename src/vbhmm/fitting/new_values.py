@@ -11,7 +11,6 @@ from vbhmm.data.columns import Column
 from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
-from vbhmm.emissions.family import Choices
 from vbhmm.posterior.parameters import Parameters
 
 _WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal one
@@ -69,11 +68,9 @@ def refined(parameters: Parameters, data: Sequences) -> Parameters:
     for place, (old, own, column) in enumerate(parts):
         family, statistics = old.family.refined(old.statistics, column, seen.astype(float))
         if family is not old.family:
-            prior[:, own], price = family.tuned(statistics, old.prior, old.prior > 0, Choices())
-            posterior[:, own], families[place] = prior[:, own] + statistics, family
-            gain += family.log_evidence(statistics, prior[:, own]).sum()
-            gain -= old.family.log_evidence(old.statistics, old.prior).sum()
-            paid += float(price)
+            new, price = old.retuned(family, statistics)
+            families[place], posterior[:, own], prior[:, own] = family, new.posterior, new.prior
+            gain, paid = gain + new.log_evidence() - old.log_evidence(), paid + price
     return replace(
         parameters,
         emissions=Emissions(families, list(emissions.channels), emissions.regressors),

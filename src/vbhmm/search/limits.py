@@ -69,6 +69,8 @@ def check(data: Sequences, priors: Priors, sizes: tuple[int, ...]) -> None:
         of_numbers = priors.emissions.natural_of_numbers(0 * emission)
         natural = np.where(priors.emissions.allowed(emission), of_numbers, -np.inf)
         counted = data.subset(np.flatnonzero(data.counts > 0))
+        if priors.fixed:
+            priors.fixed.require_support(priors.emissions, counted)
         emitted = OutcomeTable(priors.emissions, outcomes_of(counted), emitting.known_as)
         allowed = Weights(chain[:, 0], chain[:, 1:], emitted.log_weights(natural)[None])
         best_paths(counted, allowed)
