@@ -130,7 +130,7 @@ def decode(options: Namespace) -> int:
 
     def decoded(model: Posterior, read: FileData) -> Decoding:
         known = model.predictor.encode_states(read.states, read.data)
-        return decoding(model, read.data, known, getattr(options, "method", VITERBI))
+        return decoding(model, read.data.replace(known=known), getattr(options, "method", VITERBI))
 
     def table(model: Posterior, read: FileData) -> Iterable[str]:
         found = decoded(model, read)
@@ -155,7 +155,7 @@ def states(options: Namespace) -> int:
     def windows(model: Posterior, read: FileData) -> Windows:
         known = model.predictor.encode_states(read.states, read.data)
         return model.predictor.state_windows(
-            read.data, known, FILTERED if options.filtered else SMOOTHED
+            read.data.replace(known=known), FILTERED if options.filtered else SMOOTHED
         )
 
     def table(model: Posterior, read: FileData) -> Iterable[str]:
@@ -202,6 +202,5 @@ def sample(options: Namespace) -> int:
     model = model_file.read_model(options.model).model
     shape = options.sequences, options.length
     data, drawn = model.predictor.sample(*shape, options.seed, options.group, NO_COVARIATES)
-    data.groups = None if options.group is None else (options.group,) * len(data)
     drawn = drawn.astype(np.min_scalar_type(model.n_states))
     return _write(options.out, as_csv(step_tables(data, drawn, labels=labels_of(model))))

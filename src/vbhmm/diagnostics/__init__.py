@@ -125,7 +125,7 @@ def check(
     rng = checks.generator(random_state)
     limits.check_data(sequences)
     known = model.predictor.encode_states(states, sequences)
-    return run_checks(model, sequences, known, decoding(model, sequences, known), rng)
+    return run_checks(model, sequences, known, decoding(model, sequences.replace(known=known)), rng)
 
 
 def run_checks(

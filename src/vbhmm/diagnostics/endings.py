@@ -19,7 +19,7 @@ def paths_to_real_ends(
     data: Sequences,
     rng: np.random.Generator,
 ) -> Ints:
-    """A state for each step, drawn backwards from each sequence's last observed step."""
+    """Draw a sub-state for each step, backwards from each sequence's last observed step."""
     position = step_positions(data.lengths)
     lasts = np.maximum.reduceat(position * ~data.is_blank, data.offsets)
     goes_on, allowed = _last_states(parameters, data, data.offsets + lasts)
@@ -40,10 +40,10 @@ def paths_to_real_ends(
 
 
 def _last_states(parameters: Parameters, data: Sequences, lasts: Ints) -> tuple[Flags, Flags]:
-    """The states that end nothing, and for each sequence those in which it may end."""
+    """Mark the sub-states that end nothing, and for each sequence those in which it may end."""
     first, symbols = parameters.endings.channel[0], np.array(parameters.endings.symbols)
     edges = parameters.emissions.edges
     values = data.columns[edges.index(first)].values[lasts]
-    emits = parameters.prior.emission[:, symbols] > EXCEPTIONS
+    emits = parameters.prior.emission[:, symbols][parameters.dynamics.state_of] > EXCEPTIONS
     goes_on, has = emits.sum(axis=1) == 0, values[:, None] == symbols - first
     return goes_on, np.where(has.any(axis=1, keepdims=True), has @ emits.T, goes_on)

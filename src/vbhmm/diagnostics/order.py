@@ -13,6 +13,7 @@ from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.scoring import log_score
 from vbhmm.emissions.emissions import Emissions
+from vbhmm.inference.weights import moved
 from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.model import Posterior
 
@@ -63,26 +64,31 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     group, in_order = np.repeat(numbers, data.lengths), np.zeros((2, data.n_steps))
     score = Scorer(data, model.parameters.emissions, model.hmm.tables)
     weights = weights * ~data.is_blank + TINY
-    shares, starts = np.zeros((group.max() + 1, model.n_states)), []
-    for steps, states in model.predictor.state_windows(data, given=PREDICTED):
+    predictor, parameters = model.predictor, model.parameters
+    shares, starts = np.zeros((group.max() + 1, len(predictor.state_of))), []
+    for steps, sub_states in predictor.sub_state_windows(data, PREDICTED):
+        states = predictor.by_state(sub_states)
         in_order[:, steps] = score(states, np.arange(len(states)), steps.start)
-        np.add.at(shares, group[steps], states * weights[steps, None])
+        np.add.at(shares, group[steps], sub_states * weights[steps, None])
         firsts = data.offsets[slice(*data.offsets.searchsorted([steps.start, steps.stop]))]
         starts.append(
             sum_by(states[firsts - steps.start], model.cluster_of_state, model.n_clusters)
         )
-    rows, row_of = normalise(shares), group
-    independent = score(rows, row_of)
-    if model.parameters.form.design:  # the state before is drawn afresh from the shares
-        cases, chain = model.parameters.dynamics.cases(data), model.parameters.chain
-        assert cases.of_step is not None
-        tables, row_of = model.parameters.dynamics.mean(chain, cases), cases.of_step
+    rows, row_of = predictor.by_state(normalise(shares)), group
+    independent, cases = score(rows, row_of), parameters.dynamics.cases(data)
+    if cases.of_step is not None:  # the sub-state before is drawn afresh from its group's shares
+        row_of, group_of_case = cases.of_step, np.zeros(len(cases.groups), int)
+        group_of_case[row_of] = group
         first = weights[data.offsets].sum() / weights.sum()
-        rows = np.append(first, (1 - first) * rows[0]) @ np.exp(tables)
+        before = np.insert((1 - first) * normalise(shares), 0, first, axis=1)[group_of_case]
+        tables = np.exp(parameters.dynamics.mean(parameters.chain, cases))
+        rows = predictor.by_state(moved(before, tables))
     in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
-    by_cluster = np.array([score(normalise(rows * own), row_of)[0] for own in in_cluster])
+    by_cluster = np.array([score(normalise(rows * each), row_of)[0] for each in in_cluster])
     unordered = _in_one_cluster(by_cluster, np.vstack(starts).T, data)
-    return Scores(in_order, independent, unordered, normalise(shares.sum(axis=0)))
+    return Scores(
+        in_order, independent, unordered, normalise(predictor.by_state(shares.sum(axis=0)))
+    )
 
 
 def _in_one_cluster(scores: Floats, chances: Floats, data: Sequences) -> Floats:

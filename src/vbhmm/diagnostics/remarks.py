@@ -129,9 +129,9 @@ def on_states(model: Posterior, data: Sequences, found: Decoding) -> Iterator[st
         yield f"States {pairs}{more} cannot be told apart: where one is likely, so is the other."
     if is_used.sum() > model.n_clusters and _copy_symbols(model, data, found.states):
         what = "the model" if model.n_clusters == 1 else "each cluster"
-        yield (
-            "The states merely copy the symbols: each nearly always gives the other away. So "
-            f"{what} is close to a plain Markov chain."
+        has_memory = len(model.predictor.state_of) > model.n_states
+        yield "The states merely copy the symbols: each nearly always gives the other away." + (
+            "" if has_memory else f" So {what} is close to a plain Markov chain."
         )
 
 

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.classes import Classes, classes_of
-from vbhmm.data.coded import step_positions, steps_of
+from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.bounds import Bounds, Excess
 from vbhmm.diagnostics.endings import paths_to_real_ends
@@ -19,10 +19,11 @@ from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.rounding import Rounded
-from vbhmm.inference.sampling import of_like_length, sample_steps
+from vbhmm.inference.sampling import sample_steps
 from vbhmm.models.hmm import HMM
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.predictor import Stratum
 from vbhmm.posterior.tables import table
 
 if TYPE_CHECKING:
@@ -46,18 +47,19 @@ def simulated(
     classes = classes_of(data, _MOST_CLASSES)
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
-    is_seen = [~column.is_gap for column in data.columns]
-    drawn = []
+    hmm, strata, drawn = _before_rounding(model.hmm), list(model.predictor.strata(data)), []
     for _ in range(N_SIMULATIONS):
         steps = np.empty((len(counters), data.n_steps), np.uint8)
         numbers: list[list[Floats]] = [[] for _ in bounds]
-        for places, sample, kept in _like(model, data, rng):
-            steps[:, places] = [each.rounded.of(sample)[kept] for each in counters]
-            for each, own in zip(bounds, numbers, strict=True):
-                own.append(sample.columns[each.place].values[kept[is_seen[each.place][places]]])
+        for stratum in strata:
+            sample = hmm.emitted_at(stratum.data, _drawn_states(model, stratum, rng), rng)
+            steps[:, stratum.steps_in(data)] = [each.rounded.of(sample) for each in counters]
+            for each, values in zip(bounds, numbers, strict=True):
+                is_gap = stratum.data.columns[each.place].is_gap
+                values.append(sample.columns[each.place].values[~is_gap])
         drawn.append(np.concatenate(list(map(_Counter.count, counters, steps))))
-        for each, own in zip(bounds, numbers, strict=True):
-            each.count(np.concatenate(own))
+        for each, values in zip(bounds, numbers, strict=True):
+            each.count(np.concatenate(values))
         tick()
     excesses = [excess for each in bounds for excess in each.excesses()]
     return _compared(part, counters, drawn), excesses
@@ -81,29 +83,12 @@ def _compared(part: Part, counters: list["_Counter"], drawn: list[Floats]) -> "D
     return found.assign(is_off=is_off)[is_used].reset_index(drop=True)
 
 
-def _like(
-    model: Posterior, data: Sequences, rng: np.random.Generator
-) -> Iterator[tuple[Ints, Sequences, Ints]]:
-    """Some steps of the data, a sample of their group, and its steps that stand for them."""
-    for hmm, members, places in model.predictor.by_group(data):
-        hmm, parameters = _before_rounding(hmm), model.parameters
-        if not (
-            hmm.emissions.regressors.channels
-            or parameters.form.design
-            or parameters.endings.symbols
-        ):
-            for own in of_like_length(members.lengths):
-                lengths, firsts = members.lengths[own], data.offsets[places[own]]
-                sample = hmm.sample(len(own), lengths.max(), rng)
-                yield steps_of(firsts, lengths), sample, steps_of(sample.offsets, lengths)
-            continue
-        weights = model.predictor.with_logits(hmm.log_weights, members)
-        if parameters.endings.symbols:
-            states = paths_to_real_ends(parameters, weights, members, rng)
-        else:
-            states = sample_steps(weights, members.lengths, rng)
-        sample = hmm.emitted_at(members, states, rng)
-        yield steps_of(data.offsets[places], members.lengths), sample, np.arange(len(states))
+def _drawn_states(model: Posterior, stratum: Stratum, rng: np.random.Generator) -> Ints:
+    if model.parameters.endings.symbols:
+        paths = paths_to_real_ends(model.parameters, stratum.chain, stratum.data, rng)
+    else:
+        paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
+    return model.predictor.state_of[paths]
 
 
 def _before_rounding(hmm: HMM) -> HMM:

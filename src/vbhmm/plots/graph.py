@@ -40,7 +40,8 @@ def supported_moves(model: Posterior) -> tuple[Flags, Flags]:
     is_supported = is_move & (counts >= least) & (counts > 1e-9)
     is_left = is_supported.any(axis=1) | ((counts * is_move).sum(axis=1) >= least)
     if parameters.fixed:
-        is_supported |= is_move & (parameters.fixed.transition > 0)
+        is_fixed = np.kron(np.eye(model.n_clusters), parameters.fixed.transition > 0) > 0
+        is_supported |= is_move & is_fixed
         is_left |= is_supported.any(axis=1)
     exits = normalise(model.hmm.transition * is_supported)
     is_drawn = is_supported & (
@@ -145,7 +146,7 @@ def transition_graph(
     >>> plots.transition_graph(VBHMM(2).fit(data)).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    transition, names = model.predictor.hmm_of(group).transition, of_states(model, state_names)
+    transition, names = model.predictor.table(group)[1:], of_states(model, state_names)
     is_drawn, is_final = supported_moves(model)
     centres, size = _places(is_drawn, model.cluster_of_state), model.n_states
     low, high = centres.min(axis=0) - 0.6, centres.max(axis=0) + 0.6

@@ -201,7 +201,7 @@ def start_probabilities(
     if any(kind == "start" for kind, _ in model.differing_rows):
         for group, style in zip(model.groups[:_MOST_GROUPS], series_styles(), strict=False):
             axes.plot(
-                within(model.predictor.hmm_of(group).start),
+                within(model.predictor.table(group)[0]),
                 states,
                 ls="",
                 label=f" {label(group)}",

@@ -28,9 +28,7 @@ def _divided(model: Posterior, data: Sequences, by: str | None) -> tuple[list[st
         return [""], data.counts[:, None]
     if by == "cluster":
         titles = [f"cluster {cluster}" for cluster in range(model.n_clusters)]
-        belongs = np.concatenate(
-            [model.predictor.memberships(p) for p, _ in in_batches(data, None)]
-        )
+        belongs = np.concatenate([model.predictor.memberships(each) for each in in_batches(data)])
     elif by == "group":
         if not data.groups:
             raise InputError("by='group' needs `groups`")
@@ -107,6 +105,8 @@ def over_time(
     if groups is not None and not model.groups:
         numbers, labels = group_numbers(groups, sequences)
         sequences = sequences.replace(groups=tuple(labels[number] for number in numbers))
+    if states is not None:
+        sequences = sequences.replace(known=model.predictor.encode_states(states, sequences))
     titles, weights = _divided(model, sequences, by)
     longest, offsets = int(sequences.lengths.max()), sequences.offsets
     width = max(-(-longest // _MOST_PERIODS), _FEWEST_STEPS * longest // (2 * sequences.n_steps))
@@ -114,9 +114,7 @@ def over_time(
     sizes = [*(len(each.labels) for each in channels), model.n_states]
     totals = [np.zeros((len(titles), n_periods, size)) for size in sizes]
     classes = [each.of(sequences) for each in channels]
-    for steps, rows in model.predictor.state_windows(
-        sequences, model.predictor.encode_states(states, sequences)
-    ):
+    for steps, rows in model.predictor.state_windows(sequences):
         index = np.arange(steps.start, steps.stop)
         owner = offsets.searchsorted(index, "right") - 1
         period = (index - offsets[owner]) // width

@@ -24,19 +24,16 @@ class Decoding(NamedTuple):
     overlap: Floats  # (K, K): the cosine between two states' probabilities over all steps
 
 
-def decoding(
-    model: Posterior, data: Sequences, known: Ints | None = None, method: str = VITERBI
-) -> Decoding:
+def decoding(model: Posterior, data: Sequences, method: str = VITERBI) -> Decoding:
     require_method(method)
     size = model.n_states
     small, seen = np.min_scalar_type(size), np.zeros((2, size))
-    paths = in_batches(data, known)
     states = np.concatenate(
-        [np.concatenate(model.predictor.viterbi(*each)).astype(small) for each in paths]
+        [np.concatenate(model.predictor.viterbi(each)).astype(small) for each in in_batches(data)]
     )
     confidence, products = np.empty(len(states), np.uint16), np.zeros((size, size))
     ends, differing = data.lengths.cumsum(), 0.0
-    for steps, rows in model.predictor.state_windows(data, known):
+    for steps, rows in model.predictor.state_windows(data):
         weights = data.counts[ends.searchsorted(np.arange(steps.start, steps.stop), "right")]
         likeliest = rows.argmax(axis=1)
         differing += weights @ (likeliest != states[steps])

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, normalise, sum_by
 from vbhmm.common.errors import InputError, warn
-from vbhmm.common.labels import listed, positions
+from vbhmm.common.labels import listed
 from vbhmm.data.coded import Alphabet, split
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.covariates import Covariates, CovariatesLike
 from vbhmm.data.labels import state_names
-from vbhmm.data.outcomes import GAUSSIAN
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.dynamics.groups import differing_rows
 from vbhmm.models.hmm import HMM
@@ -281,10 +281,10 @@ class Posterior:
         require_method(method)
         covariates = Covariates(emission_covariates, transition_covariates)
         sequences = self.predictor.encode(data, lengths, groups, covariates)
-        known = self.predictor.encode_states(states, sequences)
+        sequences = sequences.replace(known=self.predictor.encode_states(states, sequences))
         if method == VITERBI:
-            return self.predictor.viterbi(sequences, known)
-        windows = self.predictor.state_windows(sequences, known)
+            return self.predictor.viterbi(sequences)
+        windows = self.predictor.state_windows(sequences)
         return split(np.concatenate([rows.argmax(axis=1) for _, rows in windows]), sequences)
 
     def state_probabilities(
@@ -330,8 +330,8 @@ class Posterior:
         """
         covariates = Covariates(emission_covariates, transition_covariates)
         sequences = self.predictor.encode(data, lengths, groups, covariates)
-        known = self.predictor.encode_states(states, sequences)
-        windows = self.predictor.state_windows(sequences, known, FILTERED if filtered else SMOOTHED)
+        sequences = sequences.replace(known=self.predictor.encode_states(states, sequences))
+        windows = self.predictor.state_windows(sequences, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
 
     def filter(self, *, groups: GroupsLike = None) -> Filter:
@@ -443,7 +443,7 @@ class Posterior:
         covariates = Covariates(emission_covariates, transition_covariates)
         sequences = self.predictor.encode(data, lengths, groups, covariates)
         columns = self._outcomes()
-        checks.memory(16 * len(sequences.codes) * len(columns), "the table", "Pass fewer steps")
+        checks.memory(16 * sequences.n_steps * len(columns), "the table", "Pass fewer steps")
         rows = [each for _, each in self.predictor.predicted(sequences)]
         return frames.by_step(sequences, rows, columns)
 
@@ -565,10 +565,7 @@ class Posterior:
         <Sequences: 3 sequences, 30 steps, 2 symbols>
         """
         covariates = Covariates(emission_covariates, transition_covariates)
-        drawn = self.predictor.sample(n_sequences, length, random_state, group, covariates)[0]
-        if group is not None:
-            drawn.groups = (self.groups[positions([group], self.groups)[0]],) * len(drawn)
-        return drawn
+        return self.predictor.sample(n_sequences, length, random_state, group, covariates)[0]
 
     def transition_table(
         self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
@@ -594,7 +591,7 @@ class Posterior:
         >>> model.transition_table().round(1).values.tolist()
         [[0.8, 0.2], [0.0, 1.0]]
         """
-        transition = self.predictor.chain(group, transition_covariates)[1]
+        transition = self.predictor.table(group, transition_covariates)[1:]
         return table(transition, index=self._states("from"), columns=self._states("to"))
 
     def stationary_distribution(
@@ -623,7 +620,8 @@ class Posterior:
         >>> model.stationary_distribution().round(2).tolist()
         [0.75, 0.25]
         """
-        shares = {"share": long_run_shares(*self.predictor.chain(group, transition_covariates))}
+        chain = self.predictor.long_run_table(group, transition_covariates)
+        shares = {"share": long_run_shares(chain[0], chain[1:])}
         return table(shares, index=self._states("state"))["share"]
 
     def mean_stays(
@@ -650,7 +648,9 @@ class Posterior:
         >>> model.mean_stays().round().tolist()
         [6.0, 2.0]
         """
-        stays = {"steps": mean_stays(self.predictor.chain(group, transition_covariates)[1])}
+        stays = {
+            "steps": mean_stays(self.predictor.long_run_table(group, transition_covariates)[1:])
+        }
         return table(stays, index=self._states("state"))["steps"]
 
     def emission_table(self, channel: str | None = None) -> "DataFrame":
@@ -731,7 +731,7 @@ class Posterior:
         >>> model.cluster_table().round(1).values.tolist()
         [[0.8, 0.2]]
         """
-        starts = np.array([self.predictor.hmm_of(each).start for each in self.groups or [None]])
+        starts = np.array([self.predictor.table(each)[0] for each in self.groups or [None]])
         return table(
             normalise(sum_by(starts, self.cluster_of_state, self.n_clusters)),
             index=labels(self.groups or ("all",), "group"),

@@ -1,6 +1,12 @@
-"""A posterior's predictions as arrays: groups apart, and large data a batch at a time."""
+"""A posterior's predictions as arrays, for any chain, and for large data a batch at a time.
+
+The chain says which table each step uses, and the kernel works on its sub-states. They are added up
+here, so that callers see only states.
+"""
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,13 +28,18 @@ from vbhmm.data.covariates import (
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import group_numbers, known_states, state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
+from vbhmm.dynamics.form import rows_of
+from vbhmm.inference.cases import ANY_GROUP, ONE_CASE
 from vbhmm.inference.sampling import sample_steps
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths, final_states, sequence_weights
-from vbhmm.models.hmm import HMM, Outlook
+from vbhmm.models.hmm import HMM
+from vbhmm.models.outlook import Outlook
 from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.posterior.sub_states import between_states
 
+Windows = Iterator[tuple[slice, Floats]]  # runs of steps, each with a row for every step
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
 MOST_STEPS, MOST_SEQUENCES = 2**21, 2**18  # at a time; fewer would leave the kernel's arrays narrow
 _MOST_PROBABILITIES = 2**23  # at a time, of which a few copies are made
@@ -39,22 +50,27 @@ def require_method(method: str) -> None:
         raise InputError(f"method must be {VITERBI!r} or {POSTERIOR!r}, not {method!r}")
 
 
-def in_batches(
-    data: Sequences, known: Ints | None, most_steps: int = MOST_STEPS
-) -> Iterator[tuple[Sequences, Ints | None]]:
-    """Runs of whole sequences, each with its known states."""
-    first = 0
-    for part in data.batches(most_steps, MOST_SEQUENCES):
-        steps = slice(first, first := first + len(part.codes))
-        yield part, None if known is None else known[steps]
+def in_batches(data: Sequences) -> Iterator[Sequences]:
+    return data.batches(MOST_STEPS, MOST_SEQUENCES)
+
+
+class Stratum(NamedTuple):
+    """Sequences that the kernel takes together, as they have one table or one for each step."""
+
+    sequences: Ints  # their numbers in the whole data
+    data: Sequences
+    chain: Weights  # between the sub-states, with nothing emitted
+
+    def steps_in(self, whole: Sequences) -> Ints:
+        return steps_of(whole.offsets[self.sequences], self.data.lengths)
 
 
 class Predictor:
-    """Its methods take `data` from `encode`, and `known` states from `encode_states`."""
+    """Its methods take `data` from `encode`, and obey any known states of those."""
 
     def __init__(self, parameters: Parameters, state_labels: Alphabet) -> None:
         self._parameters, self._state_labels = parameters, state_labels
-        self.hmm = parameters.hmm()
+        self.hmm, self.state_of = parameters.hmm(), parameters.dynamics.state_of
         self.codings = {
             OF_EMISSIONS: parameters.emissions.regressors.covariates,
             OF_TRANSITIONS: design.covariates if (design := parameters.form.design) else (),
@@ -76,8 +92,7 @@ class Predictor:
             design.inputs(coded)  # it names what is lacking
         if groups is not None:
             numbers, labels = group_numbers(groups, coded, self.grouped())
-            coded = coded.recoded(coded.codes, coded.alphabet)
-            coded.groups = tuple(labels[number] for number in numbers.tolist())
+            coded = coded.replace(groups=tuple(labels[number] for number in numbers.tolist()))
         return coded
 
     def encode_states(self, states: SequencesLike | None, data: Sequences) -> Ints | None:
@@ -113,104 +128,138 @@ class Predictor:
             *(among(data, dict(coding)) if own is None else own for coding, own in pairs)
         )
 
-    def with_logits(
-        self, weights: Weights, data: Sequences, is_needed: bool | None = None
-    ) -> Weights:
-        """With the start and the transitions that any covariates give at these steps."""
-        dynamics, chain = self._parameters.dynamics, self._parameters.chain
-        if not self._parameters.form.design:
-            return weights
-        cases = dynamics.cases(data, is_needed)
-        assert cases.of_step is not None
-        return Weights.of_tables(dynamics.mean(chain, cases)[None], cases.of_step, weights.emission)
-
-    def hmm_of(self, group: Hashable) -> HMM:
-        """None stands for all groups together."""
+    def _number_of(self, group: Hashable) -> int:
         if group is None:
-            return self.hmm
-        (place,) = positions([group], groups := self.grouped())
-        if place < 0:
+            return ANY_GROUP
+        (number,) = positions([group], groups := self.grouped())
+        if number < 0:
             raise InputError(f"the model has no group {group!r}; it has {listed(groups)}")
-        return self._parameters.hmm(place)
+        return number
 
-    def chain(self, group: Hashable, values: CovariatesLike) -> tuple[Floats, Floats]:
-        """The start and the transitions: at one value of each covariate, or else their means."""
-        hmm = self.hmm_of(group)
-        if values is None:
-            return hmm.start, hmm.transition
-        self._require_roles(given := Covariates(transition=values))
-        step = with_covariates(only_gaps(np.ones(1, int)), given)
-        step = step.replace(groups=None if group is None else (group,))
-        weights = self.with_logits(hmm.log_weights, step, is_needed=True)
-        return np.exp(weights.start_at(0)), np.exp(weights.moves_into(0))
+    def _gaps(self, lengths: Ints, group: Hashable, covariates: Covariates) -> Sequences:
+        """Return sequences of this group and with these covariates, in which nothing is seen."""
+        self._require_roles(covariates)
+        labels = None if group is None else (self.grouped()[self._number_of(group)],) * len(lengths)
+        return with_covariates(only_gaps(lengths), covariates).replace(groups=labels)
 
-    def by_group(self, data: Sequences) -> Iterator[tuple[HMM, Sequences, Ints]]:
-        """Each HMM, with its sequences and their places."""
-        groups = self._parameters.form.groups
-        if not (groups and data.groups):
-            yield self.hmm, data, np.arange(len(data))
+    def table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
+        """Return the start and the moves between the states, as (1 + K, K).
+
+        They are at one value of each transition covariate, or else the means over the fit's steps.
+        """
+        if covariates is None:
+            return self._parameters.dynamics.average(self._parameters.chain, self._number_of(group))
+        return self.long_run_table(group, covariates)
+
+    def long_run_table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
+        """Return a `table` whose states have the chain's long-run shares and mean stays."""
+        if covariates is None:
+            return between_states(self._average(group), self.state_of)
+        step = self._gaps(np.ones(1, int), group, Covariates(transition=covariates))
+        ((_, _, chain),) = self.strata(step, is_needed=True)
+        table = np.exp(np.vstack([chain.start_at(0), chain.moves_into(0)]))
+        return between_states(table, self.state_of)
+
+    def _average(self, group: Hashable) -> Floats:
+        """Return the table between the sub-states, as a mean over any covariates of the fit."""
+        rows, counts = rows_of(self._parameters.dynamics, self._parameters.chain)
+        cases = ONE_CASE._replace(groups=np.array([self._number_of(group)]))
+        return np.exp(rows.mean(counts, cases)[0])
+
+    def _hmm_of_sub_states(self, group: Hashable) -> HMM:
+        table, emission = self._average(group), [each[self.state_of] for each in self.hmm.tables]
+        return HMM.of(table[0], table[1:], emission, self.hmm.emissions)
+
+    @cached_property
+    def sub_state_hmm(self) -> HMM:
+        """The posterior mean with a state for each sub-state, which is what an `Outlook` needs."""
+        return self._hmm_of_sub_states(None)
+
+    def by_state(self, of_sub_states: Floats) -> Floats:
+        """Add up each state's sub-states, along the last axis."""
+        if len(self.state_of) == self.hmm.n_states:
+            return of_sub_states
+        return sum_by(of_sub_states, self.state_of, self.hmm.n_states)
+
+    def strata(self, data: Sequences, is_needed: bool | None = None) -> Iterator[Stratum]:
+        """Divide the data by their tables. `is_needed` says whether covariates may have no gap.
+
+        Sequences that keep one table stay apart from others, so that equal ones are still shared.
+        """
+        dynamics, blank = self._parameters.dynamics, np.zeros((1, len(self.state_of), 1))
+        cases, everything = dynamics.cases(data, is_needed), np.arange(len(data))
+        tables = dynamics.mean(self._parameters.chain, cases)[None]
+        if cases.of_step is not None:
+            yield Stratum(everything, data, Weights.of_tables(tables, cases.of_step, blank))
             return
-        numbers = group_numbers(data.groups, data, groups)[0]
-        for group in np.unique(numbers).tolist():
-            places = np.flatnonzero(numbers == group)
-            yield self._parameters.hmm(group), data.subset(places), places
+        for case in [0] if cases.of_sequence is None else np.unique(cases.of_sequence).tolist():
+            chain = Weights(tables[:, case, 0], tables[:, case, 1:], blank)
+            if cases.of_sequence is None:
+                yield Stratum(everything, data, chain)
+            else:
+                chosen = np.flatnonzero(cases.of_sequence == case)
+                yield Stratum(chosen, data.subset(chosen), chain)
+
+    def weights(self, data: Sequences, chain: Weights) -> Weights:
+        """Return the chain of a stratum with what its sub-states emit in these data."""
+        emission = self.hmm.weights_on(data, self._parameters.known_as).emission
+        has_sub_states = len(self.state_of) > self.hmm.n_states
+        return chain._replace(emission=emission[:, self.state_of] if has_sub_states else emission)
 
     def _by_sequence(self, data: Sequences, work: Callable[[Sequences, Weights], Floats]) -> Floats:
         """`work` gives a row for each sequence."""
-        return _in_order([(work(*own), places) for own, places in self._kernel_inputs(data, None)])
-
-    def _kernel_inputs(
-        self, data: Sequences, known: Ints | None
-    ) -> Iterator[tuple[tuple[Sequences, Weights], Ints]]:
-        """What the kernel takes for each group, and the places of its sequences."""
-        for hmm, part, places in self.by_group(data):
-            own = None if known is None else known[steps_of(data.offsets[places], part.lengths)]
-            sequences, weights = hmm.kernel_input(
-                part, known=own, known_as=self._parameters.known_as
-            )
-            yield (sequences, self.with_logits(weights, part)), places
+        strata = self.strata(data)
+        return _in_order(
+            [(work(part, self.weights(part, chain)), at) for at, part, chain in strata]
+        )
 
     def log_prob(self, data: Sequences) -> Floats:
         return self._by_sequence(data, sequence_weights)
 
-    def viterbi(self, data: Sequences, known: Ints | None) -> list[Ints]:
-        found: dict[int, Ints] = {}
-        for inputs, places in self._kernel_inputs(data, known):
-            found.update(zip(places.tolist(), best_paths(*inputs), strict=True))
-        return [found[place] for place in range(len(data))]
+    def viterbi(self, data: Sequences, known: Ints | None = None) -> list[Ints]:
+        """Return the states along each sequence's most probable path of sub-states."""
+        data, found = data if known is None else data.replace(known=known), dict[int, Ints]()
+        for sequences, part, chain in self.strata(data):
+            paths = best_paths(part, self.weights(part, chain))
+            if len(self.state_of) > self.hmm.n_states:
+                paths = [self.state_of[each] for each in paths]
+            found.update(zip(sequences.tolist(), paths, strict=True))
+        return [found[sequence] for sequence in range(len(data))]
 
-    def state_windows(
-        self, data: Sequences, known: Ints | None = None, given: str = SMOOTHED
-    ) -> Iterator[tuple[slice, Floats]]:
-        """Runs of steps in their order, each with the states' probabilities."""
-        width, first = min(MOST_STEPS, _MOST_PROBABILITIES // self.hmm.n_states), 0
-        for part, own in in_batches(data, known, width):
-            groups = list(self._kernel_inputs(part, own))
-            if len(groups) == 1:
-                windows = state_windows(*groups[0][0], given, width)
-            else:
-                merged = np.empty((len(part.codes), self.hmm.n_states))
-                for inputs, places in groups:
-                    steps = steps_of(part.offsets[places], part.lengths[places])
-                    (merged[steps],) = state_windows(*inputs, given, width)
-                windows = iter([merged])
-            for rows in windows:
+    def state_windows(self, data: Sequences, given: str = SMOOTHED) -> Windows:
+        """Yield runs of steps in their order, each with the states' probabilities."""
+        return ((steps, self.by_state(rows)) for steps, rows in self.sub_state_windows(data, given))
+
+    def sub_state_windows(self, data: Sequences, given: str) -> Windows:
+        width, first = min(MOST_STEPS, _MOST_PROBABILITIES // len(self.state_of)), 0
+        for batch in data.batches(width, MOST_SEQUENCES):
+            strata = list(self.strata(batch))
+            found = [
+                state_windows(part, self.weights(part, chain), given, width)
+                for _, part, chain in strata
+            ]
+            if len(strata) > 1:
+                merged = np.empty((batch.n_steps, len(self.state_of)))
+                for stratum, windows in zip(strata, found, strict=True):
+                    (merged[stratum.steps_in(batch)],) = windows
+                found = [iter([merged])]
+            for rows in found[0]:
                 yield slice(first, first := first + len(rows)), rows
 
     def memberships(self, data: Sequences) -> Floats:
-        """(sequences, clusters)."""
-        last = self._by_sequence(data, final_states)
+        """Return each sequence's probability of each cluster."""
+        last = self.by_state(self._by_sequence(data, final_states))
         cluster = self._parameters.cluster_of_state
         return sum_by(last, cluster, int(cluster.max()) + 1)
 
-    def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Iterator[tuple[slice, Floats]]:
-        """Runs of at most so many steps, with what is expected at each from the steps before it."""
+    def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Windows:
+        """Yield runs of at most so many steps, with what the steps before lead one to expect."""
         inputs = self.hmm.emissions.regressors.inputs(data)
         for steps, states in self.state_windows(data, given=PREDICTED):
             for first in range(0, len(states), most):
-                own = states[first : first + most]
-                place = slice(steps.start + first, steps.start + first + len(own))
-                yield place, self.hmm.expected_outcomes(own, inputs[place])
+                rows = states[first : first + most]
+                run = slice(steps.start + first, steps.start + first + len(rows))
+                yield run, self.hmm.expected_outcomes(rows, inputs[run])
 
     def with_future(
         self, prefix: SequencesLike, horizon: int, groups: GroupsLike, covariates: Covariates
@@ -231,58 +280,51 @@ class Predictor:
     def outlooks(
         self, data: Sequences, horizon: int, future: Sequences | None
     ) -> Iterator[tuple[HMM, Sequences, Outlook, Ints]]:
-        """As `by_group`, with what is known of the steps that follow."""
-        for hmm, part, places in self.by_group(data):
-            own, weights = hmm.kernel_input(part)
-            if future is None and self._parameters.form.design:
-                raise no_future(OF_TRANSITIONS)
-            outlook = hmm.outlook(own, horizon, self.with_logits(weights, own))
+        """Yield for each stratum the `sub_state_hmm`, the data, their outlook and their numbers."""
+        horizon, size = self.hmm.checked_horizon(len(data), horizon), len(self.state_of)
+        if future is None and (roles := [role for role in self.codings if self.codings[role]]):
+            raise no_future(roles[0])
+        for sequences, part, chain in self.strata(data):
+            last, shape = final_states(part, self.weights(part, chain)), (len(part), horizon)
+            inputs: Floats = np.empty((*shape, 0))
+            table_of: Ints = np.zeros((1, horizon), np.intp)
             if future is not None:
                 with located("the steps ahead"):
-                    outlook = self._with_covariates(
-                        outlook, future.subset(places).replace(groups=part.groups)
-                    )
-            yield hmm, own, outlook, places
-
-    def _with_covariates(self, outlook: Outlook, future: Sequences) -> Outlook:
-        shape, inputs = (
-            outlook.inputs.shape[:2],
-            self.hmm.emissions.regressors.of_covariates(future),
-        )
-        outlook = outlook._replace(inputs=inputs.reshape(*shape, inputs.shape[1]))
-        weights = self.with_logits(self.hmm.log_weights, future, is_needed=True)
-        if weights.table_of is None:
-            return outlook
-        tables = np.exp(weights.transition[0])
-        return outlook._replace(transition=tables, table_of=weights.table_of.reshape(shape))
+                    ahead = future.subset(sequences).replace(groups=part.groups)
+                    inputs = self.hmm.emissions.regressors.of_covariates(ahead)
+                    ((_, _, chain),) = self.strata(ahead, is_needed=True)
+                inputs = inputs.reshape(*shape, inputs.shape[1])
+                table_of = table_of if chain.table_of is None else chain.table_of.reshape(shape)
+            moves = np.exp(chain.transition).reshape(-1, size, size)
+            yield self.sub_state_hmm, part, Outlook(last, moves, table_of, inputs), sequences
 
     def forecast(self, data: Sequences, horizon: int, future: Sequences | None = None) -> Floats:
-        """(sequences, horizon, outcomes)."""
+        """Return (sequences, horizon, outcomes)."""
         each = self.outlooks(data, horizon, future)
-        return _in_order([(hmm.ahead(own, outlook), places) for hmm, own, outlook, places in each])
+        return _in_order([(hmm.ahead(part, outlook), at) for hmm, part, outlook, at in each])
 
     def sample(
         self, n_sequences: int, length: int, seed: Seed, group: Hashable, covariates: Covariates
     ) -> tuple[Sequences, Ints]:
-        """New sequences, and their states end to end."""
+        """Draw new sequences, and return them with their states end to end."""
         self._require_roles(covariates)
-        hmm = self.hmm_of(group)
         if not any(self.codings.values()):
-            data, states = hmm.sample_paths(n_sequences, length, seed)
-            return data, states.ravel()
+            data, paths = self._hmm_of_sub_states(group).sample_paths(n_sequences, length, seed)
+            if group is not None:
+                data.groups = (self.grouped()[self._number_of(group)],) * len(data)
+            return data, self.state_of.astype(np.min_scalar_type(self.hmm.n_states))[paths].ravel()
         n_sequences = checks.whole_number("n_sequences", n_sequences)
         length, rng = checks.whole_number("length", length), checks.generator(seed)
         checks.memory(200 * n_sequences * length, "the sample", "Draw it in parts")
-        like = with_covariates(only_gaps(np.full(n_sequences, length)), covariates)
-        like = like.replace(groups=None if group is None else (group,) * n_sequences)
-        weights = self.with_logits(hmm.log_weights, like, is_needed=True)
-        states = sample_steps(weights, like.lengths, rng)
-        return hmm.emitted_at(like, states, rng), states
+        like = self._gaps(np.full(n_sequences, length), group, covariates)
+        ((_, _, chain),) = self.strata(like, is_needed=True)
+        states = self.state_of[sample_steps(chain, like.lengths, rng)]
+        return self.hmm.emitted_at(like, states, rng), states
 
 
 def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:
-    """From each group's rows and their places."""
+    """Join the rows of each stratum, by the numbers of its sequences."""
     if len(parts) == 1:
         return parts[0][0]
-    rows, places = map(np.concatenate, zip(*parts, strict=True))
-    return rows[np.argsort(places)]
+    rows, sequences = map(np.concatenate, zip(*parts, strict=True))
+    return rows[np.argsort(sequences)]

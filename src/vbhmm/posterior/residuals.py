@@ -5,8 +5,7 @@ from scipy.special import ndtri
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
-from vbhmm.data.classes import columns_of
-from vbhmm.data.outcomes import Column
+from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import Family
 from vbhmm.models.stepwise import PREDICTED
@@ -19,16 +18,16 @@ _STRAY = 0.01  # a state emits one value if at most so much of it lies outside t
 def residuals(
     predictor: Predictor, data: Sequences, rng: np.random.Generator, spreads_ties: bool = False
 ) -> dict[str, Floats]:
-    """For each channel of numbers, with NaN for a gap and where its lags are not known.
+    """Return them for each channel of numbers, with NaN for a gap and where a lag is not known.
 
     With `spreads_ties`, a value that a state emits every time has a probability of its own too.
     """
-    hmm = predictor.hmm
+    hmm, data = predictor.hmm, data.replace(known=None)
     if all(each.symbols for each in hmm.emissions.families):
         raise InputError("residuals need a channel of numbers, and this model has only symbols")
-    parts = zip(hmm.emissions.marginals, columns_of(data), strict=True)
+    parts = zip(hmm.emissions.marginals, data.columns, strict=True)
     numeric = [(family, column) for family, column in parts if not family.symbols]
-    found = {family.name: rng.random(len(data.codes)) for family, _ in numeric}
+    found = {family.name: rng.random(data.n_steps) for family, _ in numeric}
     inputs = hmm.emissions.regressors.inputs(data)
     cells = {
         f.name: _half_cells(c.values)
@@ -37,11 +36,11 @@ def residuals(
     }
     for steps, states in predictor.state_windows(data, given=PREDICTED):
         for family, column in numeric:
-            own, result = column.take(data.codes[steps]), found[family.name][steps]
-            parameters, has_mass = hmm.of_channel(family, inputs[steps]), family.has_mass(own)
-            tails = family.tails(parameters, own)
+            values, result = column.take(steps), found[family.name][steps]
+            parameters, has_mass = hmm.of_channel(family, inputs[steps]), family.has_mass(values)
+            tails = family.tails(parameters, values)
             if family.name in cells:
-                outside = _outside(family, parameters, own, cells[family.name][data.codes[steps]])
+                outside = _outside(family, parameters, values, cells[family.name][steps])
                 is_tied = outside[0] + outside[1] < _STRAY
                 tails = (
                     np.where(is_tied, outside[0], tails[0]),
@@ -53,15 +52,15 @@ def residuals(
             mass = np.maximum(1 - below - above, 0.0) * has_mass
             below, above = below + result * mass, above + (1 - result) * mass
             size = -ndtri(np.clip(np.minimum(below, above), _RAREST, 0.5))
-            result[:] = np.where(own.is_gap, np.nan, np.copysign(size, below - above))
+            result[:] = np.where(values.is_gap, np.nan, np.copysign(size, below - above))
     return found
 
 
 def _half_cells(values: Floats) -> Floats:
     """Return half the distance from each value to the nearest other one."""
-    distinct, place = np.unique(values, return_inverse=True)
+    distinct, rank = np.unique(values, return_inverse=True)
     gaps = np.diff(distinct, prepend=np.nan, append=np.nan)
-    nearest = np.fmin(gaps[:-1], gaps[1:])[place]
+    nearest = np.fmin(gaps[:-1], gaps[1:])[rank]
     return np.where(np.isnan(nearest), 1 + np.abs(values), nearest) / 2  # a constant has no other
 
 

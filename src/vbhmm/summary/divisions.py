@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from vbhmm.dynamics.entries import SHARE, START, TRANSITION
+from vbhmm.dynamics.form import rows_of
 from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.legends import of_states
 from vbhmm.posterior.model import Posterior
@@ -11,6 +13,32 @@ from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
 
 Rows = list[dict[str, str]]
 _NOTABLE = 0.01  # a probability
+
+
+class ChainNames:
+    """It puts the rows and the entries of any kind of chain into words."""
+
+    def __init__(self, model: Posterior, states: list[str]) -> None:
+        entries = rows_of(model.parameters.dynamics, model.parameters.chain)[0].entries
+        self._states, self._has_clusters = states, model.n_clusters > 1
+        self._from_states = set(entries.parameter[entries.state >= 0].tolist())
+        self._into_states = set(entries.parameter[entries.is_state].tolist())
+
+    def of_row(self, parameter: str, index: int) -> str:
+        name = "moves" if parameter == TRANSITION else parameter.replace("_", " ")
+        if parameter in self._from_states:
+            return f"the {name} from state {self._states[index]}"
+        return f"the {name}" + f" of cluster {index}" * self._has_clusters
+
+    def of_entry(self, parameter: str, state: int, outcome: int) -> str:
+        """The state counts only if the parameter has a row for each."""
+        if parameter == SHARE:
+            return f"share of cluster {outcome}"
+        text = self._states[outcome] if parameter in self._into_states else f"outcome {outcome}"
+        if parameter == START:
+            return f"start in {text}"
+        text = f"{self._states[state]} → {text}" if parameter in self._from_states else text
+        return text if parameter == TRANSITION else f"{parameter.replace('_', ' ')}: {text}"
 
 
 def account(model: Posterior) -> list[str]:
@@ -25,7 +53,8 @@ def account(model: Posterior) -> list[str]:
         if how and model.n_clusters == MOST_CHOSEN_CLUSTERS:
             lines.append("No more clusters are chosen: a larger --clusters may fit better.")
     if model.groups:
-        rows = [_row_name(model, *row) for row in model.differing_rows]
+        names = ChainNames(model, of_states(model, None))
+        rows = [names.of_row(*row) for row in model.differing_rows]
         if rows:
             lines.append(f"The groups differ in {', '.join(rows)}.")
         elif model.search.converged:
@@ -33,24 +62,8 @@ def account(model: Posterior) -> list[str]:
     return lines
 
 
-def _row_name(model: Posterior, parameter: str, index: int) -> str:
-    if parameter == "transition":
-        return f"the moves from state {of_states(model, None)[index]}"
-    return "the start" + f" of cluster {index}" * (model.n_clusters > 1)
-
-
 def _estimate(row: Any) -> str:
     return f"{row.mean:.1%} ({row.lower:.1%} to {row.upper:.1%})"
-
-
-def entry_name(parameter: str, state: Any, outcome: int, names: list[str]) -> str:
-    if parameter == "share":
-        return f"share of cluster {outcome}"
-    return (
-        f"start in {names[outcome]}"
-        if parameter == "start"
-        else f"{names[state]} → {names[outcome]}"
-    )
 
 
 def shares_table(intervals: Any, differences: Any) -> Rows:
@@ -58,22 +71,22 @@ def shares_table(intervals: Any, differences: Any) -> Rows:
     tables = [] if differences is None else [differences]
     rows: dict[tuple[int, Any], dict[str, str]] = {}
     for place, table in enumerate([*tables, intervals.assign(group="all")]):
-        for each in table[table.parameter == "share"].itertuples():
+        for each in table[table.parameter == SHARE].itertuples():
             row = rows.setdefault((place, each.group), {"group": str(each.group)})
             row[f"cluster {each.outcome}"] = _estimate(each)
     return list(rows.values())
 
 
-def differences_table(table: Any, names: list[str]) -> Rows:
+def differences_table(table: Any, names: ChainNames) -> Rows:
     """A row for each probability, and a column for each group."""
     if table is None:
         return []
     rows = []
-    entries = table[table.parameter != "share"].groupby(
+    entries = table[table.parameter != SHARE].groupby(
         ["parameter", "state", "outcome"], dropna=False, sort=False
     )
     for (parameter, state, outcome), own in entries:
         if own["mean"].max() >= _NOTABLE:
-            name = entry_name(parameter, state, outcome, names)
+            name = names.of_entry(parameter, state, outcome)
             rows.append({"": name} | {str(e.group): _estimate(e) for e in own.itertuples()})
     return rows

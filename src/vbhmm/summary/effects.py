@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vbhmm.summary.divisions import Rows, entry_name
+from vbhmm.summary.divisions import ChainNames, Rows
 
 _MOST_LISTED = 60  # effects; the file has them all
 
@@ -20,7 +20,7 @@ def remarks(effects: Any) -> Iterator[str]:
             yield f"{finding} {', '.join(map(repr, names))}."
 
 
-def rows(effects: Any, names: list[str]) -> Rows:
+def rows(effects: Any, names: ChainNames) -> Rows:
     """The clear ones come first."""
     if effects is None:
         return []
@@ -31,8 +31,8 @@ def rows(effects: Any, names: list[str]) -> Rows:
         {
             "covariate": each.term,
             **({"group": "all" if each.group is None else each.group} if "group" in shown else {}),
-            "the odds of": entry_name(each.parameter, each.state, each.outcome, names),
-            "against": entry_name(each.parameter, each.state, each.against, names),
+            "the odds of": names.of_entry(each.parameter, each.state, each.outcome),
+            "against": names.of_entry(each.parameter, each.state, each.against),
             "change of log-odds": f"{each.mean:+.3g}",
             "95% interval": f"{each.lower:.3g} to {each.upper:.3g}",
             "clear": "yes" * each.is_clear,

@@ -140,8 +140,8 @@ def summarise_file(
     with naming(paths):  # before anything is written
         limits.check_data(reading.data)
         known = model.predictor.encode_states(reading.states, reading.data)
-        for batch in in_batches(reading.data, known):
-            model.predictor.viterbi(*batch)
+        for batch in in_batches(reading.data.replace(known=known)):
+            model.predictor.viterbi(batch)
     with _until_stopped(folder, progress, signals):
         folder.save_model(saved.read_text(encoding="utf-8-sig"))
         page = _title(paths), heading + lines

@@ -118,7 +118,7 @@ def _long_run_rows(content: Content) -> divisions.Rows:
     ]
 
 
-def _parameter_rows(content: Content) -> divisions.Rows:
+def _parameter_rows(content: Content, of_chain: divisions.ChainNames) -> divisions.Rows:
     rows, names = [], content.state_names
     for each in content.intervals.head(_MOST_LISTED).itertuples():
         if each.parameter == "emission":
@@ -126,7 +126,7 @@ def _parameter_rows(content: Content) -> divisions.Rows:
             what = f"{names[each.state]} emits {channel}"
             what += of_symbols([each.outcome], content.symbol_names)[0]
         else:
-            what = divisions.entry_name(each.parameter, each.state, each.outcome, names)
+            what = of_chain.of_entry(each.parameter, each.state, each.outcome)
         bounds = f"{each.lower:.3g} to {each.upper:.3g}"
         rows.append({"parameter": what, "mean": f"{each.mean:.3g}", "95% interval": bounds})
     return rows
@@ -142,6 +142,7 @@ def render_summary(
     why_narrow: str,
 ) -> str:
     model, checks = content.model, content.checks
+    of_chain = divisions.ChainNames(model, content.state_names)
     return render(
         "vbhmm.summary",
         "summary.html",
@@ -154,9 +155,9 @@ def render_summary(
         comparison=_comparison_rows(checks),
         criteria=checks and criteria_line(checks.criteria),
         shares=divisions.shares_table(content.intervals, content.differences),
-        differences=divisions.differences_table(content.differences, content.state_names),
-        parameters=_parameter_rows(content),
-        effects=effects.rows(content.effects, content.state_names),
+        differences=divisions.differences_table(content.differences, of_chain),
+        parameters=_parameter_rows(content, of_chain),
+        effects=effects.rows(content.effects, of_chain),
         why_narrow=why_narrow,
         has_numbers=_has_numbers(model),
         has_lines=suits_lines(content.data),

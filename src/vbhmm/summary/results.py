@@ -92,12 +92,12 @@ def write_results(
         folder.write(name, exports.as_csv(progress.rows(f"writing {name}", rows, total)))
 
     progress.phase("decoding")
-    decoded = decoding(model, data, known, how.method)
+    decoded = decoding(model, data.replace(known=known), how.method)
     steps = exports.step_tables(data, decoded.states, decoded.confidence, labels)
     write(PATHS, steps, data.n_steps)
     write(SEGMENTS, exports.segment_tables(data, decoded, labels))
     if model.settings.n_clusters != 1:
-        write(CLUSTERS, exports.cluster_tables(model, data), len(data))
+        write(CLUSTERS, exports.cluster_tables(model, data.replace(known=known)), len(data))
     if reading.format in ("fasta", "chromhmm"):
         progress.phase("writing the tracks")
         _write_tracks(tracks.tracks_of(reading, how.bin_size), decoded, full, folder)

@@ -108,7 +108,7 @@ def _chosen_priors(model: Posterior) -> Iterator[str]:
         "transition": [parameters.prior.transition],
         "emission": [each.prior for each in parameters.components if each.family.symbols],
     }
-    if parameters.form.design:
+    if not parameters.form.is_markov:
         del tables["start"], tables["transition"]
     for name, own in tables.items():
         rows = (row[row > EXCEPTIONS] for table in own for row in table)
