@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, stats
+from scipy.spatial.distance import squareform
 from scipy.special import expit, logsumexp
 
 from vbhmm import VBHMM, Sequences, check, load
@@ -348,29 +349,57 @@ def test_correlated_channels_are_one_regression_after_another(row):
     assert_best(family, np.array([row], float), fitted.posterior.emission - fitted.prior.emission)
 
 
+FREE = None, None, None
+
+
+# The intercept, the slope and the sd of x, y and z, and then the correlations xy, xz and yz.
 @pytest.mark.parametrize(
-    "row", [(3, None, None, None, None), (None, None, None, 0.5, None), (None, 2, -1, 0.5, 0.8)]
+    "row",
+    [
+        (*FREE, 0, 1, None, None, 1, None, *FREE),
+        (*FREE, *FREE, None, None, 1.4, *FREE),
+        (0, None, 1, None, 1, 1.4, *FREE, 0.7, None, None),
+        (None, 1, None, *FREE, 0, None, None, None, 0, None),
+        (0, None, None, None, 1, 1.4, None, None, 1.4, 0, 0, 0.5),
+    ],
 )
-def test_the_intervals_of_correlated_channels_are_those_of_the_likelihood(row):
+def test_the_intervals_of_correlated_regressions_are_those_of_the_likelihood(row):
     """With so many values, the posterior is normal around the constrained maximum."""
-    x, y = correlated(size=3000)
-    data = Sequences.from_channels({"x": x, "y": y}, "gaussian")
-    model, is_free = VBHMM(1, fixed={"emission": {"x, y": [row]}}).fit(data), np.equal(row, None)
-    listed, full = intervals(model, method="vb"), np.array(row, float)
+    dose, *noise = np.random.default_rng(0).normal(size=(4, 3000))
+    values = 2 + dose + np.array([noise[0], noise[0] + noise[1], noise[1] + noise[2]])
+    data = Sequences.from_channels(dict(zip("xyz", values, strict=True)), "gaussian")
+    model = VBHMM(1, fixed={"emission": {"x, y, z": [row]}})
+    model.fit(data, emission_covariates={"dose": 2 + dose})
+    listed, full, is_free = intervals(model, method="vb"), np.array(row, float), np.equal(row, None)
 
     def misfit(free):
         full[is_free] = free
-        covariance = np.outer(full[1:4:2], full[1:4:2]) * [[1, full[4]], [full[4], 1]]
-        return -stats.multivariate_normal.logpdf(np.c_[x, y], full[:4:2], covariance).sum()
-
-    def slope(free):
-        return optimize.approx_fprime(free, misfit, 1e-6)
+        intercepts, slopes, sds = full[:9].reshape(3, 3).T
+        covariance = np.outer(sds, sds) * (np.eye(3) + squareform(full[9:]))
+        residuals = values.T - intercepts - np.outer(2 + dose, slopes)
+        return -stats.multivariate_normal.logpdf(residuals, cov=covariance).sum()
 
     best = listed["mean"].to_numpy()
-    covariance = np.linalg.inv(np.atleast_2d(optimize.approx_fprime(best, slope, 1e-4)))
+    steps = 1e-4 * np.eye(len(best))
+
+    def slope(free):
+        return np.array([misfit(free + each) - misfit(free - each) for each in steps]) / 2e-4
+
+    covariance = np.linalg.inv(optimize.approx_fprime(best, slope, 1e-5))
     errors = np.sqrt(covariance.diagonal())
-    assert (np.abs(covariance @ slope(best)) < 0.1 * errors).all()
+    assert (np.abs(covariance @ slope(best)) < 0.15 * errors).all()
     assert_allclose(listed.upper - listed.lower, 2 * 1.96 * errors, rtol=0.03)
+    fitted = model.posterior_.parameters
+    assert_best(fitted.emissions.families[0], np.array([row], float), fitted.fit.emission / 100)
+
+
+def test_zeros_that_leave_a_chain_of_four_correlated_channels_are_refused():
+    data = Sequences.from_channels(
+        dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 9)), strict=True))
+    )
+    row = [None] * 8 + [None, 0, 0, None, 0, None]
+    with pytest.raises(InputError, match=r"no conjugate prior.*has a correlation fixed at 0"):
+        VBHMM(1, fixed={"emission": {"a, b, c, d": [row]}}).fit(data)
 
 
 @pytest.mark.parametrize(
@@ -378,7 +407,7 @@ def test_the_intervals_of_correlated_channels_are_those_of_the_likelihood(row):
     [
         ((None, 2, None, 0.5, None), "whole block of a covariance"),
         ((None, None, None, None, 0.8), "whole block of a covariance"),
-        ((None, 2, -1, None, None), "'y' has a fixed mean.*'x', whose sd is fixed.*no conjugate"),
+        ((None, 2, -1, None, None), "no conjugate prior.*'y' has a fixed mean.*for 'x'"),
         ((None, -2, None, None, None), "sd must be above 0"),
     ],
 )
@@ -512,3 +541,21 @@ def test_the_prior_of_a_partly_fixed_state_suits_it_however_narrow_it_is(row, sp
         "gaussian", [*narrow, *rng.normal(50, 20, 200)], [row, None], effort=0
     ).emission_table()
     assert_allclose(table.iloc[0], [narrow.mean(), narrow.std()], rtol=0, atol=5e-4)
+
+
+def test_a_zero_that_no_state_may_emit_is_refused():
+    with pytest.raises(InputError, match="'x': with the fixed values, no state can emit 0"):
+        fit("gamma", [1.31, 0.0, 2.74, 0.9], [[None, None, 0]] * 2)
+    model = fit("gamma", [1.31, 0.0, 2.74, 0.9], [[None, None, 0], [None, None, 1]], effort=0)
+    assert [*model.decode(Sequences.from_channels({"x": [1.5, 0]}, "gamma"))[0]] == [0, 1]
+
+
+def test_an_update_at_a_finer_resolution_keeps_the_fixed_value():
+    earlier, later = np.tile([4.0, 6.0], 5), np.random.default_rng(0).normal(5, 1, 200)
+    model = fit("gaussian", earlier, [[7, None]])
+    model.partial_fit(Sequences.from_channels({"x": later}))
+    both = fit("gaussian", [earlier, later], [[7, None]])
+    assert_allclose(model.emission_table(), both.emission_table(), rtol=0.01)
+    # The update has paid for choosing its prior twice.
+    found = (each.free_energy_ - each.posterior_.parameters.price for each in (model, both))
+    assert_allclose(*found, atol=1.5)

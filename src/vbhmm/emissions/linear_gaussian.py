@@ -31,8 +31,6 @@ from vbhmm.emissions.stages import Channel, Stages
 from vbhmm.emissions.units import FINEST
 from vbhmm.priors.hyperpriors import Grid
 
-_LEAST_EIGENVALUE = -1e-9  # of fixed correlations, which may have been rounded
-
 
 @dataclass
 class LinearGaussian(Family):
@@ -209,33 +207,18 @@ class LinearGaussian(Family):
     def conditional(self, fixed: Floats) -> Conditional:
         first = self._n_channels * (self._n_inputs + 1)
         rows = np.maximum(fixed, self.lowest)[:first].reshape(self._n_channels, -1)
-        (correlations,), has_sd = self._as_matrix(fixed[None, first:]), ~np.isnan(rows[:, -1])
-        if (np.isnan(correlations) == np.outer(has_sd, has_sd))[self._pairs].any():
-            raise InputError(
-                "a correlation must be fixed exactly if the sds of both its channels are. Only a "
-                "whole block of a covariance leaves a conjugate prior for the rest. With "
-                'covariance="diagonal", any sd can be fixed alone'
-            )
-        block = np.flatnonzero(has_sd)
-        correlations, deviations = (
-            correlations[np.ix_(block, block)],
-            (rows[:, -1] / self._scales)[block],
-        )
-        if (np.linalg.eigvalsh(correlations) < _LEAST_EIGENVALUE).any():
-            raise InputError("no covariance has these correlations")
-        channels = list(map(self._constraints, self._own, rows[:, :-1]))
-        covariance = correlations * np.outer(deviations, deviations)
-        return Stages(channels, block, covariance, self._as_parameters)
+        channels = list(map(self._constraints, self._own, rows[:, :-1], rows[:, -1]))
+        return Stages(channels, self._as_matrix(fixed[None, first:])[0], self._as_parameters)
 
-    def _constraints(self, channel: Gaussian, coefficients: Floats) -> Channel:
+    def _constraints(self, channel: Gaussian, coefficients: Floats, sd: float) -> Channel:
         """Each fixed coefficient is a linear equation in the standard ones."""
         is_free, shift = np.isnan(coefficients), np.eye(self._n_inputs)[0] * channel.centre
         wanted = (coefficients - shift)[~is_free] / channel.scale
         axes, triangle = np.linalg.qr(self._standardising[:, ~is_free], "complete")
         size = len(wanted)
         offset = axes[:, :size] @ np.linalg.solve(triangle[:size].T, wanted)
-        basis = axes[:, size:].T
-        return Channel(channel.name, is_free, offset, basis, channel.fitted_blur, channel.variances)
+        fixed = is_free, offset, axes[:, size:].T, sd / channel.scale
+        return Channel(channel.name, *fixed, channel.fitted_blur, channel.variances)
 
     # Priors and statistics.
 

@@ -5,18 +5,23 @@ orthonormal, and γ is free. Write u = y − b · x. The density of the channels
 product of *stages*:
 
 - First come the channels whose sds and correlations are all fixed. Their γ are jointly normal.
-- Each other channel is a regression of its u on Nᵀx and on the u of the earlier channels, with a
-  precision τ. It has the prior of `normal_gamma.py`, as if those were further inputs.
+- Each other channel is a regression, with a precision τ, of its u on Nᵀx and on the u of its
+  *parents*. Those are the earlier channels, but for any whose correlation with it is fixed at zero.
+  It has the prior of `normal_gamma.py`, as if the parents were further inputs.
 
-The stages share no parameter, so the posterior is their product, and it is exact. But a stage
-inherits the earlier channels' dependence on x, which its own γ must be able to undo. So an input
-that is free in one stage must be free in all later ones. Only a first stage has marginal sds as its
-parameters, so the fixed part of Σ must be one whole block. Anything else has no conjugate prior.
+The stages share no parameter, so the posterior is their product, and it is exact. That takes an
+order of the channels in which the stages give just the model that was asked for:
+
+- Only a first stage has marginal sds as its parameters, so the fixed sds and their correlations
+  must be one whole block. No other correlation is a stage's parameter, unless it is zero.
+- A stage inherits its parents' dependence on x, which its own γ must be able to undo. So a
+  coefficient that is free for a parent must be free for the child.
+- It inherits their correlations too. So its other earlier channels must be independent of them.
 
 In every stage, with w = (x, y) and c = (−γ, 1), the noise is √τ cᵀE w for a known table E.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +38,7 @@ from vbhmm.emissions.products import as_matrix, as_natural, as_statistics
 from vbhmm.emissions.units import FINEST
 from vbhmm.priors.hyperpriors import Grid
 
+_LEAST_EIGENVALUE = -1e-9  # of fixed correlations, which may have been rounded
 _DRAWS = 20_000  # from several stages; a 2.5% quantile is then off by about 0.02 posterior sds
 
 
@@ -43,6 +49,7 @@ class Channel(NamedTuple):
     is_free: Flags  # for each coefficient in the data's units
     offset: Floats  # b
     basis: Floats  # Nᵀ
+    deviation: float  # NaN if it is learned
     blur: float
     variances: Grid  # among which its prior is chosen
 
@@ -64,14 +71,13 @@ class _Stage(NamedTuple):
 
 
 class Stages(Conditional):
-    """`block` lists the channels with this fixed `covariance`. `as_parameters` turns B and Σ, each
+    """`correlations` is (D, D), with NaN for what is learned. `as_parameters` turns B and Σ, each
     with a leading axis, into rows of parameters."""
 
     def __init__(
         self,
         channels: Sequence[Channel],
-        block: Ints,
-        covariance: Floats,
+        correlations: Floats,
         as_parameters: Callable[[Floats, Floats], Floats],
     ) -> None:
         self._channels, self._as_parameters = channels, as_parameters
@@ -79,14 +85,15 @@ class Stages(Conditional):
         # For each channel, the rows that turn w into its u and into its Nᵀx.
         targets = np.hstack([[-each.offset for each in channels], np.eye(n_channels)])
         inputs = [np.pad(each.basis, ((0, 0), (0, n_channels))) for each in channels]
-        self._stages = []
-        if earlier := block.tolist():
-            self._stages = [_of_block(targets[block], [inputs[d] for d in block], covariance)]
-        for d in sorted(set(range(n_channels)) - {*earlier}, key=lambda d: (len(inputs[d]), d)):
-            for other in earlier:
-                _require_nested(channels[other], channels[d], other in block)
-            earlier.append(d)
-            self._stages.append(_Stage(np.vstack([inputs[d], targets[earlier]])[None], d))
+        deviations = np.array([each.deviation for each in channels])
+        block = _block(~np.isnan(deviations), correlations)
+        self._stages = [
+            _Stage(np.vstack([inputs[d], targets[[*parents, d]]])[None], d)
+            for d, parents in _parents(channels, correlations)
+        ]
+        if len(block):
+            covariance = (correlations * np.outer(deviations, deviations))[np.ix_(block, block)]
+            self._stages.append(_of_block(targets[block], [inputs[d] for d in block], covariance))
 
     def _prior_of(self, stage: _Stage, prior: Floats) -> tuple[Floats, Floats]:
         """Return the weight of the coefficients' prior, and the variance of the noise's."""
@@ -220,15 +227,46 @@ def _of_block(targets: Floats, inputs: list[Floats], covariance: Floats) -> _Sta
     return _Stage(table, None, float(np.log(diagonal(whitening)).sum()))
 
 
-def _require_nested(earlier: Channel, later: Channel, has_fixed_sd: bool) -> None:
-    if not (earlier.is_free & ~later.is_free).any():
-        return
-    clash = (
-        f"{later.name!r} has a fixed mean or coefficient that is learned for {earlier.name!r}, "
-        + ("whose sd is fixed" if has_fixed_sd else "and the reverse")
-    )
-    raise InputError(
-        f"{clash}. With learned correlations, the likelihood then does not split into one "
-        "regression after another, and has no conjugate prior. Fix it for both channels, or use "
-        'covariance="diagonal"'
-    )
+def _block(has_sd: Flags, correlations: Floats) -> Ints:
+    """Return the channels whose sds are fixed, if they form a whole block."""
+    block, is_inside = np.flatnonzero(has_sd), np.outer(has_sd, has_sd)
+    is_outside = ~is_inside & ~np.eye(len(has_sd), dtype=bool)
+    if np.isnan(correlations[is_inside]).any() or (np.abs(correlations[is_outside]) > 0).any():
+        raise InputError(
+            "two fixed sds need a fixed correlation, and a correlation other than 0 needs both "
+            "sds fixed. Only a whole block of a covariance leaves a conjugate prior for the rest"
+        )
+    if (np.linalg.eigvalsh(correlations[np.ix_(block, block)]) < _LEAST_EIGENVALUE).any():
+        raise InputError("no covariance has these correlations")
+    return block
+
+
+def _parents(channels: Sequence[Channel], correlations: Floats) -> Iterator[tuple[int, list[int]]]:
+    """Yield each channel whose sd is learned with its parents, from the last stage to the first.
+
+    Any channel that may come last will do, as leaving it out breaks no rule among the others.
+    """
+    left = list(range(len(channels)))
+    while candidates := [d for d in reversed(left) if np.isnan(channels[d].deviation)]:
+        causes = []
+        for d in candidates:
+            parents = [e for e in left if np.isnan(correlations[d, e])]
+            others = [e for e in left if correlations[d, e] == 0]
+            freer = [e for e in parents if (channels[e].is_free & ~channels[d].is_free).any()]
+            if freer:
+                causes.append(
+                    f"{channels[d].name!r} has a fixed mean or coefficient that is learned for "
+                    f"{channels[freer[0]].name!r}"
+                )
+            elif (correlations[np.ix_(parents, others)] != 0).any():
+                causes.append(f"{channels[d].name!r} has a correlation fixed at 0")
+            else:
+                left.remove(d)
+                yield d, parents
+                break
+        else:
+            raise InputError(
+                "the likelihood does not split into one regression after another, and so has no "
+                "conjugate prior. Its last channel must have a learned sd, and be free to follow "
+                f"the others, but {', and '.join(causes)}. Fix more, or fix the correlations at 0"
+            )
