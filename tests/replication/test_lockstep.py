@@ -23,7 +23,9 @@ def one_by_one(data_sets, **arguments):
 def test_fits_in_lockstep_are_the_fits_made_one_by_one_in_fewer_passes(monkeypatch):
     data = [TWO.sample_counts(n, 4, seed) for seed, n in enumerate((100, 10**5, 10**9, 10**9))]
     passes, real = [], forward_backward.expected_counts
-    monkeypatch.setattr(forward_backward, "expected_counts", lambda *a: passes.append(1) or real(*a))
+    monkeypatch.setattr(
+        forward_backward, "expected_counts", lambda *a: passes.append(1) or real(*a)
+    )
     arguments = {"n_states": 3, "transition_prior": 0.1, "start": "first"}
     ours, n_shared = together(data, **arguments), len(passes)
     assert_allclose(ours, one_by_one(data, **arguments), rtol=0, atol=0.01)

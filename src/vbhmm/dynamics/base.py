@@ -51,8 +51,6 @@ class Dynamics(ABC):
     state_of: Ints  # of each sub-state
     sizes: tuple[int, ...]  # the states of each cluster
     blocks: list[slice]  # the sub-states of each cluster
-    row_names: list[tuple[str, int]]  # a parameter, and the state or else the cluster of its row
-    cluster_of_row: Ints  # −1 for the clusters' shares
     differs: Flags  # for each row, whether each group has its own
     groups: tuple[Hashable, ...] = ()
     only_shares_differ = True
@@ -66,6 +64,16 @@ class Dynamics(ABC):
     @property
     def cluster_of_state(self) -> Ints:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    @abstractmethod
+    def row_names(self) -> list[tuple[str, int]]:
+        """The parameter of each row, and its state or else its cluster."""
+
+    @property
+    @abstractmethod
+    def cluster_of_row(self) -> Ints:
+        """It is −1 for the clusters' shares."""
 
     # What a descent needs.
 

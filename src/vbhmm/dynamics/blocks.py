@@ -1,10 +1,10 @@
 """Clusters: a sequence picks one of several chains by their shares, and never leaves it."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.dynamics.entries import NEVER, ONE, SHARE, Entries, Parameter
 from vbhmm.dynamics.rows import Rows
 
@@ -15,25 +15,28 @@ class Blocks(Rows):
     """The shares come first, and then each chain. Their states are numbered on."""
 
     def __init__(self, chains: list[Rows]) -> None:
-        shares = Parameter(SHARE, np.full(len(chains), SHARE_PRIOR), is_over_states=False)
-        parts = [replace(Entries.of(shares)[0], cluster=np.full(len(chains), -1))]
-        size, state_of = sum(len(each.state_of) for each in chains), list[int]()
-        factors = np.full((1 + len(chains[0].factors), 1 + size, size), NEVER)
-        factors[-1], alike = ONE, dict[Rows, list[np.ndarray]]()
+        n_clusters, size = len(chains), sum(len(each.state_of) for each in chains)
+        (shares, _), names = (
+            Entries.of(Parameter(SHARE, np.full(n_clusters, SHARE_PRIOR), None, False)),
+            chains[0].entries.names,
+        )
+        parts = [replace(shares, cluster=shares.cluster - 1)]
+        factors = np.full((1 + len(chains[0].wiring.factors), 1 + size, size), NEVER)
+        factors[-1], state_of, alike = ONE, list[int](), dict[Rows, list[Ints]]()
         for cluster, chain in enumerate(chains):
-            entries, first = chain.entries, state_of[-1] + 1 if state_of else 0
-            block, offset = len(state_of) + np.arange(len(chain.state_of)), sum(map(len, parts))
-            shifted = np.where(chain.factors < 0, chain.factors, chain.factors + offset)
+            first, offset = state_of[-1] + 1 if state_of else 0, sum(map(len, parts))
+            block, numbers = len(state_of) + np.arange(len(chain.state_of)), chain.wiring.factors
+            shifted = np.where(numbers < 0, numbers, numbers + offset)
             factors[:-1, np.append(0, 1 + block)[:, None], block] = shifted
             factors[-1, 0, block] = cluster
             alike.setdefault(chain, []).append(offset + np.arange(chain.size))
             state_of += (first + chain.state_of).tolist()
-            state = entries.state + first * (entries.state >= 0)
-            outcome = entries.outcome + first * entries.is_state
-            numbered = entries.cluster + cluster
-            parts.append(replace(entries, cluster=numbered, state=state, outcome=outcome))
+            parts.append(_numbered_on(chain.entries, cluster, first, parts[-1].row[-1] + 1))
+        arrays = (
+            np.concatenate([getattr(each, f.name) for each in parts]) for f in fields(Entries)[1:]
+        )
         sizes = tuple(each.n_states for each in chains)
-        super().__init__(Entries.joined(parts), factors, np.array(state_of), sizes)
+        super().__init__(Entries((SHARE, *names), *arrays), factors, np.array(state_of), sizes)
         self._alike = {chain: np.array(entries) for chain, entries in alike.items()}
         self.is_tuned = any(each.is_tuned for each in chains)
 
@@ -44,3 +47,14 @@ class Blocks(Rows):
             prior[..., entries], price = chain.chosen(q[..., entries])
             total += np.broadcast_to(price, (*total.shape, len(entries))).sum(axis=-1)
         return prior, total
+
+
+def _numbered_on(entries: Entries, cluster: int, first_state: int, first_row: int) -> Entries:
+    return replace(
+        entries,
+        parameter=entries.parameter + 1,
+        row=entries.row + first_row,
+        cluster=entries.cluster + cluster,
+        state=entries.state + first_state * (entries.state >= 0),
+        outcome=entries.outcome + first_state * entries.is_state,
+    )

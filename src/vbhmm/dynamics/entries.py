@@ -12,6 +12,7 @@ from vbhmm.dynamics.base import ByName
 
 ONE, NEVER = -2, -1  # in place of an entry's number, the constant probabilities 1 and 0
 START, TRANSITION, SHARE = "start", "transition", "share"
+_Cells = tuple[EllipsisType | Ints, ...]  # an index along the last axes of a table
 
 
 class Parameter(NamedTuple):
@@ -27,7 +28,9 @@ class Parameter(NamedTuple):
 class Entries:
     """The allowed entries of some parameters. Those of a row lie side by side."""
 
-    parameter: np.ndarray  # its name
+    names: tuple[str, ...]  # of the parameters, in the order in which tables list them
+    parameter: Ints
+    row: Ints
     cluster: Ints
     state: Ints  # −1 if the parameter has only one row
     outcome: Ints
@@ -37,35 +40,30 @@ class Entries:
 
     @classmethod
     def of(cls, *parameters: Parameter) -> tuple["Entries", list[Ints]]:
-        """Also return the number of each entry, in the shape of its parameter."""
-        parts, numbers, size = [], [], 0
-        for name, prior, fixed, is_over_states in parameters:
-            *states, outcome = at = np.nonzero(prior)
-            numbers.append(np.full(prior.shape, NEVER))
-            numbers[-1][at] = np.arange(size, size := size + len(outcome))
-            state = states[0] if states else np.full(len(outcome), -1)
-            names, is_state = (np.full(len(outcome), each) for each in (name, is_over_states))
-            held = np.full(len(outcome), np.nan) if fixed is None else fixed[at]
-            parts.append(cls(names, 0 * outcome, state, outcome, is_state, prior[at], held))
-        return cls.joined(parts), numbers
-
-    @classmethod
-    def joined(cls, parts: list["Entries"]) -> "Entries":
-        fields = cls.__dataclass_fields__
-        return cls(*(np.concatenate([getattr(each, name) for each in parts]) for name in fields))
+        """Also return the number of each entry, or `NEVER`, in the shape of its parameter."""
+        parts, numbers, size, n_rows = [], [], 0, 0
+        for number, (_, prior, fixed, is_over_states) in enumerate(parameters):
+            rows, outcome = np.nonzero(np.atleast_2d(is_allowed := prior > 0))
+            numbers.append(
+                np.where(is_allowed, size - 1 + is_allowed.cumsum().reshape(prior.shape), NEVER)
+            )
+            held = (np.full(prior.shape, np.nan) if fixed is None else fixed)[is_allowed]
+            labels = (zero := 0 * rows) + number, rows + n_rows, zero, rows - (prior.ndim == 1)
+            parts.append((*labels, outcome, zero < is_over_states, prior[is_allowed], held))
+            size, n_rows = size + len(rows), n_rows + rows[-1] + 1
+        names = tuple(each.name for each in parameters)
+        return cls(names, *map(np.concatenate, zip(*parts, strict=True))), numbers
 
     def __len__(self) -> int:
         return len(self.prior)
 
-    @cached_property
-    def row(self) -> Ints:
-        labels = self.parameter, self.cluster, self.state
-        return np.append(0, np.any([each[1:] != each[:-1] for each in labels], axis=0).cumsum())
+    def are_of(self, name: str) -> Flags:
+        return np.equal(self.names, name)[self.parameter]
 
     @cached_property
     def firsts(self) -> Ints:
         """The first entry of each row."""
-        return np.flatnonzero(np.diff(self.row, prepend=-1))
+        return self.row.searchsorted(np.arange(self.row[-1] + 1))
 
     @cached_property
     def is_free(self) -> Flags:
@@ -81,6 +79,16 @@ class Entries:
         """Give each entry the sum of its row, along the last axis."""
         return np.add.reduceat(values, self.firsts, axis=-1)[..., self.row]
 
+    def label(self, entry: int) -> tuple[str, int | None, int]:
+        """Return its parameter, its state if it has one, and its outcome."""
+        name, state = self.names[self.parameter[entry]], int(self.state[entry])
+        return name, None if state < 0 else state, int(self.outcome[entry])
+
+    def listed(self) -> list[int]:
+        """Return the free entries in the order of a table: by parameter, and then by state."""
+        order = np.argsort(self.parameter, kind="stable")
+        return order[self.is_free[order]].tolist()
+
     def as_rows(self, values: Floats) -> Floats:
         """(..., entries) → (..., rows, outcomes), with zeros for the rest."""
         rows = np.zeros((*values.shape[:-1], len(self.firsts), self.outcome.max() + 1))
@@ -91,27 +99,21 @@ class Entries:
         """(..., entries) → each parameter in its own shape, with `fill` for what is forbidden."""
         tables = {}
         for name, entries, cells in self._by_name():
-            width = n_states if self.is_state[entries[0]] else cells[-1].max() + 1
-            shape = (*values.shape[:-1], *[n_states] * (len(cells) - 1), width)
+            width = n_states if self.is_state[entries[0]] else self.outcome[entries].max() + 1
+            shape = (*values.shape[:-1], *[n_states] * (len(cells) - 2), width)
             tables[name] = np.full(shape, fill)
-            tables[name][_last(cells)] = values[..., entries]
+            tables[name][cells] = values[..., entries]
         return tables
 
     def from_tables(self, tables: ByName) -> Floats:
         """Undo `as_tables`."""
-        found = [(at, tables[name][_last(cells)]) for name, at, cells in self._by_name()]
-        entries, values = (np.concatenate(each, axis=-1) for each in zip(*found, strict=True))
-        return values[..., np.argsort(entries)]
+        values = np.concatenate([tables[name][cells] for name, _, cells in self._by_name()], -1)
+        return values[..., np.argsort(np.argsort(self.parameter, kind="stable"))]
 
-    def _by_name(self) -> list[tuple[str, Ints, tuple[Ints, ...]]]:
-        found: list[tuple[str, Ints, tuple[Ints, ...]]] = []
-        for name in dict.fromkeys(self.parameter[self.firsts].tolist()):
-            at = np.flatnonzero(self.parameter == name)
-            cells = self.state[at], self.outcome[at]
-            found.append((name, at, cells if cells[0][0] >= 0 else cells[1:]))
+    def _by_name(self) -> list[tuple[str, Ints, _Cells]]:
+        found: list[tuple[str, Ints, _Cells]] = []
+        for number, name in enumerate(self.names):
+            at = np.flatnonzero(self.parameter == number)
+            states = [self.state[at]] if self.state[at[0]] >= 0 else []
+            found.append((name, at, (..., *states, self.outcome[at])))
         return found
-
-
-def _last(cells: tuple[Ints, ...]) -> tuple[EllipsisType | Ints, ...]:
-    """Return the index of these cells along the last axes."""
-    return ..., *cells

@@ -50,9 +50,9 @@ class Form(NamedTuple):
         return self.structure == PLAIN and self.design is None
 
     def pooled(self, priors: list[ChainPrior]) -> Rows:
-        """Return the rows of clusters with these priors. One object makes one chain."""
-        chains = {id(each): STRUCTURES[self.structure](each) for each in priors}
-        found = [chains[id(each)] for each in priors]
+        """Return the rows of clusters with these priors. Those that share one share their chain."""
+        chains = {each: STRUCTURES[self.structure](each) for each in set(priors)}
+        found = [chains[each] for each in priors]
         return Blocks(found) if len(found) > 1 else found[0]
 
     def dynamics(self, pooled: Rows, differs: Flags | None = None) -> Dynamics:

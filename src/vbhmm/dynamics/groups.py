@@ -18,7 +18,9 @@ class Groups(Rows):
     """The clusters' shares always differ. All copies of a row have one prior."""
 
     def __init__(self, pooled: Rows, labels: tuple[Hashable, ...], differs: Flags) -> None:
-        super().__init__(entries := pooled.entries, pooled.factors, pooled.state_of, pooled.sizes)
+        super().__init__(
+            entries := pooled.entries, pooled.wiring.factors, pooled.state_of, pooled.sizes
+        )
         self.pooled, self.groups, self.is_tuned = pooled, labels, pooled.is_tuned
         self.differs = differs | (self.cluster_of_row < 0)
         self.only_shares_differ = not differs[self.cluster_of_row >= 0].any()
@@ -64,9 +66,9 @@ class Groups(Rows):
             bounds = (difference_quantile(given, tail, by) for tail in tails)
             values[..., at] = np.array([*each, means - means[0], *bounds]) * entries.scale[at]
         values[3:, 0] = np.nan
-        for entry in (each for each in self.in_order().tolist() if self.differs[entries.row[each]]):
+        for entry in (each for each in entries.listed() if self.differs[entries.row[each]]):
             for group, label in enumerate(self.groups):
-                yield *self.label(entry), label, *values[:, group, entry]
+                yield *entries.label(entry), label, *values[:, group, entry]
 
 
 def differing_rows(dynamics: Dynamics) -> list[tuple[str, int]]:

@@ -2,15 +2,11 @@
 
 `priors/logit.py` has the arithmetic. q begins with the counts of those rows, which have no part in
 F̄. The search edits them, and they give the averages over the steps of the fit.
-
-With clusters, one logit picks the first state among those of all clusters. Only if the start is
-fixed or may differ between groups do the shares have a logit of their own.
 """
 
 from collections.abc import Iterator
 from copy import copy
-from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +15,7 @@ from vbhmm.common.arrays import TINY, Flags, Floats, Ints, log, log_normalise, n
 from vbhmm.data.design import Design
 from vbhmm.data.sequences import Sequences
 from vbhmm.dynamics.base import ByName, Dynamics, Estimate, Tails, Weighed
-from vbhmm.dynamics.entries import SHARE, START
+from vbhmm.dynamics.logit_layout import LogitLayout
 from vbhmm.dynamics.rows import Rows
 from vbhmm.inference.cases import ANY_GROUP, Cases
 from vbhmm.priors.conjugate import Tallies, Unbounded
@@ -32,77 +28,37 @@ _COPIES = 8  # of the tables, in a prediction
 _FITTING_STEPS = 8  # of Newton's, from a start without effects
 
 
-class Label(NamedTuple):
-    """What one logit decides."""
-
-    number: int
-    parameter: str
-    state: int | None
-    group: int | None  # None if all groups share it
-    outcomes: Ints  # those that are not fixed
-    are_states: bool
-    against: int  # the outcome that odds are taken against: staying, or else the first
-    scale: float  # what the fixed outcomes leave to these
-
-
 class Logits(Dynamics):
-    """Number n of the rows' q is the outcome `column[n]` of the logit `logit_of[n]`, if it is free.
-
-    The logits are in the order of the parameters, and then of the states and the groups.
-    """
-
     is_conjugate = False
-    is_later = False  # whether its prior is the posterior of earlier data
 
     def __init__(self, rows: Rows, design: Design) -> None:
-        self.rows, self.design, entries = rows, design, rows.entries
+        self.rows, self.design, self.layout = rows, design, LogitLayout(rows)
         self.state_of, self.sizes, self.blocks = rows.state_of, rows.sizes, rows.blocks
-        self.row_names, self.cluster_of_row = rows.row_names, rows.cluster_of_row
         self.groups, self.differs = rows.groups, rows.differs
-        is_start, is_share = entries.parameter == START, entries.parameter == SHARE
-        self._is_joint = not rows.groups and bool(entries.is_free[is_start].all())
-        row = np.where(is_start & self._is_joint, entries.row[is_start][0], entries.row)
-        is_logit = ~(is_share & self._is_joint)
-        names = list(dict.fromkeys(name for name, _ in rows.row_names))
-        rank = np.array([names.index(name) for name, _ in rows.row_names])[row]
-        group = np.empty(rows.size, np.intp)
-        group[rows.of_group[::-1]] = np.arange(len(rows.of_group))[::-1, None]
-        keys = np.column_stack([rank[rows.entry_of], row[rows.entry_of], group])
-        keys[~is_logit[rows.entry_of]] = keys[is_logit[rows.entry_of]][0]
-        self.logit_of: Ints = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        self.column, self._is_free = entries.outcome[rows.entry_of], entries.is_free & is_logit
-        self._known, self._group = log(entries.scale), group
-        self._free = np.flatnonzero(self._is_free[rows.entry_of])
-        self._shape = int(self.logit_of.max()) + 1, int(self.column.max()) + 1
-        dirichlet = self._as_logits(rows.prior)
+        dirichlet = self.layout.as_table(rows.prior)
         dirichlet[~dirichlet.any(axis=1), 0] = 1.0  # a row that is all fixed gets an idle outcome
-        self.logit_prior = LogitPrior.like(dirichlet, design.width)
-        self.shape = *self._shape, 1 + design.width, design.width  # of the posterior's tables
+        self.logit_prior = self._first_prior = LogitPrior.like(dirichlet, design.width)
+        self.shape = *self.layout.shape, 1 + design.width, design.width  # of the posterior's tables
         self.conjugate = Tallies(rows.conjugate).beside(Unbounded(int(np.prod(self.shape))))
         self.size, self.prior = self.conjugate.size, np.zeros(self.conjugate.size)
 
-    def _as_logits(self, values: Floats) -> Floats:
-        """Arrange the free ones among numbers for the rows' q as (logits, outcomes)."""
-        table = np.zeros(self._shape)
-        table[self.logit_of[self._free], self.column[self._free]] = values[self._free]
-        return table
+    @property
+    def row_names(self) -> list[tuple[str, int]]:
+        return self.rows.row_names
+
+    @property
+    def cluster_of_row(self) -> Ints:
+        return self.rows.cluster_of_row
+
+    @property
+    def is_later(self) -> bool:
+        """Whether its prior is the posterior of earlier data."""
+        return self.logit_prior is not self._first_prior
 
     def split(self, q: Floats) -> tuple[Floats, Floats]:
         """Return the rows' counts, and the tables that `priors/logit.py` describes."""
         counts, tables = np.split(q, [self.rows.size], axis=-1)
         return counts, tables.reshape(*q.shape[:-1], *self.shape)
-
-    def labels(self) -> Iterator["Label"]:
-        """Yield that of each logit that has a choice to make."""
-        entries = self.rows.entries
-        for number in np.flatnonzero(self.logit_prior.allowed.sum(axis=1) > 1).tolist():
-            at = self._free[self.logit_of[self._free] == number]
-            name, state, first = self.rows.label(entry := self.rows.entry_of[at[0]])
-            group = int(self._group[at[0]]) if self.differs[entries.row[entry]] else None
-            outcomes, are_states = self.column[at], bool(entries.is_state[entry])
-            against = state if are_states and state is not None and state in outcomes else first
-            scale = float(entries.scale[entry])
-            yield Label(number, name, state, group, outcomes, are_states, against, scale)
 
     def cases(self, data: Sequences, is_needed: bool | None = None) -> Cases:
         inputs, of_step = self.design.distinct_rows(data, is_needed)
@@ -114,46 +70,22 @@ class Logits(Dynamics):
         return Cases(groups, inputs, None, of_step, n_steps)
 
     def floats_for(self, cases: Cases) -> int:
-        (n_logits, size), (n_cases, width) = self._shape, cases.inputs.shape
-        n_entries = max(n_logits * size, self.rows.factors[0].size)
+        (n_logits, size), (n_cases, width) = self.layout.shape, cases.inputs.shape
+        n_entries = max(n_logits * size, self.rows.wiring.factors[0].size)
         in_tables = n_cases * (n_entries * (_TABLES_AT_ONCE + width) + width**2)
         floats = in_tables + _MATRICES_AT_ONCE * n_logits * (size * width) ** 2
         what = f"{self.n_states} states and {n_cases:,} distinct values of the covariates"
         checks.memory(8 * floats, what, "Use fewer states or groups, or round the covariates")
         return floats // 16
 
-    def _runs(self, cases: Cases) -> Iterator[tuple[slice, Ints]]:
-        """Yield the cases of each group, and where its entries lie among the logits' outcomes."""
-        edges = np.flatnonzero(np.diff(cases.groups, prepend=-2, append=-2))
-        cells = self.logit_of * self._shape[1] + self.column
-        for first, stop in pairwise(edges.tolist()):
-            yield slice(first, stop), cells[self.rows.of_group[cases.groups[first]]]
-
-    def _by_entry(self, log_weights: Floats, cases: Cases) -> Floats:
-        """(B · logits, outcomes, T) → (B, T, entries)."""
-        flat = log_weights.reshape(-1, self.logit_prior.allowed.size, len(cases.groups))
-        runs = [flat[:, cells, run].mT for run, cells in self._runs(cases)]
-        logs = runs[0] if len(runs) == 1 else np.concatenate(runs, axis=1)
-        return logs if self._is_free.all() else np.where(self._is_free, logs, 0.0) + self._known
-
-    def _by_logit(self, moves: Floats, cases: Cases) -> tuple[Floats, Floats]:
-        """Return the rows' counts, and the moves as (B · logits, outcomes, T)."""
-        tally, counts = self.rows.tally(moves), np.zeros((len(moves), self.rows.size))
-        flat = np.zeros((len(moves), self.logit_prior.allowed.size, len(cases.groups)))
-        free = slice(None) if self._is_free.all() else self._is_free
-        for run, cells in self._runs(cases):
-            flat[:, cells[free], run] = tally[:, run, free].mT
-            counts[:, self.rows.of_group[cases.groups[run.start]]] += tally[:, run].sum(axis=1)
-        return counts, flat.reshape(-1, self._shape[1], len(cases.groups))
-
     def weights(self, natural: Floats, cases: Cases) -> Weighed:
         logit = Logit(self.logit_prior, cases.inputs)
         posteriors = logit.rows(self._tables_in(natural))
 
         def update(moves: Floats) -> Floats:
-            return self._updated(logit, posteriors, *self._by_logit(moves, cases))
+            return self._updated(logit, posteriors, *self.layout.by_logit(moves, cases))
 
-        tables = self.rows.tables(self._by_entry(posteriors.log_weights, cases))
+        tables = self.rows.wiring.tables(self.layout.by_entry(posteriors.log_weights, cases))
         return Weighed(tables, posteriors.kl.reshape(len(natural), -1).sum(axis=1), update)
 
     def _tables_in(self, natural: Floats) -> Floats:
@@ -170,23 +102,23 @@ class Logits(Dynamics):
 
     def _without_effects(self, counts: Floats, cases: Cases) -> Floats:
         logit = Logit(self.logit_prior, cases.inputs)
-        return np.append(counts, logit.without_effects(self._as_logits(counts), cases.n_steps))
+        return np.append(counts, logit.without_effects(self.layout.as_table(counts), cases.n_steps))
 
     def fitted(self, moves: Floats, cases: Cases) -> tuple[Floats, Floats]:
-        (counts,), by_logit = self._by_logit(moves[None], cases)
+        (counts,), by_logit = self.layout.by_logit(moves[None], cases)
         logit = Logit(self.logit_prior, cases.inputs)
         tables = self.split(self._without_effects(counts, cases))[1]
         for _ in range(_FITTING_STEPS):
             tables = logit.improved(logit.rows(tables), by_logit)
-        row = np.empty(self._shape[0], np.intp)
-        row[self.logit_of] = self.rows.entries.row[self.rows.entry_of]
+        row = np.empty(self.layout.shape[0], np.intp)
+        row[self.layout.logit_of] = self.rows.entries.row[self.rows.entry_of]
         evidence = sum_by(logit.rows(tables).evidence(by_logit), row, len(self.differs))
         return np.append(counts, tables), evidence
 
     def taken_from(self, other: Self, q: Floats, states: Ints) -> Floats:
         (counts, tables), there = other.split(q), self.rows.copies_in(other.rows, states)
-        found, here, at = self._at_the_prior(), self._free, there[self._free]
-        found[self.logit_of[here], self.column[here]] = tables[other.logit_of[at], other.column[at]]
+        found, free = self._at_the_prior(), self.layout.free
+        found[self.layout.cells(free)] = tables[other.layout.cells(there[free])]
         return np.append(counts[there], found)
 
     def _at_the_prior(self) -> Floats:
@@ -198,7 +130,7 @@ class Logits(Dynamics):
         """Where the groups are not given, each has its share of the visits to a row."""
         rows, n_cases = self.rows, len(cases.groups)
         checks.memory(
-            8 * _COPIES * n_cases * max(self.logit_prior.allowed.size, rows.factors[0].size),
+            8 * _COPIES * n_cases * max(self.logit_prior.allowed.size, rows.wiring.factors[0].size),
             f"{n_cases:,} distinct values of the transition covariates",
             "Pass fewer steps at a time, or round the covariates",
         )
@@ -206,11 +138,11 @@ class Logits(Dynamics):
         scores = tables[:, :, 0] @ cases.inputs.T
         scores = log_normalise(np.where(self.logit_prior.allowed[..., None], scores, -np.inf), 1)[0]
         if not self.groups or cases.groups[0] != ANY_GROUP:
-            return rows.tables(self._by_entry(scores, cases)[0])
+            return rows.wiring.tables(self.layout.by_entry(scores, cases)[0])
         shares = normalise(rows.entries.totals(rows.by_group(counts)[:-1]).T + TINY).T
         each = (cases._replace(groups=np.full(n_cases, group)) for group in range(len(shares)))
-        means = (np.exp(self._by_entry(scores, as_group)[0]) for as_group in each)
-        return rows.tables(log(sum(map(np.multiply, shares, means), np.zeros(1))))
+        means = (np.exp(self.layout.by_entry(scores, as_group)[0]) for as_group in each)
+        return rows.wiring.tables(log(sum(map(np.multiply, shares, means), np.zeros(1))))
 
     def average(self, q: Floats, group: int = ANY_GROUP) -> Floats:
         return self.rows.average(self.split(q)[0], group)
@@ -233,7 +165,6 @@ class Logits(Dynamics):
 
     def under(self, means: Floats, precision: Floats) -> Self:
         other = copy(self)
-        other.is_later = True
         other.logit_prior = LogitPrior.of(self.logit_prior.allowed, means, precision)
         return other
 
@@ -254,19 +185,19 @@ class Logits(Dynamics):
 
     def inflation(self, q: Floats, variances: Variances, moves: Floats, cases: Cases) -> ByName:
         """The averages get the variances that follow from those of the coefficients."""
-        (n_logits, size), width, rows = self._shape, self.design.width, self.rows
+        (n_logits, size), width, rows = self.layout.shape, self.design.width, self.rows
         posteriors = Logit(self.logit_prior, cases.inputs).rows(self.split(q)[1])
         at = np.arange(n_logits * size * width).reshape(n_logits, -1)
         response, allowed = variances.true[at[..., None], at[:, None]], self.logit_prior.allowed
         centring = allowed[..., None] * (np.eye(size) - normalise(allowed.astype(float))[:, None])
         contrasts, by_vb = np.kron(centring, np.eye(width)).astype(float), posteriors.covariance
         covariance = self._no_narrower(by_vb + contrasts @ (response - by_vb) @ contrasts, by_vb)
-        (counts,), by_logit = self._by_logit(moves[None], cases)
+        (counts,), by_logit = self.layout.by_logit(moves[None], cases)
         slopes = information(posteriors.shares, by_logit.sum(axis=1), cases.inputs)[:, ::width]
         of_counts = slopes @ covariance @ slopes.mT
-        variance = np.zeros(rows.size)
-        variance[self._free] = of_counts.diagonal(0, 1, 2)[self.logit_of, self.column][self._free]
-        if self._is_joint and len(self.sizes) > 1:
+        variance, free = np.zeros(rows.size), self.layout.free
+        variance[free] = of_counts.diagonal(0, 1, 2)[self.layout.cells(free)]
+        if self.layout.has_one_start and len(self.sizes) > 1:
             members = np.eye(len(self.sizes))[self.cluster_of_state]
             variance[: len(self.sizes)] = (members.T @ of_counts[0] @ members).diagonal()
         seen = rows.by_group(counts)
@@ -289,7 +220,7 @@ class Logits(Dynamics):
         whitened = np.linalg.solve(root, np.linalg.solve(root, true + true.mT).mT) / 2
         ratios, directions = np.linalg.eigh(whitened)
         wider = (root @ directions * np.maximum(ratios, 1.0)[:, None]) @ (root @ directions).mT
-        vague = np.linalg.inv(Logits(self.rows, self.design).logit_prior.precision)
+        vague = np.linalg.inv(self._first_prior.precision)
         return np.where(ratios.min(axis=1)[:, None, None] > 0, wider, vague)
 
 
@@ -308,7 +239,7 @@ class _InMeans(Logits):
 
     def _tables_in(self, natural: Floats) -> Floats:
         tables = np.repeat(self._tables[None], len(natural), axis=0)
-        tables[..., 0, :] = natural.reshape(len(natural), *self._shape, -1)
+        tables[..., 0, :] = natural.reshape(len(natural), *self.layout.shape, -1)
         return tables
 
     def _updated(self, logit: Logit, now: LogitRows, counts: Floats, moves: Floats) -> Floats:

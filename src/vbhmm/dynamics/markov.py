@@ -1,21 +1,25 @@
 """The plain chain: a Dirichlet row for the start, and one for the moves out of each state."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.dynamics.entries import START, TRANSITION, Entries, Parameter
 from vbhmm.dynamics.rows import Rows
 from vbhmm.priors import hyperpriors
 
-_CHOICES = (
+_Choose = Callable[[Floats, Flags, float], tuple[Floats, Floats]]
+_CHOICES: tuple[tuple[str, int | slice, _Choose], ...] = (
     (START, 0, hyperpriors.for_one_row),
     (TRANSITION, slice(1, None), hyperpriors.for_transitions),
 )
 
 
-class ChainPrior(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ChainPrior:
     """What the user has said of one cluster's chain. Every kind of chain is built from this."""
 
     table: Floats  # (1 + K, K): Dirichlet parameters of the start and the moves; a zero forbids
@@ -33,24 +37,31 @@ class ChainPrior(NamedTuple):
 
     def chosen(self, counts: Floats) -> tuple[Floats, Floats | float]:
         """Return the best table for each of these counts, (..., 1 + K, K), and its price."""
-        is_free = (self.table > 0) & np.isnan(self.fixed)
-        chosen, counts = np.empty(counts.shape), counts * is_free
+        chosen = np.empty(counts.shape)
         chosen[:] = self.table
         price: Floats | float = 0.0
-        for name, rows, choose in _CHOICES:
-            if name in self.tuned and is_free[rows].sum(axis=-1).max() > 1:  # else all are equal
-                values, cost = choose(counts[..., rows, :], is_free[rows], self.floor)
-                np.copyto(chosen[..., rows, :], values, where=is_free[rows])
-                price = price + cost
+        for rows, is_free, choose in self.open_choices:
+            values, cost = choose(counts[..., rows, :] * is_free, is_free, self.floor)
+            np.copyto(chosen[..., rows, :], values, where=is_free)
+            price = price + cost
         return chosen, price
+
+    @cached_property
+    def open_choices(self) -> list[tuple[int | slice, Flags, _Choose]]:
+        """The parts that are tuned. Where no row has two free entries, all priors are equal."""
+        is_free = (self.table > 0) & np.isnan(self.fixed)
+        parts = (
+            (rows, is_free[rows], choose) for name, rows, choose in _CHOICES if name in self.tuned
+        )
+        return [each for each in parts if each[1].sum(axis=-1).max() > 1]
 
 
 class Markov(Rows):
     def __init__(self, prior: ChainPrior) -> None:
         entries, numbers = Entries.of(prior.start, prior.transition)
         super().__init__(entries, np.vstack(numbers)[None], np.arange(len(prior.table) - 1))
-        self._given, self.is_tuned = prior, START in prior.tuned or TRANSITION in prior.tuned
+        self._given, self.is_tuned = prior, bool(prior.open_choices)
 
     def chosen(self, q: Floats) -> tuple[Floats, Floats | float]:
-        table, price = self._given.chosen(self._between_sub_states(q))
-        return self.tally(table), price
+        table, price = self._given.chosen(self.wiring.moves(q))
+        return self.wiring.tally(table), price

@@ -1,12 +1,8 @@
-"""Chains made of Dirichlet rows: the probability of each move is a product of some entries.
-
-So ⟨log probability⟩ is a sum of the entries' ⟨log θ⟩, and an entry's count is the sum of the
-expected moves in which it is a factor. A kind of chain only has to say which those are.
-"""
+"""Chains made of Dirichlet rows. A kind of them only has to say how they are wired."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -15,7 +11,8 @@ from scipy.special import gammaln
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, log, normalise, sum_by
 from vbhmm.common.intervals import dirichlet_interval
 from vbhmm.dynamics.base import ByName, Dynamics, Estimate, Tails, Weighed
-from vbhmm.dynamics.entries import NEVER, ONE, SHARE, Entries
+from vbhmm.dynamics.entries import SHARE, Entries
+from vbhmm.dynamics.wiring import Wiring
 from vbhmm.inference.cases import ANY_GROUP, Cases
 from vbhmm.priors.conjugate import Conjugate, Held
 from vbhmm.priors.dirichlet import DirichletRows
@@ -25,22 +22,18 @@ from vbhmm.priors.variances import Variances, after_update, log_odds
 class Rows(Dynamics):
     """q holds the counts of the `entries`, and then any copies that other groups have.
 
-    `factors` is (·, 1 + S, S): tables of the entries' numbers, `ONE` or `NEVER`. A move's
-    probability is the product of its entries in all tables. Its entry in the first table must serve
-    no move between another pair of states.
+    `Wiring` explains `factors` and `state_of`.
     """
 
     def __init__(
         self, entries: Entries, factors: Ints, state_of: Ints, sizes: tuple[int, ...] = ()
     ) -> None:
-        self.entries, self.state_of = entries, state_of
-        self.factors: Ints = np.where((factors == NEVER).any(axis=0), NEVER, factors)
-        self.sizes = sizes or (int(state_of[-1]) + 1,)
-        edges = state_of.searchsorted(np.cumsum([0, *self.sizes])).tolist()
+        self.entries, self.wiring = entries, Wiring(factors, state_of, len(entries))
+        self.state_of, self.sizes = state_of, sizes or (int(state_of[-1]) + 1,)
+        edges = state_of.searchsorted([0, *accumulate(self.sizes)]).tolist()
         self.blocks = list(map(slice, edges, edges[1:]))
+        self.differs = np.zeros(entries.row[-1] + 1, dtype=bool)
         self._set_copies(np.arange(len(entries))[None], entries.row)
-        self.differs = np.zeros(len(entries.firsts), dtype=bool)
-        self._is_dense = np.array_equal(self.factors.ravel(), np.arange(len(entries)))
 
     def _set_copies(self, of_group: Ints, row: Ints) -> None:
         """`of_group` is (G, entries): where each group's counts lie in q. `row` is for q."""
@@ -53,41 +46,18 @@ class Rows(Dynamics):
             is_held, known = ~entries.is_free[self.entry_of], log(entries.scale)[self.entry_of]
             self.conjugate = Held(self.conjugate, is_held, known)
 
-    @cached_property
-    def row_names(self) -> list[tuple[str, int]]:  # type: ignore[override]
+    @property
+    def row_names(self) -> list[tuple[str, int]]:
         entries, at = self.entries, self.entries.firsts
         index = np.where(entries.state[at] < 0, entries.cluster[at], entries.state[at])
-        return list(zip(entries.parameter[at].tolist(), index.tolist(), strict=True))
+        return [
+            (entries.names[n], i)
+            for n, i in zip(entries.parameter[at], index.tolist(), strict=True)
+        ]
 
-    @cached_property
-    def cluster_of_row(self) -> Ints:  # type: ignore[override]
+    @property
+    def cluster_of_row(self) -> Ints:
         return self.entries.cluster[self.entries.firsts]
-
-    def tables(self, logs: Floats) -> Floats:
-        """(..., entries) → (..., 1 + S, S): add the logarithms of each move's factors."""
-        if self._is_dense:
-            return logs.reshape(*logs.shape[:-1], *self.factors.shape[1:])
-        padded = np.empty((*logs.shape[:-1], logs.shape[-1] + 2))
-        padded[..., :ONE], padded[..., ONE], padded[..., NEVER] = logs, 0.0, -np.inf
-        first, *others = (padded.take(each, axis=-1) for each in self.factors)
-        return sum(others, first)
-
-    def tally(self, moves: Floats) -> Floats:
-        """(..., 1 + S, S) → (..., entries): add the moves in which each entry is a factor."""
-        flat = moves.reshape(*moves.shape[:-2], -1)
-        if self._is_dense:
-            return flat
-        cells, firsts = self._uses
-        return np.add.reduceat(flat.take(cells, axis=-1), firsts, axis=-1)
-
-    @cached_property
-    def _uses(self) -> tuple[Ints, Ints]:
-        """The cells of each entry in turn, and where those of each begin."""
-        numbers = self.factors.ravel()
-        used = np.argsort(numbers, kind="stable")[(numbers < 0).sum() :]
-        if len(firsts := np.flatnonzero(np.diff(numbers[used], prepend=-1))) < len(self.entries):
-            raise ValueError("every entry of a chain must be a factor of some move")
-        return used % self.factors[0].size, firsts
 
     def _gathered(self, by_group: Floats, groups: Ints | slice) -> Floats:
         """(..., groups, entries) → q."""
@@ -98,45 +68,23 @@ class Rows(Dynamics):
 
     def weights(self, natural: Floats, cases: Cases) -> Weighed:
         logs = natural[:, self.of_group[cases.groups]] if self.groups else natural[:, None]
-        return Weighed(self.tables(logs), 0.0, lambda moves: self.tallied(moves, cases))
+        return Weighed(self.wiring.tables(logs), 0.0, lambda moves: self.tallied(moves, cases))
 
     def tallied(self, moves: Floats, cases: Cases) -> Floats:
         """(..., T, 1 + S, S) → q."""
-        return self._gathered(self.tally(moves), cases.groups)
-
-    def _between_sub_states(self, by_entry: Floats) -> Floats:
-        """Share each entry's count among the moves of which it is the first factor."""
-        if self._is_dense:
-            return self.tables(by_entry)
-        leading = self.factors[0]
-        n_uses = np.bincount(leading.ravel() - ONE)[leading - ONE]
-        return by_entry.take(leading.clip(0), axis=-1) * ((leading >= 0) / n_uses)
-
-    @cached_property
-    def _of_states(self) -> tuple[Floats, Floats] | None:
-        """With sub-states: the matrices that add up a table's rows and its columns by state."""
-        if len(self.state_of) == self.n_states:
-            return None
-        rows = np.eye(1 + self.n_states)[np.append(0, 1 + self.state_of)].T
-        return rows, rows[1:, 1:].T
-
-    def _collapsed(self, table: Floats) -> Floats:
-        return table if not (folds := self._of_states) else folds[0] @ table @ folds[1]
+        return self._gathered(self.wiring.tally(moves), cases.groups)
 
     def counts(self, q: Floats) -> Floats:
         by_group = q[..., None, :]
         if self.groups:  # they get equal parts of a shared row
             by_group = q[..., self.of_group] / np.bincount(self.of_group.ravel())[self.of_group]
-        return self._collapsed(self._between_sub_states(by_group))
+        return self.wiring.between_states(self.wiring.moves(by_group))
 
     def starting_from(self, counts: Floats, cases: Cases) -> Floats:
-        if folds := self._of_states:
-            is_allowed = (self.factors[0] != NEVER).astype(float)
-            counts = counts / np.maximum(self._collapsed(is_allowed), 1.0)
-            counts = folds[0].T @ counts @ folds[1].T
+        counts = self.wiring.between_sub_states(counts)
         if counts.shape[-3] < (n_groups := len(self.of_group)):
             counts = np.repeat(counts / n_groups, n_groups, axis=-3)
-        return self._gathered(self.tally(counts), slice(None))
+        return self._gathered(self.wiring.tally(counts), slice(None))
 
     def fitted(self, moves: Floats, cases: Cases) -> tuple[Floats, Floats]:
         q = self.tallied(moves, cases)
@@ -154,7 +102,7 @@ class Rows(Dynamics):
     def entries_in(self, other: "Rows", states: Ints) -> Ints:
         """Find each entry among those of the same chain, whose `states` are here in this order."""
         entries, numbers = self.entries, np.arange(float(len(other.entries)))
-        outcome, is_share = entries.outcome.copy(), entries.parameter == SHARE
+        outcome, is_share = entries.outcome.copy(), entries.are_of(SHARE)
         outcome[entries.is_state] = states[outcome[entries.is_state]]
         lasts = states[np.cumsum(self.sizes) - 1]
         outcome[is_share] = other.cluster_of_state[lasts[outcome[is_share]]]
@@ -187,15 +135,14 @@ class Rows(Dynamics):
         return entries.scale * np.where(entries.is_free, posterior / entries.totals(posterior), 1.0)
 
     def mean(self, q: Floats, cases: Cases) -> Floats:
-        return self.tables(log(self._means(q)[cases.groups]))
+        return self.wiring.tables(log(self._means(q)[cases.groups]))
 
     def average(self, q: Floats, group: int = ANY_GROUP) -> Floats:
-        means = self._means(q)[group]
-        table = np.append(means, [1.0, 0.0])[self.factors].prod(axis=0)
-        if not self._of_states:
+        wiring, table = self.wiring, self.wiring.probabilities(self._means(q)[group])
+        if not wiring.has_sub_states:
             return table
-        visits = self._between_sub_states(self.posterior(q)[group]).sum(axis=-1, keepdims=True)
-        return normalise(self._collapsed(table * (visits + TINY)))
+        visits = wiring.moves(self.posterior(q)[group]).sum(axis=-1, keepdims=True)
+        return normalise(wiring.between_states(table * (visits + TINY)))
 
     def n_free(self, is_used: Flags) -> int:
         entries, is_used = self.entries, np.append(is_used, True)
@@ -207,24 +154,12 @@ class Rows(Dynamics):
         """(G + 1, entries): the true variance of each over VB's."""
         return self.entries.from_tables(inflation or self.no_inflation())
 
-    def in_order(self) -> Ints:
-        """Return the free entries in the order of a table: by parameter, and then by state."""
-        entries, names = self.entries, list(dict.fromkeys(name for name, _ in self.row_names))
-        rank = np.array([names.index(name) for name, _ in self.row_names])[entries.row]
-        order = np.argsort(rank, kind="stable")
-        return order[entries.is_free[order]]
-
-    def label(self, entry: int) -> tuple[str, int | None, int]:
-        entries, state = self.entries, int(self.entries.state[entry])
-        name = str(entries.parameter[entry])
-        return name, None if state < 0 else state, int(entries.outcome[entry])
-
     def estimates(self, q: Floats, tails: Tails, inflation: ByName | None) -> Iterator[Estimate]:
         entries = self.entries
         posterior, ratios = entries.as_rows(self.posterior(q)[-1]), self.ratios(inflation)[-1]
         found = dirichlet_interval(posterior, tails, np.maximum(entries.as_rows(ratios), 1.0))
         found = found[:, entries.row, entries.outcome] * entries.scale
-        return (Estimate(*self.label(each), *found[:, each]) for each in self.in_order().tolist())
+        return (Estimate(*entries.label(each), *found[:, each]) for each in entries.listed())
 
     def no_inflation(self) -> ByName:
         return self.as_inflation(np.ones((len(self.of_group) + 1, len(self.entries))))

@@ -121,27 +121,21 @@ class EStep:
 
     def _on(self, trellis: Trellis, tables: Floats, emitted: Emitted, seen: Floats) -> Expected:
         moves = np.zeros(tables.shape)
-        if len(self._blocks) == 1:
-            (chain,) = self._chains(trellis, tables)
-            total, counts = chain_counts(trellis, emitted, chain, seen, self._threads)
-            found, members = [counts], None
+        if len(self._blocks) > 1:
+            total, counted = self._in_blocks(trellis, tables, emitted, moves)
         else:
-            total, found, members = self._in_blocks(trellis, tables, emitted)
-        for (start, transition, _), counts in zip(self._chains(trellis, moves), found, strict=True):
-            start[:], transition[:] = counts[:2]
-        if members is not None and trellis.cases.of_sequence is not None:
-            by_case = sum_by(members, trellis.pairs.case, tables.shape[1])
-            for block, counts, sequences in zip(self._blocks, found, by_case, strict=True):
-                moves[:, :, 0, block] = sequences[..., None] * normalise(counts.start)[:, None]
-        counted = found[0].emission if len(found) == 1 else _stacked(found)
+            case = 0 if trellis.cases.of_step is None else slice(None)
+            chain = tables[:, case, 0], tables[:, case, 1:], self._blocks[0]
+            total, counts = chain_counts(trellis, emitted, chain, seen, self._threads)
+            moves[:, case, 0], moves[:, case, 1:], counted = counts
         if self._state_of is not None:
             counted = sum_by(counted.mT, self._state_of, self._n_states).mT
         return Expected(total, moves, emitted.emitter.completed(counted, emitted.natural))
 
     def _in_blocks(
-        self, trellis: Trellis, tables: Floats, emitted: Emitted
-    ) -> tuple[Floats, list[Counts], Floats]:
-        """Return Σ seen · log Z, each block's counts, and its members as (C, B, pairs)."""
+        self, trellis: Trellis, tables: Floats, emitted: Emitted, moves: Floats
+    ) -> tuple[Floats, Floats]:
+        """Fill in the `moves`. Return Σ seen · log Z, and what the kernels counted as emitted."""
         chains, pairs, halfway = list(self._chains(trellis, tables)), trellis.pairs, None
         weights = [emitted.weights(trellis, *each) for each in chains]
         if HalfwayPass.floats(trellis, self._blocks):
@@ -155,7 +149,13 @@ class EStep:
         else:
             both = zip(chains, seen, strict=True)
             found = [chain_counts(trellis, emitted, *each, self._threads)[1] for each in both]
-        return np.where(pairs.seen > 0, log_weight, 0.0) @ pairs.seen, found, members
+        for (start, transition, _), counts in zip(self._chains(trellis, moves), found, strict=True):
+            start[:], transition[:] = counts[:2]
+        if trellis.cases.of_sequence is not None:
+            by_case = sum_by(members, pairs.case, tables.shape[1])
+            for block, counts, sequences in zip(self._blocks, found, by_case, strict=True):
+                moves[:, :, 0, block] = sequences[..., None] * normalise(counts.start)[:, None]
+        return np.where(pairs.seen > 0, log_weight, 0.0) @ pairs.seen, _stacked(found)
 
     def _shared_out(
         self, trellis: Trellis, tables: Floats, within: Floats

@@ -9,7 +9,7 @@ It gives each part of the work to the kernel that suits it.
 
 from collections.abc import Callable, Iterable, Sized
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -56,10 +56,13 @@ class Emitted:
     ) -> None:
         self.emitter, self.natural, self._may_prune = emitter, natural, may_prune
         self._rows = slice(None) if state_of is None else state_of
+        self._made: Floats | None = None
 
-    @cached_property
+    @property
     def _log_weights(self) -> Floats:
-        return self.emitter.log_weights(self.natural)[:, self._rows]
+        if self._made is None:  # Python 3.11's cached_property would make threads take turns
+            self._made = self.emitter.log_weights(self.natural)[:, self._rows]
+        return self._made
 
     @property
     def factors(self) -> Floats:

@@ -13,7 +13,7 @@ from vbhmm.data.coding import inputs_of
 from vbhmm.data.design import Design
 from vbhmm.display.style import literal_theme
 from vbhmm.dynamics.entries import START, TRANSITION
-from vbhmm.dynamics.logits import Label
+from vbhmm.dynamics.logit_layout import Label
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
@@ -71,7 +71,7 @@ def transition_effects(
         raise InputError(f"the model has no covariate {covariate!r}; it has {listed(list(levels))}")
     shown = list(levels)[:_MOST_COVARIATES] if covariate is None else [covariate]
     rng, names = checks.generator(random_state), legends.of_states(model, state_names)
-    choices = [each for each in logits.labels() if each.are_states]
+    choices = [each for each in logits.layout.labels() if each.are_states]
     rows = [each for each in choices if each.state is not None][: _MOST_ROWS - 1]
     rows += [each for each in choices if each.state is None][: _MOST_ROWS - len(rows)]
     rows = rows or [Label(0, START, None, None, np.zeros(1, int), True, 0, 1.0)]

@@ -33,7 +33,7 @@ def table_of(parameters: Parameters, tails: Tails, inflation: Inflation | None) 
     logits, all_means, covariance = coefficients(parameters, inflation)
     terms, rows = [(None, INTERCEPT), *inputs_of(logits.design.covariates)], []
     scales, units = np.append(1, logits.design.scales), np.eye(all_means.shape[1])
-    for logit in logits.labels():
+    for logit in logits.layout.labels():
         group = None if logit.group is None else logits.groups[logit.group]
         for outcome in np.setdiff1d(logit.outcomes, logit.against).tolist():
             contrast = np.kron(units[outcome] - units[logit.against], logits.design.about_zero())

@@ -8,6 +8,7 @@ overrides all three.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -21,6 +22,12 @@ _LARGEST_FALL = 2.5
 
 class Conjugate(ABC):
     size: int
+
+    def __copy__(self) -> Self:
+        """The default takes as long as several numpy calls, and every step makes copies."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     @abstractmethod
     def mean_natural_and_kl(self, counts: Floats) -> tuple[Floats, Floats]:
@@ -61,8 +68,8 @@ class Conjugate(ABC):
 
     def beside(self, other: "Conjugate") -> "Conjugate":
         """Both as one prior, with the statistics of `other` last."""
-        own, others = np.split(np.arange(self.size + other.size), [self.size])
-        return Independent.of([(self, own), (other, others)])
+        first, second = np.arange(self.size), np.arange(self.size, self.size + other.size)
+        return Independent.of([(self, first), (other, second)])
 
     def absorbing(self, other: "Conjugate") -> "Conjugate | None":
         """As `beside`, but only if one prior of this kind can do the work of both."""
@@ -99,7 +106,7 @@ class Unbounded(Conjugate):
 
 def _as_slice(places: Ints) -> Ints | slice:
     """If they are in a row. A slice is several times as fast."""
-    is_run = len(places) and (np.diff(places) == 1).all()
+    is_run = len(places) and (places[1:] - places[:-1] == 1).all()
     return slice(int(places[0]), int(places[-1]) + 1) if is_run else places
 
 
@@ -144,26 +151,29 @@ class Independent(Conjugate):
             root[..., own[:, None], own] = part.fisher_root(counts[..., own])
         return root
 
-    def _by_part(self, work: Callable[..., Floats], *vectors: Floats) -> Floats:
-        result = np.empty(np.broadcast(*vectors).shape)
-        for (part, _), own in zip(self.parts, self._places, strict=True):
-            result[..., own] = work(part, *(each[..., own] for each in vectors))
+    def _by_part(self, method: str, vector: Floats, *others: Floats | float) -> Floats:
+        result = np.empty(vector.shape)
+        for (part, _), at in zip(self.parts, self._places, strict=True):
+            result[..., at] = getattr(part, method)(vector[..., at], *others)
         return result
 
     def feasible(self, counts: Floats, n_steps: Floats) -> Floats:
-        return self._by_part(lambda part, own: part.feasible(own, n_steps), counts)
+        return self._by_part("feasible", counts, n_steps)
 
     def unconstrained(self, counts: Floats) -> Floats:
-        return self._by_part(lambda part, own: part.unconstrained(own), counts)
+        return self._by_part("unconstrained", counts)
 
     def constrained(self, coordinates: Floats) -> Floats:
-        return self._by_part(lambda part, own: part.constrained(own), coordinates)
-
-    def shifted(self, counts: Floats, change: Floats) -> Floats:
-        return self._by_part(lambda part, *own: part.shifted(*own), counts, change)
+        return self._by_part("constrained", coordinates)
 
     def nudged(self, counts: Floats, amount: float) -> Floats:
-        return self._by_part(lambda part, own: part.nudged(own, amount), counts)
+        return self._by_part("nudged", counts, amount)
+
+    def shifted(self, counts: Floats, change: Floats) -> Floats:
+        result = np.empty(np.broadcast(counts, change).shape)
+        for (part, _), at in zip(self.parts, self._places, strict=True):
+            result[..., at] = part.shifted(counts[..., at], change[..., at])
+        return result
 
 
 class Wrapping(Conjugate):

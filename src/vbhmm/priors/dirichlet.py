@@ -47,9 +47,10 @@ class DirichletRows(Conjugate):
 
     def __init__(self, prior: Floats, row: Ints) -> None:
         self.row, self.size = row, len(row)
-        self._first = np.flatnonzero(np.diff(row, prepend=-1))
+        self._first = row.searchsorted(np.arange(row[-1] + 1))
         # The KL divergence has a term for each entry, and the same term negated for each total.
-        self._sign = np.repeat([1.0, -1.0], [len(row), len(self._first)])
+        self._sign = np.array([1.0, -1.0]).repeat([len(row), len(self._first)])
+        self._total = len(row) + row  # where each entry's total lies
         self.set_prior(prior)
 
     def set_prior(self, prior: Floats) -> None:
@@ -93,9 +94,9 @@ class DirichletRows(Conjugate):
         if both.max() < PLAIN_UP_TO:
             psi = digamma(both)
             terms = (both - self._prior_and_totals) * psi - gammaln(both) + self._log_gamma
-            return psi[..., :size] - psi[..., size + self.row], terms @ self._sign
+            return psi[..., :size] - psi.take(self._total, axis=-1), terms @ self._sign
         remainder = digamma_remainder(both)
-        total = size + self.row
+        total = self._total
         mean_log = np.log(u / both[..., total]) + remainder[..., :size] - remainder[..., total]
         if self._offset is None:
             a = self._prior_and_totals

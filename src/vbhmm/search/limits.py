@@ -65,7 +65,7 @@ def check(data: Sequences, priors: Priors, sizes: tuple[int, ...]) -> None:
     if priors.names_states:
         # Decoding names the first sequence that zeros or known states rule out.
         rows, emitting = priors.components(sizes)
-        chain, emission = rows.tables(log(rows.prior))[None], emitting.prior
+        chain, emission = rows.wiring.tables(log(rows.prior))[None], emitting.prior
         of_numbers = priors.emissions.natural_of_numbers(0 * emission)
         natural = np.where(priors.emissions.allowed(emission), of_numbers, -np.inf)
         counted = data.subset(np.flatnonzero(data.counts > 0))
