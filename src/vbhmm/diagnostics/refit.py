@@ -2,9 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose_again
@@ -17,11 +14,6 @@ MAX_ITER, TOLERANCE = 50, 0.05  # far finer than a comparison's error
 
 def refitted(model: Posterior, data: Sequences) -> Posterior:
     """Descend from the model, which keeps its scales and every level of its covariates."""
-    states = None
-    if (known := data.known) is not None:
-        alphabet = model.state_labels or tuple(range(model.n_states))
-        data = data.replace(known=None)
-        states = data.with_symbols(np.where(known == UNKNOWN, len(alphabet), known), alphabet)
     settings = replace(
         model.settings,
         n_clusters=model.n_clusters,
@@ -30,5 +22,5 @@ def refitted(model: Posterior, data: Sequences) -> Posterior:
         random_state=0,
     )
     coded, found = model.parameters.emissions.regressors.attached(data), list[Posterior]()
-    search([completed(pose_again(model, settings, coded, states))], Objective, None, found.append)
+    search([completed(pose_again(model, settings, coded))], Objective, None, found.append)
     return found[-1]
