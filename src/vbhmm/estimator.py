@@ -14,7 +14,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
 from vbhmm.common.scikit_learn import ForScikitLearn, ignoring_targets, not_fitted
 from vbhmm.common.signals import reliable_ctrl_c
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.data.side import SideData
 from vbhmm.fitting.defaults import completed
@@ -264,9 +264,10 @@ class VBHMM(ForScikitLearn):
                 emission_covariates=emission_covariates,
                 transition_covariates=transition_covariates,
             )
-        covariates = Covariates(emission_covariates, transition_covariates)
+        side = groups, states, emission_covariates, transition_covariates
         with reliable_ctrl_c():
-            self.posterior_ = updated(self.posterior_, data, lengths, groups, states, covariates)
+            encoded = self.posterior_.predictor.encode(data, lengths, *side)
+            self.posterior_ = updated(self.posterior_, encoded)
         return self
 
     hmm_ = _attribute(lambda own: own.hmm)

@@ -119,9 +119,7 @@ def test_counts_are_repeats_and_large_data_are_checked_in_part(model, monkeypatc
     found = check(model, counted)
     assert said(found, "only a part") and found.criteria["steps"] == 4e9
     assert_allclose(found.simulation.query("statistic == 'time'").observed.sum(), 3000, rtol=0.15)
-    part = parts.part_of(
-        model.posterior_, TRUTH.sample(1, 10**4, 0), None, np.random.default_rng(0)
-    )
+    part = parts.part_of(model.posterior_, TRUTH.sample(1, 10**4, 0), np.random.default_rng(0))
     assert part.data.n_steps == 3000 and np.bincount(part.fold).tolist() == [600] * 5
 
 

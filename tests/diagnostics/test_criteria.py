@@ -20,10 +20,9 @@ def n_in_all_states(model):
 
 
 def highest(model, data, **given):
-    data = model.posterior_.predictor.encode(data, groups=given.get("groups"))
-    known = model.posterior_.predictor.encode_states(given.get("states"), data)
+    data = model.posterior_.predictor.encode(data, **given)
     no_state = np.zeros(model.n_states_, bool)
-    found = maximum.climb(model.posterior_.parameters, data.replace(known=known), *[no_state] * 2)
+    found = maximum.climb(model.posterior_.parameters, data, *[no_state] * 2)
     assert found.is_reached
     return found.log_likelihood
 

@@ -10,7 +10,7 @@ from vbhmm.diagnostics import part as parts
 def part_of(lengths, counts=None, seed=0):
     data = Sequences([[0, 1] * (length // 2) for length in lengths], counts)
     model = VBHMM(1).fit([[0, 1]]).posterior_
-    return parts.part_of(model, data, None, np.random.default_rng(seed))
+    return parts.part_of(model, data, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("n_sequences", [19, 20, 21])

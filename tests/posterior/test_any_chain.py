@@ -94,7 +94,7 @@ def test_stays_and_shares_have_a_closed_form_and_samples_have_them(alone):
     stays = 1 + first.diagonal() / (1 - later.diagonal())
     assert_allclose(alone.mean_stays(), stays)
     assert_allclose(alone.stationary_distribution(), stays / stays.sum())
-    data, states = alone.posterior_.predictor.sample(200, 200, 0, None, (None, None))
+    data, states = alone.posterior_.predictor.sample(200, 200, 0)
     runs = np.diff(np.flatnonzero(np.diff(states.astype(int))))
     assert_allclose(runs.mean(), stays.mean(), rtol=0.03)
     assert (runs == 1).mean() < 0.05  # a plain chain with these stays has over 0.25

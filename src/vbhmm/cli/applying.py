@@ -14,7 +14,6 @@ from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.common.files import write_safely
 from vbhmm.common.signals import Signals
-from vbhmm.data.covariates import NO_COVARIATES
 from vbhmm.io import model_file
 from vbhmm.io.readers import FileData
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
@@ -88,8 +87,11 @@ def _write(out: Path | None, pieces: Iterable[str]) -> int:
 
 def _read(options: Namespace) -> tuple[Posterior, FileData]:
     _check_out(options, options.out)
-    if options.command not in (decode, states) and vars(options).keys() & {"known", "known_file"}:
-        raise InputError("known states are for fit, summary, decode and states")
+    if options.command in (predict, score, forecast) and vars(options).keys() & {
+        "known",
+        "known_file",
+    }:
+        raise InputError("known states are for fit, summary, decode, states and cluster")
     return read_for(options.model, options.files, vars(options))
 
 
@@ -129,8 +131,7 @@ def decode(options: Namespace) -> int:
     from vbhmm.summary.exports import as_csv, labels_of, step_tables
 
     def decoded(model: Posterior, read: FileData) -> Decoding:
-        known = model.predictor.encode_states(read.states, read.data)
-        return decoding(model, read.data.replace(known=known), getattr(options, "method", VITERBI))
+        return decoding(model, read.data, getattr(options, "method", VITERBI))
 
     def table(model: Posterior, read: FileData) -> Iterable[str]:
         found = decoded(model, read)
@@ -153,10 +154,7 @@ def states(options: Namespace) -> int:
     from vbhmm.summary.exports import Windows, as_csv, labels_of, probability_tables
 
     def windows(model: Posterior, read: FileData) -> Windows:
-        known = model.predictor.encode_states(read.states, read.data)
-        return model.predictor.state_windows(
-            read.data.replace(known=known), FILTERED if options.filtered else SMOOTHED
-        )
+        return model.predictor.state_windows(read.data, FILTERED if options.filtered else SMOOTHED)
 
     def table(model: Posterior, read: FileData) -> Iterable[str]:
         return as_csv(probability_tables(read.data, windows(model, read), labels_of(model)))
@@ -201,6 +199,6 @@ def sample(options: Namespace) -> int:
     _check_out(options, options.out)
     model = model_file.read_model(options.model).model
     shape = options.sequences, options.length
-    data, drawn = model.predictor.sample(*shape, options.seed, options.group, NO_COVARIATES)
+    data, drawn = model.predictor.sample(*shape, options.seed, options.group)
     drawn = drawn.astype(np.min_scalar_type(model.n_states))
     return _write(options.out, as_csv(step_tables(data, drawn, labels=labels_of(model))))

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Ints, Seed
+from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
 from vbhmm.data.coded import TimeLabels
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.diagnostics import alternatives, held_out, remarks, residuals, simulation
 from vbhmm.diagnostics.criteria import criteria
@@ -120,23 +120,22 @@ def check(
     True
     """
     model = posterior_of(model)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences = model.predictor.encode(data, None, groups, covariates)
+    sequences = model.predictor.encode(
+        data, None, groups, states, emission_covariates, transition_covariates
+    )
     rng = checks.generator(random_state)
     limits.check_data(sequences)
-    known = model.predictor.encode_states(states, sequences)
-    return run_checks(model, sequences, known, decoding(model, sequences.replace(known=known)), rng)
+    return run_checks(model, sequences, decoding(model, sequences), rng)
 
 
 def run_checks(
     model: Posterior,
     data: Sequences,
-    known: Ints | None,
     decoded: Decoding,
     rng: np.random.Generator,
     tick: Callable[[], None] = lambda: None,
 ) -> Checks:
-    part, said = part_of(model, data, known, rng), list[str]()
+    part, said = part_of(model, data, rng), list[str]()
     comparison = order_and_shape = None
     try:
         comparison, order_and_shape = held_out.compared(model, part, rng, tick)
@@ -152,6 +151,6 @@ def run_checks(
         said.append(f"Those checks saw only a part of the data, of {part.data.n_steps:,} steps.")
     said += remarks.on_states(model, data, decoded)
     said += [*remarks.on_decoding(model, decoded), *remarks.on_search(model)]
-    found = criteria(model, data, known, decoded)
+    found = criteria(model, data, decoded)
     said += remarks.on_criteria(found)
     return Checks(said, comparison, drawn, found.values, data.times, order_and_shape, tests)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from vbhmm.common.arrays import Flags, Ints
+from vbhmm.common.arrays import Flags
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.maximum import climb
 from vbhmm.diagnostics.small_states import EMPTY, small_states
@@ -39,7 +39,7 @@ def n_parameters(parameters: Parameters, is_used: Flags) -> int:
     return total
 
 
-def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decoding) -> Criteria:
+def criteria(model: Posterior, data: Sequences, found: Decoding) -> Criteria:
     """BIC's n is the number of steps that the model explains: no gaps, nor those it is given."""
     is_seen = ~model.parameters.emissions.explained(data).is_blank
     n_steps = float(np.add.reduceat(is_seen, data.offsets, dtype=np.int32) @ data.counts)
@@ -51,7 +51,7 @@ def criteria(model: Posterior, data: Sequences, known: Ints | None, found: Decod
     for each in small_states(model, data, found):
         is_small[each.state], is_empty[each.state] = True, each.kind == EMPTY
     size = n_parameters(model.parameters, ~is_empty)
-    top = climb(model.parameters, data.replace(known=known), is_small, is_empty)
+    top = climb(model.parameters, data, is_small, is_empty)
     gain = top.log_likelihood - top.at_the_fit
     is_another = 2 * gain > chdtri(max(size, 1), _REJECTED)
     log_likelihood = top.at_the_fit if is_another else top.log_likelihood

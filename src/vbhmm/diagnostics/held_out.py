@@ -61,8 +61,7 @@ def compared(
     scores = np.zeros((4 + len(rivals), 2, len(weights)))
     for fold in np.unique(part.fold):
         is_held, training = part.fold == fold, weights * (part.fold != fold)
-        rest, known = part.without(fold)
-        ours = scores_of(refitted(model, rest.replace(known=known)), data, training)
+        ours = scores_of(refitted(model, part.without(fold)), data, training)
         found = [
             ours.in_order,
             np.pad(ours.unordered[None], ((0, 1), (0, 0))),

@@ -51,7 +51,6 @@ class Scores(NamedTuple):
     in_order: Floats  # (2, steps), as `Chain.predict` gives them
     independent: Floats  # the same, of the states as a mixture with shares for each group
     unordered: Floats  # (steps,): that mixture, which also knows the clusters and the covariates
-    shares: Floats  # of the states, in all groups together
 
 
 def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
@@ -86,9 +85,7 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
     by_cluster = np.array([score(normalise(rows * each), row_of)[0] for each in in_cluster])
     unordered = _in_one_cluster(by_cluster, np.vstack(starts).T, data)
-    return Scores(
-        in_order, independent, unordered, normalise(predictor.by_state(shares.sum(axis=0)))
-    )
+    return Scores(in_order, independent, unordered)
 
 
 def _in_one_cluster(scores: Floats, chances: Floats, data: Sequences) -> Floats:

@@ -19,7 +19,6 @@ _UNITS = 20  # a sequence with more than one such part of the steps is held out 
 
 class Part(NamedTuple):
     data: Sequences
-    known: Ints | None
     is_whole: bool
     unit: Ints  # of each step: the sequence or stretch that is held out as one
     fold: Ints  # of each step
@@ -28,16 +27,14 @@ class Part(NamedTuple):
     def weights(self) -> Floats:
         return self.data.step_counts
 
-    def without(self, fold: int) -> tuple[Sequences, Ints | None]:
+    def without(self, fold: int) -> Sequences:
         """Turn a fold into gaps, so that all steps keep their time, group and covariates."""
         is_out = self.fold == fold
-        known = None if self.known is None else np.where(is_out, UNKNOWN, self.known)
-        return self.data.with_gaps(is_out), known
+        known = None if self.data.known is None else np.where(is_out, UNKNOWN, self.data.known)
+        return self.data.with_gaps(is_out).replace(known=known)
 
 
-def part_of(
-    model: Posterior, data: Sequences, known: Ints | None, rng: np.random.Generator
-) -> Part:
+def part_of(model: Posterior, data: Sequences, rng: np.random.Generator) -> Part:
     """Draw a part, which has only the groups and covariates that the model uses."""
     is_repeated = _are_repeats(data.counts)
     copies = np.where(is_repeated, data.counts, data.counts > 0)
@@ -54,8 +51,7 @@ def part_of(
         part.groups = tuple(data.groups[sequence] for sequence in chosen)
     for role, coding in model.predictor.codings.items():
         setattr(part, role, tuple(c for c in getattr(part, role) if c.name in dict(coding)))
-    own = None if known is None else known[steps]
-    return Part(part, own, len(steps) == total, *_units_and_folds(part, rng))
+    return Part(part, len(steps) == total, *_units_and_folds(part, rng))
 
 
 def _are_repeats(counts: Floats) -> Flags:

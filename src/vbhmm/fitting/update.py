@@ -10,10 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from vbhmm.data.covariates import NO_COVARIATES, Covariates
-from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.data.sequences import Sequences
 from vbhmm.fitting import new_values
 from vbhmm.optimize.descent import PATIENCE, Descent
 from vbhmm.optimize.objective import Fit, Objective
@@ -29,24 +27,17 @@ from vbhmm.search import limits
 _MOST_ROUNDS = 20  # a state that is far too narrow about doubles its width in each
 
 
-def updated(
-    model: Posterior,
-    data: SequencesLike,
-    lengths: ArrayLike | None = None,
-    groups: GroupsLike = None,
-    states: SequencesLike | None = None,
-    covariates: Covariates = NO_COVARIATES,
-) -> Posterior:
-    coded, old = model.predictor.encode(data, lengths, groups, covariates), model.parameters
+def updated(model: Posterior, data: Sequences) -> Posterior:
+    """Return the model after these data, which its predictor has encoded."""
+    coded, old = data.replace(known=None), model.parameters
     limits.check_data(coded)
     limits.check_memory(coded, old.emissions, model.n_states)
-    known = model.predictor.encode_states(states, coded)
-    model.predictor.viterbi(coded, known)  # it names a step that the model forbids
+    model.predictor.viterbi(data)  # it names a step that the model forbids
     # A state that widens may come to explain more, so what is left out only shrinks.
     is_wild = new_values.unexplained(old, coded)
     for _ in range(_MOST_ROUNDS):
         kept = new_values.without(old.emissions, coded, is_left_out := is_wild)
-        objective, fit, new = _descended(model, kept.replace(known=known))
+        objective, fit, new = _descended(model, kept.replace(known=data.known))
         if is_wild.any():
             is_wild = is_wild & new_values.unexplained(new, coded)
         if np.array_equal(is_wild, is_left_out):

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.data.coded import step_positions
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
 from vbhmm.emissions.counted import Counted
@@ -163,8 +163,9 @@ def state_densities(
     >>> plots.state_densities(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences = model.predictor.encode(data, None, groups, covariates)
+    sequences = model.predictor.encode(
+        data, None, groups, None, emission_covariates, transition_covariates
+    )
     return draw_densities(model, sequences, state_names)
 
 
@@ -203,8 +204,9 @@ def residual_check(
     >>> plots.residual_check(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences = model.predictor.encode(data, None, groups, covariates).beginning(_MOST_STEPS)
+    sequences = model.predictor.encode(
+        data, None, groups, None, emission_covariates, transition_covariates
+    ).beginning(_MOST_STEPS)
     names = [each.name for each in numbers_of(sequences)]
     found = residuals(model.predictor, sequences, checks.generator(random_state), spreads_ties=True)
     position = step_positions(sequences.lengths)

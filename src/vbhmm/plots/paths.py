@@ -7,7 +7,7 @@ from vbhmm.common.arrays import Ints
 from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import TimeLabels
 from vbhmm.data.columns import CATEGORICAL
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import literal_theme
 from vbhmm.estimator import Model, posterior_of
@@ -115,8 +115,9 @@ def decoded_paths(
     >>> plots.decoded_paths(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences = model.predictor.encode(data, None, groups, covariates)
+    sequences = model.predictor.encode(
+        data, None, groups, None, emission_covariates, transition_covariates
+    )
     states = decoding(model, sequences, method=method).states
     return draw_paths(model, sequences, states, False, state_names, times=times)
 
@@ -168,8 +169,9 @@ def observed_and_decoded(
     >>> plots.observed_and_decoded(VBHMM(2).fit(data), data).savefig("figure.pdf")
     """
     model = posterior_of(model)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences = model.predictor.encode(data, None, groups, covariates)
+    sequences = model.predictor.encode(
+        data, None, groups, None, emission_covariates, transition_covariates
+    )
     states = decoding(model, sequences, method=method).states
     if suits_lines(sequences):
         return draw_series(model, sequences, states, state_names, symbol_names, times)

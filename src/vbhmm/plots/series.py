@@ -13,7 +13,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import TimeLabels
 from vbhmm.data.columns import CATEGORICAL, Column
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.data.timeline import times_ahead
 from vbhmm.display.style import BLUE, literal_theme
@@ -159,8 +159,9 @@ def forecast_band(
     >>> plots.forecast_band(VBHMM(2).fit(data), data, 8).savefig("figure.pdf")
     """
     model, horizon = posterior_of(model), checks.whole_number("horizon", horizon, 1, _MOST_AHEAD)
-    covariates = Covariates(emission_covariates, transition_covariates)
-    sequences, future = model.predictor.with_future(data, horizon, groups, covariates)
+    sequences, future = model.predictor.with_future(
+        data, horizon, groups, emission_covariates, transition_covariates
+    )
     return draw_forecast(model, sequences, future, horizon, checks.generator(random_state))
 
 

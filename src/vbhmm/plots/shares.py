@@ -8,9 +8,10 @@ from vbhmm.common.arrays import Floats, Ints, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.data.classes import classes_of
 from vbhmm.data.coded import TimeLabels
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.data.side import SideData, with_side_data
 from vbhmm.display.style import literal_theme
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
@@ -100,13 +101,12 @@ def over_time(
         data,
         None,
         groups if model.groups else None,
-        Covariates(emission_covariates, transition_covariates),
+        states,
+        emission_covariates,
+        transition_covariates,
     )
-    if groups is not None and not model.groups:
-        numbers, labels = group_numbers(groups, sequences)
-        sequences = sequences.replace(groups=tuple(labels[number] for number in numbers))
-    if states is not None:
-        sequences = sequences.replace(known=model.predictor.encode_states(states, sequences))
+    if not model.groups:
+        sequences = with_side_data(sequences, SideData(groups))
     titles, weights = _divided(model, sequences, by)
     longest, offsets = int(sequences.lengths.max()), sequences.offsets
     width = max(-(-longest // _MOST_PERIODS), _FEWEST_STEPS * longest // (2 * sequences.n_steps))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.inference.forward_backward import log_filtered, log_weights
@@ -101,7 +101,9 @@ class Filter:
             data,
             lengths,
             None if self._ends else self._groups,
-            Covariates(emission_covariates, transition_covariates),
+            None,
+            emission_covariates,
+            transition_covariates,
         )
         ends = self._ends or [_End.at_start(self._predictor.hmm.emissions.regressors)] * len(pieces)
         if len(pieces) != len(ends):

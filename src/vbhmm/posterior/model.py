@@ -14,9 +14,10 @@ from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed
 from vbhmm.data.coded import Alphabet, split
 from vbhmm.data.columns import GAUSSIAN
-from vbhmm.data.covariates import Covariates, CovariatesLike
+from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.labels import state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
+from vbhmm.data.side import SideData
 from vbhmm.dynamics.groups import differing_rows
 from vbhmm.models.hmm import HMM
 from vbhmm.models.long_run import long_run_shares, mean_stays
@@ -185,8 +186,9 @@ class Posterior:
         >>> bool(usual > odd)
         True
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
+        sequences = self.predictor.encode(
+            data, lengths, groups, None, emission_covariates, transition_covariates
+        )
         own = self.parameters
         if average and (self.channels or self.groups or not own.form.is_markov or own.fixed):
             raise InputError(
@@ -232,10 +234,11 @@ class Posterior:
         >>> round(model.score([list("aaaaaabbbbbb")]))
         -3
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, None, covariates)
+        sequences = self.predictor.encode(
+            data, lengths, groups, None, emission_covariates, transition_covariates
+        )
         counted = sequences.counts > 0
-        return float(sequences.counts[counted] @ self.log_prob(sequences, groups=groups)[counted])
+        return float(sequences.counts[counted] @ self.predictor.log_prob(sequences)[counted])
 
     def decode(
         self,
@@ -259,6 +262,7 @@ class Posterior:
         method : {"viterbi", "posterior"}, default "viterbi"
             "viterbi" gives the most probable path. "posterior" takes the most probable state at
             each step, which gets more steps right but need not be a path that the model can take.
+            If the chain has sub-states, "viterbi" gives the states of their most probable path.
         groups : list or Series, optional
             The group of each sequence.
         emission_covariates, transition_covariates : dict or DataFrame, optional
@@ -279,9 +283,9 @@ class Posterior:
         [0, 0, 1, 1, 1]
         """
         require_method(method)
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
-        sequences = sequences.replace(known=self.predictor.encode_states(states, sequences))
+        sequences = self.predictor.encode(
+            data, lengths, groups, states, emission_covariates, transition_covariates
+        )
         if method == VITERBI:
             return self.predictor.viterbi(sequences)
         windows = self.predictor.state_windows(sequences)
@@ -328,9 +332,9 @@ class Posterior:
         >>> model.state_probabilities([list("aab")])[1].round(1).tolist()
         [0.0, 0.0, 1.0]
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
-        sequences = sequences.replace(known=self.predictor.encode_states(states, sequences))
+        sequences = self.predictor.encode(
+            data, lengths, groups, states, emission_covariates, transition_covariates
+        )
         windows = self.predictor.state_windows(sequences, FILTERED if filtered else SMOOTHED)
         return frames.by_step(sequences, [rows for _, rows in windows], self._states("state"))
 
@@ -400,8 +404,9 @@ class Posterior:
         >>> model.residuals([1.5, 3.1])["x"].round().abs().tolist()
         [0.0, 2.0]
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
+        sequences = self.predictor.encode(
+            data, lengths, groups, None, emission_covariates, transition_covariates
+        )
         found = residuals(self.predictor, sequences, checks.generator(random_state))
         rows = np.column_stack(list(found.values()))
         return frames.by_step(sequences, [rows], labels(list(found), "channel"))
@@ -440,8 +445,9 @@ class Posterior:
         >>> model.predict_next([list("aabb")])["b"].round(1).tolist()
         [0.0, 0.2, 0.2, 1.0]
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
+        sequences = self.predictor.encode(
+            data, lengths, groups, None, emission_covariates, transition_covariates
+        )
         columns = self._outcomes()
         checks.memory(16 * sequences.n_steps * len(columns), "the table", "Pass fewer steps")
         rows = [each for _, each in self.predictor.predicted(sequences)]
@@ -483,8 +489,9 @@ class Posterior:
         >>> model.forecast("aaa", horizon=2)["b"].round(1).tolist()
         [0.2, 0.3]
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences, future = self.predictor.with_future(prefix, horizon, groups, covariates)
+        sequences, future = self.predictor.with_future(
+            prefix, horizon, groups, emission_covariates, transition_covariates
+        )
         ahead = self.predictor.forecast(sequences, horizon, future)
         return frames.by_step_ahead(sequences, ahead, self._outcomes())
 
@@ -496,6 +503,7 @@ class Posterior:
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
         transition_covariates: CovariatesLike = None,
+        states: SequencesLike | None = None,
     ) -> "DataFrame":
         """The probability that each sequence belongs to each cluster.
 
@@ -509,6 +517,8 @@ class Posterior:
             The group of each sequence.
         emission_covariates, transition_covariates : dict or DataFrame, optional
             As in `fit`, if the model has any.
+        states : shaped like the data, optional
+            The states that are known, with None for the others.
 
         Returns
         -------
@@ -522,8 +532,9 @@ class Posterior:
         >>> model.cluster_probabilities([list("aaaa"), list("bbbb")]).idxmax(axis=1).tolist()
         [0, 1]
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        sequences = self.predictor.encode(data, lengths, groups, covariates)
+        sequences = self.predictor.encode(
+            data, lengths, groups, states, emission_covariates, transition_covariates
+        )
         return table(
             self.predictor.memberships(sequences),
             index=frames.sequence_index(sequences),
@@ -564,8 +575,9 @@ class Posterior:
         >>> model.sample(3, 10, random_state=0)
         <Sequences: 3 sequences, 30 steps, 2 symbols>
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        return self.predictor.sample(n_sequences, length, random_state, group, covariates)[0]
+        return self.predictor.sample(
+            n_sequences, length, random_state, group, emission_covariates, transition_covariates
+        )[0]
 
     def transition_table(
         self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
@@ -775,8 +787,8 @@ class Posterior:
         [0.2, 0.1, 0.2]
         """
         tails = tables.tails(level)
-        covariates = Covariates(emission_covariates, transition_covariates)
-        inflation = self._inflation(method, data, groups, states, covariates)
+        side = SideData(groups, states, emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, side)
         return tables.credible_intervals(self.parameters, tails, inflation)
 
     def group_differences(
@@ -814,8 +826,8 @@ class Posterior:
         """
         self.predictor.grouped()
         tails = tables.tails(level)
-        covariates = Covariates(emission_covariates, transition_covariates)
-        inflation = self._inflation(method, data, groups, states, covariates)
+        side = SideData(groups, states, emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, side)
         return tables.group_differences(self.parameters, tails, inflation)
 
     def transition_effects(
@@ -855,8 +867,8 @@ class Posterior:
         """
         self.predictor.require_logits()
         tails = tables.tails(level)
-        covariates = Covariates(emission_covariates, transition_covariates)
-        inflation = self._inflation(method, data, groups, states, covariates)
+        side = SideData(groups, states, emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, side)
         return effects.table_of(self.parameters, tails, inflation)
 
     def with_data(
@@ -886,33 +898,19 @@ class Posterior:
         >>> model.posterior_.with_data([list("aaaaaabbbbbb")] * 20).correction.is_available
         True
         """
-        covariates = Covariates(emission_covariates, transition_covariates)
-        return self._with_data(data, groups, states, covariates)
-
-    def _with_data(
-        self,
-        data: SequencesLike,
-        groups: GroupsLike,
-        states: SequencesLike | None,
-        covariates: Covariates,
-    ) -> "Posterior":
-        sequences = self.predictor.encode(data, None, groups, covariates)
-        known = self.predictor.encode_states(states, sequences)
-        if self.groups and not sequences.groups:
+        training = self.predictor.encode(
+            data, None, groups, states, emission_covariates, transition_covariates
+        )
+        if self.groups and not training.groups:
             raise InputError("the model has groups, so pass them too")
-        training = sequences.replace(known=known)
         return replace(self, correction=Correction(self.parameters, training))
 
     def _inflation(
-        self,
-        method: str,
-        data: SequencesLike | None,
-        groups: GroupsLike,
-        states: SequencesLike | None,
-        covariates: Covariates,
+        self, method: str, data: SequencesLike | None, side: SideData
     ) -> Inflation | None:
-        model = self if data is None else self._with_data(data, groups, states, covariates)
-        return inflation_of(model, method)
+        return inflation_of(
+            self if data is None else self.with_data(data, **side._asdict()), method
+        )
 
     def _states(self, name: str) -> "Index":
         return labels(self.state_names if self.state_labels else range(self.n_states), name)

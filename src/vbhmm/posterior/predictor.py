@@ -16,18 +16,11 @@ from vbhmm.common.arrays import Floats, Ints, Seed, sum_by
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, steps_of
-from vbhmm.data.covariates import (
-    NO_COVARIATES,
-    Covariates,
-    CovariatesLike,
-    among,
-    no_future,
-    with_covariates,
-    with_future,
-)
+from vbhmm.data.covariates import CovariatesLike, no_future, with_future
 from vbhmm.data.forms import familiar, without_targets
-from vbhmm.data.labels import group_numbers, known_states, state_names
+from vbhmm.data.labels import numbered_states, state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
+from vbhmm.data.side import SideData, with_side_data
 from vbhmm.dynamics.form import rows_of
 from vbhmm.inference.cases import ANY_GROUP, ONE_CASE
 from vbhmm.inference.sampling import sample_steps
@@ -42,6 +35,7 @@ from vbhmm.posterior.sub_states import between_states
 Windows = Iterator[tuple[slice, Floats]]  # runs of steps, each with a row for every step
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
 MOST_STEPS, MOST_SEQUENCES = 2**21, 2**18  # at a time; fewer would leave the kernel's arrays narrow
+BYTES_A_STEP = 200  # of a sample or a forecast with covariates
 _MOST_PROBABILITIES = 2**23  # at a time, of which a few copies are made
 
 
@@ -81,31 +75,23 @@ class Predictor:
         data: SequencesLike,
         lengths: ArrayLike | None = None,
         groups: GroupsLike = None,
-        covariates: Covariates = NO_COVARIATES,
+        states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> Sequences:
-        """In the model's alphabet, and with any groups or covariates in place of the data's own."""
+        """Return the data in the model's terms. What is given replaces what they have of it."""
         lengths = without_targets(data := familiar(data), lengths)
-        self._require_roles(covariates)
-        coded = with_covariates(self.hmm.matched(data, lengths), self.found_in(data, covariates))
+        self._require(side := SideData(groups, states, emission_covariates, transition_covariates))
+        side, form = side.found_in(data, self.codings), self._parameters.form
+        coded = with_side_data(self.hmm.matched(data, lengths), side, form.groups)
         coded = self.hmm.emissions.regressors.attached(coded)
-        if design := self._parameters.form.design:
-            design.inputs(coded)  # it names what is lacking
-        if groups is not None:
-            numbers, labels = group_numbers(groups, coded, self.grouped())
-            coded = coded.replace(groups=tuple(labels[number] for number in numbers.tolist()))
+        if form.design:
+            form.design.inputs(coded)  # it names what is lacking
+        size, labels = int(self._parameters.known_as.max()) + 1, self._state_labels
+        coded = numbered_states(coded, labels and state_names(labels, size))[0]
+        if coded.known is not None and (highest := coded.known.max()) >= size:
+            raise InputError(f"states: the model has no state {highest}; they count from 0")
         return coded
-
-    def encode_states(self, states: SequencesLike | None, data: Sequences) -> Ints | None:
-        """The number of each step's state, which is negative where it is unknown."""
-        if states is None:
-            return None
-        size = int(self._parameters.known_as.max()) + 1
-        known = known_states(
-            states, data, self._state_labels and state_names(self._state_labels, size)
-        )[0]
-        if known.max() >= size:
-            raise InputError(f"states: the model has no state {known.max()}; they count from 0")
-        return known
 
     def grouped(self) -> Alphabet:
         """Return the groups, or raise an error if the model has none."""
@@ -114,19 +100,15 @@ class Predictor:
         return groups
 
     def require_logits(self) -> None:
-        self._require_roles(Covariates(transition={}))
+        self._require(SideData(transition_covariates={}))
 
-    def _require_roles(self, given: Covariates) -> None:
-        for (role, coding), own in zip(self.codings.items(), given, strict=True):
-            if own is not None and not coding:
+    def _require(self, side: SideData) -> None:
+        """Raise an error if the model has no use for something that is given."""
+        for role, coding in self.codings.items():
+            if getattr(side, role) is not None and not coding:
                 raise InputError(f"the model has no {role.replace('_', ' ')}: pass `{role}` to fit")
-
-    def found_in(self, data: SequencesLike, given: Covariates) -> Covariates:
-        """What is not given may be among the columns of the data."""
-        pairs = zip(self.codings.values(), given, strict=True)
-        return Covariates(
-            *(among(data, dict(coding)) if own is None else own for coding, own in pairs)
-        )
+        if side.groups is not None:
+            self.grouped()
 
     def _number_of(self, group: Hashable) -> int:
         if group is None:
@@ -136,11 +118,14 @@ class Predictor:
             raise InputError(f"the model has no group {group!r}; it has {listed(groups)}")
         return number
 
-    def _gaps(self, lengths: Ints, group: Hashable, covariates: Covariates) -> Sequences:
+    def _groups_like(self, group: Hashable, n_sequences: int) -> Alphabet | None:
+        return None if group is None else (self.grouped()[self._number_of(group)],) * n_sequences
+
+    def _gaps(self, lengths: Ints, group: Hashable, covariates: SideData) -> Sequences:
         """Return sequences of this group and with these covariates, in which nothing is seen."""
-        self._require_roles(covariates)
-        labels = None if group is None else (self.grouped()[self._number_of(group)],) * len(lengths)
-        return with_covariates(only_gaps(lengths), covariates).replace(groups=labels)
+        self._require(covariates)
+        groups = self._groups_like(group, len(lengths))
+        return with_side_data(only_gaps(lengths), covariates).replace(groups=groups)
 
     def table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
         """Return the start and the moves between the states, as (1 + K, K).
@@ -155,7 +140,7 @@ class Predictor:
         """Return a `table` whose states have the chain's long-run shares and mean stays."""
         if covariates is None:
             return between_states(self._average(group), self.state_of)
-        step = self._gaps(np.ones(1, int), group, Covariates(transition=covariates))
+        step = self._gaps(np.ones(1, int), group, SideData(transition_covariates=covariates))
         ((_, _, chain),) = self.strata(step, is_needed=True)
         table = np.exp(np.vstack([chain.start_at(0), chain.moves_into(0)]))
         return between_states(table, self.state_of)
@@ -216,9 +201,9 @@ class Predictor:
     def log_prob(self, data: Sequences) -> Floats:
         return self._by_sequence(data, sequence_weights)
 
-    def viterbi(self, data: Sequences, known: Ints | None = None) -> list[Ints]:
+    def viterbi(self, data: Sequences) -> list[Ints]:
         """Return the states along each sequence's most probable path of sub-states."""
-        data, found = data if known is None else data.replace(known=known), dict[int, Ints]()
+        found: dict[int, Ints] = {}
         for sequences, part, chain in self.strata(data):
             paths = best_paths(part, self.weights(part, chain))
             if len(self.state_of) > self.hmm.n_states:
@@ -262,19 +247,24 @@ class Predictor:
                 yield run, self.hmm.expected_outcomes(rows, inputs[run])
 
     def with_future(
-        self, prefix: SequencesLike, horizon: int, groups: GroupsLike, covariates: Covariates
+        self,
+        prefix: SequencesLike,
+        horizon: int,
+        groups: GroupsLike = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> tuple[Sequences, Sequences | None]:
-        """As `encode`, for a forecast. With covariates, the steps ahead come too, as gaps."""
-        self._require_roles(covariates)
+        """Encode the data of a forecast. With covariates, the steps ahead come too, as gaps."""
+        self._require(side := SideData(groups, None, emission_covariates, transition_covariates))
         if not any(self.codings.values()):
             return self.encode(prefix, groups=groups), None
-        for (role, coding), own in zip(self.codings.items(), covariates, strict=True):
-            if coding and own is None:
+        for role, coding in self.codings.items():
+            if coding and getattr(side, role) is None:
                 raise no_future(role)
         coded = self.hmm.matched(familiar(prefix))
         horizon = self.hmm.checked_horizon(len(coded), horizon)
-        checks.memory(200 * len(coded) * horizon, "the forecast", "Forecast fewer steps")
-        past, future = with_future(coded, horizon, covariates)
+        checks.memory(BYTES_A_STEP * len(coded) * horizon, "the forecast", "Forecast fewer steps")
+        past, future = with_future(coded, horizon, side)
         return self.encode(past, groups=groups), future
 
     def outlooks(
@@ -304,22 +294,32 @@ class Predictor:
         return _in_order([(hmm.ahead(part, outlook), at) for hmm, part, outlook, at in each])
 
     def sample(
-        self, n_sequences: int, length: int, seed: Seed, group: Hashable, covariates: Covariates
+        self,
+        n_sequences: int,
+        length: int,
+        seed: Seed,
+        group: Hashable = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
     ) -> tuple[Sequences, Ints]:
         """Draw new sequences, and return them with their states end to end."""
-        self._require_roles(covariates)
+        self._require(side := SideData(None, None, emission_covariates, transition_covariates))
         if not any(self.codings.values()):
             data, paths = self._hmm_of_sub_states(group).sample_paths(n_sequences, length, seed)
-            if group is not None:
-                data.groups = (self.grouped()[self._number_of(group)],) * len(data)
-            return data, self.state_of.astype(np.min_scalar_type(self.hmm.n_states))[paths].ravel()
+            narrow = self.state_of.astype(np.min_scalar_type(self.hmm.n_states))
+            return data.replace(groups=self._groups_like(group, len(data))), narrow[paths].ravel()
         n_sequences = checks.whole_number("n_sequences", n_sequences)
         length, rng = checks.whole_number("length", length), checks.generator(seed)
-        checks.memory(200 * n_sequences * length, "the sample", "Draw it in parts")
-        like = self._gaps(np.full(n_sequences, length), group, covariates)
-        ((_, _, chain),) = self.strata(like, is_needed=True)
-        states = self.state_of[sample_steps(chain, like.lengths, rng)]
-        return self.hmm.emitted_at(like, states, rng), states
+        checks.memory(BYTES_A_STEP * n_sequences * length, "the sample", "Draw it in parts")
+        return self.sample_at(self._gaps(np.full(n_sequences, length), group, side), rng)
+
+    def sample_at(self, gaps: Sequences, rng: np.random.Generator) -> tuple[Sequences, Ints]:
+        """Draw a `sample` at these steps, with their groups and covariates."""
+        states = np.empty(gaps.n_steps, np.intp)
+        for stratum in self.strata(gaps, is_needed=True):
+            paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
+            states[stratum.steps_in(gaps)] = self.state_of[paths]
+        return self.hmm.emitted_at(gaps, states, rng), states
 
 
 def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:

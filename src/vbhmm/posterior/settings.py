@@ -19,7 +19,7 @@ class Settings:
     n_states: int | None = None
     max_states: int = 12
     transition_prior: ArrayLike = AUTO
-    emission_prior: ArrayLike = AUTO
+    emission_prior: ArrayLike | Mapping[str, ArrayLike] = AUTO
     start_prior: ArrayLike = AUTO
     channel_priors: Mapping[str, Mapping[str, float]] | None = None
     start: str = "learn"

@@ -120,7 +120,9 @@ def fit_file(
 
 
 def _update(model: VBHMM, earlier: Posterior, reading: FileData, progress: Progress) -> VBHMM:
-    model.posterior_ = updated(earlier, reading.data, states=reading.states)
+    model.posterior_ = updated(
+        earlier, earlier.predictor.encode(reading.data, states=reading.states)
+    )
     return model
 
 
@@ -139,8 +141,7 @@ def summarise_file(
     progress, signals, lines = Progress(quiet), Signals(), summary.account(model, False)
     with naming(paths):  # before anything is written
         limits.check_data(reading.data)
-        known = model.predictor.encode_states(reading.states, reading.data)
-        for batch in in_batches(reading.data.replace(known=known)):
+        for batch in in_batches(reading.data):
             model.predictor.viterbi(batch)
     with _until_stopped(folder, progress, signals):
         folder.save_model(saved.read_text(encoding="utf-8-sig"))

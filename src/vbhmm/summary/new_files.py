@@ -68,9 +68,13 @@ def read_as(
 def read_for(
     saved: Path, paths: list[Path], settings: dict[str, Any]
 ) -> tuple[Posterior, FileData]:
-    """A saved model, and the files that it is to be applied to."""
+    """Return a saved model, and the files that it is to be applied to, with any known states."""
     model, reading = read_model(saved)
     if settings.get("group") and not model.groups:
         raise InputError("--group: the model has no groups")
     options, separator = remembered_options(model, reading, settings)
-    return model, read_as(model, paths, options, separator, "group" in settings)
+    found = read_as(model, paths, options, separator, "group" in settings)
+    if found.states is None:
+        return model, found
+    with naming(paths):
+        return model, found._replace(data=model.predictor.encode(found.data, states=found.states))

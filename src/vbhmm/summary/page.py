@@ -32,7 +32,6 @@ _MOST_AHEAD = 20
 class Content(NamedTuple):
     model: Posterior
     data: Sequences
-    known: Sequences | None
     decoded: Decoding
     state_names: list[str]
     symbol_names: dict[str, str]
@@ -54,14 +53,14 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield "emissions", draw_emissions(model, data, **both)
-        known, states = model.predictor.encode_states(content.known, data), content.decoded.states
+        states = content.decoded.states
         if not suits_lines(data):
             yield "sequences", draw_paths(model, data, states, True, **both)
         if _has_numbers(model):
             name = "sequences" if suits_lines(data) else "series"
-            yield name, draw_series(model, data.replace(known=known), states, **both)
+            yield name, draw_series(model, data, states, **both)
             with suppress(InputError):  # a kind need not define the tails that these two take
-                yield "densities", draw_densities(model, data.replace(known=known), names)
+                yield "densities", draw_densities(model, data, names)
                 yield "residuals", plots.residual_check(model, data)
             if not any(model.predictor.codings.values()):  # covariates are not known ahead
                 horizon = int(np.clip(data.lengths[0] // 5, 1, _MOST_AHEAD))
@@ -73,7 +72,7 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         undivided = ["over-time"] * (not suits_lines(data))
         for name in [name for name, applies in divided.items() if applies] or undivided:
             by = name.removeprefix("by-") if name in divided else None
-            yield name, plots.over_time(model, data, by=by, states=content.known, **both)
+            yield name, plots.over_time(model, data, by=by, **both)
         yield "transitions", plots.transition_graph(model, state_names=names)
         if content.effects is not None:
             yield (
@@ -162,7 +161,7 @@ def render_summary(
         has_numbers=_has_numbers(model),
         has_lines=suits_lines(content.data),
         has_inputs=bool(model.parameters.emissions.regressors.channels),
-        has_known=content.known is not None,
+        has_known=content.data.known is not None,
         has_clusters=model.n_clusters > 1,
         images={name: png_url(png) for name, png in images.items()},
         model=repr(VBHMM(**model.settings.arguments())),

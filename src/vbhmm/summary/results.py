@@ -8,6 +8,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.data.options import Symbols, as_list
+from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import N_TICKS, remarks, run_checks
 from vbhmm.display.style import as_bytes, laid_out
 from vbhmm.io.model_file import dumps
@@ -81,29 +82,28 @@ def write_results(
 ) -> list[str]:
     """`lines` head the page. Returns a line on each state, and the remarks."""
     data, labels, full = (
-        model.predictor.encode(reading.data),
+        model.predictor.encode(reading.data, states=reading.states),
         exports.labels_of(model),
         how.states(model),
     )
     names = of_states(model, full)
-    known = model.predictor.encode_states(reading.states, data)
 
     def write(name: str, rows: exports.Tables, total: int | None = None) -> None:
         folder.write(name, exports.as_csv(progress.rows(f"writing {name}", rows, total)))
 
     progress.phase("decoding")
-    decoded = decoding(model, data.replace(known=known), how.method)
+    decoded = decoding(model, data, how.method)
     steps = exports.step_tables(data, decoded.states, decoded.confidence, labels)
     write(PATHS, steps, data.n_steps)
     write(SEGMENTS, exports.segment_tables(data, decoded, labels))
     if model.settings.n_clusters != 1:
-        write(CLUSTERS, exports.cluster_tables(model, data.replace(known=known)), len(data))
+        write(CLUSTERS, exports.cluster_tables(model, data), len(data))
     if reading.format in ("fasta", "chromhmm"):
         progress.phase("writing the tracks")
         _write_tracks(tracks.tracks_of(reading, how.bin_size), decoded, full, folder)
 
     was_corrected = model.correction.inflation is not None
-    model, why_narrow = _corrected(model, reading, progress)
+    model, why_narrow = _corrected(model, data, progress)
     if not why_narrow and not was_corrected:
         folder.write(MODEL, [dumps(model, reading.remembered)])
     method, flag = VB if why_narrow else CORRECTED, {"corrected": not why_narrow}
@@ -120,7 +120,7 @@ def write_results(
     found = None
     if how.checks:
         progress.phase("checking the fit", N_TICKS)
-        found = run_checks(model, data, known, decoded, np.random.default_rng(0), progress.tick)
+        found = run_checks(model, data, decoded, np.random.default_rng(0), progress.tick)
         said = found.remarks
     else:
         said = [*remarks.on_states(model, data, decoded), *remarks.on_decoding(model, decoded)]
@@ -131,7 +131,6 @@ def write_results(
     content = page.Content(
         model,
         data,
-        reading.states,
         decoded,
         names,
         how.symbols(),
@@ -163,7 +162,7 @@ def _write_tracks(
         folder.offer(graph.name, tracks.bed_graph(track, percent, "confidence"))
 
 
-def _corrected(model: Posterior, reading: FileData, progress: Progress) -> tuple[Posterior, str]:
+def _corrected(model: Posterior, data: Sequences, progress: Progress) -> tuple[Posterior, str]:
     """The model with the correction of its intervals; or else as it was, and the reason."""
     if model.correction.inflation:
         return model, ""
@@ -172,7 +171,7 @@ def _corrected(model: Posterior, reading: FileData, progress: Progress) -> tuple
     progress.phase("correcting the intervals")
     try:
         if not model.correction.is_available:
-            model = model.with_data(reading.data, states=reading.states)
+            model = model.with_data(data)
         model.correction.compute(MOST_SAVED, progress.tick)
     except InputError as error:
         return model, str(error)

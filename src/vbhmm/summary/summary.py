@@ -42,7 +42,7 @@ def describe_data(reading: FileData) -> str:
         )
         parts.append(f"{counted(len(data.channels), 'channel')}: {kinds}")
     else:
-        parts.append(counted(len(data.alphabet), "symbol"))
+        parts.append(counted(len(data.columns[0].alphabet), "symbol"))
     of_roles = {
         "covariate": data.emission_covariates,
         "transition covariate": data.transition_covariates,
