@@ -18,7 +18,7 @@ from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
 from vbhmm.posterior.effects import coefficients
-from vbhmm.posterior.model import CORRECTED, inflation_of
+from vbhmm.posterior.intervals import CORRECTED, inflation_of
 
 _MOST_COVARIATES, _MOST_ROWS = 4, 9
 _N_POINTS, _N_DRAWS = 50, 1000

@@ -16,7 +16,8 @@ from vbhmm.io.readers import FileData
 from vbhmm.plots.legends import full_names, of_states
 from vbhmm.posterior.correction import MOST_SAVED
 from vbhmm.posterior.decoding import Decoding, decoding
-from vbhmm.posterior.model import CORRECTED, VB, Posterior
+from vbhmm.posterior.intervals import CORRECTED, VB
+from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import VITERBI, require_method
 from vbhmm.summary import (
     BED,
