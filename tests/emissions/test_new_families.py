@@ -34,7 +34,7 @@ def _forgotten():
 
 
 def test_the_guides_family_is_short_and_does_all_that_it_says(tmp_path):
-    family, use = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)
+    family, use = re.findall(r"```python\n(.*?)```", GUIDE.read_text(), re.DOTALL)[:2]
     assert len(family.splitlines()) <= 60
     exec(family + use, names := {"__name__": __name__})
     model, data, waits = names["model"], names["data"], names["waits"]
