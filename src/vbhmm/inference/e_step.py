@@ -83,7 +83,7 @@ class EStep:
         emitted = Emitted(self.emitter, natural, self._state_of, may_prune)
         return self._on(self._trellis, tables, emitted, seen)
 
-    def by_stratum(self, tables: Floats, natural: Floats, may_prune: bool = False) -> Expected:
+    def by_stratum(self, tables: Floats, natural: Floats, may_prune: bool) -> Expected:
         """Give each case its own moves, even if their tables are equal.
 
         The statistics have a second axis, for the strata.
@@ -102,10 +102,12 @@ class EStep:
             statistics.append(found.statistics)
         return Expected(total, moves, np.stack(statistics, axis=1))
 
-    def memberships(self, tables: Floats, natural: Floats) -> tuple[Floats, Floats]:
+    def memberships(
+        self, tables: Floats, natural: Floats, may_prune: bool
+    ) -> tuple[Floats, Floats]:
         """Return q(block) as (C, B, pairs), and log Z as (B, pairs), for the trellis's `pairs`."""
         assert not self._is_divided
-        emitted, trellis = Emitted(self.emitter, natural, self._state_of), self._trellis
+        emitted, trellis = Emitted(self.emitter, natural, self._state_of, may_prune), self._trellis
         chains = self._chains(trellis, tables)
         within = [log_weights(trellis, emitted.weights(trellis, *each)) for each in chains]
         return self._shared_out(trellis, tables, np.array(within))

@@ -260,7 +260,7 @@ class Objective:
 
     def memberships(self, start: Counts | Fit) -> tuple[Floats, Floats]:
         """Return q(cluster) for each of the trellis's `pairs`, as (C, pairs); and their log Z."""
-        found = self._e_step.memberships(*self._weights(self.pack(start)[None])[:2])
+        found = self._e_step.memberships(*self._weights(self.pack(start)[None])[:2], self.may_prune)
         return found[0][:, 0], found[1][0]
 
     def log_weights(self, start: Counts | Fit) -> Floats:

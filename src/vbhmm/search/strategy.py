@@ -108,7 +108,7 @@ class Strategy:
             return None
         counts = search.best[min(found, key=search.best.to_beat)].counts
         counts = counts if self.chooses_size else moves.pad(counts, self.largest)
-        objective = search.objective(len(counts.start))
+        objective = search.objective(len(counts.start)).pruning(False)
         return self._result(objective.as_fit(objective.pack(counts), objective.free_energy(counts)))
 
     def _size(self) -> int:
