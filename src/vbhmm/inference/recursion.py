@@ -56,6 +56,7 @@ def recursed(
     counts = np.zeros((n_models, len(chosen)))
     if seen is not None:
         counts[:] = seen[..., chosen]
+        counts[counts < SAFE_MINIMUM] = 0.0  # shared among the states, it could round to nothing
     n_slots = 0 if seen is None else weights.emission.shape[-1]
     found = Recursed(
         np.empty(counts.shape),
