@@ -40,7 +40,7 @@ def test_it_is_short_and_finds_the_states_that_a_plain_chain_doubles(guide):
 
 def test_its_intervals_hold_the_truth_and_allow_for_the_hidden_paths(guide):
     ours, narrow = (
-        guide["model"].credible_intervals(0.99, method=method).query("state + outcome == 1")
+        guide["model"].credible_intervals(0.99, method=method).iloc[[3, 4, 7, 8]]  # of leaving
         for method in ("corrected", "vb")
     )
     assert ours.parameter.tolist() == ["first_move"] * 2 + ["later_move"] * 2
