@@ -5,23 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags, Ints
+from vbhmm.common.arrays import Ints
 from vbhmm.data.columns import CATEGORICAL, Column
-from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 
 _QUANTILES = (0.2, 0.4, 0.6, 0.8)
 OTHERS = "(others)"
-
-
-def columns_of(data: Sequences) -> list[Column]:
-    found = outcomes_of(data).with_blank()
-    first = next((each for each in found.columns if each.kind == "gaussian"), None)
-    return [c._replace(covariates=found.inputs) if c is first else c for c in found.columns]
-
-
-def has_values(data: Sequences) -> Flags:
-    return ~data.is_blank
 
 
 class Classes(NamedTuple):

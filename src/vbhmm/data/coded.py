@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
-from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -14,7 +13,6 @@ from vbhmm.common.arrays import Flags, Floats, Ints, Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.columns import CATEGORICAL, Column
-from vbhmm.data.outcomes import Labelled, Outcomes, outcomes_of
 
 COVARIATE_ROLES = OF_EMISSIONS, OF_TRANSITIONS = "emission_covariates", "transition_covariates"
 Alphabet = tuple[Any, ...]
@@ -89,18 +87,9 @@ class Coded:
 
     @classmethod
     def from_codes(
-        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Any
+        cls, codes: Ints, lengths: Ints, counts: ArrayLike | None, alphabet: Alphabet
     ) -> Self:
         """Return plain symbols, from their positions in the alphabet. Its length marks a gap."""
-        if isinstance(alphabet, Outcomes | Labelled):
-            whole = (alphabet.whole if isinstance(alphabet, Labelled) else alphabet).with_blank()
-            data = cls.from_columns([c.take(codes) for c in whole.columns], lengths, counts)
-            data.inputs = None if whole.inputs is None else whole.inputs[codes]
-            data.known = None if whole.known is None else whole.known[codes]
-            if isinstance(alphabet, Outcomes):
-                narrow = codes.astype(np.min_scalar_type(len(alphabet)))
-                data.memo["outcomes"] = replace(alphabet, codes=narrow)
-            return data
         return cls.from_columns([Column("", CATEGORICAL, alphabet, codes.ravel())], lengths, counts)
 
     def replace(self, **fields: object) -> Self:
@@ -127,25 +116,16 @@ class Coded:
         return {column.name: column.kind for column in self.columns if column.name}
 
     @property
-    def alphabet(self) -> Any:
-        """The plain symbols."""
-        if self.known is not None:
-            return Labelled(outcomes_of(self), outcomes_of(self.replace(known=None)))
-        return outcomes_of(self) if self.channels else self.columns[0].alphabet
+    def alphabet(self) -> Alphabet:
+        """The plain symbols. With channels it is empty, and each of the `columns` has its own."""
+        return () if self.channels else self.columns[0].alphabet
 
     @property
     def codes(self) -> Ints:
         """The position of each plain symbol in the alphabet, whose length marks a gap."""
-        return outcomes_of(self).codes
-
-    def recoded(self, codes: Ints, alphabet: Any) -> Self:
-        if isinstance(alphabet, Labelled) or (codes is self.codes and alphabet is self.alphabet):
-            assert codes is self.codes
-            return self.replace()
-        new = self.from_codes(codes, self.lengths, None, alphabet)
-        other = self.replace(columns=new.columns, inputs=new.inputs, known=None)
-        other.memo = new.memo
-        return other
+        if self.channels:
+            raise AttributeError("data with channels have no codes; their values are in `columns`")
+        return self.columns[0].values
 
     @property
     def n_steps(self) -> int:
@@ -335,7 +315,7 @@ class Coded:
 
     def __repr__(self) -> str:
         what = f"channels {listed(list(self.channels))}"
-        what = what if self.channels else f"{len(self.columns[0].alphabet):,} symbols"
+        what = what if self.channels else f"{len(self.alphabet):,} symbols"
         return f"<Sequences: {len(self):,} sequences, {self.n_steps:,} steps, {what}>"
 
 

@@ -48,7 +48,7 @@ def of_any(
 
 
 def require_symbols(data: Coded) -> None:
-    if not data.channels and not data.columns[0].alphabet:
+    if not data.channels and not data.alphabet:
         raise InputError("the alphabet is empty: there is no symbol to model")
 
 

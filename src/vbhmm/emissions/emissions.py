@@ -18,7 +18,6 @@ from vbhmm.common.errors import InputError
 from vbhmm.data.building import in_channel
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.columns import Column
-from vbhmm.data.outcomes import Outcomes, outcomes_of
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.categorical import Categorical
@@ -27,6 +26,7 @@ from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.emissions.poisson import Poisson
 from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
+from vbhmm.inference.outcomes import Outcomes, outcomes_of
 
 FULL, DIAGONAL = "full", "diagonal"
 _WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
@@ -66,7 +66,7 @@ class Emissions:
     ) -> Self:
         """The regressors must be attached to the data."""
         if not data.channels:
-            return cls.of_symbols(data.columns[0].alphabet)
+            return cls.of_symbols(data.alphabet)
         outcomes, plain = outcomes_of(data.replace(known=None)), []
         seen = outcomes.seen(data.step_counts)
         for column in outcomes.columns:

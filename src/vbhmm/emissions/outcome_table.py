@@ -9,12 +9,12 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.columns import Column
-from vbhmm.data.outcomes import Outcomes
 from vbhmm.emissions.categorical import count_symbols, with_blank
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.hidden import Hidden
 from vbhmm.inference.forward_backward import ToStatistics, by_outcome
+from vbhmm.inference.outcomes import Outcomes
 
 # Up to these, the symbols of all channels are counted by one product with a table of T(x).
 _WIDEST_TABLE, _LARGEST_TABLE = 64, 2**24

@@ -8,9 +8,9 @@ import numpy as np
 from vbhmm.common.arrays import Flags
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.columns import Column
-from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
+from vbhmm.inference.outcomes import outcomes_of
 from vbhmm.posterior.parameters import Parameters
 
 _WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal one

@@ -122,14 +122,10 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
     return [_pose(settings, data, each, design, paid, init) for each in tried]
 
 
-def pose_again(
-    model: Posterior, settings: Settings, data: Sequences, states: Sequences | None = None
-) -> Problem:
+def pose_again(model: Posterior, settings: Settings, data: Sequences) -> Problem:
     """Pose a descent from this model that keeps its scales and the levels of its covariates."""
     emissions, design = model.parameters.emissions, model.parameters.form.design
-    return _pose(
-        settings, with_side_data(data, SideData(states=states)), emissions, design, 0.0, model
-    )
+    return _pose(settings, data, emissions, design, 0.0, model)
 
 
 def _pose(

@@ -7,11 +7,11 @@ import numpy as np
 from vbhmm.common.arrays import SAFE_MINIMUM, Floats, Ints
 from vbhmm.common.signals import checkpoint
 from vbhmm.common.threads import Threads
-from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference import memory
 from vbhmm.inference.arithmetic import WILD, span_of
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.outcomes import outcomes_of
 from vbhmm.inference.trellis import Trellis, spans_of
 from vbhmm.inference.weights import Weights
 

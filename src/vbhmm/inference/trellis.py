@@ -13,10 +13,10 @@ import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, sum_by
 from vbhmm.data.coded import steps_of
-from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.cases import ONE_CASE, Cases
 from vbhmm.inference.memory import HELD_FLOATS
+from vbhmm.inference.outcomes import outcomes_of
 from vbhmm.inference.patterns import Table
 from vbhmm.inference.weights import Weights
 

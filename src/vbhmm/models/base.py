@@ -10,11 +10,11 @@ from vbhmm.common.arrays import Floats, Ints, Seed, log_sum
 from vbhmm.common.errors import InputError
 from vbhmm.data.coded import as_alphabet, split
 from vbhmm.data.columns import UNKNOWN
-from vbhmm.data.outcomes import Outcomes, outcomes_of
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences, only_gaps
 from vbhmm.emissions.categorical import draw_symbols
 from vbhmm.inference import sampling
 from vbhmm.inference.forward_backward import last_states, log_weights, marginals
+from vbhmm.inference.outcomes import Outcomes, outcomes_of
 from vbhmm.inference.recursion import NoPath, viterbi
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
@@ -73,17 +73,10 @@ class PathModel:
         ours_of[theirs.codes] = ours.codes
         return weights._replace(emission=weights.emission[..., ours_of])
 
-    def kernel_input(
-        self,
-        data: SequencesLike,
-        end_state: int | None = None,
-        known: Ints | None = None,
-        known_as: Ints | None = None,
+    def _kernel_input(
+        self, data: SequencesLike, end_state: int | None
     ) -> tuple[Sequences, Weights]:
-        """Return the encoded data and their weights."""
-        encoded = self.encode(data)
-        encoded = encoded if known is None else encoded.replace(known=known)
-        weights = self.weights_on(encoded, known_as)
+        weights = self.weights_on(encoded := self.encode(data))
         return encoded, weights._replace(end=self._weights(end_state).end)
 
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
@@ -115,7 +108,7 @@ class PathModel:
         >>> hmm.log_prob([[0], [0, 1]]).round(2).tolist()
         [-0.11, -0.9]
         """
-        sequences, weights = self.kernel_input(data, end_state)
+        sequences, weights = self._kernel_input(data, end_state)
         lengths, which = np.unique(sequences.lengths, return_inverse=True)
         normalisers = np.array([self._log_normaliser(length, end_state) for length in lengths])
         return sequence_weights(sequences, weights) - normalisers[which]
@@ -142,7 +135,7 @@ class PathModel:
         >>> hmm.decode([0, 0, 1, 1])[0].tolist()
         [0, 0, 1, 1]
         """
-        return best_paths(*self.kernel_input(data, end_state))
+        return best_paths(*self._kernel_input(data, end_state))
 
     def marginals(self, data: SequencesLike, end_state: int | None = None) -> list[Floats]:
         """The probability of each state at each step, given the whole sequence.
@@ -165,7 +158,7 @@ class PathModel:
         >>> hmm.marginals([0, 1])[0].round(2).tolist()
         [[1.0, 0.0], [0.11, 0.89]]
         """
-        return state_marginals(*self.kernel_input(data, end_state))
+        return state_marginals(*self._kernel_input(data, end_state))
 
     def sample_paths(
         self, n_sequences: int, length: int, random_state: Seed = None, end_state: int | None = None

@@ -13,19 +13,20 @@ from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned
 from vbhmm.data.coded import OF_EMISSIONS, Alphabet, as_alphabet
 from vbhmm.data.columns import Column
-from vbhmm.data.covariates import Covariates, among, no_future, with_covariates
+from vbhmm.data.covariates import no_future
 from vbhmm.data.forms import familiar
 from vbhmm.data.matching import in_terms_of
-from vbhmm.data.outcomes import Outcomes
 from vbhmm.data.patterns import all_patterns_in, coupled_multinomial
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
+from vbhmm.data.side import NO_SIDE_DATA, with_side_data
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.inference.outcomes import Outcomes
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import PathModel, final_states, read_only
 from vbhmm.models.draws import Draws
-from vbhmm.models.outlook import Outlook as Outlook
+from vbhmm.models.outlook import Outlook
 from vbhmm.models.regression import Regression
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
@@ -147,8 +148,8 @@ class HMM(PathModel):
     def encode(self, data: SequencesLike, lengths: ArrayLike | None = None) -> Sequences:
         """Return the data `matched`, and with the inputs of any lags and covariates."""
         regressors, data = self.emissions.regressors, familiar(data)
-        found = Covariates(among(data, dict(regressors.covariates)))
-        return regressors.attached(with_covariates(self.matched(data, lengths), found))
+        found = NO_SIDE_DATA.found_in(data, {OF_EMISSIONS: regressors.covariates})
+        return regressors.attached(with_side_data(self.matched(data, lengths), found))
 
     def _log_normaliser(self, length: int, end_state: int | None) -> float:
         return 0.0 if end_state is None else super()._log_normaliser(length, end_state)

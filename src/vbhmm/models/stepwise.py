@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from vbhmm.common.arrays import Floats, log_matmul
-from vbhmm.data.outcomes import with_same_outcomes
 from vbhmm.data.sequences import Sequences
 from vbhmm.inference.forward_backward import log_filtered, marginals
 from vbhmm.inference.levels import levelled
+from vbhmm.inference.outcomes import with_same_outcomes
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, moved
 from vbhmm.models.base import impossible

@@ -6,11 +6,11 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import log
 from vbhmm.common.errors import InputError
 from vbhmm.data.forms import check_steps
-from vbhmm.data.outcomes import outcomes_of
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.inference.layout import Layout
+from vbhmm.inference.outcomes import outcomes_of
 from vbhmm.inference.trellis import stored_floats
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths

@@ -109,7 +109,7 @@ class Stages:
     def _restated(self, best: Fit, cluster: int) -> Iterable[Fit]:
         """On large data, only what gains on a part of them descends on the whole."""
         whole = part = self._final
-        if len((data := whole.trellis.data).codes) > 2 * settings.PART_WITH_RICHER_CHAIN:
+        if (data := whole.trellis.data).n_steps > 2 * settings.PART_WITH_RICHER_CHAIN:
             shuffled = data.subset(whole.rng.permutation(len(data)))
             part = whole.on(shuffled.beginning(settings.PART_WITH_RICHER_CHAIN))
         scale = float(whole.objective(best).total_steps / part.objective(best).total_steps)

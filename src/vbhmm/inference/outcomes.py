@@ -6,21 +6,13 @@ which nothing was observed or is known. Plain symbols are their own outcomes.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from vbhmm.common import numbering
-from vbhmm.common.arrays import Flags, Floats, Ints
-from vbhmm.data.columns import CATEGORICAL as CATEGORICAL
-from vbhmm.data.columns import COUNTS as COUNTS
-from vbhmm.data.columns import GAUSSIAN as GAUSSIAN
-from vbhmm.data.columns import KINDS as KINDS
-from vbhmm.data.columns import MEASUREMENTS as MEASUREMENTS
-from vbhmm.data.columns import POISSON as POISSON
-from vbhmm.data.columns import UNKNOWN as UNKNOWN
-from vbhmm.data.columns import Column as Column
-from vbhmm.data.columns import Support as Support
+from vbhmm.common.arrays import Floats, Ints
+from vbhmm.data.columns import UNKNOWN, Column
+from vbhmm.data.sequences import Sequences
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +56,20 @@ class Outcomes:
             log_weights[..., (known != UNKNOWN) & (known != states[:, None])] = -np.inf
 
 
-def outcomes_of(data: Any) -> Outcomes:
+def outcomes_of(data: Sequences) -> Outcomes:
     """Return the outcomes, which are found once for all copies of these steps."""
-    if (plain := data.memo.get("outcomes")) is None:
+    plain: Outcomes | None = data.memo.get("outcomes")
+    if plain is None:
         plain = data.memo["outcomes"] = _observed(data)
     if (known := data.known) is None:
         return plain
     if data.memo.get("known") is not known:
         data.memo.update(known=known, with_known=_with_known(plain, known))
-    return data.memo["with_known"]
+    with_known: Outcomes = data.memo["with_known"]
+    return with_known
 
 
-def with_same_outcomes(data: Any, steps: slice) -> Any:
+def with_same_outcomes(data: Sequences, steps: slice) -> Sequences:
     """Return these steps as one sequence, in which all outcomes of the data keep their numbers."""
     plain, found = outcomes_of(data.replace(known=None)), outcomes_of(data)
     part = data.take(steps, np.array([len(codes := found.codes[steps])]))
@@ -84,7 +78,7 @@ def with_same_outcomes(data: Any, steps: slice) -> Any:
     return part
 
 
-def _observed(data: Any) -> Outcomes:
+def _observed(data: Sequences) -> Outcomes:
     if not data.channels:
         (symbols,) = data.columns
         each_once = symbols._replace(values=np.arange(len(symbols.alphabet)))
@@ -101,44 +95,8 @@ def _with_known(plain: Outcomes, known: Ints) -> Outcomes:
     return replace(_of_rows(codes, plain.with_blank(), plain.codes[firsts]), known=known[firsts])
 
 
-def _of_rows(codes: Ints, source: Any, rows: Ints | slice) -> Outcomes:
+def _of_rows(codes: Ints, source: Sequences | Outcomes, rows: Ints | slice) -> Outcomes:
     """Return the outcomes that are these rows of some steps, or of other outcomes."""
     columns = (each.take(rows) for each in source.columns)
     wide = (c._replace(values=c.values.astype(np.intp)) if c.alphabet else c for c in columns)
     return Outcomes(codes, tuple(wide), None if source.inputs is None else source.inputs[rows])
-
-
-# What follows serves the files that still read outcomes as an alphabet.
-
-
-class Labelled:
-    def __init__(self, whole: Outcomes, plain: Outcomes) -> None:
-        assert whole.known is not None
-        self.whole, self.states = whole, whole.known
-        self.plain_codes = np.full(len(whole) + 1, len(plain))
-        self.plain_codes[whole.codes] = plain.codes
-
-    def __len__(self) -> int:
-        return len(self.whole)
-
-
-def compacted(codes: Ints, alphabet: Any) -> tuple[Ints, Any]:
-    if not isinstance(alphabet, Outcomes):
-        return codes, alphabet
-    is_kept = np.zeros(len(alphabet) + 1, dtype=bool)
-    is_kept[codes] = is_kept[-1] = True
-    codes = (is_kept.cumsum() - 1)[codes]
-    return codes, _of_rows(codes, alphabet, np.flatnonzero(is_kept[:-1]))
-
-
-def numbered(parts: list[np.ndarray], is_blank: Flags) -> tuple[Ints, Ints]:
-    numbers, firsts = numbering.numbered(parts, is_blank)
-    return numbers.astype(np.intp), firsts
-
-
-def joined(columns: list[Column]) -> tuple[Ints, Outcomes]:
-    inputs = next((each.covariates for each in columns if each.covariates is not None), None)
-    steps = Outcomes(np.empty(0, int), tuple(columns), inputs)
-    parts = [*(each.values for each in columns), *(() if inputs is None else inputs.T)]
-    codes, firsts = numbered(parts, np.all([each.is_gap for each in columns], axis=0))
-    return codes, _of_rows(codes, steps, firsts)
