@@ -48,6 +48,7 @@ def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> flo
     floats = 2 * data.n_steps + stored_floats(data.lengths, size)
     floats += _FLOATS_PER_SEQUENCE * len(data) + working
     if not (outcomes := outcomes_of(data)).are_symbols:  # tables with a row for each outcome
+        floats += sum(each.values.nbytes for each in data.columns) / 8
         of_values = _FLOATS_PER_VALUE * len(emissions.channels)
         of_products = _COPIES_OF_STATISTICS * int((~emissions.is_symbol).sum())
         floats += len(outcomes) * (_TABLES_OF_WEIGHTS * size + max(of_values, of_products))
