@@ -27,17 +27,6 @@ class Covariates(NamedTuple):
     transition: CovariatesLike = None
 
 
-NO_COVARIATES = Covariates()
-
-
-def with_covariates(data: Sequences, given: tuple[CovariatesLike, ...]) -> Sequences:
-    """In place of any that the data have. None leaves those."""
-    for role, own in zip(COVARIATE_ROLES, given[-2:], strict=True):
-        if own is not None:
-            data = data.replace(**{role: _columns(role, own, data)})
-    return data
-
-
 def with_future(
     data: Sequences, horizon: int, given: tuple[CovariatesLike, ...]
 ) -> tuple[Sequences, Sequences]:
@@ -46,7 +35,7 @@ def with_future(
     offsets, future.names = data.offsets + horizon * np.arange(len(data)), data.names
     for role, own in zip(COVARIATE_ROLES, given[-2:], strict=True):
         try:
-            columns = () if own is None else _columns(role, own, data, horizon)
+            columns = () if own is None else covariate_columns(role, own, data, horizon)
         except InputError as error:
             raise InputError(
                 f"{error} (a forecast's covariates go on for the steps ahead)"
@@ -56,7 +45,10 @@ def with_future(
     return past, future
 
 
-def _columns(role: str, given: Any, data: Sequences, horizon: int = 0) -> tuple[Column, ...]:
+def covariate_columns(
+    role: str, given: Any, data: Sequences, horizon: int = 0
+) -> tuple[Column, ...]:
+    """Return them with a value for each step, and for so many more after each sequence."""
     if not hasattr(given := familiar(given), "items") or getattr(given, "ndim", 2) != 2:
         raise InputError(f"{role} must be a dict from names to values, or a data frame")
     columns: list[Column] = []

@@ -59,11 +59,6 @@ def _numbers_of(
     return numbers, labels
 
 
-def known_states(states: Any, data: Sequences, labels: Alphabet) -> tuple[Ints, Alphabet]:
-    data, labels = numbered_states(with_states(data, states), labels)
-    return np.full(data.n_steps, UNKNOWN) if data.known is None else data.known, labels
-
-
 def _as_whole(labels: Alphabet) -> list[int] | None:
     texts = list(map(spelling, labels))
     are_whole = all(text.removeprefix("-").isdecimal() and len(text) < 10 for text in texts)
