@@ -12,7 +12,6 @@ from scipy import special, stats
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
-from vbhmm.data.covariates import Covariates
 from vbhmm.emissions.measured import WEIGHTS
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.products import as_matrix
@@ -312,7 +311,7 @@ def test_a_forecast_has_the_moments_of_drawn_continuations(form):
     )
     found = model.forecast(table, 6, emission_covariates={"dose": dose})
     predictor = model.posterior_.predictor
-    data, future = predictor.with_future(table, 6, None, Covariates({"dose": dose}))
+    data, future = predictor.with_future(table, 6, emission_covariates={"dose": dose})
     ((hmm, data, outlook, _),) = predictor.outlooks(data, 6, future)
     drawn = hmm.draws.after(data, outlook, 40_000, np.random.default_rng(0))
     for name, values in drawn.items():

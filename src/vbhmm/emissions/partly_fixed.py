@@ -22,8 +22,8 @@ class PartlyFixed(Conditional):
 
     def __init__(self, family: Family, fixed: Floats) -> None:
         self._family, self._fixed = family, fixed
-        rows, kinds = np.unique(np.nan_to_num(fixed, nan=np.inf), axis=0, return_inverse=True)
-        alike = (np.flatnonzero(kinds.ravel() == kind) for kind in range(len(rows)))
+        rows, row_of = np.unique(np.nan_to_num(fixed, nan=np.inf), axis=0, return_inverse=True)
+        alike = (np.flatnonzero(row_of.ravel() == row) for row in range(len(rows)))
         self._groups = [(_conditional(family, fixed[states[0]]), states) for states in alike]
         self._order: Ints = np.argsort(np.concatenate([states for _, states in self._groups]))
 

@@ -55,15 +55,10 @@ class EmissionPrior:
         parts = zip(self.emissions.families, self.emissions.places, self._fixed, strict=True)
         for family, at, of_cluster in parts:
             fixed = np.tile(of_cluster, (len(self.prior) // len(of_cluster), 1))
-            conjugate, is_fixed = (
-                given(family, fixed).conjugate(self.prior[:, at]),
-                ~np.isnan(fixed),
-            )
-            if family.symbols and is_fixed.any():
-                self.is_held[:, at], known = (
-                    is_fixed,
-                    log(np.where(is_fixed, fixed, left_over(fixed))),
-                )
+            conjugate = given(family, fixed).conjugate(self.prior[:, at])
+            if family.symbols and (is_fixed := ~np.isnan(fixed)).any():
+                self.is_held[:, at] = is_fixed
+                known = log(np.where(is_fixed, fixed, left_over(fixed)))
                 conjugate = Held(conjugate, is_fixed[allowed[:, at]], known[allowed[:, at]])
             yield conjugate, entry[:, at][allowed[:, at]]
 
