@@ -58,7 +58,7 @@ def test_a_later_fit_without_them_leaves_no_effects_behind(fitted, tmp_path):
 
 def test_commands_that_would_need_new_values_say_so(fitted, capsys):
     file, out = fitted
-    assert run("forecast", out, file) and "steps ahead" in capsys.readouterr().err
+    assert run("forecast", out, file) and "'light' at the steps ahead" in capsys.readouterr().err
     assert run("sample", out) and "needs the covariate 'light'" in capsys.readouterr().err
 
 

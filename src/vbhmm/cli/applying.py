@@ -11,9 +11,11 @@ import numpy as np
 
 from vbhmm.cli import flags
 from vbhmm.common import checks
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, located
 from vbhmm.common.files import write_safely
 from vbhmm.common.signals import Signals
+from vbhmm.data import ahead
+from vbhmm.data.sequences import Sequences
 from vbhmm.io import model_file
 from vbhmm.io.readers import FileData
 from vbhmm.models.stepwise import FILTERED, SMOOTHED
@@ -21,9 +23,11 @@ from vbhmm.posterior.decoding import Decoding, decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.predictor import VITERBI
 from vbhmm.summary.console import say
-from vbhmm.summary.new_files import naming, read_for
+from vbhmm.summary.new_files import covariates_for, naming, read_for
 
 _STANDARD_OUTPUT = Path("/dev/stdout")
+_N_SEQUENCES, _LENGTH = 10, 50  # of a sample
+_MOST_STEPS = 10**9  # far more than the memory holds
 
 
 def add_commands(commands: Any) -> None:
@@ -57,17 +61,27 @@ def add_commands(commands: Any) -> None:
     flags.add_bin_size(add)
     averaged = "over the posterior, in place of taking its mean"
     adders[score]("--average", action="store_true", default=False, help=averaged)
-    adders[forecast]("--horizon", type=int, default=1, metavar="H", help="steps ahead; default: 1")
+    add = adders[forecast]
+    add(
+        "--horizon", type=int, metavar="H", help="default: 1, or all the steps that have covariates"
+    )
+    in_file = "of the steps ahead; default: FILE's last rows, which have no observations"
+    add("--covariates", type=Path, metavar="TABLE", help=in_file)
     add = adders[sample]
-    add("--sequences", type=int, default=10, metavar="N", help="default: 10")
-    add("--length", type=int, default=50, metavar="T", help="default: 50")
+    add("--sequences", type=int, metavar="N", help=f"default: {_N_SEQUENCES}")
+    add("--length", type=int, metavar="T", help=f"default: {_LENGTH}, or the rows of --covariates")
     add("--seed", type=int, default=0, help="default: 0")
     add("--group", default=None, metavar="LABEL", help="default: all groups together")
+    add("--covariates", type=Path, metavar="TABLE", help="of the new steps; each id is a sequence")
+    add("--id", metavar="COLUMN", help="the column of names in that table")
+    add("--time", metavar="COLUMN", help="the column of times in that table")
+    flags.add_spelling(add)
 
 
 def _check_out(options: Namespace, out: Path | None) -> None:
     inputs = [model_file.locate(options.model), *getattr(options, "files", ())]
-    inputs += [Path(vars(options)[key]) for key in ("group_file", "known_file") if key in options]
+    beside = "group_file", "known_file", "covariates"
+    inputs += [Path(vars(options)[key]) for key in beside if key in options]
     if out and out.is_file() and any(each.exists() and out.samefile(each) for each in inputs):
         raise InputError(f"--out: {out} is an input, and cannot be replaced")
 
@@ -83,6 +97,12 @@ def _write(out: Path | None, pieces: Iterable[str]) -> int:
         except KeyboardInterrupt:
             return signals.exit_code
     return 0
+
+
+def _number(options: Namespace, name: str) -> int | None:
+    """Return the count of that option, or None if it was not given."""
+    given = vars(options).get(name)
+    return None if given is None else checks.whole_number(f"--{name}", given, 1, _MOST_STEPS)
 
 
 def _read(options: Namespace) -> tuple[Posterior, FileData]:
@@ -184,7 +204,19 @@ def score(options: Namespace) -> int:
 def forecast(options: Namespace) -> int:
     from vbhmm.summary.exports import as_csv, forecast_tables
 
-    return _apply(options, lambda m, read: as_csv(forecast_tables(m, read.data, options.horizon)))
+    (model, reading), horizon = _read(options), _number(options, "horizon")
+    data, future, codings = reading.data, None, model.predictor.codings
+    if "covariates" in options:
+        settings = {"time": data.given.time_title or None} | reading.remembered | vars(options)
+        settings |= {"group": None, "sheet": None}  # those are the data's alone
+        table = covariates_for(model, options.covariates, settings, data)
+        with located(options.covariates):
+            future = ahead.after(data, table, codings, horizon, settings.get("date_order"))
+    with naming(options.files):
+        if future is None and any(codings.values()):
+            data, future = ahead.at_the_end(data, codings, horizon)
+        horizon = horizon or (1 if future is None else int(future.lengths.max()))
+        return _write(options.out, as_csv(forecast_tables(model, data, horizon, future)))
 
 
 def cluster(options: Namespace) -> int:
@@ -193,12 +225,31 @@ def cluster(options: Namespace) -> int:
     return _apply(options, lambda model, read: as_csv(cluster_tables(model, read.data)))
 
 
+def _steps_to_sample(model: Posterior, remembered: dict[str, Any], options: Namespace) -> Sequences:
+    column = remembered.get("group") if model.groups and options.group is None else None
+    settings = remembered | vars(options) | {"group": column}
+    table = covariates_for(model, options.covariates, settings)
+    n_sequences, length = _number(options, "sequences"), _number(options, "length")
+    with located(options.covariates):
+        if table.names and n_sequences:
+            raise InputError("it has a sequence for each id, so leave --sequences out")
+        shape = n_sequences or _N_SEQUENCES, length, _LENGTH
+        steps = ahead.to_sample(table, model.predictor.codings, *shape)
+    return steps.replace(groups=steps.groups or model.predictor.in_group(options.group, len(steps)))
+
+
 def sample(options: Namespace) -> int:
     from vbhmm.summary.exports import as_csv, labels_of, step_tables
 
     _check_out(options, options.out)
-    model = model_file.read_model(options.model).model
-    shape = options.sequences, options.length
-    data, drawn = model.predictor.sample(*shape, options.seed, options.group)
+    model, remembered = model_file.read_model(options.model)
+    if "covariates" in options:
+        steps = _steps_to_sample(model, remembered, options)
+        data, drawn = model.predictor.sample_at(steps, checks.generator(options.seed))
+    elif names := [name for coding in model.predictor.codings.values() for name, _ in coding]:
+        raise InputError(f"the model needs the covariate {names[0]!r}: pass --covariates TABLE")
+    else:
+        shape = getattr(options, "sequences", _N_SEQUENCES), getattr(options, "length", _LENGTH)
+        data, drawn = model.predictor.sample(*shape, options.seed, options.group)
     drawn = drawn.astype(np.min_scalar_type(model.n_states))
     return _write(options.out, as_csv(step_tables(data, drawn, labels=labels_of(model))))

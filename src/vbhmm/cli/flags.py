@@ -105,14 +105,14 @@ def add_file(parser: ArgumentParser) -> None:
         action="store_false",
         help="the columns are then called 1, 2, ...",
     )
-    group.add_argument("--date-order", choices=DATE_ORDERS, help="of dates such as 01/02/2024")
     group.add_argument(
         "--verbatim", action="store_true", help="take every row and cell of a table as it stands"
     )
-    group.add_argument(
-        "--decimal", metavar="MARK", help="point or comma, where 1,200 could be either"
-    )
-    group.add_argument(
-        "--sheet", metavar="NAME", help="of a workbook, or its number; default: the first"
-    )
-    group.add_argument("--encoding", help="default: UTF-8, or else UTF-16 or cp1252")
+    add_spelling(group.add_argument)
+
+
+def add_spelling(add: Callable[..., object]) -> None:
+    add("--date-order", choices=DATE_ORDERS, help="of dates such as 01/02/2024")
+    add("--decimal", metavar="MARK", help="point or comma, where 1,200 could be either")
+    add("--sheet", metavar="NAME", help="of a workbook, or its number; default: the first")
+    add("--encoding", help="default: UTF-8, or else UTF-16 or cp1252")

@@ -15,6 +15,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, Seed, sum_by
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
+from vbhmm.data.ahead import BYTES_A_STEP
 from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, steps_of
 from vbhmm.data.covariates import CovariatesLike, no_future, with_future
 from vbhmm.data.forms import familiar, without_targets
@@ -35,7 +36,6 @@ from vbhmm.posterior.sub_states import between_states
 Windows = Iterator[tuple[slice, Floats]]  # runs of steps, each with a row for every step
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
 MOST_STEPS, MOST_SEQUENCES = 2**21, 2**18  # at a time; fewer would leave the kernel's arrays narrow
-BYTES_A_STEP = 200  # of a sample or a forecast with covariates
 _MOST_PROBABILITIES = 2**23  # at a time, of which a few copies are made
 
 
@@ -118,13 +118,14 @@ class Predictor:
             raise InputError(f"the model has no group {group!r}; it has {listed(groups)}")
         return number
 
-    def _groups_like(self, group: Hashable, n_sequences: int) -> Alphabet | None:
+    def in_group(self, group: Hashable, n_sequences: int) -> Alphabet | None:
+        """Return the `groups` of so many sequences that are all in this one."""
         return None if group is None else (self.grouped()[self._number_of(group)],) * n_sequences
 
     def _gaps(self, lengths: Ints, group: Hashable, covariates: SideData) -> Sequences:
         """Return sequences of this group and with these covariates, in which nothing is seen."""
         self._require(covariates)
-        groups = self._groups_like(group, len(lengths))
+        groups = self.in_group(group, len(lengths))
         return with_side_data(only_gaps(lengths), covariates).replace(groups=groups)
 
     def table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
@@ -307,7 +308,7 @@ class Predictor:
         if not any(self.codings.values()):
             data, paths = self._hmm_of_sub_states(group).sample_paths(n_sequences, length, seed)
             narrow = self.state_of.astype(np.min_scalar_type(self.hmm.n_states))
-            return data.replace(groups=self._groups_like(group, len(data))), narrow[paths].ravel()
+            return data.replace(groups=self.in_group(group, len(data))), narrow[paths].ravel()
         n_sequences = checks.whole_number("n_sequences", n_sequences)
         length, rng = checks.whole_number("length", length), checks.generator(seed)
         checks.memory(BYTES_A_STEP * n_sequences * length, "the sample", "Draw it in parts")

@@ -159,13 +159,31 @@ def cluster_tables(model: Posterior, data: Sequences) -> Tables:
         yield pd.DataFrame(dict(zip(CLUSTER_TITLES, columns, strict=True)) | by_cluster)
 
 
-def forecast_tables(model: Posterior, data: Sequences, horizon: int) -> Tables:
-    width = max(model.n_states, model.parameters.posterior.emission.shape[1])
-    labels = model.hmm.outcomes
+def forecast_tables(
+    model: Posterior, data: Sequences, horizon: int, future: Sequences | None = None
+) -> Tables:
+    """Yield a row for each step ahead and each outcome.
+
+    Any `future` has those steps. A sequence may have fewer there than the horizon.
+    """
+    width = max(len(model.predictor.state_of), model.parameters.emissions.width)
+    labels, done = model.hmm.outcomes, 0
     for part in data.batches(_STEPS, max(1, ROWS // (width * max(horizon, 1)))):
-        ahead, names = model.predictor.forecast(part, horizon), _objects(part.names or ())
+        chosen, padded = slice(done, done := done + len(part)), None
+        if future is not None:  # a sequence that has fewer steps repeats its last one
+            lengths = future.lengths[chosen]
+            steps = future.offsets[chosen, None] + np.minimum(
+                np.arange(horizon), lengths[:, None] - 1
+            )
+            padded = future.take(steps.ravel(), np.full(len(part), horizon))
+        ahead, names = model.predictor.forecast(part, horizon, padded), _objects(part.names or ())
         for first in range(0, ahead.size, ROWS):
             rows = np.arange(first, min(first + ROWS, ahead.size))
             sequence, step, column = np.unravel_index(rows, ahead.shape)
             where = {"sequence": names[sequence], "step": step + 1}
-            yield pd.DataFrame(where | _outcome_columns(model, labels, column, ahead.ravel()[rows]))
+            if padded is not None and (times := padded.times_at(rows // len(labels))) is not None:
+                where[TIME] = times
+            table = pd.DataFrame(
+                where | _outcome_columns(model, labels, column, ahead.ravel()[rows])
+            )
+            yield table if future is None else table[step < lengths[sequence]]

@@ -10,14 +10,29 @@ from vbhmm.data.coded import UnknownSymbol
 from vbhmm.data.columns import CATEGORICAL, GAUSSIAN
 from vbhmm.data.header import GROUP, OUR_TITLES
 from vbhmm.data.options import REMEMBERED, Options
+from vbhmm.data.sequences import Sequences
 from vbhmm.io.model_file import read_model
 from vbhmm.io.readers import FileData, read_files
+from vbhmm.io.readers.covariate_table import read_covariates
 from vbhmm.posterior.model import Posterior
 from vbhmm.summary.our_files import paths_header
+
+_OF_COVARIATES = (
+    *("id", "time", "group", "date_order"),
+    *("missing", "fold_case", "decimal", "encoding", "sheet"),
+)
 
 
 def naming(paths: list[Path]) -> AbstractContextManager[None]:
     return located(", ".join(map(str, paths)))
+
+
+def _covariate_kinds(model: Posterior) -> dict[str, dict[str, str]]:
+    return {
+        role: {name: CATEGORICAL if levels else GAUSSIAN for name, levels in coding}
+        for role, coding in model.predictor.codings.items()
+        if coding
+    }
 
 
 def remembered_options(
@@ -30,9 +45,7 @@ def remembered_options(
     given = {f.name: settings[f.name] for f in fields(Options) if f.name in settings}
     if model.channels:
         remembered["channels"] = model.channels
-    for role, coding in model.predictor.codings.items():
-        if coding:
-            remembered[role] = {name: CATEGORICAL if own else GAUSSIAN for name, own in coding}
+    remembered |= _covariate_kinds(model)
     return Options(**remembered | given), None if "tokens" in settings else separator
 
 
@@ -63,6 +76,17 @@ def read_as(
         except UnknownSymbol as error:
             declare = "" if model.channels else "declare it with --alphabet at the fit, or "
             raise InputError(f"{error.fact}; {declare}pass --missing to read it as a gap") from None
+
+
+def covariates_for(
+    model: Posterior, path: Path, settings: dict[str, Any], past: Sequences | None = None
+) -> Sequences:
+    """Read the table of `--covariates`, with the options of a file that these settings have."""
+    if not (by_role := _covariate_kinds(model)):
+        raise InputError("--covariates: the model has no covariates")
+    kinds = {name: kind for each in by_role.values() for name, kind in each.items()}
+    options = Options(**{key: settings[key] for key in _OF_COVARIATES if key in settings})
+    return read_covariates(path, kinds, options, past)
 
 
 def read_for(
