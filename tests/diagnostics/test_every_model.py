@@ -59,3 +59,9 @@ def test_the_command_writes_the_page_of_a_subject_with_a_level_of_its_own(tmp_pa
     options = "--channels", "x", "--emission-covariates", "site", "--states", 2, "--effort", 0
     assert run("fit", path, *options, "--out", tmp_path / "out") == 0
     assert "gains from the order" in (tmp_path / "out/summary.html").read_text()
+
+
+def test_a_model_with_a_prior_for_one_channel_is_checked():
+    given = case(["categorical", "gaussian"], "few", [])
+    given.arguments["emission_prior"] = {"x0": [[2, 1, 0.5], [0.5, 1, 2]]}
+    assert check(given.fitted(), given.data).order_and_shape.is_clear["order"]

@@ -19,7 +19,7 @@ from vbhmm.diagnostics.refit import MAX_ITER, TOLERANCE, refitted
 from vbhmm.emissions.emissions import DIAGONAL, FULL
 from vbhmm.emissions.units import resolution_of
 from vbhmm.estimator import VBHMM
-from vbhmm.optimize.priors import is_auto
+from vbhmm.optimize.priors import is_auto, is_table
 from vbhmm.posterior.model import Posterior
 
 _FAR_BETTER = 10.0  # nats
@@ -56,7 +56,7 @@ def better(model: Posterior, part: Part) -> list[Alternative]:
 def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternative]:
     regressors, settings = model.parameters.emissions.regressors, model.settings
     same: dict[str, Any] = (
-        settings.priors() if not any(map(np.ndim, settings.priors().values())) else {}
+        settings.priors() if not any(map(is_table, settings.priors().values())) else {}
     )
     same |= {"covariance": model.covariance, "lags": regressors.lags, "effort": 0}
     is_free = settings.topology == "full" and not settings.fixed and settings.n_states is None

@@ -16,7 +16,7 @@ from vbhmm.diagnostics.part import N_FOLDS, Part
 from vbhmm.diagnostics.refit import refitted
 from vbhmm.diagnostics.scoring import allowing_outliers
 from vbhmm.fitting.covariance import forms_to_try
-from vbhmm.optimize.priors import is_auto
+from vbhmm.optimize.priors import is_auto, is_table
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.tables import labels, table
 
@@ -47,7 +47,7 @@ def compared(
     if len(np.unique(part.fold[~scored.is_blank])) < 2:
         raise InputError("the data have too few values")
     given = model.settings.emission_prior
-    prior = None if is_auto(given) else 1.0 if np.ndim(given) else float(np.asarray(given))
+    prior = None if is_auto(given) else 1.0 if is_table(given) else float(np.asarray(given))
     chains = [
         markov_chain(scored, channels, each, prior) for each in contexts(data, _HIGHEST_ORDER)
     ]
