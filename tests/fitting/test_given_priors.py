@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from vbhmm import VBHMM, Sequences, load
+from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
 
 RNG = np.random.default_rng(5)
@@ -120,6 +120,7 @@ def test_a_zero_in_a_channels_table_forbids_its_symbol():
     priors = {"sky": [[1, 0, 1], [0, 1, 0]], "wind": 1}
     model = VBHMM(2, emission_prior=priors, effort=0).fit(weather())
     assert [*model.decode(weather())[0]] == [int(each == "r") for each in SKY]
+    assert "this HMM" in check(model, weather()).comparison.index
 
 
 @pytest.mark.parametrize(
