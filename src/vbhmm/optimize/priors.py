@@ -1,7 +1,8 @@
 """Turn the prior and structure arguments into the prior for a given size."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ SOFT_PRIOR = 0.5
 _SOFT_CHOICE = 0.3  # the nearest that is on the grid of tuned priors
 _OF_THE_CHAIN = "start", "transition"
 _PLAIN = Form()
+_MOST_KEPT = 2000  # parameters; beside a pass of a larger model, building it anew costs nothing
 MakeObjective = Callable[..., Objective]  # takes the arguments of `Objective`
 
 
@@ -52,6 +54,9 @@ class Priors:
     endings: Endings = NO_ENDINGS
     form: Form = _PLAIN
     numbers_on: bool = False  # known states count through all clusters, and not within each
+    _built: dict[tuple[int, ...], tuple[Rows, EmissionPrior]] = field(
+        default_factory=dict, init=False
+    )
 
     @classmethod
     def parse(
@@ -106,8 +111,9 @@ class Priors:
     def least_size(self) -> int:
         return max(self.n_known * (not self.numbers_on), self.endings.least_size)
 
+    @cached_property
     def softened(self) -> "Priors":
-        """With no Dirichlet parameter so small that its entry could die, zeros apart."""
+        """The same, with no Dirichlet parameter so small that its entry could die, zeros apart."""
         start, transition, emission = (
             np.where(part > 0, np.maximum(part, SOFT_PRIOR), 0.0)
             for part in (self.start, self.transition, self.emission)
@@ -129,13 +135,18 @@ class Priors:
 
     def components(self, sizes: tuple[int, ...]) -> tuple[Rows, EmissionPrior]:
         """Return the rows that all groups share, and the emissions, of clusters of these sizes."""
+        if built := self._built.get(sizes):
+            return built
         given = {size: self.of_size(size) for size in set(sizes)}
         chains = {size: chain_prior(each, self.fixed, self.tuning) for size, each in given.items()}
         emission = np.concatenate([given[size].emission for size in sizes])
         fixed = self.fixed and self.fixed.emission
         known = known_as(sizes, self.numbers_on) if self.n_known else None
         emitting = EmissionPrior(self.emissions, emission, self.tuning, fixed, sizes, known)
-        return self.form.pooled([chains[size] for size in sizes]), emitting
+        built = self.form.pooled([chains[size] for size in sizes]), emitting
+        if built[0].size + emitting.size <= _MOST_KEPT:
+            self._built[sizes] = built
+        return built
 
     def objective(self, make: MakeObjective, trellis: Trellis, n_states: int) -> Objective:
         """Return that of one HMM, whose groups share every row."""
@@ -151,7 +162,7 @@ class Priors:
         return Counts.of(chain, emission), float(price + cost)
 
     def sparsest(self, n_states: int) -> Counts:
-        """With zeros for the parts that are tuned."""
+        """Return the prior with zeros for the parts that are tuned."""
         parts = self.of_size(n_states)._asdict().items()
         return Counts(*(part * (name not in self.tuning.parts) for name, part in parts))
 
@@ -162,7 +173,7 @@ class Priors:
         return any(((part > NEGLIGIBLE_PRIOR) & (part < SOFT_PRIOR)).any() for part in rows)
 
     def of_size(self, n_states: int) -> Counts:
-        """The parameters for that many states, with zeros where an entry is forbidden."""
+        """Return the parameters for that many states, with zeros where an entry is forbidden."""
         emission = self.emission
         if self.emissions.channels and emission.ndim:
             if emission.ndim > 1 and len(emission) != n_states:

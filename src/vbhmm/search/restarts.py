@@ -40,7 +40,7 @@ def restart(search: Search, size: int) -> None:
 def _settled(search: Search, start: Counts) -> Counts:
     """Where this start ends when its entries are revived too."""
     own, size, limits = search.afresh(), len(start.start), settings.AFTER_REVIVAL
-    soft = finish(own.objective_under(own.priors.softened(), size), start, *limits)
+    soft = finish(own.objective_under(own.priors.softened, size), start, *limits)
     own.adopt(finish(own.objective(size), soft.counts, *limits))
     sparsity.revive(own, size)
     return own.best[size].counts

@@ -137,7 +137,7 @@ class Search:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
         # Under a small prior, entries die before new twins have parted.
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
-        priors = self.priors.softened() if is_tuned else self.priors
+        priors = self.priors.softened if is_tuned else self.priors
         if len(starts) <= few:
             return self.challenge(size, starts, are_edited)
         if (part := self.subsample()) is None and self.is_heavy(size):
@@ -149,7 +149,7 @@ class Search:
         return self.challenge(size, starts, are_edited)
 
     def _with_soft_winner(self, size: int, starts: list[Counts]) -> list[Counts]:
-        return [winner(self.objective_under(self.priors.softened(), size), starts).counts, *starts]
+        return [winner(self.objective_under(self.priors.softened, size), starts).counts, *starts]
 
     def likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
         """Those that are lowest after one EM step, as that leaves them."""

@@ -23,7 +23,7 @@ def revive(search: Search, size: int) -> None:
         held = search.best[size].counts
         if not (priors.tuning.parts or priors.is_sparse_for(held)):
             return
-        soft, raised = search.objective_under(priors.softened(), size), _revivals(emissions, held)
+        soft, raised = search.objective_under(priors.softened, size), _revivals(emissions, held)
         if search.is_heavy(size):
             starts = _other_zeros(search, held, soft, raised)
         else:

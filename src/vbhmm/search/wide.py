@@ -93,7 +93,7 @@ def _part_twins(
     search: Search, counts: Counts, idle: int, subsamples: Callable[[], list[Trellis]]
 ) -> Counts:
     """Under soft priors. On large data, each step of EM sees a subsample and goes part way."""
-    soft, size = search.priors.softened(), len(counts.start)
+    soft, size = search.priors.softened, len(counts.start)
     if _work(search, size) < settings.WORK_FOR_SUBSAMPLES or not subsamples():
         return _descend(search, counts, soft, settings.PARTING_STEPS).counts
     parts = [search.objective_under(soft, size, each) for each in subsamples()]

@@ -59,7 +59,7 @@ class Optimiser:
         return Optimiser(self.search, self.priors.form, self.keep, part)
 
     def _new_objective(self, sizes: tuple[int, ...], differs: bytes, is_soft: bool) -> Objective:
-        rows, emitting = (self.priors.softened() if is_soft else self.priors).components(sizes)
+        rows, emitting = (self.priors.softened if is_soft else self.priors).components(sizes)
         dynamics = self.priors.form.dynamics(
             rows, np.frombuffer(differs, bool) if differs else None
         )
