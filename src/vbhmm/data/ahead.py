@@ -18,7 +18,7 @@ from vbhmm.data.coded import step_positions, steps_of
 from vbhmm.data.coding import Coding, coded
 from vbhmm.data.columns import Column
 from vbhmm.data.forms import cells_of
-from vbhmm.data.grid import regular_grid
+from vbhmm.data.grid import nearly_all, regular_grid
 from vbhmm.data.groups import is_numbered
 from vbhmm.data.numerals import BadCell
 from vbhmm.data.sequences import Sequences, only_gaps
@@ -163,6 +163,8 @@ def _by_id(data: Sequences, table: Sequences) -> Ints:
         return np.zeros(len(data), int)
     whose = np.array(positions(data.names or (), table.names or ()), int)
     if len(whose) and whose.min() >= 0:
+        if table.names and len(spare := np.setdiff1d(np.arange(len(table)), whose)):
+            warn(f"the data lack some ids of the table, such as {table.names[spare[0]]!r}")
         return whose
     if not (is_numbered(data) or is_numbered(table)):
         raise InputError(f"no row has the id of {data.name_of(int(whose.argmin()))}")
@@ -199,6 +201,8 @@ def _by_time(
             keys = (
                 np.repeat(np.arange(len(table)), table.lengths) * len(both) + rank[data.n_steps :]
             )
+            if not table.names and not nearly_all(np.diff(keys) != 0):
+                raise InputError("its times repeat, but no column has the data's ids")
             firsts = keys.searchsorted(whose * len(both) + rank[lasts], "right")
             lengths = _cut(table.lengths.cumsum()[whose] - firsts, horizon, data)
             _require_no_hole(data, table, both, rows := steps_of(firsts, lengths), lengths)

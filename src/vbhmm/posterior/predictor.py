@@ -17,11 +17,11 @@ from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.ahead import BYTES_A_STEP
 from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, steps_of
-from vbhmm.data.covariates import CovariatesLike, no_future, with_future
+from vbhmm.data.covariates import CovariatesLike, no_future
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import numbered_states, state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
-from vbhmm.data.side import SideData, with_side_data
+from vbhmm.data.side import SideData, with_future, with_side_data
 from vbhmm.dynamics.form import rows_of
 from vbhmm.inference.cases import ANY_GROUP, ONE_CASE
 from vbhmm.inference.sampling import sample_steps
