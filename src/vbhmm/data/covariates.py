@@ -1,7 +1,7 @@
 """Covariates as users hand them over, put beside the steps of their data."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,38 +11,15 @@ from vbhmm.data.alignment import for_each
 from vbhmm.data.beside import beside, with_steps_ahead
 from vbhmm.data.building import column_of
 from vbhmm.data.cells import of_coded
-from vbhmm.data.coded import COVARIATE_ROLES, Coded, steps_of
+from vbhmm.data.coded import Coded
 from vbhmm.data.columns import Column
 from vbhmm.data.forms import familiar, flatten, is_pandas, is_sequence
 from vbhmm.data.options import NO_OPTIONS
-from vbhmm.data.sequences import Sequences, only_gaps
+from vbhmm.data.sequences import Sequences
 from vbhmm.data.table import FrameTable
 from vbhmm.data.times import holds_dates
 
 CovariatesLike = Any  # a dict or a data frame, from names to values
-
-
-class Covariates(NamedTuple):
-    emission: CovariatesLike = None
-    transition: CovariatesLike = None
-
-
-def with_future(
-    data: Sequences, horizon: int, given: tuple[CovariatesLike, ...]
-) -> tuple[Sequences, Sequences]:
-    """From covariates that go on for so many steps: the data, and those steps as gaps."""
-    past, future = data.replace(), only_gaps(np.full(len(data), horizon))
-    offsets, future.names = data.offsets + horizon * np.arange(len(data)), data.names
-    for role, own in zip(COVARIATE_ROLES, given[-2:], strict=True):
-        try:
-            columns = () if own is None else covariate_columns(role, own, data, horizon)
-        except InputError as error:
-            raise InputError(
-                f"{error} (a forecast's covariates go on for the steps ahead)"
-            ) from None
-        for part, firsts in ((past, offsets), (future, offsets + data.lengths)):
-            setattr(part, role, tuple(c.take(steps_of(firsts, part.lengths)) for c in columns))
-    return past, future
 
 
 def covariate_columns(
