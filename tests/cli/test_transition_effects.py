@@ -36,6 +36,7 @@ def test_the_command_fits_what_the_library_does(fitted):
     assert not effects.term.str.startswith("=").any()
     page = (out / "summary.html").read_text()
     assert "clearly depend on &#39;light" in page and "is shown to depend on &#39;=site" in page
+    assert "<td>0 → 1<td>0 → 0" in page and "<td>start in 1" in page
     assert (out / "figures" / "effects.pdf").exists()
 
 

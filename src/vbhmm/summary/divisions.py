@@ -21,8 +21,8 @@ class ChainNames:
     def __init__(self, model: Posterior, states: list[str]) -> None:
         entries = rows_of(model.parameters.dynamics, model.parameters.chain)[0].entries
         self._states, self._has_clusters = states, model.n_clusters > 1
-        self._from_states = set(entries.parameter[entries.state >= 0].tolist())
-        self._into_states = set(entries.parameter[entries.is_state].tolist())
+        self._from_states = {entries.names[each] for each in entries.parameter[entries.state >= 0]}
+        self._into_states = {entries.names[each] for each in entries.parameter[entries.is_state]}
 
     def of_row(self, parameter: str, index: int) -> str:
         name = "moves" if parameter == TRANSITION else parameter.replace("_", " ")
