@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed
-from vbhmm.common.errors import InputError
 from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.posterior import frames
-from vbhmm.posterior.averaging import log_gains
+from vbhmm.posterior.averaging import averaged_log_prob
 from vbhmm.posterior.fitted import Fitted
 from vbhmm.posterior.residuals import residuals
 from vbhmm.posterior.tables import labels
@@ -44,6 +43,8 @@ class Scoring(Fitted):
         average : bool, default False
             Average the probability over the posterior, in place of taking the posterior mean.
             This is estimated from 128 hidden paths, with a warning if its error exceeds 0.1 nats.
+            It takes no channel that is student, negative-binomial or coarsely rounded, and no gap
+            among correlated channels.
         groups : list or Series, optional
             The group of each sequence.
         emission_covariates, transition_covariates : dict or DataFrame, optional
@@ -65,13 +66,9 @@ class Scoring(Fitted):
         sequences = self.predictor.encode(
             data, lengths, groups, None, emission_covariates, transition_covariates
         )
-        own = self.parameters
-        if average and (self.channels or self.groups or not own.form.is_markov or own.fixed):
-            raise InputError(
-                "average=True cannot be combined with channels, groups, covariates or `fixed`"
-            )
-        gains = log_gains(sequences, own.posterior, self.hmm.log_weights) if average else 0.0
-        return self.predictor.log_prob(sequences) + gains
+        if average:
+            return averaged_log_prob(self.predictor, self.parameters, sequences)
+        return self.predictor.log_prob(sequences)
 
     def score(
         self,
