@@ -39,12 +39,17 @@ class ChainPrior:
         """Return the best table for each of these counts, (..., 1 + K, K), and its price."""
         chosen = np.empty(counts.shape)
         chosen[:] = self.table
+        counts = counts * np.isnan(self.fixed) if self._has_fixed else counts
         price: Floats | float = 0.0
         for rows, is_free, choose in self.open_choices:
-            values, cost = choose(counts[..., rows, :] * is_free, is_free, self.floor)
+            values, cost = choose(counts[..., rows, :], is_free, self.floor)
             np.copyto(chosen[..., rows, :], values, where=is_free)
             price = price + cost
         return chosen, price
+
+    @cached_property
+    def _has_fixed(self) -> bool:
+        return not np.isnan(self.fixed).all()
 
     @cached_property
     def open_choices(self) -> list[tuple[int | slice, Flags, _Choose]]:

@@ -26,7 +26,7 @@ class PerState(Conjugate):
         return by_state.reshape(*by_state.shape[:-2], -1)
 
     def under(self, prior: Floats) -> Conjugate:
-        other = copy(self)
+        other = self.copied()
         other._prior = self._by_state(prior)  # noqa: SLF001
         return other
 

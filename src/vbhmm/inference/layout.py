@@ -41,7 +41,7 @@ class Counts(NamedTuple):
 
     def select(self, states: Ints) -> "Counts":
         """Keep these states, in this order."""
-        transition = self.transition[np.ix_(states, states)]
+        transition = self.transition.take(states, axis=0).take(states, axis=1)
         return Counts(self.start[states], transition, self.emission[states])
 
     def active_states(self) -> Ints:

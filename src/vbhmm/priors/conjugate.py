@@ -7,7 +7,6 @@ overrides all three.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from copy import copy
 from typing import Self
 
 import numpy as np
@@ -23,8 +22,8 @@ _LARGEST_FALL = 2.5
 class Conjugate(ABC):
     size: int
 
-    def __copy__(self) -> Self:
-        """The default takes as long as several numpy calls, and every step makes copies."""
+    def copied(self) -> Self:
+        """`copy.copy` takes as long as several numpy calls, and every step makes copies."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         return other
@@ -141,7 +140,7 @@ class Independent(Conjugate):
         return natural, total
 
     def under(self, prior: Floats) -> Conjugate:
-        other, pairs = copy(self), zip(self.parts, self._places, strict=True)
+        other, pairs = self.copied(), zip(self.parts, self._places, strict=True)
         other.parts = [(part.under(prior[..., run]), own) for (part, own), run in pairs]
         return other
 
@@ -183,7 +182,7 @@ class Wrapping(Conjugate):
         self._inner, self.size = inner, inner.size
 
     def under(self, prior: Floats) -> Conjugate:
-        other = copy(self)
+        other = self.copied()
         other._inner = self._inner.under(prior)  # noqa: SLF001
         return other
 

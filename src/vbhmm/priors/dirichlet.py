@@ -4,7 +4,6 @@ With 10¹⁰ counts, log Γ is near 2·10¹¹ and its rounding would show in a s
 here cancel the large terms on paper, so only small remainders are computed.
 """
 
-from copy import copy
 
 import numpy as np
 from scipy.special import digamma, gammaln, xlogy, zeta
@@ -59,7 +58,7 @@ class DirichletRows(Conjugate):
         self._offset: Floats | None = None
 
     def under(self, prior: Floats) -> Conjugate:
-        other = copy(self)
+        other = self.copied()
         other.set_prior(prior)
         return other
 
