@@ -8,7 +8,7 @@ import pytest
 from command_line import run
 from numpy.testing import assert_allclose
 
-from vbhmm import VBHMM, check, load, read
+from vbhmm import VBHMM, check, load, plots, read
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +84,32 @@ def test_a_row_of_totals_and_a_missing_column_are_named(parse, footer, covariate
     text = "id,day,x,w\nA,1,2.5,4\nA,2,3.0,5\n" + footer
     with pytest.raises(ValueError, match=message):
         parse("days.csv", text, channels="x", transition_covariates=covariate)
+
+
+def test_groups_clusters_known_states_and_updates_go_with_them(tmp_path, capsys):
+    rng, n, length = np.random.default_rng(0), 60, 12
+    age, is_walking = rng.integers(20, 60, n), rng.random((n, length)) < 0.5
+    is_fast = rng.logistic(size=n) < (age - 40) / 3
+    table = pd.DataFrame({"id": np.arange(n), "age": age, "arm": ["p", "q"] * (n // 2)})
+    table = table.loc[table.index.repeat(length)].assign(
+        speed=rng.normal(5 * is_walking + 12 * is_fast[:, None]).ravel().round(2),
+        seen=np.where(
+            rng.random(n * length) < 0.3, np.where(is_walking, "walk", "rest").ravel(), ""
+        ),
+    )
+    table.to_csv(file := tmp_path / "data.csv", index=False)
+    out, shared = tmp_path / "out", ["--known=seen", "--no-checks", "--quiet"]
+    given = "--channels=speed", "--transition-covariates=age", "--group=arm", "--clusters=2"
+    assert run("fit", file, *given, "--states=2", "--effort=0", *shared, "--out", out) == 0
+    printed = capsys.readouterr().out
+    assert "(walk, cluster 1)" in printed and "clusters clearly depend on 'age'" in printed
+    assert "<td>age<td>all<td>start in walk" in (out / "summary.html").read_text()
+    model = load(out)
+    titles = [axes.get_title("left") for axes in plots.transition_effects(model).axes]
+    assert "shares of the clusters, in group q" in titles
+    assert run("cluster", out, file, "--known=seen") == 0
+    assert capsys.readouterr().out == (out / "clusters.csv").read_text()
+    assert run("fit", file, "--init", out, "--update", *shared, "--out", out) == 0
+    assert load(out).free_energy_ > 1.8 * model.free_energy_
+    assert run("fit", file, "--init", out, "--fixed=emission", "--out", out) == 2
+    assert "a model of one cluster" in capsys.readouterr().err

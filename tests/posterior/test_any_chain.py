@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from command_line import run
 from numpy.testing import assert_allclose
 
 from vbhmm import VBHMM, check
@@ -160,3 +161,12 @@ def test_a_forecast_of_lags_follows_the_sub_states():
     assert_allclose(model.forecast([[0.1, 0.2, 3.1]]).iloc[0], expected)
     assert expected["x", "mean"] > 2.7  # a state that was just entered lasts
     assert abs(model.residuals(values.ravel(), [LENGTH] * N)["x"].std() - 1) < 0.05
+
+
+def test_the_page_names_the_rows_of_such_a_chain(alone, tmp_path):
+    alone.save(tmp_path / "model.json")
+    np.savetxt(data := tmp_path / "data.txt", SYMBOLS, "%d")
+    assert run("summary", tmp_path, data, "--no-checks", "--quiet", "--out", tmp_path / "out") == 0
+    page = (tmp_path / "out" / "summary.html").read_text()
+    assert "<td>later move: 0 → 1" in page and "plain Markov chain" not in page
+    assert f"<td>{alone.mean_stays()[1]:.1f}" in page

@@ -9,18 +9,21 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Seed, log_normalise
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed
+from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import inputs_of
 from vbhmm.data.design import Design
 from vbhmm.display.style import literal_theme
-from vbhmm.dynamics.entries import START, TRANSITION
+from vbhmm.dynamics.entries import SHARE, START, TRANSITION
 from vbhmm.dynamics.logit_layout import Label
 from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
 from vbhmm.posterior.effects import coefficients
 from vbhmm.posterior.intervals import CORRECTED, inflation_of
+from vbhmm.posterior.model import Posterior
 
-_MOST_COVARIATES, _MOST_ROWS = 4, 9
+_MOST_COVARIATES, _MOST_ROWS, _MOST_AT_START = 4, 12, 4
+_USUAL_LINES = 4  # of panels; a taller figure would be shrunk on the page
 _N_POINTS, _N_DRAWS = 50, 1000
 _TAILS = 0.025, 0.975
 
@@ -34,10 +37,11 @@ def transition_effects(
     state_names: StateNames = None,
     random_state: Seed = 0,
 ) -> Figure:
-    """The probability of each move, and of each first state, against each transition covariate.
+    """Plot the probabilities of the moves and of the start against each transition covariate.
 
     The other covariates are held at their means. The 95% bands come from 1,000 draws of the
-    coefficients. It shows the first eight states and the start.
+    coefficients. There is a row of panels for each state, for the start and for any shares of
+    clusters, and one for each group where the groups differ. Up to twelve are shown.
 
     Parameters
     ----------
@@ -71,54 +75,84 @@ def transition_effects(
         raise InputError(f"the model has no covariate {covariate!r}; it has {listed(list(levels))}")
     shown = list(levels)[:_MOST_COVARIATES] if covariate is None else [covariate]
     rng, names = checks.generator(random_state), legends.of_states(model, state_names)
-    choices = [each for each in logits.layout.labels() if each.are_states]
-    rows = [each for each in choices if each.state is not None][: _MOST_ROWS - 1]
-    rows += [each for each in choices if each.state is None][: _MOST_ROWS - len(rows)]
+    choices = list(logits.layout.labels())
+    moves, firsts = ([c for c in choices if (c.state is None) == is_first] for is_first in (0, 1))
+    rows = moves[: _MOST_ROWS - min(len(firsts), _MOST_AT_START)]
+    rows += firsts[: _MOST_ROWS - len(rows)]
     rows = rows or [Label(0, START, None, None, np.zeros(1, int), True, 0, 1.0)]
     numbers = [each.number for each in rows]
     roots = np.linalg.cholesky(covariance[numbers])
     noise = (roots @ rng.normal(size=(*roots.shape[:2], _N_DRAWS))).transpose(2, 0, 1)
     draws = means[numbers] + noise.reshape(_N_DRAWS, *means[numbers].shape)
 
-    size = max(5.5, 0.6 + 2.7 * len(shown)), 1.0 + 1.7 * len(rows)
-    figure, colours = Figure(figsize=size, layout="constrained"), legends.state_colours(len(names))
-    grid = figure.subplots(len(rows), len(shown), sharex="col", sharey=True, squeeze=False)
+    figure, grid = _panels(len(rows), len(shown))
+    colours = legends.state_colours(len(names))
     for name, panels in zip(shown, grid.T, strict=True):
         places, inputs = _varied(logits.design, name)
         for axes, row, drawn in zip(panels, rows, draws.swapaxes(0, 1), strict=True):
             states = row.outcomes
             middle = row.scale * _probabilities(means[row.number, states], inputs)
             low, high = np.quantile(row.scale * _probabilities(drawn[:, states], inputs), _TAILS, 0)
+            palette = colours if row.are_states else legends.other_colours(states.max() + 1)
             shifts = 0.5 * ((np.arange(len(states)) + 0.5) / len(states) - 0.5)
             for state, shift, *curves in zip(states, shifts, middle, low, high, strict=True):
                 draw = _points if levels[name] else _band
-                draw(axes, places + shift * bool(levels[name]), curves, colours[state])
-        panels[-1].set_xlabel(legends.label(name))
-        if levels[name]:
-            texts = list(map(legends.label, levels[name]))
-            panels[-1].set_xticks(places, texts, rotation=90 * (len("".join(texts)) > 24))
-            panels[-1].set_xlim(-0.5, len(places) - 0.5)
-    for axes, row in zip(grid[:, 0], rows, strict=True):
-        lines = ["at the start" if row.state is None else f"from {names[row.state]}"]
-        lines += [row.parameter] * (row.parameter not in (START, TRANSITION))
-        lines += [] if row.group is None else [legends.label(model.groups[row.group])]
-        axes.set(ylabel="\n".join(lines), ylim=(-0.03, 1.03))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+                draw(axes, places + shift * bool(levels[name]), curves, palette[state])
+            _label_axis(axes, name, levels[name])
+    for panels, row in zip(grid, rows, strict=True):
+        panels[0].set_title(_title(model, row, names), loc="left", size="small")
+        panels[0].set_ylim(-0.03, 1.03)
+        panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+        if not row.are_states:
+            palette = legends.other_colours(row.outcomes.max() + 1)
+            keys, noun = row.outcomes.tolist(), "cluster" if row.parameter == SHARE else "outcome"
+            legends.legend_beside(
+                panels[-1], [palette[k] for k in keys], list(map(str, keys)), noun, 5
+            )
+    if len(choices) > len(rows):
+        figure.suptitle(f"{len(rows)} of {len(choices):,} rows are shown", size="small")
     legends.legend_below(figure, colours[:60], names[:60], "into state")
     return figure
 
 
+def _panels(n_rows: int, n_covariates: int) -> tuple[Figure, np.ndarray]:
+    """Return the panels as (rows, covariates). Many short rows lie side by side."""
+    n_across = min(-(-n_rows // _USUAL_LINES), max(1, _MOST_COVARIATES // n_covariates))
+    shape = -(-n_rows // n_across), n_across * n_covariates
+    size = max(5.5, 0.6 + 2.9 * shape[1]), 0.8 + 2.0 * shape[0]
+    figure = Figure(figsize=size, layout="constrained")
+    grid = figure.subplots(*shape, sharey=True, squeeze=False).reshape(-1, n_covariates)
+    for spare in grid[n_rows:].flat:
+        spare.remove()
+    return figure, grid[:n_rows]
+
+
+def _label_axis(axes: Axes, covariate: str, levels: Alphabet) -> None:
+    axes.set_xlabel(legends.label(covariate))
+    if texts := list(map(legends.label, levels)):
+        axes.set_xticks(range(len(texts)), texts, rotation=90 * (len("".join(texts)) > 24))
+        axes.set_xlim(-0.5, len(texts) - 0.5)
+
+
+def _title(model: Posterior, row: Label, names: list[str]) -> str:
+    usual = {SHARE: "shares of the clusters", START: "at the start", TRANSITION: ""}
+    what = usual.get(row.parameter, row.parameter.replace("_", " "))
+    what += "" if row.state is None else f" from {names[row.state]}"
+    group = "" if row.group is None else f", in group {legends.label(model.groups[row.group])}"
+    return what.strip() + group
+
+
 def _varied(design: Design, name: str) -> tuple[Floats, Floats]:
     """Places on the axis of one covariate, and the rows of the design at them."""
-    is_own = np.array([each == name for each, _ in inputs_of(design.covariates)])
+    is_varied = np.array([each == name for each, _ in inputs_of(design.covariates)])
     if levels := dict(design.covariates)[name]:
         places, values = np.arange(len(levels), dtype=float), np.eye(len(levels))[:, 1:]
     else:
-        low, high = design.ranges[:, is_own.argmax()]
+        low, high = design.ranges[:, is_varied.argmax()]
         places = np.linspace(low, high, _N_POINTS)
         values = places[:, None]
     inputs = np.tile(design.centres, (len(places), 1))
-    inputs[:, is_own] = values
+    inputs[:, is_varied] = values
     return places, design.rows(inputs)
 
 

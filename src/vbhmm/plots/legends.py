@@ -65,6 +65,11 @@ def state_colours(n_states: int) -> list[Colour]:
     return [colour for first in range(7) for colour in wheel[first::7]]
 
 
+def other_colours(size: int) -> list[Colour]:
+    """Return some for clusters, say, which are unlike those of states."""
+    return _of("plasma", size)
+
+
 def _of(palette: str, size: int) -> list[Colour]:
     colours = colormaps[palette]
     places = np.arange(size) % colours.N if colours.N < 256 else np.linspace(0, 1, size + 2)[1:-1]

@@ -42,7 +42,7 @@ def table_of(parameters: Parameters, tails: Tails, inflation: Inflation | None) 
             entry = logit.parameter, logit.state, outcome, logit.against, group
             rows += [(*entry, *t, *both) for t, *both in zip(terms, means, deviations, strict=True)]
     found = table(rows, columns=_COLUMNS).astype({"state": "Int64", "mean": float, "sd": float})
-    found["group"] = np.fromiter((row[4] for row in rows), object)
+    found["group"] = table({"group": [row[4] for row in rows]}, dtype=object)  # None stays None
     found = found if logits.groups else found.drop(columns="group")
     deviations, n_tests = found.pop("sd"), found.groupby("covariate").term.transform("size")
     lower, upper = (found["mean"] + ndtri(tail) * deviations for tail in tails)

@@ -4,7 +4,6 @@ With 10¹⁰ counts, log Γ is near 2·10¹¹ and its rounding would show in a s
 here cancel the large terms on paper, so only small remainders are computed.
 """
 
-
 import numpy as np
 from scipy.special import digamma, gammaln, xlogy, zeta
 

@@ -1,18 +1,23 @@
 """What a fit reports of its transition covariates."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from pandas import DataFrame
+
+from vbhmm.dynamics.entries import SHARE
 from vbhmm.summary.divisions import ChainNames, Rows
 
 _MOST_LISTED = 60  # effects; the file has them all
 
 
-def remarks(effects: Any) -> Iterator[str]:
+def remarks(effects: DataFrame | None) -> Iterator[str]:
     if effects is None or not len(effects):
         return
-    is_clear = effects.groupby("covariate", sort=False).is_clear.any()
+    is_share = effects.parameter == SHARE
+    is_clear = effects[~is_share].groupby("covariate", sort=False).is_clear.any()
+    of_shares = effects[is_share & effects.is_clear].covariate.dropna().unique()
     for names, finding in (
+        (of_shares, "The shares of the clusters clearly depend on"),
         (is_clear.index[is_clear], "The moves or the start clearly depend on"),
         (is_clear.index[~is_clear], "No move or start is shown to depend on"),
     ):
@@ -20,8 +25,8 @@ def remarks(effects: Any) -> Iterator[str]:
             yield f"{finding} {', '.join(map(repr, names))}."
 
 
-def rows(effects: Any, names: ChainNames) -> Rows:
-    """The clear ones come first."""
+def rows(effects: DataFrame | None, names: ChainNames) -> Rows:
+    """Return a row for each effect, with the clear ones first."""
     if effects is None:
         return []
     shown = effects.dropna(subset="covariate").sort_values(

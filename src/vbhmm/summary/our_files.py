@@ -27,7 +27,7 @@ _BEGINNINGS = {
     SEGMENTS: r"sequence,start,length,state(,confidence)?(,first_time,last_time)?(,label)?\n",
     CLUSTERS: "sequence,group,cluster,probability_0",
     GROUPS: "parameter,state,outcome,group,mean,",
-    EFFECTS: "parameter,state,outcome,against,covariate,term,",
+    EFFECTS: "parameter,state,outcome,against,(group,)?covariate,term,",
     INTERVALS: "parameter,(channel,)?state,outcome,mean,lower,upper,corrected\n",
     PAGE: r"<!DOCTYPE html>\n(<.*>\n)*<title>Hidden Markov model of ",
 }

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from vbhmm.common.errors import InputError
+from vbhmm.common.errors import InputError, warn
 from vbhmm.data.options import Options, as_list
 from vbhmm.estimator import VBHMM, settings_of
 from vbhmm.fitting.problem import checked_sizes
@@ -57,10 +57,18 @@ def estimator(settings: dict[str, Any], earlier: Posterior | None) -> VBHMM:
 
 
 def _held(parts: Any, earlier: Posterior | None) -> dict[str, Any] | None:
-    """These parts of the earlier model, as `fixed` takes them."""
+    """Return these parts of the earlier model, as `fixed` takes them."""
     names = [name.strip().lower() for name in as_list(parts)]
     if earlier is None or not set(names) <= set(Counts._fields):
         raise InputError(f"--fixed needs --init, and takes some of {', '.join(Counts._fields)}")
+    if names and earlier.n_clusters > 1:
+        raise InputError(
+            "--fixed gives every cluster the same values, so --init must be a model of one cluster"
+        )
+    differing, form = dict(earlier.differing_rows), earlier.parameters.form
+    for name in (each for each in names if each != "emission"):
+        if name in differing or not form.is_markov:
+            warn(f"--fixed {name} keeps one table for all steps: its mean over the earlier data")
     found = {name: getattr(earlier.hmm, name) for name in names}
     if "emission" in found and earlier.channels:
         families = (each.name for each in earlier.parameters.emissions.families)

@@ -178,8 +178,7 @@ def _likeliest(alphabet: Alphabet, probabilities: Floats, least: float, names: S
 
 
 def state_line(row: dict[str, str]) -> str:
-    notes = [
-        word + row[key] for key, word in (("name", ""), ("cluster", "cluster ")) if row.get(key)
-    ]
+    cluster = f"cluster {row['cluster']}" if "cluster" in row else ""
+    notes = list(filter(None, [row.get("name", "").removesuffix(f" ({cluster})"), cluster]))
     note = f"({', '.join(notes)})  " if notes else ""
     return f"  state {row['state']:>2} {row['share of steps']:>6}  {note}{row['emits most']}"
