@@ -1,10 +1,10 @@
-"""Switch off each move of the search in turn, and see how much higher the fits end.
+"""Switch off each proposal of the search in turn, and see how much higher the fits end.
 
-    python benchmarks/ablation.py --data FOLDER [--log FILE] [--sections A,B] [move ...]
+    python benchmarks/ablation.py --data FOLDER [--log FILE] [--sections A,B] [proposal ...]
 
-A move is tried on the cases of `search_cases.py` in which it runs. Switching it off also changes
-the random numbers, so each is set beside the same cases with another seed. With `--log`, a run
-that was stopped goes on where it was.
+A proposal is tried on the cases of `search_cases.py` in which it runs. Switching it off also
+changes the random numbers, so each is set beside the same cases with another seed. With `--log`, a
+run that was stopped goes on where it was.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def without_split(kind):
 
 
 class _Unlisted(dict):
-    """The search no longer picks this kind, though a move may still ask for it by name."""
+    """The search no longer picks this kind, though a proposal may still ask for it by name."""
 
     def __init__(self, splits, kind):
         super().__init__(splits)
@@ -71,8 +71,8 @@ class _Unlisted(dict):
         return (each for each in self.keys() if each != self._kind)
 
 
-# The owner and the name of a move, what takes its place, and the sections on which it is tried.
-MOVES = {
+# The owner and the name of a proposal, what takes its place, and the sections on which it is tried.
+PROPOSALS = {
     **{f"split by {kind}": without_split(kind) for kind in settings.SPLITS},
     "random starts": (settings, "RANDOM_STARTS", 0, "real synthetic sparse study"),
     "smaller fits stay in play": (sizes, "_in_play", lambda _, size: [size - 1], SMALL),
@@ -116,47 +116,49 @@ MOVES = {
 
 
 def watching(ran):
-    """Patches that add a move to `ran` when it evaluates anything, or proposes something."""
+    """Patches that add a proposal to `ran` when it evaluates anything, or proposes something."""
     passes, count = [0], Objective._evaluate  # noqa: SLF001
 
     def counted(*given):
         passes[0] += 1
         return count(*given)
 
-    def spy(move, real, off):
+    def spy(proposal, real, off):
         def watched(*given):
             before, result, other = passes[0], real(*given), off(*given)
             both_lists = isinstance(result, list) and isinstance(other, list)
             is_same = len(result) == len(other) if both_lists else result is other
             is_same |= other is False and not result
             if passes[0] > before or not is_same:
-                ran.add(move)
+                ran.add(proposal)
             return result
 
         return watched
 
     yield patch.object(Objective, "_evaluate", counted)
-    for move, (owner, name, off, _) in MOVES.items():
+    for proposal, (owner, name, off, _) in PROPOSALS.items():
         if callable(off):
-            yield patch.object(owner, name, spy(move, getattr(owner, name), off))
+            yield patch.object(owner, name, spy(proposal, getattr(owner, name), off))
         else:
-            ran.add(move)
+            ran.add(proposal)
 
 
-def measure(case, move):
+def measure(case, proposal):
     ran, began = set(), time.process_time()
     with ExitStack() as stack:
-        if move in MOVES:
-            stack.enter_context(patch.object(*MOVES[move][:3]))
-        for each in watching(ran) if move == "all" else ():
+        if proposal in PROPOSALS:
+            stack.enter_context(patch.object(*PROPOSALS[proposal][:3]))
+        for each in watching(ran) if proposal == "all" else ():
             stack.enter_context(each)
-        free_energies = list(map(float, case(int(move == "another seed"))))
+        free_energies = list(map(float, case(int(proposal == "another seed"))))
     return {"F": free_energies, "seconds": time.process_time() - began, "ran": sorted(ran)}
 
 
-def compared(results, move, cases):
+def compared(results, proposal, cases):
     """Fits that end higher, fits that end lower, and the nats lost in all."""
-    change = np.hstack([np.subtract(results[c, move]["F"], results[c, "all"]["F"]) for c in cases])
+    change = np.hstack(
+        [np.subtract(results[c, proposal]["F"], results[c, "all"]["F"]) for c in cases]
+    )
     return len(change), (change > LOSS).sum(), (change < -LOSS).sum(), change.sum()
 
 
@@ -165,7 +167,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--sections", type=lambda text: text.split(","))
-    parser.add_argument("moves", nargs="*", default=list(MOVES))
+    parser.add_argument("proposals", nargs="*", default=list(PROPOSALS))
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     cases = {
@@ -175,29 +177,29 @@ def main():
         for place, case in enumerate(section(given.data))
     }
     lines = given.log.read_text().splitlines() if given.log and given.log.exists() else []
-    results = {(name, move): row for name, move, row in map(json.loads, lines)}
+    results = {(name, proposal): row for name, proposal, row in map(json.loads, lines)}
 
-    def result(name, move):
-        if (name, move) not in results:
-            results[name, move] = measure(cases[name], move)
+    def result(name, proposal):
+        if (name, proposal) not in results:
+            results[name, proposal] = measure(cases[name], proposal)
             if given.log:
                 with given.log.open("a") as log:
-                    print(json.dumps([name, move, results[name, move]]), file=log)
-        return results[name, move]
+                    print(json.dumps([name, proposal, results[name, proposal]]), file=log)
+        return results[name, proposal]
 
     print("| without | fits | higher, lower | nats lost | with another seed | time |")
     print("|---|---|---|---|---|---|")
-    for move in given.moves:
-        own = [name for name in cases if name.split()[0] in MOVES[move][3].split()]
-        if not (own := [name for name in own if move in result(name, "all")["ran"]]):
-            print(f"| {move} | 0 | | | | |", flush=True)
+    for proposal in given.proposals:
+        own = [name for name in cases if name.split()[0] in PROPOSALS[proposal][3].split()]
+        if not (own := [name for name in own if proposal in result(name, "all")["ran"]]):
+            print(f"| {proposal} | 0 | | | | |", flush=True)
             continue
-        kinds = move, "another seed", "all"
+        kinds = proposal, "another seed", "all"
         off, *on = (sum(result(name, kind)["seconds"] for name in own) for kind in kinds)
-        fits, higher, lower, nats = compared(results, move, own)
+        fits, higher, lower, nats = compared(results, proposal, own)
         _, *noise = compared(results, "another seed", own)
         print(
-            f"| {move} | {fits} | {higher}, {lower} | {nats:.0f} | "
+            f"| {proposal} | {fits} | {higher}, {lower} | {nats:.0f} | "
             f"{noise[0]}, {noise[1]}; {noise[2]:.0f} | {off / np.mean(on):.2f} |",
             flush=True,
         )

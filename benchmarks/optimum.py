@@ -19,7 +19,7 @@ from vbhmm.replication.experiments.sampling import data_sets, draw
 from vbhmm.replication.plan.scope import predict, reasons_out_of_scope
 from vbhmm.replication.resources import REFERENCE
 from vbhmm.replication.stored.tables import Run
-from vbhmm.search import moves
+from vbhmm.search import edits
 
 
 def informed(cell, data):
@@ -35,7 +35,7 @@ def informed(cell, data):
     )
     priors = cell.priors()
     objective = Objective.plain(Trellis(data), priors.emissions, priors.of_size(cell.K))
-    padded = moves.pad(exact.times(n), cell.K)
+    padded = edits.pad(exact.times(n), cell.K)
     starts = [Counts(*(part + extra for part in padded)) for extra in (0, 1, 5)]
     return min(finish(objective, start, 500, 1e-4).free_energy for start in starts)
 

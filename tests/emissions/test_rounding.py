@@ -19,7 +19,7 @@ from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.priors import Priors
 from vbhmm.optimize.steps import em_step
 from vbhmm.priors import hyperpriors
-from vbhmm.search import moves
+from vbhmm.search import edits
 
 # A truth in scipy's terms and in ours, and the step to which it is rounded.
 TRUTHS = {
@@ -126,7 +126,7 @@ def test_no_step_raises_the_free_energy(kind):
     )
     assert emissions.marginals[0].is_coarse
     pooled = objective.outcomes.sufficient_statistics(np.ones(200), objective.trellis.codes)
-    starts = objective.pack_all([moves.random_counts(emissions, pooled, 3, rng) for _ in range(3)])
+    starts = objective.pack_all([edits.random_counts(emissions, pooled, 3, rng) for _ in range(3)])
     descent, path = Descent(objective, starts, em_step, 0.0, 99), []
     for _ in range(30):
         descent.advance(1)

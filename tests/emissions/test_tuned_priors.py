@@ -15,7 +15,7 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.priors import PRIOR_NAMES, Priors
 from vbhmm.priors import hyperpriors
-from vbhmm.search import moves
+from vbhmm.search import edits
 
 AUTO = dict.fromkeys(PRIOR_NAMES, "auto")
 VALUES = np.array([0.03, 0.1, 0.3, 1, 3, 10])
@@ -115,7 +115,7 @@ def test_em_never_rises_though_the_prior_changes_on_the_way(seed):
         objective.evaluate(np.zeros((1, objective.size))).expected[0]
     ).emission.sum(0)
     points = objective.evaluate(
-        objective.pack(moves.random_counts(priors.emissions, pooled, 3, rng))[None]
+        objective.pack(edits.random_counts(priors.emissions, pooled, 3, rng))[None]
     )
     prices = {priors.chosen(objective.unpack(points.counts[0]))[1]}
     for _ in range(40):

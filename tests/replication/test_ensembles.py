@@ -10,7 +10,7 @@ from vbhmm.replication.experiments.batches import fit_batch, part_of
 from vbhmm.replication.experiments.carrying import carried
 from vbhmm.replication.experiments.long_sequence import beginnings, fit_long_cell
 from vbhmm.replication.experiments.sampling import draw
-from vbhmm.replication.plan.cells import Batch, Cell, Truth, spec_of
+from vbhmm.replication.plan.cells import Cell, CellBatch, Truth, spec_of
 from vbhmm.replication.plan.config import read_config, resolve
 from vbhmm.replication.plan.ensembles import draw_truth
 from vbhmm.replication.plan.jobs import ConfigError
@@ -82,8 +82,8 @@ def test_a_matrix_of_priors_reaches_the_learner_and_the_prediction():
 @pytest.mark.slow
 def test_a_fit_does_not_depend_on_its_batch():
     both = cells(ensemble(truths=1, counts_kind="sampled", replicates=2, n=["1e6", "1e8"]))
-    together = fit_batch(Batch.from_spec(spec_of(Batch("mine", tuple(both)))))
-    alone = part_of(fit_batch(Batch("mine", (both[1],))), both[1])
+    together = fit_batch(CellBatch.from_spec(spec_of(CellBatch("mine", tuple(both)))))
+    alone = part_of(fit_batch(CellBatch("mine", (both[1],))), both[1])
     assert set(alone) >= {"counts", "emission"}
     for key, value in alone.items():
         assert_array_equal(part_of(together, both[1])[key], value)

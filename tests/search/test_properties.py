@@ -23,7 +23,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.recursion import NoPath, viterbi
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
-from vbhmm.search import divisions, moves
+from vbhmm.search import divisions, edits
 from vbhmm.search.settings import SPLITS
 
 SMALL = st.integers(1, 3)
@@ -110,9 +110,9 @@ def test_merging_undoes_any_split(case, kind, length, rng):
         Counts(*map(np.copy, counts)),
         Emissions.of_symbols(range(counts.layout.width)),
     )
-    twins = moves.split(emissions, counts, state, kind, length, rng)
+    twins = edits.split(emissions, counts, state, kind, length, rng)
     assert len(twins.start) == len(counts.start) + 1 and (twins.flat() >= 0).all()
-    assert_same(moves.merge(twins, state, state + 1), before)
+    assert_same(edits.merge(twins, state, state + 1), before)
     assert_same(counts, before)
 
 
@@ -124,9 +124,9 @@ def test_equal_twins_a_hand_over_and_a_swap_change_no_probability(case, drawing)
     data = Sequences(drawing.draw(rows_of(n_symbols)), alphabet=range(n_symbols))
     expected = HMM(*map(normalise, counts)).log_prob(data)
     for moved in (
-        moves.duplicate(counts, [state, state, 0]),
-        moves.hand_over(counts, state, fractions),
-        moves.swap(counts, 0, state),
+        edits.duplicate(counts, [state, state, 0]),
+        edits.hand_over(counts, state, fractions),
+        edits.swap(counts, 0, state),
     ):
         assert_allclose(HMM(*map(normalise, moved)).log_prob(data), expected, 1e-9, 1e-9)
         assert_allclose([part.sum() for part in moved], [part.sum() for part in counts])
@@ -149,10 +149,10 @@ def test_every_division_of_the_symbols_is_listed_and_changes_no_probability(K, M
 @given(counted_states())
 def test_an_empty_state_is_never_active_and_leaves_no_trace(case):
     counts, size = case[0], len(case[0].start)
-    padded = moves.pad(counts, size + 1)
+    padded = edits.pad(counts, size + 1)
     assert_array_equal(padded.active_states(), counts.active_states())
-    assert_same(moves.prune(padded, size), counts)
-    assert_same(moves.merge(padded, case[1], size), counts)
+    assert_same(edits.prune(padded, size), counts)
+    assert_same(edits.merge(padded, case[1], size), counts)
 
 
 SCALARS = (

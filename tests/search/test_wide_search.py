@@ -8,7 +8,7 @@ from vbhmm import HMM, VBHMM, load, log_evidence
 from vbhmm.cli import main
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
-from vbhmm.search import merges, moves
+from vbhmm.search import edits, merges
 
 AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 UNIFORM = dict.fromkeys(AUTO, 1)
@@ -105,14 +105,14 @@ def test_an_interrupted_wide_search_keeps_its_model_with_its_priors():
 def test_twins_are_the_likeliest_merge_and_merges_at_once_are_merges_in_turn():
     rng = np.random.default_rng(0)
     counts = Counts(*(100 * rng.exponential(size=shape) for shape in (5, (5, 5), (5, 4))))
-    twinned = moves.duplicate(counts, [1, 3])
+    twinned = edits.duplicate(counts, [1, 3])
     assert sorted(
         merges.likeliest(Emissions.of_symbols(range(twinned.layout.width)), twinned, 2)
     ) == [
         (1, 2),
         (4, 5),
     ]
-    assert_allclose(moves.merge(twinned, np.array([1, 4]), np.array([2, 5])).flat(), counts.flat())
+    assert_allclose(edits.merge(twinned, np.array([1, 4]), np.array([2, 5])).flat(), counts.flat())
     assert merges.disjoint([(0, 1), (1, 2), (2, 3)]) == [(0, 1), (2, 3)]
 
 

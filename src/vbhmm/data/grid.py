@@ -32,7 +32,7 @@ _MONDAY = np.datetime64("1970-01-05")
 TimeOf = Callable[[Ints, np.ndarray], np.ndarray]
 
 
-class Grid(NamedTuple):
+class TimeGrid(NamedTuple):
     places: Ints  # of the given steps among all steps, end to end
     lengths: Ints  # holes included
     times: np.ndarray  # of all steps
@@ -55,24 +55,24 @@ class _Numbering(NamedTuple):
         return self.time_of(before, own + np.rint(ahead).astype(own.dtype))
 
 
-def regular_grid(times: np.ndarray, lengths: Ints) -> Grid | None:
+def regular_grid(times: np.ndarray, lengths: Ints) -> TimeGrid | None:
     """The grid of these numbers, datetime64 or timedelta64, which are given end to end.
 
     None means that they are uneven, and only order the steps. No sequence grows at its ends.
     """
     if len(times) == len(lengths) and _are_times(times):
-        return Grid(np.arange(len(times)), lengths, times)
+        return TimeGrid(np.arange(len(times)), lengths, times)
     if (found := _numbered(times, lengths)) is None:
         return None
     places = found.places
     if places[-1] < len(times):
-        return Grid(places, lengths, times)
+        return TimeGrid(places, lengths, times)
     all_times, is_hole = np.empty(places[-1] + 1, times.dtype), np.ones(places[-1] + 1, bool)
     all_times[places], is_hole[places] = times, False
     holes = np.flatnonzero(is_hole)
     before = places.searchsorted(holes) - 1
     all_times[holes] = found.times_after(before, holes - places[before])
-    return Grid(places, np.diff(places[lengths.cumsum() - 1], prepend=-1), all_times)
+    return TimeGrid(places, np.diff(places[lengths.cumsum() - 1], prepend=-1), all_times)
 
 
 def coming(times: np.ndarray, lengths: Ints, horizon: int) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from vbhmm.data.cells import Cells, Texts
 from vbhmm.data.coded import Coded, Given, step_positions, steps_of
 from vbhmm.data.columns import CATEGORICAL, Column
 from vbhmm.data.forms import cells_of, only_counts
-from vbhmm.data.grid import Grid, coming, nearly_all, regular_grid
+from vbhmm.data.grid import TimeGrid, coming, nearly_all, regular_grid
 from vbhmm.data.numerals import BadCell, is_number
 from vbhmm.data.options import Options
 from vbhmm.data.times import Times
@@ -123,7 +123,7 @@ def _in_time(instants: np.ndarray, member: Ints) -> Ints:
     return np.lexsort((instants, member))
 
 
-def _on_grid(readings: list[Times], order: Ints, lengths: Ints) -> "tuple[Grid, Index] | None":
+def _on_grid(readings: list[Times], order: Ints, lengths: Ints) -> "tuple[TimeGrid, Index] | None":
     """Return the grid and the label of each of its steps. Of two orders of day and month, the one
     that leaves fewer holes is taken."""
     import pandas

@@ -27,7 +27,7 @@ from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT
 from vbhmm.emissions.partly_seen import PartlySeen, patterns
 from vbhmm.emissions.products import as_matrix, as_statistics
 from vbhmm.emissions.rounding import log_mean_normal, middles
-from vbhmm.emissions.stages import Channel, Stages
+from vbhmm.emissions.stages import Channel, RegressionStages
 from vbhmm.emissions.units import FINEST
 from vbhmm.priors.hyperpriors import Grid
 
@@ -118,9 +118,9 @@ class LinearGaussian(Family):
         matrix[:, one, other] = matrix[:, other, one] = correlations
         return matrix
 
-    def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.Posterior:
+    def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.NormalWishart:
         """With the blur taken out of the scatter."""
-        found = normal_wishart.Posterior.of(statistics, prior, self._n_channels)
+        found = normal_wishart.NormalWishart.of(statistics, prior, self._n_channels)
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
         blur = statistics[:, :1] * [each.fitted_blur for each in self._own] + FINEST**2 * squares
         blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
@@ -208,7 +208,9 @@ class LinearGaussian(Family):
         first = self._n_channels * (self._n_inputs + 1)
         rows = np.maximum(fixed, self.lowest)[:first].reshape(self._n_channels, -1)
         channels = list(map(self._constraints, self._own, rows[:, :-1], rows[:, -1]))
-        return Stages(channels, self._as_matrix(fixed[None, first:])[0], self._as_parameters)
+        return RegressionStages(
+            channels, self._as_matrix(fixed[None, first:])[0], self._as_parameters
+        )
 
     def _constraints(self, channel: Gaussian, coefficients: Floats, sd: float) -> Channel:
         """Each fixed coefficient is a linear equation in the standard ones."""

@@ -35,7 +35,7 @@ def expected_natural(statistics: Floats, prior: Floats, n_channels: int) -> tupl
     return natural, kl
 
 
-class Posterior(NamedTuple):
+class NormalWishart(NamedTuple):
     """Of each state."""
 
     coefficients: Floats  # (K, D, inputs)
@@ -44,7 +44,7 @@ class Posterior(NamedTuple):
     freedom: Floats  # (K, 1): of the variance of any one channel
 
     @classmethod
-    def of(cls, statistics: Floats, prior: Floats, n_channels: int) -> "Posterior":
+    def of(cls, statistics: Floats, prior: Floats, n_channels: int) -> "NormalWishart":
         root = lower_root(as_matrix(statistics + prior))
         x, y = slice(-n_channels), slice(-n_channels, None)
         coefficients = root[:, y, x] @ np.linalg.inv(root[:, x, x])

@@ -70,7 +70,7 @@ class _Stage(NamedTuple):
         return self.products(sums) + added[..., None] * np.eye(size)
 
 
-class Stages(Conditional):
+class RegressionStages(Conditional):
     """`correlations` is (D, D), with NaN for what is learned. `as_parameters` turns B and Σ, each
     with a leading axis, into rows of parameters."""
 

@@ -16,10 +16,10 @@ from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
 from vbhmm.posterior.settings import SearchReport
 from vbhmm.search.repeats import Repeats
-from vbhmm.search.strategy import Result
+from vbhmm.search.strategy import SearchResult
 
 
-def assemble(problem: Problem, result: Result, repeats: Repeats) -> Posterior:
+def assemble(problem: Problem, result: SearchResult, repeats: Repeats) -> Posterior:
     fit, parameters = result.fit, _parameters(problem, result.fit)
     sizes = fit.dynamics.sizes
     search = SearchReport(
@@ -74,7 +74,7 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
     return replace(learned, free_energy=fit.free_energy)
 
 
-def _runner_up(result: Result, repeats: Repeats, size: int) -> tuple[int, float] | None:
+def _runner_up(result: SearchResult, repeats: Repeats, size: int) -> tuple[int, float] | None:
     others = repeats.lowest(result, "by_full_size", size)
     own = others.pop(size)
     return min(((k, each - own) for k, each in others.items()), key=lambda x: x[1], default=None)

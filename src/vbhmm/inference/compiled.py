@@ -21,7 +21,7 @@ _STEPS_TO_A_SHIFT = 64  # of Viterbi's scores back to zero, so that their roundi
 _FEWEST_FOR_VECTORS = 12  # states; a running maximum is faster below this, but does not vectorise
 
 
-class Chain(NamedTuple):
+class ChainArrays(NamedTuple):
     """Weights, or their logarithms."""
 
     start: Floats  # (tables, K)
@@ -32,7 +32,7 @@ class Chain(NamedTuple):
     table_of: Ints  # (steps,); it is not read if there is only one table
 
 
-class Tallies(NamedTuple):
+class CountArrays(NamedTuple):
     """What the backward pass adds its expected counts to."""
 
     start: Floats  # this and the next are shaped as their weights
@@ -42,7 +42,7 @@ class Tallies(NamedTuple):
 
 
 @inlined
-def _table(chain: Chain, step: int) -> int:
+def _table(chain: ChainArrays, step: int) -> int:
     return chain.table_of[step] if len(chain.transition) > 1 else 0
 
 
@@ -79,7 +79,7 @@ def _log_sum(terms: Floats) -> float:
 
 
 @jit
-def _filter(chain: Chain, codes: Ints, first: int, floor: float, rows: Floats) -> float:
+def _filter(chain: ChainArrays, codes: Ints, first: int, floor: float, rows: Floats) -> float:
     """From α of step `first` in row 0, fill the other rows. Returns the log of all rescalings.
 
     The last column takes each step's factor. The result is NaN if a state falls below `floor`.
@@ -108,7 +108,7 @@ def _filter(chain: Chain, codes: Ints, first: int, floor: float, rows: Floats) -
 
 @jit
 def _smooth(
-    chain: Chain, codes: Ints, first: int, rows: Floats, states: Floats, tallies: Tallies
+    chain: ChainArrays, codes: Ints, first: int, rows: Floats, states: Floats, tallies: CountArrays
 ) -> None:
     """Take `states`, the counts of the last row, back to row 0, and count the steps after that."""
     transition, emission, size = chain.transition, chain.emission, len(chain.end)
@@ -137,7 +137,7 @@ def _smooth(
 
 
 @jit
-def _filter_logs(chain: Chain, codes: Ints, first: int, rows: Floats) -> float:
+def _filter_logs(chain: ChainArrays, codes: Ints, first: int, rows: Floats) -> float:
     transition, size = chain.transition, len(chain.end)
     terms, log_scale = np.empty(size), 0.0
     for t in range(1, len(rows)):
@@ -152,7 +152,7 @@ def _filter_logs(chain: Chain, codes: Ints, first: int, rows: Floats) -> float:
 
 @jit
 def _smooth_logs(
-    chain: Chain, codes: Ints, first: int, rows: Floats, states: Floats, tallies: Tallies
+    chain: ChainArrays, codes: Ints, first: int, rows: Floats, states: Floats, tallies: CountArrays
 ) -> None:
     """Each state's count goes back to its origins in proportion, as `passes.py` derives."""
     transition, size = chain.transition, len(chain.end)
@@ -175,14 +175,14 @@ def _smooth_logs(
 
 @jit
 def forward_backward(
-    logs: Chain,
-    weights: Chain,
+    logs: ChainArrays,
+    weights: ChainArrays,
     floor: float,
     codes: Ints,
     spans: Ints,
     seen: Floats,
     room: int,
-    tallies: Tallies,
+    tallies: CountArrays,
     filtered: Floats,
     totals: Floats,
     last_states: Floats,
@@ -260,7 +260,9 @@ def forward_backward(
 
 
 @inlined
-def _rescore(logs: Chain, codes: Ints, first: int, rows: Floats, begin: int, last: int) -> None:
+def _rescore(
+    logs: ChainArrays, codes: Ints, first: int, rows: Floats, begin: int, last: int
+) -> None:
     """Fill these rows of `_best_scores` again with a shift at every step, as a wild value needs."""
     size = len(logs.end)
     for t in range(begin, last + 1):
@@ -273,7 +275,7 @@ def _rescore(logs: Chain, codes: Ints, first: int, rows: Floats, begin: int, las
 
 
 @jit
-def _best_scores(logs: Chain, codes: Ints, first: int, rows: Floats) -> None:
+def _best_scores(logs: ChainArrays, codes: Ints, first: int, rows: Floats) -> None:
     """From row 0, the best log-weight of reaching each state, up to a constant for each row."""
     transition, incoming, emission = logs.transition, logs.incoming, logs.emission
     size = len(logs.end)
@@ -308,7 +310,7 @@ def _best_scores(logs: Chain, codes: Ints, first: int, rows: Floats) -> None:
 
 
 @jit
-def viterbi(logs: Chain, codes: Ints, spans: Ints, room: int, path: Ints) -> int:
+def viterbi(logs: ChainArrays, codes: Ints, spans: Ints, room: int, path: Ints) -> int:
     """Write the best paths, with ties to the lower state. Returns a sequence without one, or −1.
 
     It keeps scores and no pointers, so only the state on the path needs its origin worked out.

@@ -15,7 +15,7 @@ from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.memory import batches
 from vbhmm.inference.passes import Filtered, filtered_blocks
-from vbhmm.inference.patterns import Table
+from vbhmm.inference.patterns import AllPatterns
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
@@ -43,7 +43,7 @@ def count_covariance(trellis: Trellis, weights: Weights, seen: Floats) -> Floats
     return total
 
 
-def _table_covariance(table: Table, weights: Weights, seen: Floats) -> Floats:
+def _table_covariance(table: AllPatterns, weights: Weights, seen: Floats) -> Floats:
     patterns, each = table.patterns(weights)
     products, means = patterns.curvature(table.spread(seen / each)), table.listed(patterns.slopes)
     means *= (np.sqrt(seen) / each)[..., None]

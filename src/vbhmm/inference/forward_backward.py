@@ -21,7 +21,7 @@ from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.passes import Filtered, filtered_blocks
-from vbhmm.inference.patterns import Table
+from vbhmm.inference.patterns import AllPatterns
 from vbhmm.inference.recursion import NoPath, best_path, counted_in_batch, may_mislead, recursed
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, in_one_batch
@@ -165,7 +165,7 @@ def _count_batch(
 
 
 def _count_by_table(
-    table: Table, weights: Weights, seen: Floats, sufficient_statistics: ToStatistics
+    table: AllPatterns, weights: Weights, seen: Floats, sufficient_statistics: ToStatistics
 ) -> tuple[Floats, ...]:
     patterns, each = table.patterns(weights)
     start, transition, visits = patterns.counts(table.spread(seen / each))

@@ -31,7 +31,7 @@ from vbhmm.inference.trellis import Block, Level
 from vbhmm.inference.weights import Weights
 
 
-class Forward(NamedTuple):
+class ForwardPass(NamedTuple):
     filtered: list[Floats]  # per level, (..., K, nodes): α, up to a factor for each node
     last: Floats  # (..., K, lanes): the same at the end of each lane, normalised
     log_weight: Floats  # (..., lanes): log Z
@@ -80,7 +80,9 @@ def from_parents(values: Floats, level: Level) -> Floats:
     return values.take(level.parents, axis=-1)
 
 
-def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool = True) -> Forward:
+def forward(
+    block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool = True
+) -> ForwardPass:
     """Filter along every lane. `log_entry` (..., K, lanes or 1) weighs the first state."""
     *batch, n_states, _ = log_entry.shape
     n_lanes = len(block.sequences)
@@ -103,7 +105,7 @@ def forward(block: Block, arithmetic: Arithmetic, log_entry: Floats, keep: bool 
         if level.ending_lanes.start > 0:
             predicted = arithmetic.predict(filtered)
     last, log_scale = arithmetic.rescale(last)
-    return Forward(messages, last, totals + log_scale)
+    return ForwardPass(messages, last, totals + log_scale)
 
 
 def backward(

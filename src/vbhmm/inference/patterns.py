@@ -86,7 +86,7 @@ def weights_of_patterns(models: Counts, length: int) -> Floats:
     return Patterns(batch, length).weights.reshape(*flat.shape[:-1], -1)
 
 
-class Table:
+class AllPatterns:
     """Distinct sequences of one length, as places among all the patterns of that length."""
 
     def __init__(self, codes: Ints, n_outcomes: int) -> None:

@@ -16,7 +16,7 @@ from vbhmm.inference.trellis import Trellis, spans_of
 from vbhmm.inference.weights import Weights
 
 if TYPE_CHECKING:
-    from vbhmm.inference.compiled import Chain
+    from vbhmm.inference.compiled import ChainArrays
 
 _ROOM_TO_FILTER = 1024  # steps; with no way back, they need not be kept and can stay in the cache
 
@@ -83,7 +83,7 @@ def recursed(
             spans,
             counts[model],
             _ROOM_TO_FILTER if seen is None else _room(n_states),
-            compiled.Tallies(firsts, moves, found.visits[model], by_step is not None),
+            compiled.CountArrays(firsts, moves, found.visits[model], by_step is not None),
             np.empty((0, n_states)) if filtered is None else filtered[model],
             found.log_weights[model],
             found.last_states[model],
@@ -164,9 +164,9 @@ def _room(n_states: int) -> int:
     return max(1, memory.HELD_FLOATS // (n_states + 1))
 
 
-def _chain(weights: Weights, model: int) -> "Chain":
+def _chain(weights: Weights, model: int) -> "ChainArrays":
     """As new arrays of one type, because each further type would be compiled anew."""
-    from vbhmm.inference.compiled import Chain
+    from vbhmm.inference.compiled import ChainArrays
 
     start, transition, emission = (part[model] for part in weights[:3])
     size = len(emission)
@@ -175,4 +175,4 @@ def _chain(weights: Weights, model: int) -> "Chain":
     parts = start.reshape(-1, size), tables, tables.mT, emission.T, end
     start, tables, incoming, emission, end = (np.array(part, float, order="C") for part in parts)
     table_of = np.array(() if weights.table_of is None else weights.table_of, np.intp)
-    return Chain(start, tables, incoming, emission, end, table_of)
+    return ChainArrays(start, tables, incoming, emission, end, table_of)

@@ -17,7 +17,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.inference.cases import ONE_CASE, Cases
 from vbhmm.inference.memory import HELD_FLOATS
 from vbhmm.inference.outcomes import outcomes_of
-from vbhmm.inference.patterns import Table
+from vbhmm.inference.patterns import AllPatterns
 from vbhmm.inference.weights import Weights
 
 _BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
@@ -138,7 +138,7 @@ class Trellis:
         return self.blocks + self._blocks(self.loners)
 
     @cached_property
-    def table(self) -> Table | None:
+    def table(self) -> AllPatterns | None:
         """If the distinct sequences have no gaps, and are a good part of all of one length."""
         offsets, lengths = self.offsets, self.lengths
         most = np.log(_PATTERNS_PER_SEQUENCE * len(lengths))
@@ -149,7 +149,7 @@ class Trellis:
         codes = self.codes_of(offsets, lengths).reshape(len(lengths), -1).astype(np.intp)
         if codes.max() == self.n_outcomes:
             return None
-        table = Table(codes, self.n_outcomes)
+        table = AllPatterns(codes, self.n_outcomes)
         return table if len(np.unique(table.places)) == len(lengths) else None
 
     @cached_property

@@ -1,1 +1,1 @@
-"""The blind search over structures: the moves, and the schedules that propose them."""
+"""The blind search over structures: the edits, and the schedules that propose them."""

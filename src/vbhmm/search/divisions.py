@@ -18,7 +18,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import choose_step, finish
 from vbhmm.optimize.halving import successive_halving
 from vbhmm.optimize.objective import Objective
-from vbhmm.search import moves, settings, sparsity, twins
+from vbhmm.search import edits, settings, sparsity, twins
 from vbhmm.search.search import Search
 
 
@@ -75,11 +75,11 @@ def with_a_twin(counts: Counts, fraction: float, rng: np.random.Generator) -> It
     for state in counts.times(fraction).active_states():
         emitted = counts.emission[state]
         used = np.flatnonzero(emitted > settings.FAINT)
-        yield moves.hand_over(counts, state, np.full(len(emitted), fraction / 2))
+        yield edits.hand_over(counts, state, np.full(len(emitted), fraction / 2))
         for part in _parts(len(used), fraction < 1, rng):
             handed = np.zeros(len(emitted))
             handed[used] = fraction * part
-            yield moves.hand_over(counts, state, handed)
+            yield edits.hand_over(counts, state, handed)
 
 
 def _parts(n_symbols: int, are_single: bool, rng: np.random.Generator) -> Flags:
@@ -103,7 +103,7 @@ def _pursue(
 
     # Twins may seem to beat empty states only because the smaller fit has the wrong zeros.
     sparsity.revive(search, len(base.start))
-    search.challenge(size, [moves.pad(search.best[len(base.start)].counts, size)])
+    search.challenge(size, [edits.pad(search.best[len(base.start)].counts, size)])
     enter(full.pack_all(whole + faint))
     if rungs:
         enter(_climbed(rungs, full.pack_all(whole)))

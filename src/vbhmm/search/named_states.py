@@ -10,7 +10,7 @@ from vbhmm.data.columns import UNKNOWN
 from vbhmm.emissions.endings import NO_ENDINGS
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
-from vbhmm.search import moves, settings, sizes, twins
+from vbhmm.search import edits, settings, sizes, twins
 from vbhmm.search.search import Search
 
 
@@ -66,7 +66,7 @@ def _swapped(search: Search, counts: Counts) -> Counts:
 
 
 def _swaps(counts: Counts) -> list[Counts]:
-    return [moves.swap(counts, *pair) for pair in combinations(range(len(counts.start)), 2)]
+    return [edits.swap(counts, *pair) for pair in combinations(range(len(counts.start)), 2)]
 
 
 def _reseed(search: Search, size: int) -> None:
@@ -76,7 +76,7 @@ def _reseed(search: Search, size: int) -> None:
         for pair in search.rng.permutation(size * (size - 1))[: settings.MOST_RESEEDS]:
             freed, state = divmod(int(pair), size - 1)
             kind = search.rng.choice(list(settings.SPLITS))
-            split = search.split(moves.prune(counts, freed), state, kind)
+            split = search.split(edits.prune(counts, freed), state, kind)
             starts.append(_moved(split, state + 1, freed))
         starts += search.likeliest(size, _swaps(counts), settings.ASSIGNMENTS)
         if not search.offer(size, starts):
@@ -93,7 +93,7 @@ def _arrange_twins(search: Search, free: Search, size: int) -> None:
     large = np.array(max(search.priors.transition.max(), size + search.emissions.width))
     sizes.reach(crowded := free.afresh(priors=replace(free.priors, transition=large)), n_active)
     log_weights = free.objective(needed).log_weights(free.best[needed].counts)
-    found = _swapped(search, moves.pad(crowded.best[n_active].counts, size))
+    found = _swapped(search, edits.pad(crowded.best[n_active].counts, size))
     for start in (search.best[size].counts, found):
         search.offer(size, [start, twins.climb(search, size, start, log_weights)])
 

@@ -12,7 +12,7 @@ from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.units import Histogram, standard_units
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
-from vbhmm.search import moves, settings
+from vbhmm.search import edits, settings
 
 
 def odd_states(trellis: Trellis, table: OutcomeTable) -> list[tuple[float, Floats]]:
@@ -45,7 +45,7 @@ def _odd(values: Floats, weights: Floats) -> Iterator[float]:
 
 def with_state(base: Counts, n_steps: float, statistics: Floats) -> Counts:
     """Add a state that any other may enter. The next E-step takes its steps from the others."""
-    counts, shares = moves.pad(base, len(base.start) + 1), normalise(base.visits())
+    counts, shares = edits.pad(base, len(base.start) + 1), normalise(base.visits())
     counts.transition[-1, :-1] = counts.transition[:-1, -1] = n_steps * shares
     counts.transition[-1, -1] = n_steps * shares.min()
     counts.emission[-1] = statistics

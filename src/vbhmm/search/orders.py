@@ -4,7 +4,7 @@ import numpy as np
 
 from vbhmm.common.arrays import Ints
 from vbhmm.inference.layout import Counts
-from vbhmm.search import moves, settings
+from vbhmm.search import edits, settings
 from vbhmm.search.search import Search
 
 _EMISSION_SPLITS = ("emission", "outcomes", "time")  # one for each strength of contrast
@@ -45,7 +45,7 @@ def put_empty_states_first(search: Search, size: int) -> None:
     starts = []
     for used in search.adequate_sizes(below=size):
         order = np.insert(np.arange(used), search.n_ending, np.arange(used, size))
-        starts.append(moves.pad(search.best[used].counts, size).select(order))
+        starts.append(edits.pad(search.best[used].counts, size).select(order))
     if starts:
         search.challenge(size, starts)
 

@@ -11,13 +11,13 @@ from vbhmm.common.threads import Threads
 from vbhmm.optimize.agreement import n_agreeing
 from vbhmm.search import settings
 from vbhmm.search.leaderboard import OnGain
-from vbhmm.search.strategy import Result
+from vbhmm.search.strategy import SearchResult
 
 
 class Repeatable(Protocol):
-    def run(self, max_steps: int, tolerance: float) -> Result: ...
+    def run(self, max_steps: int, tolerance: float) -> SearchResult: ...
     def needs_check(self) -> bool: ...
-    def so_far(self) -> Result | None: ...
+    def so_far(self) -> SearchResult | None: ...
 
 
 class Repeats:
@@ -33,8 +33,8 @@ class Repeats:
         self._make, self._progress = make, progress
         self._first = make(self._report, 0)
         self._lowest: dict[int, float] = {}
-        self._ended: list[Result] = []
-        self.best: Result | None = None
+        self._ended: list[SearchResult] = []
+        self.best: SearchResult | None = None
 
     @property
     def free_energies(self) -> list[float]:
@@ -42,12 +42,12 @@ class Repeats:
 
     def run(
         self, effort: int, limits: tuple[int, float], threads: Threads, rival: float = float("inf")
-    ) -> Result:
+    ) -> SearchResult:
         """`limits` are the most steps and the tolerance of the final descent. `rival` is the free
         energy of another form of the model."""
-        early: dict[int, Future[Result]] = {}
+        early: dict[int, Future[SearchResult]] = {}
 
-        def search(number: int, report: OnGain | None = None) -> Result:
+        def search(number: int, report: OnGain | None = None) -> SearchResult:
             return (self._make(report, number) if number else self._first).run(*limits)
 
         for number in count():
@@ -81,12 +81,12 @@ class Repeats:
         if self._progress:
             self._progress(size, self._lowest[size])
 
-    def so_far(self) -> Result | None:
+    def so_far(self) -> SearchResult | None:
         if self.best:
             return self.best._replace(fit=replace(self.best.fit, converged=False))
         return self._first.so_far()
 
-    def lowest(self, kept: Result, field: str, own: int) -> dict[int, float]:
+    def lowest(self, kept: SearchResult, field: str, own: int) -> dict[int, float]:
         """Of one of the results' tables, in the kept search or any that has ended."""
         found = [getattr(each, field) or {} for each in (kept, *self._ended)]
         lowest = {k: min(each[k] for each in found if k in each) for k in set().union(*found)}

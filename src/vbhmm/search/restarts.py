@@ -10,7 +10,7 @@ import numpy as np
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.priors import SOFT_PRIOR
-from vbhmm.search import moves, settings, sparsity
+from vbhmm.search import edits, settings, sparsity
 from vbhmm.search.search import Search
 
 
@@ -33,8 +33,8 @@ def restart(search: Search, size: int) -> None:
     base, halves = search.best[n_used - 1].counts, np.eye(width) / 2
     for pair in search.rng.permutation((n_used - 1) * width)[: settings.MOST_RESTARTS].tolist():
         state, symbol = divmod(pair, width)
-        settled = _settled(search, moves.hand_over(base, state, halves[symbol]))
-        search.challenge(size, [moves.pad(settled, size)])
+        settled = _settled(search, edits.hand_over(base, state, halves[symbol]))
+        search.challenge(size, [edits.pad(settled, size)])
 
 
 def _settled(search: Search, start: Counts) -> Counts:

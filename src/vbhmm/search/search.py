@@ -15,7 +15,7 @@ from vbhmm.optimize.halving import consistent, screen, successive_halving
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import SOFT_PRIOR, MakeObjective, Priors
 from vbhmm.optimize.steps import extrapolated_step, newton_step
-from vbhmm.search import moves, settings, subsample
+from vbhmm.search import edits, settings, subsample
 from vbhmm.search.leaderboard import Leaderboard, OnGain
 from vbhmm.search.odd_values import odd_states
 from vbhmm.search.pattern_table import PatternTable
@@ -97,10 +97,10 @@ class Search:
         return choose_step(self.objective(size)) is newton_step
 
     def split(self, counts: Counts, state: int, kind: str) -> Counts:
-        return moves.split(self.emissions, counts, state, kind, self.typical_length, self.rng)
+        return edits.split(self.emissions, counts, state, kind, self.typical_length, self.rng)
 
     def random_starts(self, pooled: Floats, size: int, number: int) -> list[Counts]:
-        return [moves.random_counts(self.emissions, pooled, size, self.rng) for _ in range(number)]
+        return [edits.random_counts(self.emissions, pooled, size, self.rng) for _ in range(number)]
 
     @cached_property
     def odd_states(self) -> list[tuple[float, Floats]]:

@@ -1,7 +1,7 @@
 """Every setting of the search, with its reason.
 
-`benchmarks/ablation.py` shows what each move earns. The values are reasons of design, and few of
-them have been swept. Free energies are in nats, and *work* is nodes of the trellis times states².
+`benchmarks/ablation.py` shows what each proposal earns. The values are reasons of design, and few
+of them have been swept. Free energies are in nats, and *work* is trellis nodes times states².
 """
 
 from vbhmm.optimize.halving import Schedule

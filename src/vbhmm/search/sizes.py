@@ -8,7 +8,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
-from vbhmm.search import divisions, moves, odd_values, orders, settings, sparsity, subsample, twins
+from vbhmm.search import divisions, edits, odd_values, orders, settings, sparsity, subsample, twins
 from vbhmm.search.search import Search
 
 
@@ -64,14 +64,14 @@ def _explore(search: Search, size: int) -> None:
 
 
 def _revive(search: Search, size: int) -> None:
-    """With very many counts and automatic priors, later moves gain from a revival at each size."""
+    """With huge counts and automatic priors, later proposals gain from a revival at each size."""
     if search.priors.tuning.parts and search.is_heavy(size):
         sparsity.revive(search, size)
 
 
 def _grow(search: Search, size: int) -> bool:
     """Split the best fit one size down. True if that beats leaving new states empty."""
-    smaller = [moves.pad(search.in_use(k), size) for k in _in_play(search, size)]
+    smaller = [edits.pad(search.in_use(k), size) for k in _in_play(search, size)]
     # With counted patterns, an empty state's own counts are part of what is studied.
     (search.offer if search.is_heavy(size) else search.enter_as_they_are)(size, smaller)
     base, explained = search.in_use(size - 1), search.explains_data(size - 1)
@@ -84,7 +84,7 @@ def _grow(search: Search, size: int) -> bool:
             starts += [odd_values.with_state(base, *each) for each in search.odd_states]
         else:
             starts += orders.insertions(search, base)
-    return search.offer(size, [moves.pad(each, size) for each in starts])
+    return search.offer(size, [edits.pad(each, size) for each in starts])
 
 
 def _in_play(search: Search, size: int) -> list[int]:
@@ -112,7 +112,7 @@ def _rare_states(search: Search, base: Counts, size: int) -> list[Counts]:
     shares = base.emission / np.maximum(base.emission.sum(axis=1, keepdims=True), 1.0)
     pairs = search.rng.permutation(np.argwhere((shares > 0) & (shares < settings.RARE)))
     halves = np.eye(search.emissions.width) / 2
-    return [moves.hand_over(base, k, halves[symbol]) for k, symbol in pairs[: settings.RARE_STATES]]
+    return [edits.hand_over(base, k, halves[symbol]) for k, symbol in pairs[: settings.RARE_STATES]]
 
 
 def _cycles(search: Search, size: int) -> list[Counts]:
@@ -122,14 +122,14 @@ def _cycles(search: Search, size: int) -> list[Counts]:
     for period in range(2, longest + 1):
         base = search.in_use(size - period + 1)
         for state in search.rng.permutation(len(base.start))[: settings.CYCLES_OF_A_PERIOD]:
-            starts.append(moves.cycle(search.emissions, base, state, period, search.rng))
+            starts.append(edits.cycle(search.emissions, base, state, period, search.rng))
     return starts
 
 
 def _shrink(search: Search, size: int) -> bool:
     """Merge two states of the best fit one size up. True if that improves this size."""
     larger = search.best[size + 1].counts
-    starts = [moves.merge(larger, *pair) for pair in search.topology.mergeable(size + 1)]
+    starts = [edits.merge(larger, *pair) for pair in search.topology.mergeable(size + 1)]
     return search.offer(size, search.likeliest(size, starts, settings.REDUCTIONS), False)
 
 
@@ -137,7 +137,7 @@ def _choose_first_state(search: Search, size: int) -> None:
     """With few long sequences, nothing else tells which state should be the fixed start."""
     first, held = search.n_ending, search.best[size]
     if search.priors.starts_in_first and search.topology.is_symmetric and size > first + 1:
-        starts = [moves.swap(held.counts, first, state) for state in range(first + 1, size)]
+        starts = [edits.swap(held.counts, first, state) for state in range(first + 1, size)]
         free_energy = screen(search.objective(size), starts).free_energy
         if free_energy.min() < held.free_energy:
             search.offer(size, [starts[free_energy.argmin()]])

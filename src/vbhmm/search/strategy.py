@@ -5,11 +5,11 @@ from typing import NamedTuple
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.objective import Fit
-from vbhmm.search import moves, named_states, restarts, settings, sizes, sparsity, wide
+from vbhmm.search import edits, named_states, restarts, settings, sizes, sparsity, wide
 from vbhmm.search.search import Search
 
 
-class Result(NamedTuple):
+class SearchResult(NamedTuple):
     fit: Fit
     by_size: dict[int, float]  # the lowest free energy that the search found for each
     by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
@@ -42,7 +42,7 @@ class Strategy:
         least = self.search.priors.least_size if self.chooses_size else self.largest
         return range(least, self.largest + 1)
 
-    def run(self, max_steps: int, tolerance: float, may_prune: bool = False) -> Result:
+    def run(self, max_steps: int, tolerance: float, may_prune: bool = False) -> SearchResult:
         if self._start:
             objective = self.search.objective(len(self._start.start))
             self.search.adopt(objective.as_fit(objective.pack(self._start)))
@@ -72,7 +72,7 @@ class Strategy:
         search, size = self.search, self._size()
         held = search.lowest_size() if self._is_wide else size
         objective = search.objective(size).pruning(may_prune)
-        start = moves.pad(search.best[held].counts, size)
+        start = edits.pad(search.best[held].counts, size)
         search.adopt(fit := finish(objective, start, max_steps, tolerance))
         sparsity.revive(search, size)
         if self._is_check and not self._start and self._has_weak_state(size):
@@ -81,12 +81,12 @@ class Strategy:
             fit = finish(objective, search.best[size].counts, max_steps, tolerance)
         return fit
 
-    def _result(self, fit: Fit) -> Result:
+    def _result(self, fit: Fit) -> SearchResult:
         least, fits = self.search.priors.least_size, self.search.best.items()
         by_size = {size: each.free_energy for size, each in fits if size >= least}
         spare = _n_inactive(fit.counts)
         full = [k for k, each in fits if k in by_size and _n_inactive(each.counts) <= spare]
-        return Result(fit, by_size, {size: by_size[size] for size in full})
+        return SearchResult(fit, by_size, {size: by_size[size] for size in full})
 
     def needs_check(self) -> bool:
         """Not if no model could fit much better, or if the search is too slow to repeat unasked."""
@@ -101,13 +101,13 @@ class Strategy:
     def _has_weak_state(self, size: int) -> bool:
         return not self._is_wide and restarts.has_weak_state(self.search, size)
 
-    def so_far(self) -> Result | None:
+    def so_far(self) -> SearchResult | None:
         """For a fit that is interrupted."""
         search, allowed = self.search, range(self.search.priors.least_size, self.largest + 1)
         if not (found := [size for size in search.best if size in allowed]):
             return None
         counts = search.best[min(found, key=search.best.to_beat)].counts
-        counts = counts if self.chooses_size else moves.pad(counts, self.largest)
+        counts = counts if self.chooses_size else edits.pad(counts, self.largest)
         objective = search.objective(len(counts.start)).pruning(False)
         return self._result(objective.as_fit(objective.pack(counts), objective.free_energy(counts)))
 

@@ -21,7 +21,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import choose_step, newton_work
 from vbhmm.optimize.halving import successive_halving
 from vbhmm.optimize.objective import Objective
-from vbhmm.search import moves, settings
+from vbhmm.search import edits, settings
 from vbhmm.search.search import Search
 
 Arrangement = tuple[int, ...]  # for each spare state, the needed one whose twin it is
@@ -41,7 +41,7 @@ def arrange(search: Search, size: int) -> None:
 def _equal_twins(search: Search, size: int, base: Counts) -> Iterator[Counts]:
     number = min(_n_arrangements(base, size), settings.MOST_TWIN_STARTS)
     for each in _arrangements(base, size, number, search.rng):
-        yield moves.duplicate(base, each)
+        yield edits.duplicate(base, each)
 
 
 def may_pay(search: Search, size: int, base: Counts, exact: Iterable[Counts]) -> bool:
@@ -97,7 +97,7 @@ def _new_starts(search: Search, objective: Objective, base: Counts) -> Floats:
     # Twins that differ by δ change probabilities by δ², and the noise is N^(−½).
     spread, starts = min(3 * objective.total_steps**-0.25, 1.0), []
     for each in _arrangements(base, size, number // 2 if is_wide else max(number // 3, 3), rng):
-        equal = objective.pack(moves.duplicate(base, each))
+        equal = objective.pack(edits.duplicate(base, each))
         if is_wide or in_order:
             starts.append(objective.pack(_split_twins(search, base, each)))
         else:  # a split would land far up the side of a narrow valley

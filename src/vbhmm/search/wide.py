@@ -17,7 +17,7 @@ from vbhmm.optimize.descent import Descent
 from vbhmm.optimize.objective import Fit
 from vbhmm.optimize.priors import Priors
 from vbhmm.optimize.steps import extrapolated_step
-from vbhmm.search import merges, moves, settings
+from vbhmm.search import edits, merges, settings
 from vbhmm.search.search import Search
 
 
@@ -141,7 +141,7 @@ def _merged(search: Search, fit: Fit, at_least: int) -> Fit:
     others = fit.counts.select(np.arange(first := search.n_ending, size))
     likeliest = merges.likeliest(search.emissions, others, max(settings.FEWEST_AT_ONCE, size // 2))
     loss = {
-        pair: smaller.free_energy(moves.merge(fit.counts, *pair)) - fit.free_energy
+        pair: smaller.free_energy(edits.merge(fit.counts, *pair)) - fit.free_energy
         for pair in ((first + one, first + other) for one, other in likeliest)
     }
     pairs = merges.disjoint(sorted(loss, key=loss.__getitem__))
@@ -150,7 +150,7 @@ def _merged(search: Search, fit: Fit, at_least: int) -> Fit:
     while True:
         kept, absorbed = np.transpose(pairs[:number])
         merged = _descend(
-            search, moves.merge(fit.counts, kept, absorbed), search.priors, settings.SETTLING_STEPS
+            search, edits.merge(fit.counts, kept, absorbed), search.priors, settings.SETTLING_STEPS
         )
         if merged.free_energy < fit.free_energy or number == fewest:
             return merged

@@ -32,7 +32,7 @@ from vbhmm.replication.experiments.predictions import lines_of
 from vbhmm.replication.experiments.prior_study import run_trial, trial_rows
 from vbhmm.replication.experiments.sampling import data_sets, draw
 from vbhmm.replication.experiments.size_study import score_sizes
-from vbhmm.replication.plan.cells import Batch, Cell, Trial, seed_for
+from vbhmm.replication.plan.cells import Cell, CellBatch, Trial, seed_for
 from vbhmm.replication.plan.scope import predict
 from vbhmm.replication.stored.npz import Arrays, save_arrays
 from vbhmm.replication.stored.tables import Run
@@ -160,7 +160,7 @@ class _Refits:
 
         @cache
         def scores(cell: Cell) -> Row:
-            batch = Batch("", (cell,))
+            batch = CellBatch("", (cell,))
             return list(batch_rows(batch, score_sizes(batch, **self._plan.settings["sampler"])))[1]
 
         def score(quantity: str, cell: Cell) -> float:

@@ -9,7 +9,7 @@ from scipy.special import gammaln, ndtr
 
 from vbhmm import theory
 from vbhmm.evidence.evidence import pool_runs
-from vbhmm.replication.plan.cells import Batch
+from vbhmm.replication.plan.cells import CellBatch
 from vbhmm.replication.plan.jobs import Plan
 from vbhmm.replication.plan.sizes import UNIFORM
 from vbhmm.replication.stored.npz import Arrays, load_arrays
@@ -28,7 +28,7 @@ def size_rows(run: Run) -> Iterator[dict[str, Any]]:
         yield from batch_rows(batch, load_arrays(run.folder / "sizes" / f"{name}.npz"))
 
 
-def batch_rows(batch: Batch, stored: Arrays) -> Iterator[dict[str, Any]]:
+def batch_rows(batch: CellBatch, stored: Arrays) -> Iterator[dict[str, Any]]:
     """A row for each data set and size."""
     cases = [(cell, *label) for cell in batch.cells for label in cell.sample.data_sets()]
     for index, (cell, n, replicate) in enumerate(cases):

@@ -3,11 +3,11 @@
 from vbhmm.replication.experiments.carrying import carried
 from vbhmm.replication.experiments.fitting import fit_cell
 from vbhmm.replication.experiments.sampling import draw
-from vbhmm.replication.plan.cells import Batch, Cell
+from vbhmm.replication.plan.cells import Cell, CellBatch
 from vbhmm.replication.stored.npz import Arrays
 
 
-def fit_batch(batch: Batch) -> Arrays:
+def fit_batch(batch: CellBatch) -> Arrays:
     stored: Arrays = {}
     for cell in batch.cells:
         data = draw(cell.sample)

@@ -26,8 +26,8 @@ def carried(cell: Cell, fits: Arrays, data: Arrays) -> Arrays:
     priors, ladder, fits = cell.priors(), cell.sample.n, {k: v.copy() for k, v in fits.items()}
     prior, sequences = priors.of_size(cell.K), list(data_sets(cell.sample, data))
     upward = list(pairwise(rung for rung, n in enumerate(ladder) if n >= _FROM_N))
-    moves = upward + [pair[::-1] for pair in reversed(upward)]
-    waiting = list(moves)
+    pairs = upward + [pair[::-1] for pair in reversed(upward)]
+    waiting = list(pairs)
     while waiting:
         source, target = waiting.pop(0)
         counts = np.maximum(
@@ -41,5 +41,5 @@ def carried(cell: Cell, fits: Arrays, data: Arrays) -> Arrays:
             found["active_states"] = len(fit.counts.active_states())
             for key, values in fits.items():
                 values[target] = found[key]
-            waiting += [move for move in moves if move[0] == target and move not in waiting]
+            waiting += [pair for pair in pairs if pair[0] == target and pair not in waiting]
     return fits

@@ -13,7 +13,7 @@ from vbhmm.models.hmm import HMM
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import em_step
 from vbhmm.replication.plan.cells import seed_for
-from vbhmm.search.moves import random_counts
+from vbhmm.search.edits import random_counts
 from vbhmm.theory.information import fisher_information
 
 TRUE_B, CROSSING_LENGTH = 0.4, 4

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vbhmm.replication.plan.cells import Batch, Cell, seed_for
+from vbhmm.replication.plan.cells import Cell, CellBatch, seed_for
 from vbhmm.replication.stored.npz import Arrays
 from vbhmm.theory.lines import Lines
 
@@ -11,7 +11,7 @@ def lines_of(cell: Cell, length: int) -> Lines:
     return Lines(cell.sample.truth.probabilities(), cell.priors(), cell.K, length)
 
 
-def predict_batch(batch: Batch) -> Arrays:
+def predict_batch(batch: CellBatch) -> Arrays:
     """For each cell, `excess` and `is_pruned` along its ladder, and the two bounds on n*."""
     stored: Arrays = {}
     for cell in batch.cells:
@@ -23,7 +23,7 @@ def predict_batch(batch: Batch) -> Arrays:
     return stored
 
 
-def predict_drifts(batch: Batch) -> Arrays:
+def predict_drifts(batch: CellBatch) -> Arrays:
     """For each cell, what noise gains on simulated data, as `Lines.noise_gains` gives it."""
     stored: Arrays = {}
     for cell in batch.cells:

@@ -11,7 +11,7 @@ from vbhmm.optimize.descent import Descent, finish
 from vbhmm.optimize.priors import Priors
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.replication.experiments.lockstep import PausingObjective
-from vbhmm.search import moves
+from vbhmm.search import edits
 
 _WEIGHT = 1e4  # the priors then weigh a ten-thousandth of one observation
 _ML_TOLERANCE = 1e-3  # nats, as for a VB fit
@@ -65,11 +65,11 @@ def maximum_likelihood(
         if fits:
             smaller, frequencies = fits[-1].times(_WEIGHT), fits[0].emission[0] * _WEIGHT
             starts = [
-                moves.split(emissions, smaller, state, kind, 1.0, rng)
+                edits.split(emissions, smaller, state, kind, 1.0, rng)
                 for state in range(size - 1)
                 for kind in kinds
             ]
-            starts += [moves.random_counts(emissions, frequencies, size, rng) for _ in range(4)]
+            starts += [edits.random_counts(emissions, frequencies, size, rng) for _ in range(4)]
         packed = np.array([objective.pack(start) for start in starts])
         descent = Descent(objective, packed, extrapolated_step, _ML_TOLERANCE * _WEIGHT, patience=2)
         descent.advance(20)

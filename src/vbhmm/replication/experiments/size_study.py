@@ -15,13 +15,13 @@ from vbhmm.replication.experiments.lockstep import PausingVBHMM, in_lockstep
 from vbhmm.replication.experiments.predictive import maximum_likelihood
 from vbhmm.replication.experiments.prior_study import as_hmm
 from vbhmm.replication.experiments.sampling import data_sets, draw
-from vbhmm.replication.plan.cells import Batch, Cell, search_root, seed_for
+from vbhmm.replication.plan.cells import Cell, CellBatch, search_root, seed_for
 from vbhmm.replication.stored.npz import Arrays
 
 _LIKELIHOOD_SEARCHES = 3  # on few sequences the likelihood has many local maxima
 
 
-def score_sizes(batch: Batch, particles: int, runs: int) -> Arrays:
+def score_sizes(batch: CellBatch, particles: int, runs: int) -> Arrays:
     """Each score as (data sets, sizes), cell after cell. `log_evidence` has a last axis of runs."""
     scores = {
         "free_energy": lambda cell, data, rng: _free_energies(cell.K, data, rng, **cell.learner()),

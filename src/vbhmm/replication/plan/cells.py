@@ -169,14 +169,14 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Batch:
+class CellBatch:
     """A job that works on several cells: those of an ensemble, or with "" of experiments."""
 
     ensemble: str
     cells: tuple[Cell, ...]
 
     @classmethod
-    def from_spec(cls, spec: dict[str, Any]) -> "Batch":
+    def from_spec(cls, spec: dict[str, Any]) -> "CellBatch":
         return cls(spec["ensemble"], tuple(map(Cell.from_spec, spec["cells"])))
 
 

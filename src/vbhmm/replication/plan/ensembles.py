@@ -12,7 +12,7 @@ from scipy.special import gammaincinv
 
 from vbhmm.common.arrays import normalise
 from vbhmm.dynamics.topology import TOPOLOGIES
-from vbhmm.replication.plan.cells import Batch, Cell, PriorMatrix, Sample, Truth, seed_for
+from vbhmm.replication.plan.cells import Cell, CellBatch, PriorMatrix, Sample, Truth, seed_for
 
 DEFAULTS = {
     "concentration": [1],
@@ -92,7 +92,7 @@ class Ensemble:
                 size = truth.K0 + spare
                 yield Cell(sample, size, float(phi0), float(xi0), self.search_seed, prior)
 
-    def batches(self) -> dict[str, Batch]:
+    def batches(self) -> dict[str, CellBatch]:
         packed: list[list[Cell]] = []
         seconds = np.inf
         for cell in self.cells():
@@ -102,4 +102,6 @@ class Ensemble:
             sample = cell.sample
             each = _EACH_FIT + _EACH_PATTERN_AND_MOVE * sample.truth.M**sample.T * cell.K**2
             seconds += each * len(sample.data_sets())
-        return {f"{self.name}_{k}": Batch(self.name, tuple(each)) for k, each in enumerate(packed)}
+        return {
+            f"{self.name}_{k}": CellBatch(self.name, tuple(each)) for k, each in enumerate(packed)
+        }

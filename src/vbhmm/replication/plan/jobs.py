@@ -10,8 +10,8 @@ from typing import Any
 
 from vbhmm.common.errors import InputError
 from vbhmm.replication.plan.cells import (
-    Batch,
     Cell,
+    CellBatch,
     LongCell,
     PriorMatrix,
     Sample,
@@ -142,7 +142,7 @@ class Plan:
         }
 
     @cached_property
-    def batches(self) -> dict[str, Batch]:
+    def batches(self) -> dict[str, CellBatch]:
         return {k: v for each in self.ensembles.values() for k, v in each.batches().items()}
 
     @cached_property
@@ -151,7 +151,7 @@ class Plan:
         return [cell for batch in self.batches.values() for cell in batch.cells]
 
     @cached_property
-    def drift_batches(self) -> dict[str, Batch]:
+    def drift_batches(self) -> dict[str, CellBatch]:
         """The cells whose drift is predicted, each with the n of its slope and its simulations."""
         groups = [
             (f"named_{cell.sample.truth.name}_K{cell.K}", "", cell, self.slope_from[name])
@@ -160,7 +160,7 @@ class Plan:
         for name, batch in self.batches.items():
             n_min = self.ensembles[batch.ensemble].settings["slope_from"]
             groups += [(f"drawn_{name}", batch.ensemble, cell, n_min) for cell in batch.cells]
-        found: dict[str, Batch] = {}
+        found: dict[str, CellBatch] = {}
         for name, ensemble, cell, n_min in groups:
             ladder = tuple(n for n in cell.sample.n if n >= n_min)
             draws = self.settings["drift_simulations"] * cell.sample.replicates
@@ -169,7 +169,7 @@ class Plan:
                 sample = replace(cell.sample, n=ladder, replicates=draws)
                 earlier = found[name].cells if name in found else ()
                 own = replace(cell, sample=sample, search_seed=None)
-                found[name] = Batch(ensemble, (*earlier, own))
+                found[name] = CellBatch(ensemble, (*earlier, own))
         return found
 
     @cached_property
@@ -206,7 +206,7 @@ class Plan:
         return [self.ensembles[name] for name in names]
 
     @cached_property
-    def size_batches(self) -> dict[str, Batch]:
+    def size_batches(self) -> dict[str, CellBatch]:
         if not (study := self.settings["size_study"]):
             return {}
         named = (self.truth(name, "size_study.truth") for name in study.get("truth", []))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from vbhmm.replication.plan.cells import Batch, Cell, Sample, Truth
+from vbhmm.replication.plan.cells import Cell, CellBatch, Sample, Truth
 
 UNIFORM = 1.0  # the learner's φ₀ and ξ₀, and so the concentration of truths from its prior
 _DATA_SETS_IN_JOB = 60  # about half a minute, at the sizes that exact Bayes can afford
@@ -11,7 +11,7 @@ _DATA_SETS_IN_JOB = 60  # about half a minute, at the sizes that exact Bayes can
 
 def size_batches(
     study: dict[str, Any], truths: Iterable[tuple[Truth, int]], seed: int, search_seed: int | None
-) -> dict[str, Batch]:
+) -> dict[str, CellBatch]:
     """The jobs for these truths, each of which comes with its number of replicates."""
     packed: list[list[Cell]] = []
     room = 0
@@ -23,4 +23,4 @@ def size_batches(
         )
         packed[-1].append(Cell(sample, study["max_states"], UNIFORM, UNIFORM, search_seed))
         room -= len(sample.data_sets())
-    return {str(number): Batch("", tuple(cells)) for number, cells in enumerate(packed)}
+    return {str(number): CellBatch("", tuple(cells)) for number, cells in enumerate(packed)}

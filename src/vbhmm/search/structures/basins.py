@@ -15,7 +15,7 @@ from vbhmm.optimize.agreement import SAME_NATS
 from vbhmm.optimize.halving import successive_halving
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings, subsample
-from vbhmm.search.structures.edits import Editor, of_size
+from vbhmm.search.structures.cluster_edits import Editor, of_size
 from vbhmm.search.structures.optimiser import Mixture, Optimiser
 
 

@@ -16,7 +16,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.halving import successive_halving
 from vbhmm.optimize.objective import Fit
-from vbhmm.search import moves, settings
+from vbhmm.search import edits, settings
 from vbhmm.search.leaderboard import Leaderboard, lowest
 from vbhmm.search.structures.basins import explored
 from vbhmm.search.structures.optimiser import Mixture, Optimiser
@@ -111,7 +111,7 @@ def _cuts(optimiser: Optimiser, base: Mixture, cluster: int, size: int | None) -
     for sides in loose_cuts(parent.select(others), settings.PURSUED):
         kept, parted = (parent.select(np.append(ending, others[side])) for side in sides)
         if size:
-            kept, parted = moves.pad(kept, size), moves.pad(parted, size)
+            kept, parted = edits.pad(kept, size), edits.pad(parted, size)
         halves = base.with_cluster(cluster, kept).clusters
         mixtures.append(Mixture(_halved(base.shares, cluster), [*halves, parted]))
     return mixtures

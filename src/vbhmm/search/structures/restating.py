@@ -7,7 +7,7 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts, joined
 from vbhmm.optimize.objective import Fit
-from vbhmm.search import moves, settings
+from vbhmm.search import edits, settings
 from vbhmm.search.structures.optimiser import Optimiser
 
 Edit = Callable[[Counts], Counts]
@@ -19,12 +19,12 @@ def restatements(optimiser: Optimiser, fit: Fit, cluster: int, best_of: BestOf) 
 
     def merged(base: Fit) -> Fit:
         pairs = optimiser.priors.topology.mergeable(base.dynamics.sizes[cluster])
-        edits: list[Edit] = [partial(moves.merge, kept=a, absorbed=b) for a, b in pairs]
-        return best_of(base, edits, settings.LATE_MERGES)
+        proposed: list[Edit] = [partial(edits.merge, kept=a, absorbed=b) for a, b in pairs]
+        return best_of(base, proposed, settings.LATE_MERGES)
 
     def split(base: Fit) -> Fit:
-        edits = _splits(optimiser, base.dynamics.sizes[cluster])
-        return best_of(base, edits, len(edits))
+        proposed = _splits(optimiser, base.dynamics.sizes[cluster])
+        return best_of(base, proposed, len(proposed))
 
     found = []
     if fit.dynamics.sizes[cluster] > optimiser.priors.least_size:
@@ -32,11 +32,11 @@ def restatements(optimiser: Optimiser, fit: Fit, cluster: int, best_of: BestOf) 
     return [*found, larger := split(fit), merged(larger)]
 
 
-def edited(optimiser: Optimiser, fit: Fit, cluster: int, edits: list[Edit]) -> list[Fit]:
+def edited(optimiser: Optimiser, fit: Fit, cluster: int, proposed: list[Edit]) -> list[Fit]:
     """Apply each edit to every group. If any of the cluster's rows differed, all its rows do."""
     old, starts = fit.dynamics, []
     by_group = [Counts.of(each, fit.emission).clusters(old.sizes) for each in old.counts(fit.chain)]
-    for edit in edits:
+    for edit in proposed:
         groups = [[*each[:cluster], edit(each[cluster]), *each[cluster + 1 :]] for each in by_group]
         sizes, wholes = tuple(len(each.start) for each in groups[0]), list(map(joined, groups))
         is_edited = optimiser.of_shape(sizes).dynamics.cluster_of_row == cluster
@@ -52,12 +52,12 @@ def _splits(optimiser: Optimiser, size: int) -> list[Edit]:
 
     def split(state: int, kind: str, seed: int, counts: Counts) -> Counts:
         rng = np.random.default_rng(seed)  # the same for each group
-        return moves.split(
+        return edits.split(
             priors.emissions, counts, state, kind, optimiser.search.typical_length, rng
         )
 
-    edits: list[Edit] = []
+    proposed: list[Edit] = []
     for trial in range(max(size, min(len(kinds) * size, settings.LATE_SPLITS))):
         kind = priors.topology.split_kind(kinds[trial // size])
-        edits.append(partial(split, trial % size, kind, int(optimiser.rng.integers(2**63))))
-    return edits
+        proposed.append(partial(split, trial % size, kind, int(optimiser.rng.integers(2**63))))
+    return proposed

@@ -18,7 +18,7 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
 from vbhmm.search.leaderboard import Leaderboard, lowest
-from vbhmm.search.strategy import Result, Strategy
+from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.clusters import grow_clusters
 from vbhmm.search.structures.groups import price, separate_groups
 from vbhmm.search.structures.optimiser import Mixture, Optimiser
@@ -46,7 +46,7 @@ class Stages:
         self._by_full_size: dict[int, float] = {}
         self._by_clusters: dict[int, float] = {}
 
-    def run(self, max_steps: int, tolerance: float) -> Result:
+    def run(self, max_steps: int, tolerance: float) -> SearchResult:
         best, *others = self._plain_fits()
         if self._final is not self._plain:
             best = self._enriched(best, others)
@@ -136,13 +136,13 @@ class Stages:
     def _rank(self, fit: Fit) -> tuple[bool, float]:
         return self._n_clusters not in (None, len(fit.dynamics.sizes)), price(fit)
 
-    def _result(self, fit: Fit) -> Result:
-        return Result(fit, self._by_size, self._by_full_size, self._by_clusters)
+    def _result(self, fit: Fit) -> SearchResult:
+        return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters)
 
     def needs_check(self) -> bool:
         return not self._start and (self._n_clusters != 1 or self._single.needs_check())
 
-    def so_far(self) -> Result | None:
+    def so_far(self) -> SearchResult | None:
         """It has fewer clusters than were asked for, if the search has not come further."""
         if self._kept and self._stage is self._final:
             return self._result(replace(self._kept[0], converged=False))

@@ -9,7 +9,7 @@ import numpy as np
 from vbhmm.common.arrays import TINY, Floats, Ints, finite_or_zero, normalise
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.objective import Fit
-from vbhmm.search import moves, orders, settings
+from vbhmm.search import edits, orders, settings
 from vbhmm.search.search import Search
 from vbhmm.search.structures.optimiser import Mixture, Optimiser
 
@@ -23,8 +23,8 @@ def _any_state(search: Search, counts: Counts) -> int:
 def of_size(search: Search, counts: Counts, size: int) -> Counts:
     """With states dropped at random, or with empty ones added."""
     while len(counts.start) > size:
-        counts = moves.prune(counts, _any_state(search, counts))
-    return moves.pad(counts, size)
+        counts = edits.prune(counts, _any_state(search, counts))
+    return edits.pad(counts, size)
 
 
 class Editor:
@@ -82,13 +82,13 @@ class Editor:
             return larger
         one, another = self._any_state(larger), self._any_state(larger)
         if one != another and rng.random() < 0.5:
-            return moves.merge(larger, one, another)
-        return moves.prune(larger, one)
+            return edits.merge(larger, one, another)
+        return edits.prune(larger, one)
 
     def _with_state(self, counts: Counts, emitted: Floats) -> Counts:
         """A last one, which takes its part of every move."""
         size, visits = len(counts.start) + 1, counts.visits()
-        start, transition, emission = moves.pad(counts, size)
+        start, transition, emission = edits.pad(counts, size)
         own = (visits.sum() + 1) / size
         start[-1], transition[:-1, -1] = counts.start.sum() / size, visits / size / 2
         transition[-1] = np.append(visits / size, own) / 2
