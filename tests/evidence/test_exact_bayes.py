@@ -198,6 +198,8 @@ def test_the_scores_of_channels_are_the_gradient_of_their_likelihood():
     assert_allclose(target.evaluate(at).gradient[0], (up - down) / 2e-5, atol=1e-6)
 
 
-def test_a_channel_of_numbers_is_refused_by_name():
-    with pytest.raises(ValueError, match=r"channel 'n' is poisson, but the sampler"):
+def test_a_channel_of_numbers_without_a_prior_is_refused_by_name():
+    with pytest.raises(
+        ValueError, match=r"channel 'n' is poisson, and its prior would take its scale"
+    ):
         log_evidence(Sequences.from_channels({"n": [3, 0, 2]}, "poisson"), 1)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from vbhmm.common import checks
 from vbhmm.common.arrays import Seed
 from vbhmm.common.errors import InputError
-from vbhmm.evidence.evidence import pool_runs, require_dirichlets, stages
+from vbhmm.evidence.evidence import pool_runs, stages
 from vbhmm.fitting.known_truth import allows, priors_for
 from vbhmm.models.hmm import HMM, MAX_COUNT
 from vbhmm.search import limits
@@ -52,7 +52,8 @@ def learning_coefficient(
     Parameters
     ----------
     truth : HMM
-        The model that makes the data. Any channels must be categorical.
+        The model that makes the data. Any channels must be categorical, because expected counts
+        list every pattern, and numbers make infinitely many.
     length : int
         The steps of each sequence.
     n_states : int
@@ -83,16 +84,15 @@ def learning_coefficient(
     0.5
     """
     priors = priors_for(truth, transition_prior, emission_prior, start, topology)
-    require_dirichlets(truth.channels)
     size = checks.whole_number("n_states", n_states, truth.n_states, limits.MAX_STATES)
-    if not allows(priors, size, truth):
-        raise InputError("that start, topology or prior forbids something that the truth does")
     if np.shape(n) != (2,):
         raise InputError(f"n must be a smallest and a largest number of sequences, not {n!r}")
     low, high = (checks.number("n", each, 1, MAX_COUNT) for each in n)
     if high < 10 * low:
         raise InputError("the second value of n must be at least ten times the first")
     data, ladder = truth.expected_counts(high, length), np.geomspace(low, high, _RUNGS)
+    if not allows(priors, size, truth):
+        raise InputError("that start, topology or prior forbids something that the truth does")
     found = stages(data, priors, size, list(ladder / high), n_particles, n_runs, random_state)
     seen = data.counts > 0
     true = ladder / high * (data.counts[seen] @ truth.log_prob(data)[seen])

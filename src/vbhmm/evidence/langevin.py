@@ -27,7 +27,7 @@ def move(target: Target, particles: Particles, power: float, rng: np.random.Gene
 
     def proposal(here: Particles) -> tuple[Floats, Floats]:
         """Its mean, and a triangular root of its precision times step_size²."""
-        metric = target.prior_precision + power * (
+        metric = target.precision(here) + power * (
             here.fisher + damping[:, None, None] * here.complete_fisher
         )
         metric[:, np.arange(dimension), np.arange(dimension)] *= 1 + 1e-13  # against rounding
