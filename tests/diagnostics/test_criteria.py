@@ -10,6 +10,7 @@ from scipy.special import expit, xlogy
 from vbhmm import HMM, VBHMM, Sequences, check
 from vbhmm.diagnostics import maximum
 from vbhmm.diagnostics.criteria import n_parameters
+from vbhmm.posterior import predictor
 
 TRUTH = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]])
 DATA, STATES = TRUTH.sample_paths(12, 20, 0)
@@ -139,7 +140,7 @@ def test_a_climb_that_is_cut_short_says_so(monkeypatch):
     model = VBHMM(2, effort=0).fit(DATA)
     top = highest(model, DATA)
     monkeypatch.setattr(maximum, "_BUDGET", 0)
-    monkeypatch.setattr(maximum, "MOST_STEPS", 50)
+    monkeypatch.setattr(predictor, "MOST_STEPS", 50)
     found = check(model, DATA)
     assert model.score(DATA) < found.criteria["log_likelihood"] < top
     assert any("cut short" in remark for remark in found.remarks)

@@ -11,14 +11,12 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.data.sequences import Sequences
-from vbhmm.inference.weights import Weights
-from vbhmm.models.base import sequence_weights
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.descent import PATIENCE, Descent
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.posterior.parameters import Parameters
-from vbhmm.posterior.predictor import MOST_SEQUENCES, MOST_STEPS
+from vbhmm.posterior.predictor import Predictor, in_batches
 from vbhmm.priors.conjugate import Held
 
 _COUNTED_STEPS = 1e12  # in all; no prior shows beside them, and the families are still precise
@@ -95,20 +93,14 @@ def _log_likelihood(parameters: Parameters, data: Sequences, is_held: Flags) -> 
 
     Without those bounds, a state of tied values would have an infinite density.
     """
-    dynamics, mean, tables = parameters.dynamics, parameters.hmm(), []
+    mean, tables = parameters.hmm(), []
     for component, table in zip(parameters.components, mean.tables, strict=True):
         is_learned, family = np.isnan(component.fixed) & ~is_held[:, None], component.family
         highest = family.highest * (1 - 1e-15)  # so that a probability leaves room
         lowest = np.maximum(family.lowest, -highest)
         tables.append(np.where(is_learned, table.clip(lowest, highest), table))
-    bounded, total = HMM.of(mean.start, mean.transition, tables, parameters.emissions), 0.0
-    for part in data.batches(MOST_STEPS, MOST_SEQUENCES):
-        emitted = bounded.weights_on(part, parameters.known_as).emission[:, dynamics.state_of]
-        chain = dynamics.mean(parameters.chain, cases := dynamics.cases(part))[None]
-        if (case_of := cases.at_steps(part.lengths)) is None:
-            weights = Weights(chain[:, 0, 0], chain[:, 0, 1:], emitted)
-        else:
-            weights = Weights.of_tables(chain, case_of, emitted)
-        is_counted = part.counts > 0
-        total += float(sequence_weights(part, weights)[is_counted] @ part.counts[is_counted])
-    return total
+    bounded = HMM.of(mean.start, mean.transition, tables, parameters.emissions)
+    scores = np.concatenate(
+        list(map(Predictor(parameters, hmm=bounded).log_prob, in_batches(data)))
+    )
+    return float(scores[data.counts > 0] @ data.counts[data.counts > 0])

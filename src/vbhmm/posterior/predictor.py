@@ -45,6 +45,7 @@ def require_method(method: str) -> None:
 
 
 def in_batches(data: Sequences) -> Iterator[Sequences]:
+    """Yield runs of whole sequences that the kernel can take at once."""
     return data.batches(MOST_STEPS, MOST_SEQUENCES)
 
 
@@ -62,9 +63,12 @@ class Stratum(NamedTuple):
 class Predictor:
     """Its methods take `data` from `encode`, and obey any known states of those."""
 
-    def __init__(self, parameters: Parameters, state_labels: Alphabet) -> None:
+    def __init__(
+        self, parameters: Parameters, state_labels: Alphabet = (), hmm: HMM | None = None
+    ) -> None:
+        """Any `hmm` emits in place of the posterior mean."""
         self._parameters, self._state_labels = parameters, state_labels
-        self.hmm, self.state_of = parameters.hmm(), parameters.dynamics.state_of
+        self.hmm, self.state_of = hmm or parameters.hmm(), parameters.dynamics.state_of
         self.codings = {
             OF_EMISSIONS: parameters.emissions.regressors.covariates,
             OF_TRANSITIONS: design.covariates if (design := parameters.form.design) else (),
