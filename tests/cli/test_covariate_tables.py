@@ -111,6 +111,7 @@ def test_rows_may_be_shared_by_all_sequences_or_by_all_steps(folder, command):
     [
         (COMING[3:], "no row has the id of sequence 'ann'"),
         (COMING.drop(columns="animal"), "its times repeat, but no column has the data's ids"),
+        (COMING[3::3].drop(columns="date"), "no row has the id of sequence 'ann'"),
         (COMING[1:], "'ann' has no row between 2024-02-29 and 2024-03-02"),
         (COMING.drop(columns="dose"), "needs the covariate 'dose' at the steps ahead"),
         (COMING.assign(dose=COMING.dose[1:]), "'dose' has no value for sequence 'ann' at 2024-03"),

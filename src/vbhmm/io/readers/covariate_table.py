@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
 from vbhmm.data import footers, groups, keys, layout, long
@@ -12,6 +14,8 @@ from vbhmm.data.options import Options, as_list
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.table import Table
 from vbhmm.io.readers.one_file import Source, read_table
+
+_LEAST_MATCHED = 0.25  # of the data's ids; a column that has more holds ids, whatever its title
 
 
 def read_covariates(
@@ -82,10 +86,10 @@ def _id_among(
     header = table.header
     of_time = {*header.usual_for("time"), *header.called(options.time or "")}
     for column in (each for each in free if header[each] and each not in of_time):
-        if past is None and column in header.usual_for("id") and not of_time:
+        if column in header.usual_for("id") and (not of_time if past is None else len(past) > 1):
             return column
         if past is not None and past.names:
             labels = [str(each).strip() for each in table.cells(column).factors[0]]
-            if min(positions(past.names, labels)) >= 0:
+            if np.mean(np.array(positions(past.names, labels)) >= 0) > _LEAST_MATCHED:
                 return column
     return None
