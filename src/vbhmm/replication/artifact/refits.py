@@ -19,8 +19,6 @@ import pandas as pd
 from vbhmm.data.sequences import Sequences
 from vbhmm.evidence.evidence import pool_runs
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.objective import Objective
 from vbhmm.replication.artifact.posteriors import posteriors_of
 from vbhmm.replication.artifact.reference import SAME_OPTIMUM
 from vbhmm.replication.estimates.size_choices import batch_rows
@@ -32,6 +30,7 @@ from vbhmm.replication.experiments.predictions import lines_of
 from vbhmm.replication.experiments.prior_study import run_trial, trial_rows
 from vbhmm.replication.experiments.sampling import data_sets, draw
 from vbhmm.replication.experiments.size_study import score_sizes
+from vbhmm.replication.experiments.stored_fits import objective_of, posterior_and_counts
 from vbhmm.replication.plan.cells import Cell, CellBatch, Trial, seed_for
 from vbhmm.replication.plan.scope import predict
 from vbhmm.replication.stored.npz import Arrays, save_arrays
@@ -240,11 +239,8 @@ def _from_posterior(
 ) -> Attempts:
     """The free energy of the new fit, and then that of the committed posterior in this row."""
     yield SEARCH, fit["free_energy"][0]
-    priors = cell.priors()
-    prior = priors.of_size(cell.K)
-    counts = Counts(*(each[row] - part for each, part in zip(posteriors, prior, strict=True)))
-    objective = Objective.plain(Trellis(data), priors.emissions, prior)
-    yield "committed posterior", objective.free_energy(counts)
+    _, counts = posterior_and_counts(posteriors._asdict(), row, cell.priors().of_size(cell.K))
+    yield "committed posterior", objective_of(cell, data).free_energy(counts)
 
 
 def _error_of_vb(trial: Trial) -> float:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.objective import Objective
 from vbhmm.replication.experiments.sampling import data_sets
+from vbhmm.replication.experiments.stored_fits import objective_of, posterior_and_counts
 from vbhmm.replication.plan.cells import Cell
 from vbhmm.replication.stored.npz import Arrays, load_arrays
 
@@ -23,18 +22,16 @@ def fit_rows(folder: Path, cell: Cell, recompute: bool = False) -> Iterator[dict
 
 def rows_of_fits(cell: Cell, stored: Arrays, recompute: bool) -> Iterator[dict[str, Any]]:
     truth = cell.sample.truth.hmm()
-    priors = cell.priors()
-    prior = priors.of_size(cell.K)
+    prior = cell.priors().of_size(cell.K)
     labelled = zip(cell.sample.data_sets(), data_sets(cell.sample, stored), strict=True)
     for index, ((n, replicate), sequences) in enumerate(labelled):
         # Listed patterns are the same in every data set; only their counts change.
         if not (index and cell.sample.lists_patterns):
-            first = Objective.plain(Trellis(sequences), priors.emissions, prior)
+            first = objective_of(cell, sequences)
             true_log_probs = truth.log_prob(sequences)
         distinct = np.bincount(first.trellis.distinct_of, sequences.counts).astype(float)
         objective = first.with_counts(distinct)
-        posterior = Counts(*(stored[name][index] for name in Counts._fields))
-        counts = Counts(*map(np.subtract, posterior, prior))
+        posterior, counts = posterior_and_counts(stored, index, prior)
         packed, active = objective.pack(counts), counts.active_states()
         free_energy, n_active = stored["free_energy"][index], stored["active_states"][index]
         if recompute:

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from vbhmm.common.arrays import normalise
-from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
 from vbhmm.models.hmm import HMM
-from vbhmm.optimize.objective import Objective
 from vbhmm.replication.estimates import causes
 from vbhmm.replication.estimates.regression import estimate_slope
 from vbhmm.replication.experiments.long_sequence import beginnings
 from vbhmm.replication.experiments.predictions import lines_of
+from vbhmm.replication.experiments.stored_fits import objective_of, posterior_and_counts
 from vbhmm.replication.plan.scope import listed_steps, predict, reasons_out_of_scope
 from vbhmm.replication.stored.npz import load_arrays
 from vbhmm.replication.stored.tables import Run
@@ -25,14 +22,12 @@ _KEY = ["truth", "K", "phi0", "xi0"]
 def long_fit_rows(run: Run) -> Iterator[dict[str, Any]]:
     for name, long in run.plan.long_cells.items():
         stored, cell = load_arrays(run.folder / "long" / f"{name}.npz"), long.cell
-        priors, truth = cell.priors(), cell.sample.truth.hmm()
-        prior = priors.of_size(cell.K)
+        prior, truth = cell.priors().of_size(cell.K), cell.sample.truth.hmm()
         predicted = {length: lines_of(cell, length).at(1)[0] for length in long.lengths}
         labelled = zip(long.data_sets(), beginnings(long, stored), strict=True)
         for index, ((length, replicate), data) in enumerate(labelled):
-            posterior = Counts(*(stored[name][index] for name in Counts._fields))
-            counts = Counts(*map(np.subtract, posterior, prior))
-            objective = Objective.plain(Trellis(data), priors.emissions, prior)
+            posterior, counts = posterior_and_counts(stored, index, prior)
+            objective = objective_of(cell, data)
             yield cell.columns() | {
                 "T": length,
                 "replicate": replicate,

@@ -9,10 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.descent import finish
-from vbhmm.optimize.objective import Objective
 from vbhmm.replication.experiments.sampling import data_sets
+from vbhmm.replication.experiments.stored_fits import objective_of, posterior_and_counts
 from vbhmm.replication.plan.cells import Cell
 from vbhmm.replication.stored.npz import Arrays
 from vbhmm.search.settings import SAME_OPTIMUM
@@ -23,19 +22,17 @@ _STEPS, _TOLERANCE = 200, 1e-3
 
 def carried(cell: Cell, fits: Arrays, data: Arrays) -> Arrays:
     """The fits, each replaced by any lower one that a neighbour leads to."""
-    priors, ladder, fits = cell.priors(), cell.sample.n, {k: v.copy() for k, v in fits.items()}
-    prior, sequences = priors.of_size(cell.K), list(data_sets(cell.sample, data))
+    ladder, fits = cell.sample.n, {k: v.copy() for k, v in fits.items()}
+    prior, sequences = cell.priors().of_size(cell.K), list(data_sets(cell.sample, data))
     upward = list(pairwise(rung for rung, n in enumerate(ladder) if n >= _FROM_N))
     pairs = upward + [pair[::-1] for pair in reversed(upward)]
     waiting = list(pairs)
     while waiting:
         source, target = waiting.pop(0)
-        counts = np.maximum(
-            Counts(*(fits[k][source] for k in Counts._fields)).flat() - prior.flat(), 0
-        )
-        start = prior.layout.split(counts * (ladder[target] / ladder[source]))
-        objective = Objective.plain(Trellis(sequences[target]), priors.emissions, prior)
-        fit = finish(objective, start, _STEPS, _TOLERANCE)
+        _, counts = posterior_and_counts(fits, source, prior)
+        scaled = np.maximum(counts.flat(), 0) * (ladder[target] / ladder[source])
+        objective = objective_of(cell, sequences[target])
+        fit = finish(objective, prior.layout.split(scaled), _STEPS, _TOLERANCE)
         if fit.free_energy < fits["free_energy"][target] - SAME_OPTIMUM:
             found = vars(fit) | Counts(*map(np.add, prior, fit.counts))._asdict()
             found["active_states"] = len(fit.counts.active_states())
