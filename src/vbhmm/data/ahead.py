@@ -15,7 +15,7 @@ from vbhmm.common.errors import InputError, warn
 from vbhmm.common.labels import listed, positions, spelled_time
 from vbhmm.data import times
 from vbhmm.data.coded import step_positions, steps_of
-from vbhmm.data.coding import Coding, coded
+from vbhmm.data.coding import Coding, input_values
 from vbhmm.data.columns import Column
 from vbhmm.data.forms import cells_of
 from vbhmm.data.grid import nearly_all, regular_grid
@@ -106,7 +106,7 @@ def _steps(
                 when = when if step_times is None else spelled_time(step_times[step])
                 whose = steps.name_of(sequence)
                 raise InputError(f"covariate {column.name!r} has no value for {whose} at {when}")
-        coded(coding, steps, role, True)  # it names a level that the model does not know
+        input_values(coding, steps, role, True)  # it names a level that the model does not know
     return steps
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common import checks
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import as_json_or_text, from_json, listed, positions
 from vbhmm.data.coded import Alphabet
@@ -22,16 +22,16 @@ def coding_of(columns: Iterable[Column]) -> Coding:
     return tuple((each.name, _levels(each)) for each in columns)
 
 
-def described(coding: Coding) -> list[tuple[str, list[Any]]]:
+def described(coding: Coding) -> list[tuple[str, list[object]]]:
     return [(name, list(map(as_json_or_text, levels))) for name, levels in coding]
 
 
-def from_described(stored: Any) -> Coding:
+def from_described(stored: Iterable[tuple[str, list[object]]]) -> Coding:
     return tuple((str(name), from_json(levels)) for name, levels in stored)
 
 
 def inputs_of(coding: Coding) -> list[tuple[str, str]]:
-    """The covariate and the label of each input."""
+    """Return the covariate and the label of each input."""
     return [
         (name, label)
         for name, levels in coding
@@ -39,8 +39,15 @@ def inputs_of(coding: Coding) -> list[tuple[str, str]]:
     ]
 
 
-def coded(coding: Coding, data: Sequences, role: str, is_needed: Any) -> Floats:
-    """(steps, inputs), with NaN for a gap. A step at which they are needed may have none."""
+def check_size(n_inputs: int, data: Sequences, source: str, bytes_each: int) -> None:
+    """Refuse more inputs than a model or the memory can take."""
+    if n_inputs > MAX_INPUTS:
+        raise InputError(f"{source} make {n_inputs:,} inputs; the limit is {MAX_INPUTS}")
+    checks.memory(bytes_each * n_inputs * data.n_steps, source, "Use fewer of them")
+
+
+def input_values(coding: Coding, data: Sequences, role: str, is_needed: Flags | bool) -> Floats:
+    """Return (steps, inputs), with NaN for a gap. A step that needs them may have no gap."""
     given, parts = {each.name: each for each in getattr(data, role)}, []
     for name, levels in coding:
         if (column := given.get(name)) is None:
@@ -69,8 +76,11 @@ def _coded(column: Column, levels: Alphabet, data: Sequences) -> Floats:
         seen = tuple((numbers := np.unique(column.values[~column.is_gap])).tolist())
         codes = numbers.searchsorted(column.values)
     if levels:
-        places = np.array([*positions(seen, levels), 0])
-        is_known, rows = places >= 0, (places[:, None] == np.arange(1, len(levels))).astype(float)
+        level_of = np.array([*positions(seen, levels), 0])
+        is_known, rows = (
+            level_of >= 0,
+            (level_of[:, None] == np.arange(1, len(levels))).astype(float),
+        )
     else:
         is_known = np.array([*(isinstance(each, Real) for each in seen), True])
         rows = np.array(

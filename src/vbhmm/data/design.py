@@ -32,16 +32,12 @@ class Design(NamedTuple):
     @classmethod
     def for_data(cls, data: Sequences) -> "Design":
         covariates = coding.coding_of(data.transition_covariates)
-        if len(inputs := coding.inputs_of(covariates)) > coding.MAX_INPUTS:
-            raise InputError(
-                f"the transition covariates make {len(inputs):,} inputs; the limit is "
-                f"{coding.MAX_INPUTS}"
-            )
-        checks.memory(48 * len(inputs) * data.n_steps, "the covariates", "Use fewer of them")
-        values = coding.coded(covariates, data, OF_TRANSITIONS, is_seen := ~data.is_blank)
+        inputs = coding.inputs_of(covariates)
+        coding.check_size(len(inputs), data, "the transition covariates", 48)
+        values = coding.input_values(covariates, data, OF_TRANSITIONS, is_seen := ~data.is_blank)
         weights = data.step_counts * is_seen
         values, weights = values[weights > 0], weights[weights > 0]
-        varying = {name for (name, _), own in zip(inputs, values.T, strict=True) if np.ptp(own)}
+        varying = {name for (name, _), x in zip(inputs, values.T, strict=True) if np.ptp(x)}
         if constant := [name for name, _ in covariates if name not in varying]:
             raise InputError(
                 f"covariate {constant[0]!r} has the same value at every step, so its effect "
@@ -75,14 +71,14 @@ class Design(NamedTuple):
         return 1 + len(self.centres)
 
     def rows(self, inputs: Floats) -> Floats:
-        """From (·, inputs) in the data's own units. An input that is NaN lies at its mean."""
+        """Return the rows for (·, inputs) in the data's units. A NaN lies at its input's mean."""
         standard = np.nan_to_num((inputs - self.centres) / self.scales)
         return np.column_stack([np.ones(len(inputs)), standard])
 
     def inputs(self, data: Sequences, is_needed: bool | None = None) -> Floats:
         """By default, a covariate may have a gap only at a step at which nothing is observed."""
         where = ~data.is_blank if is_needed is None else is_needed
-        return coding.coded(self.covariates, data, OF_TRANSITIONS, where)
+        return coding.input_values(self.covariates, data, OF_TRANSITIONS, where)
 
     def distinct_rows(self, data: Sequences, is_needed: bool | None = None) -> DistinctRows:
         rows = self.rows(_filled(self.inputs(data, is_needed), data))
@@ -90,7 +86,7 @@ class Design(NamedTuple):
         return DistinctRows(rows[firsts], table_of.astype(np.intp))
 
     def about_zero(self) -> Floats:
-        """It moves the intercept of some coefficients from the inputs' means to their zeros."""
+        """Return the matrix that shifts an intercept from the inputs' means to their zeros."""
         change = np.eye(self.width)
         change[0, 1:] = -self.centres / self.scales
         return change

@@ -8,16 +8,8 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError
+from vbhmm.data import coding
 from vbhmm.data.coded import OF_EMISSIONS, step_positions
-from vbhmm.data.coding import (
-    MAX_INPUTS,
-    Coding,
-    coded,
-    coding_of,
-    described,
-    from_described,
-    inputs_of,
-)
 from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.sequences import Sequences
 
@@ -25,14 +17,12 @@ from vbhmm.data.sequences import Sequences
 class Regressors(NamedTuple):
     channels: tuple[str, ...] = ()  # the Gaussian ones, if they depend on anything
     lags: int = 0
-    covariates: Coding = ()
-    codes: tuple[
-        tuple[str, float], ...
-    ] = ()  # a channel, and a value that is no lag for other values
+    covariates: coding.Coding = ()
+    codes: tuple[tuple[str, float], ...] = ()  # a channel, and a value that is no lag for others
 
     @classmethod
     def for_data(cls, data: Sequences, lags: int) -> "Regressors":
-        covariates = coding_of(data.emission_covariates)
+        covariates = coding.coding_of(data.emission_covariates)
         if not lags and not covariates:
             return cls()
         if not (channels := tuple(n for n, kind in data.channels.items() if kind == GAUSSIAN)):
@@ -43,29 +33,25 @@ class Regressors(NamedTuple):
         if lags >= data.lengths.max():
             raise InputError(f"no sequence has more steps than the {lags:,} lags")
         found = cls(channels, lags, covariates)
-        if (size := len(found.labels)) > MAX_INPUTS:
-            raise InputError(
-                f"the lags and covariates make {size:,} inputs; the limit is {MAX_INPUTS}"
-            )
-        checks.memory(32 * size * data.n_steps, "the lags and covariates", "Use fewer of them")
+        coding.check_size(len(found.labels), data, "the lags and covariates", 32)
         return found
 
     @classmethod
     def from_description(cls, stored: Mapping[str, Any]) -> "Regressors":
-        covariates = from_described(stored["covariates"])
+        covariates = coding.from_described(stored["covariates"])
         lags = checks.whole_number("lags", stored["lags"], 0)
         codes = tuple((name, float(value)) for name, value in stored.get("codes", ()))
         return cls(tuple(stored["channels"]), lags, covariates, codes)
 
     def describe(self) -> dict[str, object]:
-        return self._asdict() | {"covariates": described(self.covariates)}
+        return self._asdict() | {"covariates": coding.described(self.covariates)}
 
     @property
     def labels(self) -> list[str]:
-        """Of the inputs."""
+        """Each input has one, for tables."""
         owners = [f" of {name}" * (len(self.channels) > 1) for name in self.channels]
         found = [f"lag {back + 1}{owner}" for back in range(self.lags) for owner in owners]
-        return found + [f"effect of {label}" for _, label in inputs_of(self.covariates)]
+        return found + [f"effect of {label}" for _, label in coding.inputs_of(self.covariates)]
 
     @property
     def n_earlier(self) -> int:
@@ -73,7 +59,7 @@ class Regressors(NamedTuple):
         return self.lags * len(self.channels)
 
     def values(self, data: Sequences) -> Floats:
-        """(steps, channels)."""
+        """Return those of the `channels`, as (steps, channels)."""
         columns = {each.name: each.values for each in data.columns}
         return np.column_stack([columns[name] for name in self.channels])
 
@@ -85,7 +71,7 @@ class Regressors(NamedTuple):
         return found
 
     def inputs(self, data: Sequences, before: Floats | None = None) -> Floats:
-        """(steps, inputs), with NaN for what is not known.
+        """Return (steps, inputs), with NaN for what is not known.
 
         A single sequence may follow the values `before` it, as (lags, channels).
         """
@@ -99,11 +85,12 @@ class Regressors(NamedTuple):
         # A run of codes stays known, so that its state can last.
         is_real = ~self.has_code(values)
         earlier = (np.where((self.has_code(x) & is_real)[:, None], np.nan, x) for x in earlier)
-        return np.column_stack([*earlier, self.of_covariates(data, ~np.isnan(values).all(axis=1))])
+        is_seen = np.any(~np.isnan(values), axis=1)
+        return np.column_stack([*earlier, self.of_covariates(data, is_seen)])
 
-    def of_covariates(self, data: Sequences, is_needed: Any = True) -> Floats:
-        """Their part of the inputs. A step at which they are needed may have no gap."""
-        return coded(self.covariates, data, OF_EMISSIONS, is_needed)
+    def of_covariates(self, data: Sequences, is_needed: Flags | bool = True) -> Floats:
+        """Return their part of the inputs. A step at which they are needed may have no gap."""
+        return coding.input_values(self.covariates, data, OF_EMISSIONS, is_needed)
 
     def attached(self, data: Sequences, before: Floats | None = None) -> Sequences:
         """Return the data with these `inputs`, in place of any that they have."""
