@@ -21,7 +21,7 @@ _LISTED = 2**16  # steps that are turned into Python's objects at a time
 
 
 class UnknownSymbol(InputError):
-    def __init__(self, symbol: Any, alphabet: Alphabet, where: str = "") -> None:
+    def __init__(self, symbol: object, alphabet: Alphabet, where: str = "") -> None:
         super().__init__(symbol, alphabet, where)
         self.fact = f"{where}symbol {symbol!r} is not in the alphabet ({listed(alphabet)})"
 
@@ -50,7 +50,7 @@ class Coded:
     columns: tuple[Column, ...]  # one for each channel; plain symbols are one without a name
     lengths: Ints
     counts: Floats
-    memo: dict[str, Any]  # what higher layers have worked out from the columns and the inputs
+    memo: dict[Hashable, Any]  # what higher layers have worked out from the columns and the inputs
     names: tuple[Hashable, ...] | None = None
     groups: tuple[Hashable, ...] | None = None  # a label for each sequence
     times: Any = None  # a label for each position, if all sequences share them
@@ -134,7 +134,7 @@ class Coded:
 
     @property
     def is_blank(self) -> Flags:
-        """Whether each step has a gap in every channel."""
+        """Return whether each step has a gap in every channel."""
         return reduce(np.logical_and, (each.is_gap for each in self.columns))
 
     @property
@@ -154,16 +154,16 @@ class Coded:
 
     @property
     def labels(self) -> Sequence[Hashable] | None:
-        """Those by which a pandas object is matched to the sequences."""
+        """A pandas object is matched to the sequences by these."""
         return self.names or (range(len(self)) if self.given.has_index else None)
 
     @property
     def given_lengths(self) -> Ints:
-        """The lengths as the data were handed over, before holes were filled."""
+        """These are the lengths as the data were handed over, before holes were filled."""
         return self.lengths if self.given.lengths is None else self.given.lengths
 
     def batches(self, most_steps: int, most_sequences: int) -> Iterator[Self]:
-        """Runs of whole sequences, within both bounds unless one sequence is longer."""
+        """Yield runs of whole sequences, within both bounds unless one sequence is longer."""
         ends, first = self.lengths.cumsum(), 0
         while first < len(self):
             begin = ends[first] - self.lengths[first]
@@ -172,7 +172,7 @@ class Coded:
             yield self._part(slice(begin, ends[first - 1]), chosen)
 
     def beginning(self, n_steps: int) -> Self:
-        """The first sequences, with up to so many steps; or that much of a longer one."""
+        """Return the first sequences, with up to so many steps; or that much of a longer one."""
         part = next(self.batches(n_steps, n_steps))
         return part if part.n_steps <= n_steps else part.stretch(slice(n_steps))
 
@@ -323,17 +323,17 @@ Data = TypeVar("Data", bound=Coded)
 
 
 def steps_of(offsets: Ints, lengths: Ints) -> Ints:
-    """Those of these stretches, end to end."""
+    """Return the steps of these stretches, end to end."""
     shifts = np.repeat(offsets - np.cumsum(lengths) + lengths, lengths)
     return shifts + np.arange(len(shifts))
 
 
 def step_positions(lengths: Ints) -> Ints:
-    """The position of each step within its sequence."""
+    """Return the position of each step within its sequence."""
     return steps_of(np.zeros_like(lengths), lengths)
 
 
-def split(per_step: np.ndarray, data: Coded) -> list[Any]:
+def split(per_step: np.ndarray, data: Coded) -> list[np.ndarray]:
     """Cut an array with a row per time step into one array per sequence."""
     return np.split(per_step, data.offsets[1:])
 
@@ -395,7 +395,7 @@ def resized(data: Data, lengths: Ints) -> Data:
     return other.replace(names=data.names, groups=data.groups, times=data.times)
 
 
-def is_gap(symbol: Any) -> bool:
+def is_gap(symbol: object) -> bool:
     # NaN differs from itself; comparing pandas' NA gives NA, which is not a bool.
     differs = symbol != symbol
     return symbol is None or not isinstance(differs, bool | np.bool_) or bool(differs)

@@ -1,7 +1,6 @@
 """What users know beside the observations: the states of steps, and the groups of sequences."""
 
 from collections.abc import Iterable, Mapping, Set
-from typing import Any
 
 import numpy as np
 
@@ -66,7 +65,7 @@ def _as_whole(labels: Alphabet) -> list[int] | None:
 
 
 def state_names(labels: Alphabet, n_states: int) -> Alphabet:
-    """The labels of the known states, and then numbers that none of them has."""
+    """Return the labels of the known states, and then numbers that none of them has."""
     taken = [number for label in labels for number in _as_whole((label,)) or ()]
     first = max([len(labels), *(number + 1 for number in taken)])
     return (*labels, *range(first, first + n_states - len(labels)))
@@ -102,9 +101,9 @@ def in_order_of_passage(
 
 
 def group_numbers(
-    groups: Any, data: Sequences, known: Alphabet | None = None
+    groups: object, data: Sequences, known: Alphabet | None = None
 ) -> tuple[Ints, Alphabet]:
-    """The group of each sequence, as a position in the labels that occur, or in those `known`."""
+    """Return each sequence's group as a position in the labels, which may be `known`, and those."""
     groups = for_each("groups", familiar(groups), data.labels)
     if isinstance(groups, str | Mapping | Set) or not isinstance(groups, Iterable):
         raise InputError("groups must be a list with one label for each sequence")
@@ -120,7 +119,7 @@ def group_numbers(
     except TypeError as error:
         raise InputError(f"a group must be a label such as a string or int: {error}") from None
     if any(map(is_gap, distinct)):
-        first = next(place for place, label in enumerate(given) if is_gap(label))
+        first = next(number for number, label in enumerate(given) if is_gap(label))
         raise InputError(f"{data.name_of(first)} has no group; give it one, such as 'unknown'")
     if len(distinct) > MAX_GROUPS:
         raise InputError(f"there are {len(distinct):,} groups; the limit is {MAX_GROUPS}")

@@ -23,7 +23,7 @@ class SideData(NamedTuple):
 
     @property
     def covariates(self) -> dict[str, CovariatesLike]:
-        """Both kinds, by their role."""
+        """Return both kinds, by their role."""
         return {role: getattr(self, role) for role in COVARIATE_ROLES}
 
     def found_in(self, data: SequencesLike, codings: Mapping[str, Coding]) -> "SideData":

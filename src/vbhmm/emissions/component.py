@@ -37,7 +37,7 @@ class Component(NamedTuple):
         return np.where(is_known, self.estimate(), np.nan)
 
     def interval(self, tails: tuple[float, float], inflation: Floats) -> Floats:
-        """(3, K, P): the estimate and the bounds of each parameter that is learned."""
+        """Return the estimate and the bounds of each learned parameter, as (3, K, P)."""
         family, fitted = self.family, (self.statistics, self.prior)
         if family.symbols:
             return dirichlet_interval(self.posterior, tails, inflation) * left_over(self.fixed)
@@ -47,7 +47,7 @@ class Component(NamedTuple):
         return np.array([estimate, *family.widened(estimate, bounds, np.sqrt(inflation))])
 
     def log_evidence(self) -> float:
-        """Return that of all the states of a family of numbers, without the values' log h(x)."""
+        """Return log Z for all states of a family of numbers, without the values' log h(x)."""
         return float(given(self.family, self.fixed).log_evidence(self.statistics, self.prior).sum())
 
     def retuned(self, family: Family, statistics: Floats) -> tuple["Component", float]:

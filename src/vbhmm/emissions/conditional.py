@@ -34,7 +34,7 @@ class Conditional(ABC):
 
     @abstractmethod
     def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
-        """(..., W) → the posterior mean of η, (..., W); and KL(posterior ‖ prior), (...)."""
+        """Return the posterior mean of η as (..., W), and KL(posterior ‖ prior) as (...)."""
 
     @abstractmethod
     def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
@@ -55,7 +55,7 @@ class Conditional(ABC):
         return np.vecdot(statistics, natural) - kl
 
     def fisher_root(self, statistics: Floats, prior: Floats) -> Floats:
-        """(..., W) → L as (..., W, W), with L Lᵀ = ∂⟨η⟩/∂statistics."""
+        """(..., W) → (..., W, W): return L, with L Lᵀ = ∂⟨η⟩/∂statistics."""
         fisher = jacobian(lambda each: self.expected_natural(each, prior)[0], statistics)
         values, vectors = np.linalg.eigh((fisher + fisher.mT) / 2)
         return vectors * np.sqrt(np.maximum(values, 0.0))[..., None, :]
@@ -96,7 +96,7 @@ class Factors(Conditional):
 
 
 def jacobian(function: Callable[[Floats], Floats], statistics: Floats) -> Floats:
-    """Return it as (..., outputs, W). A step goes up only, so that no count turns negative."""
+    """Differentiate it, as (..., outputs, W). A step goes up only, so no count turns negative."""
     steps, here = _NUDGE * np.sqrt(1 + np.abs(statistics)), function(statistics)
     moved = [function(statistics + steps * axis) - here for axis in np.eye(statistics.shape[-1])]
     return np.stack(moved, axis=-1) / steps[..., None, :]

@@ -23,7 +23,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.categorical import Categorical
 from vbhmm.emissions.family import FAMILIES, Family
 from vbhmm.emissions.gaussian import Gaussian
-from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.emissions.linear_gaussian import LinearGaussian, ScaledInput
 from vbhmm.emissions.poisson import Poisson
 from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
 from vbhmm.inference.outcomes import Outcomes, outcomes_of
@@ -44,12 +44,13 @@ class Emissions:
     ) -> None:
         self.families, self.regressors = list(families), regressors
         self.edges: list[int] = np.cumsum([0, *(each.width for each in families)]).tolist()
-        self.places, self.width = list(map(slice, self.edges, self.edges[1:])), self.edges[-1]
+        self.slices = list(map(slice, self.edges, self.edges[1:]))  # of each family's statistics
+        self.places, self.width = self.slices, self.edges[-1]
         # With probabilities in place of densities, no model beats the observed frequencies.
         self.is_discrete = all(each.support.is_whole for each in families)
         self.is_symbol = np.repeat([bool(each.symbols) for each in families], np.diff(self.edges))
-        by_name = {own.name: own for each in families for own in each.marginals}
-        self._by_channel = {own.name: each for each in families for own in each.marginals}
+        by_name = {m.name: m for each in families for m in each.marginals}
+        self._by_channel = {m.name: each for each in families for m in each.marginals}
         self.marginals = [by_name[name] for name in order or by_name]
         self.channels = {each.name: each.kind for each in self.marginals if each.name}
         self.alphabet: Alphabet = () if self.channels else families[0].symbols
@@ -97,14 +98,16 @@ class Emissions:
         if "channels" not in document:
             return cls.of_symbols(document["alphabet"])
         kinds = FAMILIES | {LinearGaussian.kind: LinearGaussian}
-        families = [kinds[own.pop("kind")](**own) for own in map(dict, document["channels"])]
+        families = [
+            kinds[fields.pop("kind")](**fields) for fields in map(dict, document["channels"])
+        ]
         if "regressors" not in document:
             return cls(families)
         regressors = Regressors.from_description(document["regressors"])
         return cls(families, document["channel_order"], regressors)
 
     def describe(self) -> dict[str, object]:
-        """The keys of a saved model that `from_description` needs."""
+        """Return the keys of a saved model that `from_description` needs."""
         if not self.channels:
             return {"alphabet": self.families[0].describe()["alphabet"]}
         found: dict[str, object] = {
@@ -115,7 +118,7 @@ class Emissions:
         return found
 
     def under(self, channel_priors: object) -> Self:
-        """With these priors, by the channel's name, in place of those that the data would set."""
+        """Return the emissions with these priors, by channel, instead of those that data set."""
         if channel_priors is None:
             return self
         if not isinstance(channel_priors, Mapping):
@@ -137,15 +140,15 @@ class Emissions:
 
     @property
     def given_priors(self) -> dict[str, dict[str, float]]:
-        own = (each for each in self.families if isinstance(each, Gaussian | Poisson))
-        return {each.name: each.given for each in own if each.given}
+        with_priors = (each for each in self.families if isinstance(each, Gaussian | Poisson))
+        return {each.name: each.given for each in with_priors if each.given}
 
     def family_of(self, channel: str) -> Family:
         return self._by_channel[channel]
 
     @property
     def widths(self) -> list[int]:
-        """For each channel. A family's statistics count for the first of its own."""
+        """Each channel has so many statistics. A family's count for its first channel."""
         by_first = {each.marginals[0].name: each.width for each in self.families}
         return [by_first.get(each.name, 0) for each in self.marginals]
 
@@ -170,35 +173,37 @@ class Emissions:
         return data.replace(columns=tuple(columns))
 
     def natural_of_numbers(self, statistics: Floats) -> Floats:
-        """⟨η⟩ under the usual priors, with zero for symbols."""
+        """Return ⟨η⟩ under the usual priors, with zero for symbols."""
         parts = (
-            0 * own if family.symbols else family.expected_natural(own, family.usual_prior)[0]
-            for family, own in self.each(statistics)
+            0 * part if family.symbols else family.expected_natural(part, family.usual_prior)[0]
+            for family, part in self.each(statistics)
         )
         return np.concatenate(list(parts), axis=-1)
 
     def each(self, statistics: Floats) -> Iterator[tuple[Family, Floats]]:
-        return zip(self.families, (statistics[..., own] for own in self.places), strict=True)
+        return zip(self.families, (statistics[..., each] for each in self.slices), strict=True)
 
     def prior(self, concentration: Floats) -> Floats:
-        """(K, W), from the user's `emission_prior` in that shape. It concerns only symbols."""
+        """Return the (K, W) prior. The user's `concentration` sets only that of symbols."""
         return np.where(self.is_symbol, concentration, self._usual_prior)
 
     def allowed(self, prior: Floats) -> Flags:
-        """Which statistics can be other than zero. For the rest, η is −inf."""
+        """Mark the statistics that can be other than zero. For the rest, η is −inf."""
         return (prior > 0) | ~self.is_symbol
 
     def n_observed(self, statistics: Floats) -> Floats:
-        return np.max([family.n_observed(own) for family, own in self.each(statistics)], axis=0)
+        return np.max([family.n_observed(part) for family, part in self.each(statistics)], axis=0)
 
     def best_log_likelihood(self, statistics: Floats) -> Floats:
-        return np.sum([f.best_log_likelihood(own) for f, own in self.each(statistics)], axis=0)
+        return np.sum([f.best_log_likelihood(part) for f, part in self.each(statistics)], axis=0)
 
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
-        return np.hstack([f.split(own, contrast, rng) for f, own in self.each(statistics)])
+        return np.hstack([f.split(part, contrast, rng) for f, part in self.each(statistics)])
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
-        return np.hstack([f.random_states(own, n_states, rng) for f, own in self.each(statistics)])
+        return np.hstack(
+            [f.random_states(part, n_states, rng) for f, part in self.each(statistics)]
+        )
 
 
 def regressors_for(data: Sequences, lags: int) -> Regressors:
@@ -214,8 +219,8 @@ def regressors_for(data: Sequences, lags: int) -> Regressors:
     return regressors._replace(codes=tuple(codes))
 
 
-def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[Any]:
-    """Each input's label, centre and scale."""
+def _on_scale(regressors: Regressors, inputs: Floats | None, seen: Floats) -> list[ScaledInput]:
+    """Return each input's label, centre and scale."""
     if inputs is None:
         return []
     if not (is_used := (seen > 0) & ~np.isnan(inputs).any(axis=1)).any():

@@ -63,16 +63,16 @@ class Family(Conditional):
     @classmethod
     @abstractmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
-        """On the scale of these values, each seen so often. None is a gap."""
+        """Return the family on the scale of these values, each seen so often. None is a gap."""
 
     @property
     @abstractmethod
     def usual_prior(self) -> Floats:
-        """(W,): the numbers that describe a state's prior."""
+        """Return the (W,) numbers that describe a state's prior."""
 
     @abstractmethod
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
-        """T(x) as (U, W), whose first entry is 1; and log h(x). Those of gaps are ignored."""
+        """Return T(x) as (U, W), with 1 as its first entry, and log h(x). Gaps are ignored."""
 
     @abstractmethod
     def log_density(self, parameters: Floats, column: Column) -> Floats:
@@ -80,11 +80,11 @@ class Family(Conditional):
 
     @abstractmethod
     def sample(self, parameters: Floats, column: Column, rng: np.random.Generator) -> np.ndarray:
-        """New values for this column, from one state with these (P,) parameters."""
+        """Draw new values for this column, from one state with these (P,) parameters."""
 
     @abstractmethod
     def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """(K, P) → the mean and the variance of each state's values."""
+        """Return the mean and the variance of each state's values, from (K, P) parameters."""
 
     # What follows from those.
 
@@ -99,14 +99,14 @@ class Family(Conditional):
 
     @property
     def parameters(self) -> tuple[object, ...]:
-        """The labels of a state's parameters."""
+        """Return the labels of a state's parameters."""
         return self.symbols or self.parameter_names
 
     def column(self, values: np.ndarray) -> Column:
         return Column(self.name, self.kind, self.symbols, values)
 
     def hidden(self, column: Column) -> Hidden | None:
-        """Only if these values leave a part of T unobserved. `statistics` are then a guess."""
+        """Return any part of T that these values leave unobserved. `statistics` then guesses it."""
         return None
 
     def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
@@ -114,32 +114,32 @@ class Family(Conditional):
         return self, statistics
 
     def describe(self) -> dict[str, object]:
-        """The arguments of the constructor, with JSON values."""
+        """Return the arguments of the constructor, with JSON values."""
         return asdict(self)
 
     def observed_statistics(self, column: Column) -> tuple[Floats, Floats]:
-        """As `statistics`, with zeros for gaps."""
+        """Return the `statistics`, with zeros for gaps."""
         (statistics, log_base), is_gap = self.statistics(column), column.is_gap
         return np.where(is_gap[:, None], 0.0, statistics), np.where(is_gap, 0.0, log_base)
 
     def log_likelihoods(self, parameters: Floats, column: Column) -> Floats:
-        """(K, P) → (K, U), with zero for a gap."""
+        """(K, P) → (K, U): return the log-densities, with zero for a gap."""
         return np.where(column.is_gap, 0.0, self.log_density(parameters[:, None], column))
 
     def for_scoring(self, parameters: Floats) -> Floats:
-        """So wide that a density gives no rounded value more than all the probability."""
+        """Widen the states until no rounded value gets more than all the probability."""
         return parameters
 
     def emit(self, parameters: Floats, states: Ints, rng: np.random.Generator) -> Column:
-        """For states (length, sequences), the values sequence by sequence."""
+        """Draw for states (length, sequences), and return the values sequence by sequence."""
         drawn = np.zeros(states.shape, np.intp if self.symbols else float)
-        for state, own in enumerate(parameters):
+        for state, row in enumerate(parameters):
             here = states == state
-            drawn[here] = self.sample(own, self.column(drawn[here]), rng)
+            drawn[here] = self.sample(row, self.column(drawn[here]), rng)
         return self.column(drawn.T.ravel())
 
     def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
-        """What to expect if the states have these probabilities, (..., K)."""
+        """Return what to expect if the states have these probabilities, (..., K)."""
         means, variances = self.moments(parameters)
         mean = states @ means
         squares = np.where(states > 0, variances + (means - mean[..., None]) ** 2, 0.0)
@@ -147,35 +147,35 @@ class Family(Conditional):
         return {"mean": mean, "sd": np.sqrt(variance)}
 
     def tails(self, parameters: Floats, column: Column) -> tuple[Floats, Floats]:
-        """P(X < x) and P(X > x), in the shape of `log_density`. Each is precise where small."""
+        """Return P(X < x) and P(X > x), shaped as `log_density`. Each is precise where small."""
         raise InputError(f"the kind {self.kind!r} has no residuals")
 
     def has_mass(self, column: Column) -> Flags | bool:
-        """Whether each value has a probability, and not a density."""
+        """Return whether each value has a probability, and not a density."""
         return self.support.is_whole
 
     # For a family of several channels.
 
     @property
     def marginals(self) -> Sequence["Family"]:
-        """One for each channel on its own."""
+        """Return a family for each of its channels alone."""
         return [self]
 
     def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
-        """The column that its methods take, from those of its channels and the `Regressors`."""
+        """Build the column that its methods take, from its channels and the `Regressors`."""
         return columns[0]
 
     @property
     def owners(self) -> list[str]:
-        """The channel under which each parameter is listed."""
+        """Return the channel under which each parameter is listed."""
         return [self.name] * len(self.parameters)
 
     def places_of(self, channel: str) -> slice:
-        """Those of the parameters that concern this channel alone."""
+        """Return the slice of the parameters that concern this channel alone."""
         return slice(None)
 
     def levels(self, statistics: Floats, parameters: Floats) -> Floats:
-        """(K, channels, 2): the mean and the sd of each state's numbers."""
+        """Return the mean and the sd of each state's numbers, as (K, channels, 2)."""
         means, variances = self.moments(parameters)
         return np.column_stack([means, np.sqrt(variances)])[:, None]
 
@@ -183,21 +183,21 @@ class Family(Conditional):
 
     @property
     def lowest(self) -> Floats:
-        """(P,): the bound of each parameter, with −inf for a location."""
+        """Return the lower bound of each parameter, with −inf for a location."""
         return np.zeros(len(self.parameters))
 
     @property
     def highest(self) -> Floats:
-        """(P,): their upper bounds."""
+        """Return the upper bound of each parameter."""
         return np.full(len(self.parameters), np.inf)
 
     def is_informed(self, statistics: Floats, prior: Floats) -> Flags:
-        """(K, W) → (K, P): whether any data bear on each estimate."""
+        """(K, W) → (K, P): return whether any data bear on each estimate."""
         is_seen = self.n_observed(statistics) >= LEAST_SEEN
         return np.repeat(is_seen[:, None], len(self.parameters), axis=1)
 
     def widened(self, estimate: Floats, bounds: Floats, factor: Floats) -> Floats:
-        """An interval's bounds: a location's by differences, and any other's by factors."""
+        """Widen an interval: that of a location by differences, and any other by factors."""
         with np.errstate(all="ignore"):  # the unused branch, and bounds that become infinite
             scaled = estimate * (bounds / estimate) ** factor
         scaled = np.minimum(scaled, np.maximum(self.highest, bounds))
@@ -244,7 +244,7 @@ class Family(Conditional):
 
     @property
     def candidate_priors(self) -> Floats:
-        """(·, W): a short list that spans the scales that states may have."""
+        """Return a few priors, as (·, W), that span the scales that states may have."""
         return self.usual_prior[None]
 
     def best_prior(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats | float]:
@@ -253,14 +253,14 @@ class Family(Conditional):
     def tuned(
         self, statistics: Floats, prior: Floats, is_free: Flags, choices: Choices
     ) -> tuple[Floats, Floats | float]:
-        """(..., K, W) → the best prior, for all these states or for each; and its price."""
+        """Return the best prior for these (..., K, W), shared or for each state, and its price."""
         if len(candidates := self.candidate_priors) == 1:
             return candidates, 0.0
         evidence = self.log_evidence(statistics[..., None, :], candidates).sum(axis=-2)
         return candidates[evidence.argmax(axis=-1)][..., None, :], float(np.log(len(candidates)))
 
     def conjugate(self, prior: Floats) -> Conjugate:
-        """The posteriors of all states, as the optimiser sees them."""
+        """Return the posteriors of all states, as the optimiser sees them."""
         return PerState(self, prior, self.signed)
 
     # Proposals of the search. They need only be plausible, as a descent follows.
@@ -269,11 +269,11 @@ class Family(Conditional):
         return statistics[..., 0]
 
     def best_log_likelihood(self, statistics: Floats) -> Floats:
-        """(..., W) → (...): roughly, and up to terms that are linear in the statistics."""
+        """(..., W) → (...): return it roughly, up to terms that are linear in the statistics."""
         return self.log_evidence(statistics, self.usual_prior)
 
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
-        """(W,) → (2, W): two halves of a state, which differ by about `contrast`."""
+        """(W,) → (2, W): return two halves of a state, which differ by about `contrast`."""
         parameters = self.estimate(statistics[None], self.usual_prior)
         drawn = self.statistics(self.emit(parameters, np.zeros(_SIMULATED, int), rng))[0]
         standard = (drawn - drawn.mean(axis=0)) / (drawn.std(axis=0) + TINY)
@@ -281,14 +281,14 @@ class Family(Conditional):
         return statistics[0] / 2 * normalise(np.array([side, 1 - side]) + TINY) @ drawn
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
-        """(W,) → (K, W): states near these statistics, with one observation each."""
+        """(W,) → (K, W): draw states near these statistics, with one observation each."""
         halves = np.array([self.split(statistics, 3.0, rng)[0] for _ in range(n_states)])
         return halves / (halves[:, :1] + TINY)
 
     # Corrected intervals.
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
-        """(K, P, W): for each parameter, weights δ such that δ · η rises and falls with it.
+        """Return (K, P, W): for each parameter, weights δ such that δ · η rises and falls with it.
 
         They apply to statistics in `own_units`.
         """
@@ -297,12 +297,12 @@ class Family(Conditional):
         return gradient @ np.linalg.pinv(root @ root.mT, hermitian=True)
 
     def own_units(self, statistics: Floats, prior: Floats) -> Floats:
-        """(K, W, W), lower triangular: from statistics in each state's own units to the usual."""
+        """Return (K, W, W) lower triangles, which turn each state's own units into the usual."""
         return np.tile(np.eye(self.width), (len(statistics), 1, 1))
 
 
 def checked_prior(given: object, ranges: Mapping[str, tuple[float, float]]) -> dict[str, float]:
-    """The numbers of a prior that the user gives, in the channel's own units."""
+    """Return the numbers of a prior that the user gives, in the channel's units."""
     if not isinstance(given, Mapping) or set(given) != set(ranges):
         raise InputError(f"its prior must be a dict with the keys {list(ranges)}, not {given!r}")
     return {key: checks.number(f"the prior's {key}", given[key], *ranges[key]) for key in ranges}

@@ -113,7 +113,7 @@ class GammaWithZeros(Rounded, Integrated):
         return statistics * [1, 1, 1, 1, min(ratio**2, 1.0)]
 
     def _rate_given(self, statistics: Floats, shape: Floats) -> tuple[Floats, Floats, Floats]:
-        """The shape and the rate of b's posterior, and the rate of its prior."""
+        """Return the shape and the rate of b's posterior, and the rate of its prior."""
         prior = _WEIGHT * self.smallest / self.typical / shape
         return _WEIGHT + shape * _above_zero(statistics), prior + statistics[..., 2], prior
 
@@ -164,7 +164,7 @@ class GammaWithZeros(Rounded, Integrated):
         return np.array([np.diag([1, 1, mean, 1, 1]) for mean in means])
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
-        """log a − log b and ½ log a − log b, to first order; and log p."""
+        """The tilts are log a − log b and ½ log a − log b, to first order; and log p."""
         rows = [[0, 0, 1, 1, 0], [0, 0, 1, 0.5, 0], [1, 1, 0, 0, 0]]
         return np.tile(np.array(rows, float), (len(statistics), 1, 1))
 
@@ -225,7 +225,7 @@ class GammaWithZeros(Rounded, Integrated):
         return np.where(values == 0, xlogy(1, zero_mass), xlog1py(1, -zero_mass) + density)
 
     def log_mean_density(self, parameters: Floats, values: Floats) -> Floats:
-        """That of a zero is its probability."""
+        """The density of a zero is its probability."""
         amounts = self.log_mean_over(parameters, values, self._widths(values))
         return np.where(values == 0, log(self._below(parameters, self.half_width)), amounts)
 

@@ -10,9 +10,10 @@ coefficients and the sd of each channel in turn, and then the correlation of eac
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaincinv, ndtri, stdtrit
 
 from vbhmm.common import checks
@@ -31,46 +32,49 @@ from vbhmm.emissions.stages import Channel, RegressionStages
 from vbhmm.emissions.units import FINEST
 from vbhmm.priors.hyperpriors import Grid
 
+ScaledChannel = tuple[str, float, float, float, int]  # name, centre, scale, resolution and pieces
+ScaledInput = tuple[str, float, float]  # label, centre and scale
+
 
 @dataclass
 class LinearGaussian(Family):
     """Its name is those of its channels, joined."""
 
-    channels: Sequence[Sequence[Any]]  # the name, centre, scale, resolution and pieces of each
-    inputs: Sequence[Sequence[Any]]  # the label, centre and scale of each but the first
+    channels: Sequence[ScaledChannel]
+    inputs: Sequence[ScaledInput]  # all but the first, which is 1
 
     kind, support = "linear-gaussian", MEASUREMENTS
 
     def __post_init__(self) -> None:
-        self._own = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
-        self._n_channels, self._n_inputs = len(self._own), 1 + len(self.inputs)
-        self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._own]).T
-        # From the inputs in their own units to standard ones.
+        self._marginals = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
+        self._n_channels, self._n_inputs = len(self._marginals), 1 + len(self.inputs)
+        self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._marginals]).T
+        # From the inputs in the data's units to standard ones.
         self._standardising = np.eye(self._n_inputs)
-        for place, (_, centre, scale) in enumerate(self.inputs, 1):
+        for index, (_, centre, scale) in enumerate(self.inputs, 1):
             centre = checks.number("centre", centre, -np.inf)
             scale = checks.number("scale", scale, TINY)
-            self._standardising[place, [0, place]] = -centre / scale, 1 / scale
+            self._standardising[index, [0, index]] = -centre / scale, 1 / scale
         self._pairs = np.triu_indices(self._n_channels, 1)
-        values = max((each.variances.values for each in self._own), key=len)
+        values = max((each.variances.values for each in self._marginals), key=len)
         prices = np.full((self._n_channels, len(values)), np.inf)
-        for row, each in zip(prices, self._own, strict=True):
+        for row, each in zip(prices, self._marginals, strict=True):
             row[-len(each.variances.prices) :] = each.variances.prices
         self._variances = Grid(values, prices)
 
     @classmethod
-    def of(cls, channels: Sequence[Gaussian], inputs: Sequence[Sequence[Any]]) -> Self:
+    def of(cls, channels: Sequence[Gaussian], inputs: Sequence[ScaledInput]) -> Self:
         described = [(g.name, g.centre, g.scale, g.resolution, g.n_pieces) for g in channels]
         return cls(", ".join(each.name for each in channels), described, inputs)
 
     @classmethod
     def for_data(cls, column: Column, weights: Floats) -> Self:
-        """Of one channel with no inputs; `of` makes the others."""
+        """Return the family of one channel with no inputs; `of` makes the others."""
         return cls.of([Gaussian.for_data(column, weights)], ())
 
     @property
     def marginals(self) -> Sequence[Gaussian]:
-        return self._own
+        return self._marginals
 
     def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
         values = np.column_stack([each.values for each in columns])
@@ -82,56 +86,58 @@ class LinearGaussian(Family):
 
     @property
     def parameters(self) -> tuple[object, ...]:
-        own = ("intercept", *(each[0] for each in self.inputs)) if self.inputs else ("mean",)
-        pairs = (f"correlation with {self._own[other].name}" for other in self._pairs[1])
-        return *(*own, "sd") * self._n_channels, *pairs
+        of_mean = ("intercept", *(each[0] for each in self.inputs)) if self.inputs else ("mean",)
+        pairs = (f"correlation with {self._marginals[other].name}" for other in self._pairs[1])
+        return *(*of_mean, "sd") * self._n_channels, *pairs
 
     @property
     def owners(self) -> list[str]:
-        places = *np.repeat(np.arange(self._n_channels), self._n_inputs + 1), *self._pairs[0]
-        return [self._own[place].name for place in places]
+        channels = *np.repeat(np.arange(self._n_channels), self._n_inputs + 1), *self._pairs[0]
+        return [self._marginals[channel].name for channel in channels]
 
     def places_of(self, channel: str) -> slice:
         first = self.owners.index(channel)
         return slice(first, first + self._n_inputs + 1)
 
-    def _joined(self, coefficients: Any, deviations: Any, correlations: Any) -> Floats:
-        """From (K, D, inputs), (K, D) and (K, pairs); or from numbers, for one state."""
+    def _joined(
+        self, coefficients: ArrayLike, deviations: ArrayLike, correlations: ArrayLike
+    ) -> Floats:
+        """Join (K, D, inputs), (K, D) and (K, pairs) into parameters; or numbers, for one state."""
         shape = (*np.shape(coefficients)[:-2], self._n_channels, self._n_inputs + 1)
-        own, pairs = np.empty(shape), np.empty((*shape[:-2], len(self._pairs[0])))
-        own[..., :-1], own[..., -1], pairs[:] = coefficients, deviations, correlations
-        return np.concatenate([own.reshape(*shape[:-2], -1), pairs], axis=-1)
+        by_channel, pairs = np.empty(shape), np.empty((*shape[:-2], len(self._pairs[0])))
+        by_channel[..., :-1], by_channel[..., -1], pairs[:] = coefficients, deviations, correlations
+        return np.concatenate([by_channel.reshape(*shape[:-2], -1), pairs], axis=-1)
 
     def regression(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """(K, P) → the coefficients (K, D, inputs) and the covariances, in the data's units."""
+        """Turn (K, P) into the coefficients (K, D, inputs) and covariances, in the data's units."""
         size, first = self._n_channels, self._n_channels * (self._n_inputs + 1)
-        own = parameters[:, :first].reshape(len(parameters), size, -1)
-        root = own[..., -1:] * lower_root(self._as_matrix(parameters[:, first:]))
-        return own[..., :-1], root @ root.mT
+        by_channel = parameters[:, :first].reshape(len(parameters), size, -1)
+        root = by_channel[..., -1:] * lower_root(self._as_matrix(parameters[:, first:]))
+        return by_channel[..., :-1], root @ root.mT
 
     def _as_matrix(self, correlations: Floats) -> Floats:
-        """(K, pairs) → (K, D, D)."""
-        matrix, (one, other) = (
-            np.tile(np.eye(self._n_channels), (len(correlations), 1, 1)),
-            self._pairs,
-        )
+        """Turn (K, pairs) into (K, D, D)."""
+        one, other = self._pairs
+        matrix = np.tile(np.eye(self._n_channels), (len(correlations), 1, 1))
         matrix[:, one, other] = matrix[:, other, one] = correlations
         return matrix
 
     def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.NormalWishart:
-        """With the blur taken out of the scatter."""
+        """Return the posterior, with the blur taken out of its scatter."""
         found = normal_wishart.NormalWishart.of(statistics, prior, self._n_channels)
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
-        blur = statistics[:, :1] * [each.fitted_blur for each in self._own] + FINEST**2 * squares
+        blur = (
+            statistics[:, :1] * [each.fitted_blur for each in self._marginals] + FINEST**2 * squares
+        )
         blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
         scatter, coefficients = normal_wishart.deblurred(found.scatter, blur), found.coefficients
-        for place, own in enumerate(() if self.inputs else self._own):
-            variance = scatter[:, place, place] / found.freedom[:, 0]
-            coefficients[:, place, 0], factor = own.on_one_value(
-                statistics[:, 0], coefficients[:, place, 0], variance
+        for d, marginal in enumerate(() if self.inputs else self._marginals):
+            variance = scatter[:, d, d] / found.freedom[:, 0]
+            coefficients[:, d, 0], factor = marginal.on_one_value(
+                statistics[:, 0], coefficients[:, d, 0], variance
             )
-            scatter[:, place] *= np.sqrt(factor)[:, None]
-            scatter[:, :, place] *= np.sqrt(factor)[:, None]
+            scatter[:, d] *= np.sqrt(factor)[:, None]
+            scatter[:, :, d] *= np.sqrt(factor)[:, None]
         return found._replace(scatter=scatter, coefficients=coefficients)
 
     def _in_units(self, coefficients: Floats) -> Floats:
@@ -155,7 +161,7 @@ class LinearGaussian(Family):
         return self._as_parameters(coefficients, scatter / freedom[..., None])
 
     def quantile(self, statistics: Floats, prior: Floats, probability: float) -> Floats:
-        """That of a correlation takes Fisher's z to be normal."""
+        """The quantile of a correlation takes Fisher's z to be normal."""
         coefficients, input_root, scatter, freedom = self._posterior(statistics, prior)
         squares = self._scales**2 * diagonal(scatter)
         leverage = (np.linalg.solve(input_root, self._standardising[None]) ** 2).sum(axis=1)
@@ -175,14 +181,14 @@ class LinearGaussian(Family):
 
     @property
     def lowest(self) -> Floats:
-        return self._joined(-np.inf, [each.least_sd for each in self._own], -np.inf)
+        return self._joined(-np.inf, [each.least_sd for each in self._marginals], -np.inf)
 
     @property
     def highest(self) -> Floats:
         return self._joined(np.inf, np.inf, 1.0)
 
     def levels(self, statistics: Floats, parameters: Floats) -> Floats:
-        """With inputs, those of the values that the state has seen."""
+        """With inputs, return the mean and the sd of the values that each state has seen."""
         if not self.inputs:
             return parameters[:, : 2 * self._n_channels].reshape(len(parameters), -1, 2)
         mean = as_matrix(statistics / (statistics[:, :1] + TINY))
@@ -197,9 +203,9 @@ class LinearGaussian(Family):
         coefficients, covariance = self.regression(np.maximum(parameters, self.lowest))
         minus = -coefficients @ np.linalg.inv(self._standardising)
         minus[..., 0] += self._centres
-        own = np.broadcast_to(np.diag(self._scales), covariance.shape)
+        scales = np.broadcast_to(np.diag(self._scales), covariance.shape)
         root = lower_root(covariance)
-        rows = np.linalg.solve(root, np.concatenate([minus, own], axis=-1))
+        rows = np.linalg.solve(root, np.concatenate([minus, scales], axis=-1))
         natural = products.as_natural(rows.mT @ rows)
         natural[:, 0] -= np.log(diagonal(root) / self._scales).sum(axis=-1)
         return natural
@@ -207,7 +213,7 @@ class LinearGaussian(Family):
     def conditional(self, fixed: Floats) -> Conditional:
         first = self._n_channels * (self._n_inputs + 1)
         rows = np.maximum(fixed, self.lowest)[:first].reshape(self._n_channels, -1)
-        channels = list(map(self._constraints, self._own, rows[:, :-1], rows[:, -1]))
+        channels = list(map(self._constraints, self._marginals, rows[:, :-1], rows[:, -1]))
         return RegressionStages(
             channels, self._as_matrix(fixed[None, first:])[0], self._as_parameters
         )
@@ -224,10 +230,10 @@ class LinearGaussian(Family):
 
     # Priors and statistics.
 
-    def _prior(self, weight: Any, variances: Any) -> Floats:
-        own = np.empty((*np.shape(weight)[:-1], self._n_inputs + self._n_channels))
-        own[..., : self._n_inputs], own[..., self._n_inputs :] = weight, variances
-        return as_statistics(own[..., None] * np.eye(own.shape[-1]))
+    def _prior(self, weight: ArrayLike, variances: ArrayLike) -> Floats:
+        entries = np.empty((*np.shape(weight)[:-1], self._n_inputs + self._n_channels))
+        entries[..., : self._n_inputs], entries[..., self._n_inputs :] = weight, variances
+        return as_statistics(entries[..., None] * np.eye(entries.shape[-1]))
 
     @property
     def usual_prior(self) -> Floats:
@@ -235,7 +241,7 @@ class LinearGaussian(Family):
 
     @property
     def candidate_priors(self) -> Floats:
-        scales = max((each.candidate_scales for each in self._own), key=len)
+        scales = max((each.candidate_scales for each in self._marginals), key=len)
         return self._prior(scales[:, :1], scales[:, 2:])
 
     def tuned(
@@ -257,7 +263,7 @@ class LinearGaussian(Family):
     def _products(
         self, column: Column, channels: Sequence[Gaussian], missing_square: float
     ) -> tuple[Floats, Floats]:
-        pairs = [own.with_square(x) for own, x in zip(channels, column.values.T, strict=True)]
+        pairs = [each.with_square(x) for each, x in zip(channels, column.values.T, strict=True)]
         x = self._with_one(column) @ self._standardising.T
         w = np.column_stack([x, *(np.nan_to_num(z) for z, _ in pairs)])
         rows, columns = products.triangle(w.shape[1])
@@ -265,36 +271,42 @@ class LinearGaussian(Family):
         found *= w[:, columns]
         squares = np.flatnonzero(rows == columns)[self._n_inputs :]
         found[:, squares] = np.nan_to_num(np.transpose([s for _, s in pairs]), nan=missing_square)
-        return found, ~np.isnan(column.values) @ np.array([each.log_base for each in self._own])
+        return found, ~np.isnan(column.values) @ np.array(
+            [each.log_base for each in self._marginals]
+        )
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         """A missing value is guessed to be like any other."""
-        return self._products(column, self._own, 1.0)
+        return self._products(column, self._marginals, 1.0)
 
     def hidden(self, column: Column) -> PartlySeen | None:
         is_missing = np.isnan(column.values)
         shifts = {
-            place: middles(own.n_pieces) * own.resolution / own.scale
-            for place, own in enumerate(self._own)
-            if own.is_coarse
+            channel: middles(marginal.n_pieces) * marginal.resolution / marginal.scale
+            for channel, marginal in enumerate(self._marginals)
+            if marginal.is_coarse
         }
         if not shifts and not is_missing[~column.is_gap].any():
             return None
-        products = self._products(column, [own.of_pieces for own in self._own], 0.0)
+        products = self._products(column, [marginal.of_pieces for marginal in self._marginals], 0.0)
         return PartlySeen(is_missing, *products, shifts)
 
     def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
-        finer = [g.finer_for(x, weights) for g, x in zip(self._own, column.values.T, strict=True)]
-        if finer == self._own:
+        finer = [
+            g.finer_for(x, weights) for g, x in zip(self._marginals, column.values.T, strict=True)
+        ]
+        if finer == self._marginals:
             return self, statistics
-        less = [old.fitted_blur - g.fitted_blur for old, g in zip(self._own, finer, strict=True)]
+        less = [
+            old.fitted_blur - g.fitted_blur for old, g in zip(self._marginals, finer, strict=True)
+        ]
         blur = as_statistics(np.diag([0.0] * self._n_inputs + less))
         return self.of(finer, self.inputs), statistics - statistics[:, :1] * blur
 
     # Values.
 
     def for_scoring(self, parameters: Floats) -> Floats:
-        least = [each.sd_of_one_value for each in self._own]
+        least = [each.sd_of_one_value for each in self._marginals]
         return np.maximum(parameters, self._joined(-np.inf, least, -np.inf))
 
     def log_density(self, parameters: Floats, column: Column) -> Floats:
@@ -303,10 +315,10 @@ class LinearGaussian(Family):
         Each channel is taken given those before it, whose rounding counts as noise. A coarse one
         then gets the probability of its interval.
         """
-        widths = np.array([2 * each.half_width for each in self._own])
-        own = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
-        (coefficients, covariance), x = self.regression(own), self._with_one(column)
-        covariance, result = covariance + np.diag(widths**2 / 12), np.zeros((len(own), len(x)))
+        widths = np.array([2 * each.half_width for each in self._marginals])
+        floored = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
+        (coefficients, covariance), x = self.regression(floored), self._with_one(column)
+        covariance, result = covariance + np.diag(widths**2 / 12), np.zeros((len(floored), len(x)))
         for is_missing, steps in patterns(np.isnan(column.values)):
             seen = np.flatnonzero(~is_missing)
             roots = lower_root(covariance[:, seen[:, None], seen])
@@ -325,7 +337,7 @@ class LinearGaussian(Family):
         return self._with_one(column) @ coefficients.T + noise
 
     def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """(K, D), where all inputs are zero."""
+        """Return both as (K, D), for inputs that are all zero."""
         coefficients, covariance = self.regression(parameters)
         return coefficients[..., 0], diagonal(covariance)
 
@@ -334,7 +346,7 @@ class LinearGaussian(Family):
     def best_log_likelihood(self, statistics: Floats) -> Floats:
         n = statistics[..., :1]
         pivots = diagonal(lower_root(as_matrix(statistics / (n + TINY))))[..., self._n_inputs :]
-        floors = [each.variances.values[0] for each in self._own]
+        floors = [each.variances.values[0] for each in self._marginals]
         return -(n / 2 * np.log(np.maximum(pivots**2, floors))).sum(axis=-1)
 
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
@@ -354,15 +366,17 @@ class LinearGaussian(Family):
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
         size, first = self._n_inputs + self._n_channels, self._n_inputs
-        own, channels = np.tile(np.eye(size), (n_states, 1, 1)), np.arange(first, size)
-        own[:, first:, :first] = rng.normal(size=(n_states, len(channels), first)) / np.sqrt(first)
-        own[:, channels, channels] = np.sqrt(rng.uniform(0.1, 1, (n_states, 1)))
-        root = lower_root(as_matrix(statistics / (statistics[0] + TINY))) @ own
+        mixing, channels = np.tile(np.eye(size), (n_states, 1, 1)), np.arange(first, size)
+        mixing[:, first:, :first] = rng.normal(size=(n_states, len(channels), first)) / np.sqrt(
+            first
+        )
+        mixing[:, channels, channels] = np.sqrt(rng.uniform(0.1, 1, (n_states, 1)))
+        root = lower_root(as_matrix(statistics / (statistics[0] + TINY))) @ mixing
         return as_statistics(root @ root.mT)
 
     # Corrected intervals.
 
-    def _own_root(self, statistics: Floats, prior: Floats) -> Floats:
+    def _state_root(self, statistics: Floats, prior: Floats) -> Floats:
         """w is this times a vector whose entries are uncorrelated, and of size 1 in the state."""
         root, first = lower_root(as_matrix(statistics + prior)), self._n_inputs
         root[..., :first] /= root[:, :1, :1].copy()
@@ -370,28 +384,28 @@ class LinearGaussian(Family):
         return root
 
     def own_units(self, statistics: Floats, prior: Floats) -> Floats:
-        return products.induced(self._own_root(statistics, prior))
+        return products.induced(self._state_root(statistics, prior))
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
         """In a state's own units, η holds the changes of its coefficients and of its precision."""
-        root, first = self._own_root(statistics, prior), self._n_inputs
+        root, first = self._state_root(statistics, prior), self._n_inputs
         noise = root[:, first:, first:] / np.linalg.norm(root[:, first:, first:], axis=2)[..., None]
         contrasts = np.linalg.solve(root[:, :first, :first], self._standardising[None])
         found = np.zeros((len(root), len(self.parameters), *root.shape[1:]))
 
-        def outer(one: Any, other: Any) -> Floats:
+        def outer(one: int, other: int) -> Floats:
             return noise[:, one, :, None] * noise[:, other, None, :]
 
         for channel in range(self._n_channels):
-            own = found[:, self.places_of(self._own[channel].name)]
-            own[:, :-1, first:, :first] = (
+            of_channel = found[:, self.places_of(self._marginals[channel].name)]
+            of_channel[:, :-1, first:, :first] = (
                 noise[:, None, channel, :, None] * contrasts.mT[:, :, None]
             )
-            own[:, -1, first:, first:] = outer(channel, channel)
-        for place, (i, j) in enumerate(zip(*self._pairs, strict=True), -len(self._pairs[0])):
+            of_channel[:, -1, first:, first:] = outer(channel, channel)
+        for pair, (i, j) in enumerate(np.transpose(self._pairs).tolist(), -len(self._pairs[0])):
             correlation = np.vecdot(noise[:, i], noise[:, j])[:, None, None]
             mixed = outer(i, j) + outer(j, i) - correlation * (outer(i, i) + outer(j, j))
-            found[:, place, first:, first:] = mixed
+            found[:, pair, first:, first:] = mixed
         return as_statistics(found)
 
 

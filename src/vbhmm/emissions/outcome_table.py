@@ -35,7 +35,7 @@ class OutcomeTable:
         self._are_symbols = self._outcomes.are_symbols  # then nothing is looked up
 
     def log_weights(self, natural: Floats) -> Floats:
-        """(..., K, W) → (..., K, U + 1): η · T(x) + log h(x) for each outcome, then 0."""
+        """(..., K, W) → (..., K, U + 1): return η · T(x) + log h(x) for each outcome, then 0."""
         if self._are_symbols:
             return with_blank(natural)
         if self._emissions.alphabet:
@@ -44,17 +44,17 @@ class OutcomeTable:
             chosen, table = self._of_numbers
             ones = np.ones_like(natural[..., :1])
             total = np.concatenate([natural[..., chosen], ones], axis=-1) @ table.T
-            for family, own, column in self._channels:
+            for family, part, column in self._channels:
                 if family.symbols:  # η may be −inf, which no product can take
-                    total += with_blank(natural[..., own]).take(column.values, axis=-1)
-            for place, hidden in self.hidden.items():
-                total += hidden.log_weights(natural[..., self._emissions.places[place]])
+                    total += with_blank(natural[..., part]).take(column.values, axis=-1)
+            for number, hidden in self.hidden.items():
+                total += hidden.log_weights(natural[..., self._emissions.slices[number]])
         if self._known_as is not None:
             self._outcomes.forbid_other_states(total, self._known_as)
         return total
 
     def sufficient_statistics(self, visits: Floats, codes: Ints) -> Floats:
-        """(..., S) → (..., W): Σ visits · T(x), for steps with these codes. A blank adds 0.
+        """(..., S) → (..., W): sum visits · T(x), for steps with these codes. A blank adds 0.
 
         What is `hidden` is only guessed. An E-step takes `counting`, and then `completed`.
         """
@@ -68,34 +68,34 @@ class OutcomeTable:
             return tabled
         total = np.empty((*visits.shape[:-1], width))
         total[..., chosen] = tabled
-        for family, own, column in self._channels:
+        for family, part, column in self._channels:
             if family.symbols:
-                total[..., own] = count_symbols(family.width, visits, column.values[codes])
+                total[..., part] = count_symbols(family.width, visits, column.values[codes])
         return total
 
     @cached_property
     def hidden(self) -> dict[int, Hidden]:
-        """By the place of its family."""
+        """What the outcomes leave unobserved has the number of its family as its key."""
         if self._emissions.alphabet:
             return {}
         found = (family.hidden(column) for family, _, column in self._channels)
-        return {place: each for place, each in enumerate(found) if each}
+        return {number: each for number, each in enumerate(found) if each}
 
     @property
     def counting(self) -> ToStatistics:
         return by_outcome if self.hidden else self.sufficient_statistics
 
     def completed(self, counted: Floats, natural: Floats) -> Floats:
-        """The sufficient statistics, from what a kernel has `counted` under this ⟨η⟩."""
+        """Return the sufficient statistics, from what a kernel has `counted` under this ⟨η⟩."""
         if not self.hidden:
             return counted
         codes = np.arange(counted.shape[-1])
         total = self.sufficient_statistics(counted, codes)
         if len(codes) == len(self._outcomes):
             counted = with_blank(counted)
-        for place, hidden in self.hidden.items():
-            own = self._emissions.places[place]
-            total[..., own] = hidden.statistics(natural[..., own], self._cleared(counted))
+        for number, hidden in self.hidden.items():
+            part = self._emissions.slices[number]
+            total[..., part] = hidden.statistics(natural[..., part], self._cleared(counted))
         return total
 
     def _cleared(self, visits: Floats) -> Floats:
@@ -106,7 +106,7 @@ class OutcomeTable:
         return bool(self._of_most[1].max() > _HUGE)
 
     def settled(self, counted: Floats) -> Floats:
-        """As `completed`, under the ⟨η⟩ that these visits give themselves."""
+        """Return what `completed` does, under the ⟨η⟩ that these visits give themselves."""
         if not self.hidden:
             return counted
         statistics = self.sufficient_statistics(counted, np.arange(counted.shape[-1]))
@@ -116,8 +116,8 @@ class OutcomeTable:
 
     @cached_property
     def features(self) -> Floats | None:
-        """(U + 1, W + 1): T(x) and log h(x), if a kernel does better with them than with a table
-        of log-weights. That is where the outcomes are many, as of measurements."""
+        """Return T(x) and log h(x) as (U + 1, W + 1), if a kernel does better with them than with
+        a table of log-weights. That is where the outcomes are many, as of measurements."""
         has_known = self._outcomes.known is not None
         if self._emissions.alphabet or has_known or len(self._outcomes) < _MANY_OUTCOMES:
             return None
@@ -126,13 +126,13 @@ class OutcomeTable:
         return np.ascontiguousarray(table) if is_whole and not self._has_huge else None
 
     def factors(self, natural: Floats) -> Floats:
-        """Those of the `features`. Without any, the log-weights themselves."""
+        """Return the factors of the `features`, or without any the log-weights themselves."""
         if self.features is None:
             return self.log_weights(natural)
         return np.concatenate([natural, np.ones((*natural.shape[:-1], 1))], axis=-1)
 
     def of_sums(self, sums: Floats, natural: Floats) -> Floats:
-        """The sufficient statistics, from the expected sums that go with the `factors`."""
+        """Return the sufficient statistics, from the expected sums that go with the `factors`."""
         if self.hidden:
             return self.completed(sums, natural)
         if self.features is None and not self._are_symbols:
@@ -141,18 +141,18 @@ class OutcomeTable:
 
     @cached_property
     def _channels(self) -> list[tuple[Family, slice, Column]]:
-        """Each with the place of its statistics, and its value in each outcome and the blank."""
+        """Each family has its slice of the statistics, and a value for each outcome and blank."""
         columns = self._emissions.by_family(self._outcomes.with_blank())
-        return list(zip(self._emissions.families, self._emissions.places, columns, strict=True))
+        return list(zip(self._emissions.families, self._emissions.slices, columns, strict=True))
 
     def _table(self, with_symbols: bool, with_hidden: bool) -> tuple[Ints, Floats]:
-        """Which statistics it has; and T(x) for each outcome, with log h(x) as a last column."""
+        """Return which statistics it has, and each outcome's T(x) with log h(x) at its end."""
         chosen: list[int] = []
         parts, log_base = [], np.zeros(len(self._outcomes) + 1)
-        for place, (family, own, column) in enumerate(self._channels):
-            if (with_symbols or not family.symbols) and (with_hidden or place not in self.hidden):
+        for number, (family, part, column) in enumerate(self._channels):
+            if (with_symbols or not family.symbols) and (with_hidden or number not in self.hidden):
                 statistics, base = family.observed_statistics(column)
-                chosen += range(own.start, own.stop)
+                chosen += range(part.start, part.stop)
                 parts.append(statistics)
                 log_base += base
         return np.array(chosen, np.intp), np.column_stack([*parts, log_base])

@@ -52,7 +52,7 @@ class EmissionPrior:
         """Yield that of each family with its entries in the vector, and mark what `is_held`."""
         allowed = self.emissions.allowed(self.prior)
         entry = (allowed.cumsum() - 1).reshape(allowed.shape)
-        parts = zip(self.emissions.families, self.emissions.places, self._fixed, strict=True)
+        parts = zip(self.emissions.families, self.emissions.slices, self._fixed, strict=True)
         for family, at, of_cluster in parts:
             fixed = np.tile(of_cluster, (len(self.prior) // len(of_cluster), 1))
             conjugate = given(family, fixed).conjugate(self.prior[:, at])
@@ -97,7 +97,7 @@ class EmissionPrior:
         self, statistics: Floats, prior: Floats, is_free: Flags
     ) -> tuple[Floats, Floats]:
         chosen, total = np.empty(statistics.shape), np.zeros(statistics.shape[:-2])
-        parts = zip(self.emissions.families, self._in_a_cluster, self.emissions.places, strict=True)
+        parts = zip(self.emissions.families, self._in_a_cluster, self.emissions.slices, strict=True)
         for family, posterior, at in parts:
             seen, usual = statistics[..., at], prior[:, at]
             price: Floats | float

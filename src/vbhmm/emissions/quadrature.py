@@ -32,11 +32,11 @@ class Quadrature(Conditional):
 
     @abstractmethod
     def log_evidence_given(self, statistics: Floats, value: Floats) -> Floats:
-        """(..., G), up to terms that do not depend on the value."""
+        """Return log Z as (..., G), up to terms that do not depend on the value."""
 
     @abstractmethod
     def expected_natural_given(self, statistics: Floats, value: Floats) -> tuple[Floats, Floats]:
-        """As `expected_natural`: (..., G, W) and (..., G)."""
+        """Return what `expected_natural` does, as (..., G, W) and (..., G)."""
 
     def _log_joint(self, statistics: Floats, logs: Floats) -> Floats:
         return self.log_evidence_given(statistics, np.exp(logs)) + _log_prior(logs)
@@ -83,7 +83,7 @@ class Quadrature(Conditional):
         return logs, weights / weights.sum(axis=-1, keepdims=True), log_prior
 
     def nodes(self, statistics: Floats, is_fine: bool = False) -> tuple[Floats, Floats]:
-        """(..., W) → the logarithms of G values, and their posterior probabilities."""
+        """Return the logarithms of G values, and their posterior probabilities."""
         return self._rule(statistics, _NODES_FOR_QUANTILES if is_fine else _NODES)[:2]
 
     def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
@@ -93,11 +93,11 @@ class Quadrature(Conditional):
         return (weights[..., None, :] @ natural)[..., 0, :], np.vecdot(weights, kl)
 
     def typical_value(self, statistics: Floats) -> Floats:
-        """(K, W) → (K,): the posterior's geometric mean."""
+        """(K, W) → (K,): return the posterior's geometric mean."""
         return np.exp(np.vecdot(*self.nodes(statistics)))
 
     def value_at(self, statistics: Floats, probability: float) -> Floats:
-        """(K, W) → (K,): the posterior's quantile."""
+        """(K, W) → (K,): return the posterior's quantile."""
         rules = zip(*self.nodes(statistics, is_fine=True), strict=True)
         return np.exp([np.interp(probability, w.cumsum() - w / 2, logs) for logs, w in rules])
 
@@ -152,7 +152,7 @@ class CurveWithValley(Curve):
 
 
 def bisected(below: Function, near: Floats, probability: float) -> Floats:
-    """The quantiles of positive parameters, from their distribution function."""
+    """Find the quantiles of positive parameters, from their distribution function."""
     found, step = np.log(near), _LOG_REACH
     for _ in range(_BISECTIONS):
         found += (step := step / 2) * np.sign(probability - below(np.exp(found)))

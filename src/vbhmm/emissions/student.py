@@ -59,7 +59,7 @@ class Student(Measured, Latent, Integrated):
         return guess, np.full(len(guess), self.log_base)
 
     def _misfit(self, natural: Floats, z: Floats, square: Floats) -> Floats:
-        """⟨½ τ (z − μ)²⟩."""
+        """Return ⟨½ τ (z − μ)²⟩."""
         return np.maximum(-natural[..., 2] - natural[..., 3] * z - natural[..., 4] * square, 0.0)
 
     def log_weight(self, natural: Floats, values: Floats) -> Floats:
@@ -78,19 +78,18 @@ class Student(Measured, Latent, Integrated):
         return statistics[..., 0] * _constant(a) - statistics[..., 1] * a
 
     def expected_natural_given(self, statistics: Floats, value: Floats) -> tuple[Floats, Floats]:
-        """Only what depends on ν."""
+        """Return only what depends on ν."""
         a = _freedom(value) / 2
         return stack(_constant(a), -a), np.zeros(a.shape)
 
     def expected_natural(self, statistics: Floats, prior: Floats) -> tuple[Floats, Floats]:
         of_freedom, kl = super().expected_natural(statistics, prior)
-        mean_log, square, product, precision, own = normal_gamma.expectations(
+        mean_log, square, product, precision, of_normal = normal_gamma.expectations(
             *_posterior(statistics, prior), prior[..., 2:]
         )
         constant, minus_a = unstack(of_freedom)
-        return stack(
-            mean_log / 2 + constant, minus_a, -square / 2, product, -precision / 2
-        ), kl + own
+        natural = stack(mean_log / 2 + constant, minus_a, -square / 2, product, -precision / 2)
+        return natural, kl + of_normal
 
     def _deblurred(self, statistics: Floats, prior: Floats) -> tuple[Floats, ...]:
         weight, mean, shape, rate = _posterior(statistics, prior)
@@ -172,7 +171,7 @@ class Student(Measured, Latent, Integrated):
         return _after(1.0, _FIRST_DEVIANCE, normal_gamma.random_states(n_states, rng))
 
     def tilts(self, statistics: Floats, prior: Floats) -> Floats:
-        """τ(μ − m), τ and a."""
+        """The tilts are τ(μ − m), τ and a."""
         return np.tile(np.eye(5)[[3, 4, 1]], (len(statistics), 1, 1))
 
     def own_units(self, statistics: Floats, prior: Floats) -> Floats:
@@ -200,7 +199,7 @@ def _constant(a: Floats) -> Floats:
 
 
 def _log_peak(a: Floats) -> Floats:
-    """The log-density at the mean, less that of a normal distribution with the same scale."""
+    """Return the log-density at the mean, less that of a normal with the same scale."""
     return np.log(poch(a, 0.5) / np.sqrt(a))
 
 
@@ -214,11 +213,11 @@ class _WeightedMoments(Coupled):
     """The last three statistics have the coordinates of `normal_gamma.Moments`."""
 
     def unconstrained(self, counts: Floats) -> Floats:
-        own = self._by_state(counts)
-        parts = np.sqrt(own[..., :2]), normal_gamma.roots(own[..., 2:])
+        rows = self._by_state(counts)
+        parts = np.sqrt(rows[..., :2]), normal_gamma.roots(rows[..., 2:])
         return self._flat(np.concatenate(parts, axis=-1))
 
     def constrained(self, coordinates: Floats) -> Floats:
-        own = self._by_state(coordinates)
-        parts = own[..., :2] ** 2, normal_gamma.squared(own[..., 2:])
+        rows = self._by_state(coordinates)
+        parts = rows[..., :2] ** 2, normal_gamma.squared(rows[..., 2:])
         return self._flat(np.concatenate(parts, axis=-1))

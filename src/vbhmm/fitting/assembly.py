@@ -76,12 +76,12 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
 
 def _runner_up(result: SearchResult, repeats: Repeats, size: int) -> tuple[int, float] | None:
     others = repeats.lowest(result, "by_full_size", size)
-    own = others.pop(size)
-    return min(((k, each - own) for k, each in others.items()), key=lambda x: x[1], default=None)
+    kept = others.pop(size)
+    return min(((k, each - kept) for k, each in others.items()), key=lambda x: x[1], default=None)
 
 
 def _order_of_states(counts: Counts, prior: Counts, priors: Priors) -> Ints:
-    """Unless their order has a meaning: the most visited first, and those that end sequences last.
+    """Put the most visited states first and the ending ones last, unless the order has a meaning.
 
     States visited equally, to 0.1%, are ordered by their emissions. With one channel of numbers,
     the states in use are ordered by its mean instead.
@@ -99,12 +99,12 @@ def _order_of_states(counts: Counts, prior: Counts, priors: Priors) -> Ints:
 
 
 def _means(counts: Counts, prior: Counts, priors: Priors) -> Floats:
-    """Of the only channel of numbers, with inf for a state that never shows it. Or else zeros."""
-    parts = zip(priors.emissions.each(counts.emission), priors.emissions.places, strict=True)
-    numeric = [(family, own, place) for (family, own), place in parts if not family.symbols]
+    """Return the means of the only channel of numbers, with inf where unseen; or else zeros."""
+    parts = zip(priors.emissions.each(counts.emission), priors.emissions.slices, strict=True)
+    numeric = [(family, statistics, at) for (family, statistics), at in parts if not family.symbols]
     if sum(len(family.marginals) for family, *_ in numeric) != 1:
         return np.zeros(len(counts.start))
-    ((family, own, place),) = numeric
-    means = family.levels(own, family.estimate(own, prior.emission[:, place]))[:, 0, 0]
-    seen = family.n_observed(own)
+    ((family, statistics, at),) = numeric
+    means = family.levels(statistics, family.estimate(statistics, prior.emission[:, at]))[:, 0, 0]
+    seen = family.n_observed(statistics)
     return np.where(seen > min(1.0, seen.max()) / 2, means, np.inf)

@@ -40,13 +40,13 @@ def without(emissions: Emissions, data: Sequences, is_wild: Flags) -> Sequences:
 def report(data: Sequences, is_wild: Flags) -> None:
     """Say which values were left out. If they are most of a channel's, refuse the update."""
     weights = data.step_counts
-    for column, own in zip(data.columns, is_wild & (weights > 0), strict=True):
-        if own.any():
+    for column, is_left_out in zip(data.columns, is_wild & (weights > 0), strict=True):
+        if is_left_out.any():
             what = (
-                f"no state explains {own.sum():,} of the new values of {column.name!r}, "
-                f"such as {column.values[own.argmax()]:g}"
+                f"no state explains {is_left_out.sum():,} of the new values of {column.name!r}, "
+                f"such as {column.values[is_left_out.argmax()]:g}"
             )
-            if weights @ own > weights @ ~column.is_gap / 2:
+            if weights @ is_left_out > weights @ ~column.is_gap / 2:
                 raise InputError(f"{what}; an update adds no state, so fit all the data")
             warn(f"{what}, so they were taken as gaps; a fit of all the data gives them a state")
 
@@ -64,12 +64,12 @@ def refined(parameters: Parameters, data: Sequences) -> Parameters:
     seen = np.bincount(row_of, data.step_counts, len(columns[0].values))
     posterior, prior = parameters.posterior.emission.copy(), parameters.prior.emission.copy()
     families, gain, paid = list(emissions.families), 0.0, 0.0
-    parts = zip(parameters.components, emissions.places, columns, strict=True)
-    for place, (old, own, column) in enumerate(parts):
+    parts = zip(parameters.components, emissions.slices, columns, strict=True)
+    for number, (old, at, column) in enumerate(parts):
         family, statistics = old.family.refined(old.statistics, column, seen.astype(float))
         if family is not old.family:
             new, price = old.retuned(family, statistics)
-            families[place], posterior[:, own], prior[:, own] = family, new.posterior, new.prior
+            families[number], posterior[:, at], prior[:, at] = family, new.posterior, new.prior
             gain, paid = gain + new.log_evidence() - old.log_evidence(), paid + price
     return replace(
         parameters,

@@ -56,7 +56,7 @@ class Problem:
 
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
-    """The most states, and the clusters. It checks all that can be checked without data."""
+    """Check all that can be checked without data. Return the most states, and the clusters."""
     checks.whole_number("max_iter", settings.max_iter)
     checks.number("tol", settings.tol)
     checks.whole_number("effort", settings.effort, 0, limits.MAX_EFFORT)

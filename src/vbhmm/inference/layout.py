@@ -28,7 +28,7 @@ class Counts(NamedTuple):
         return Layout(*self.emission.shape[-2:])
 
     def flat(self) -> Floats:
-        """(..., D): the start, then the transitions row by row, then the emissions."""
+        """Return (..., D): the start, then the transitions row by row, then the emissions."""
         batch = self.start.shape[:-1]
         return np.concatenate([part.reshape(*batch, -1) for part in self], axis=-1)
 
@@ -36,7 +36,7 @@ class Counts(NamedTuple):
         return bool(self.visits().min() > 0.5)
 
     def chain(self) -> Floats:
-        """(..., 1 + K, K): the start, and then the transitions."""
+        """Return (..., 1 + K, K): the start, and then the transitions."""
         return np.concatenate([self.start[..., None, :], self.transition], axis=-2)
 
     def select(self, states: Ints) -> "Counts":
@@ -63,7 +63,7 @@ class Counts(NamedTuple):
         return Counts(*(part * factor for part in self))
 
     def visits(self) -> Floats:
-        """How often each state is entered, blanks included."""
+        """Return how often each state is entered, blanks included."""
         return self.start + self.transition.sum(axis=-2)
 
 
@@ -75,7 +75,7 @@ class Layout(NamedTuple):
 
     @property
     def chain_size(self) -> int:
-        """The start and the transitions, which come first."""
+        """The start and the transitions come first, and take so many entries."""
         return self.n_states * (1 + self.n_states)
 
     @property
@@ -83,12 +83,12 @@ class Layout(NamedTuple):
         return self.chain_size + self.n_states * self.width
 
     def rows(self) -> Ints:
-        """The row of each entry: 0 for the start, then K of transitions and K of emissions."""
+        """Return each entry's row: 0 for the start, then K of transitions and K of emissions."""
         lengths = [self.n_states] * (1 + self.n_states) + [self.width] * self.n_states
         return np.repeat(np.arange(len(lengths)), lengths)
 
     def split(self, flat: np.ndarray) -> Counts:
-        """The inverse of `Counts.flat`, as views."""
+        """Undo `Counts.flat`. The parts are views."""
         shape = (*flat.shape[:-1], self.n_states, -1)
         return Counts(
             flat[..., : self.n_states],
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
 
 
 def joined(clusters: list[Counts]) -> Counts:
-    """As one model, in which no transition leads from one cluster to another."""
+    """Return them as one model, in which no transition leads from one cluster to another."""
     starts, transitions, emissions = zip(*clusters, strict=True)
     transition, first = np.zeros((len(start := np.concatenate(starts)),) * 2), 0
     for block in transitions:

@@ -92,8 +92,8 @@ class AllPatterns:
     def __init__(self, codes: Ints, n_outcomes: int) -> None:
         self.length = codes.shape[1]
         self.size: int = n_outcomes**self.length
-        self.places: Ints = codes @ n_outcomes ** np.arange(self.length)[::-1]
-        self._is_whole = np.array_equal(self.places, np.arange(self.size))
+        self.numbers: Ints = codes @ n_outcomes ** np.arange(self.length)[::-1]
+        self._is_whole = np.array_equal(self.numbers, np.arange(self.size))
 
     def patterns(self, weights: Weights) -> tuple[Patterns, Floats]:
         """Also the weight of each distinct sequence. `Underflow` leaves them to the trellis."""
@@ -107,14 +107,14 @@ class AllPatterns:
 
     def listed(self, values: Floats) -> Floats:
         """From patterns to distinct sequences, along axis 1."""
-        return values if self._is_whole else values.take(self.places, axis=1)
+        return values if self._is_whole else values.take(self.numbers, axis=1)
 
     def spread(self, values: Floats) -> Floats:
         """The reverse, with 0 for the other patterns."""
         if self._is_whole:
             return values
         spread = np.zeros((len(values), self.size))
-        spread[:, self.places] = values
+        spread[:, self.numbers] = values
         return spread
 
 

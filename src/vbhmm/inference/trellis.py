@@ -7,7 +7,7 @@ share its nodes. Sequences with too few others beside them are loners, for the c
 
 from copy import copy
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from vbhmm.inference.memory import HELD_FLOATS
 from vbhmm.inference.outcomes import outcomes_of
 from vbhmm.inference.patterns import AllPatterns
 from vbhmm.inference.weights import Weights
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BLOCK_LANES = 4096  # at K = 8, one step's message then fills the cache and no more
 _BLOCK_STEPS = 2**21  # the messages that the backward pass needs take 16 MB for each state
@@ -34,7 +37,7 @@ class Level(NamedTuple):
     """The nodes of one time step."""
 
     codes: Ints
-    parents: Ints | None  # each node's place one level up; None if it keeps its own place
+    parents: Ints | None  # each node's number one level up; None if that is the same
     ending_lanes: slice
     ending_nodes: Ints | slice
 
@@ -118,7 +121,7 @@ class Trellis:
 
     @cached_property
     def strata(self) -> list[tuple[int, "Trellis"]]:
-        """Each case that some sequences have throughout, with a trellis of those that count."""
+        """Return each case that some sequences have throughout, with a trellis of those seen."""
         assert self.cases.of_sequence is not None
         cases = np.where(self.data.counts > 0, self.cases.of_sequence, -1)
         found = np.setdiff1d(cases, -1).tolist()
@@ -132,14 +135,14 @@ class Trellis:
 
     @cached_property
     def all_in_lanes(self) -> list[Block]:
-        """With the loners too, for what only the numpy kernel computes."""
+        """Return blocks that hold the loners too, for what only the numpy kernel computes."""
         if self.has_long:
             raise ValueError("these sequences are too few and too long for the numpy kernel")
         return self.blocks + self._blocks(self.loners)
 
     @cached_property
     def table(self) -> AllPatterns | None:
-        """If the distinct sequences have no gaps, and are a good part of all of one length."""
+        """List all patterns of one length, if the sequences have no gap and are many of them."""
         offsets, lengths = self.offsets, self.lengths
         most = np.log(_PATTERNS_PER_SEQUENCE * len(lengths))
         if min(self.n_outcomes, lengths[0]) < 2 or np.ptp(lengths):
@@ -150,11 +153,11 @@ class Trellis:
         if codes.max() == self.n_outcomes:
             return None
         table = AllPatterns(codes, self.n_outcomes)
-        return table if len(np.unique(table.places)) == len(lengths) else None
+        return table if len(np.unique(table.numbers)) == len(lengths) else None
 
     @cached_property
     def wide_codes(self) -> Ints:
-        """Of one type for every alphabet, so that the recursion is compiled only once."""
+        """The codes get one type for every alphabet, so the recursion is compiled only once."""
         return self.codes.astype(np.uint32)
 
     @cached_property
@@ -162,12 +165,12 @@ class Trellis:
         return spans_of(self.offsets, self.lengths)
 
     def codes_of(self, offsets: Ints, lengths: Ints) -> Ints:
-        """Those of these stretches, end to end."""
+        """Return the codes of these stretches, end to end."""
         return self.codes[steps_of(offsets, lengths)]
 
     @cached_property
-    def outcome_counts(self) -> Any:
-        """A sparse matrix of how often each distinct sequence has each outcome, and the blank."""
+    def outcome_counts(self) -> "csr_array":
+        """Count how often each distinct sequence has each outcome, and the blank."""
         from scipy.sparse import csr_array  # slow to import
 
         codes, edges = (
@@ -180,11 +183,11 @@ class Trellis:
         return matrix
 
     def by_lane(self, seen: Floats, block: Block) -> Floats:
-        """From a number for each distinct sequence, (S,) or (B, S), to (1 or B, lanes)."""
+        """Turn a number for each distinct sequence, (S,) or (B, S), into (1 or B, lanes)."""
         return np.atleast_2d(seen)[:, block.sequences]
 
     def counted_steps(self, seen: Floats) -> Floats:
-        """The steps of the data, if each distinct sequence is seen so often."""
+        """Count the steps of the data, if each distinct sequence is seen so often."""
         return np.vecdot(seen, self.lengths)
 
     def _blocks(self, chosen: Ints) -> list[Block]:
@@ -199,12 +202,12 @@ class Trellis:
 
 
 def spans_of(offsets: Ints, lengths: Ints) -> Ints:
-    """The first and the last step of each."""
+    """Return the first and the last step of each stretch."""
     return np.column_stack([offsets, offsets + lengths - 1]).astype(np.int64)
 
 
 def stored_floats(lengths: Ints, n_states: int) -> float:
-    """About how many floats one model's pass over such sequences holds, without arranging them."""
+    """Estimate the floats that one model's pass holds, without arranging the sequences."""
     in_lanes = n_states * min(int(lengths.sum()), _BLOCK_STEPS)
     return float(max(in_lanes, min(n_states * int(lengths.max()), HELD_FLOATS)))
 

@@ -65,7 +65,7 @@ class PathModel:
         return self.log_weights._replace(emission=emission)
 
     def weights_for(self, data: Sequences, known_as: Ints | None = None) -> Weights:
-        """As `weights_on`, for data that may have more lags or covariates than this model."""
+        """Return `weights_on` for data that may have more lags or covariates than this model."""
         weights = self.weights_on(encoded := self.encode(data), known_as)
         if (ours := outcomes_of(encoded)) is (theirs := outcomes_of(data)):
             return weights
@@ -246,7 +246,7 @@ def sequence_weights(data: Sequences, weights: Weights) -> Floats:
 
 
 def final_states(data: Sequences, weights: Weights) -> Floats:
-    """(sequences, K): the probabilities at the last step of each."""
+    """Return the states' probabilities at the last step of each sequence, as (sequences, K)."""
     trellis = Trellis.under(weights, data)
     states = last_states(trellis, weights)[0, trellis.distinct_of]
     if (dead := ~states.any(axis=1)).any():
@@ -275,7 +275,7 @@ def read_only(array: Floats) -> Floats:
 
 
 def impossible(data: Sequences, sequence: int, weights: Weights) -> InputError:
-    """The error for a sequence of weight zero, naming the step where its last path dies."""
+    """Return the error for a sequence of weight zero. It names where the last path dies."""
     allowed, emits = np.isfinite(weights.moves_into(0)), np.isfinite(weights.emission[0])
     reachable = np.isfinite(weights.start_at(0))
     first, codes = int(data.offsets[sequence]), outcomes_of(data).codes

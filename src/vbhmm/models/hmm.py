@@ -178,7 +178,7 @@ class HMM(PathModel):
 
     @property
     def outcomes(self) -> list[Hashable]:
-        """What a forecast lists: symbols, or pairs of a channel and a symbol, "mean" or "sd"."""
+        """A forecast lists these: symbols, or pairs of a channel and a symbol, "mean" or "sd"."""
         return list(self.alphabet) or [
             (f.name, what) for f in self.emissions.marginals for what in f.symbols or ("mean", "sd")
         ]
@@ -216,7 +216,7 @@ class HMM(PathModel):
         return horizon
 
     def outlook(self, data: Sequences, horizon: int, weights: Weights | None = None) -> Outlook:
-        """Return it with no covariates ahead. Any `weights` replace the model's for the past."""
+        """Return the outlook with no covariates ahead. Any `weights` serve for the past."""
         horizon = self.checked_horizon(len(data), horizon)
         states = final_states(data, weights or self.weights_on(data))
         tables, inputs = np.zeros((1, horizon), np.intp), np.empty((len(data), horizon, 0))

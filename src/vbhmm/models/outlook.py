@@ -18,7 +18,7 @@ class Outlook(NamedTuple):
     def moves(self) -> Iterator[Floats]:
         """Yield the transitions into each step ahead, as `moved` takes them."""
         is_shared = len(self.table_of) == 1
-        return (self.transition[own[0] if is_shared else own] for own in self.table_of.T)
+        return (self.transition[tables[0] if is_shared else tables] for tables in self.table_of.T)
 
     def states_ahead(self) -> Iterator[Floats]:
         states = self.states

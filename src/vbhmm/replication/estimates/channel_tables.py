@@ -17,6 +17,7 @@ from vbhmm.optimize.priors import Priors
 from vbhmm.replication.estimates import causes
 from vbhmm.replication.estimates.regression import estimate_slope, excess
 from vbhmm.replication.experiments.channels import as_channels, data_sets
+from vbhmm.replication.experiments.stored_fits import posterior_and_counts
 from vbhmm.replication.plan.cells import as_matrix
 from vbhmm.replication.plan.channel_truth import ChannelTruth, Normals
 from vbhmm.replication.plan.channels import CHANNEL_COLUMNS, ChannelCell
@@ -40,7 +41,7 @@ def rows_of_cell(cell: ChannelCell, stored: Arrays) -> Iterator[dict[str, Any]]:
         sequences = as_channels(truth, data)
         emissions = Emissions.for_data(sequences).under(cell.channel_priors())
         prior = Priors.parse(emissions, **cell.learner()).of_size(cell.K)
-        counts = Counts(*(stored[key][index] - getattr(prior, key) for key in Counts._fields))
+        _, counts = posterior_and_counts(stored, index, prior)
         fitted = _posterior_mean(emissions, prior, counts)
         normals = zip(fitted.gaussian or (), truth.gaussian or (), strict=True)
         yield cell.columns() | {
@@ -61,8 +62,10 @@ def rows_of_cell(cell: ChannelCell, stored: Arrays) -> Iterator[dict[str, Any]]:
 def _posterior_mean(emissions: Emissions, prior: Counts, counts: Counts) -> ChannelTruth:
     """A Gaussian state has its mean precision."""
     tables: dict[str, list[Any]] = {CATEGORICAL: [], POISSON: [], GAUSSIAN: []}
-    for family, own in zip(emissions.families, emissions.places, strict=True):
-        tables[family.kind].append(family.estimate(counts.emission[:, own], prior.emission[:, own]))
+    for family, columns in zip(emissions.families, emissions.slices, strict=True):
+        tables[family.kind].append(
+            family.estimate(counts.emission[:, columns], prior.emission[:, columns])
+        )
     return ChannelTruth(
         "",
         as_matrix(normalise(prior.transition + counts.transition)),
