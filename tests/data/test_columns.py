@@ -8,6 +8,7 @@ from vbhmm import VBHMM, Sequences
 from vbhmm.common import numbering
 from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.regressors import Regressors
+from vbhmm.inference.outcomes import outcomes_of
 
 
 def awkward_columns(rng, size):
@@ -77,3 +78,22 @@ def test_a_fit_and_a_prediction_each_sort_the_measurements_once(monkeypatch, lag
     assert sum(sorted_) == 1
     model.state_probabilities(values, states=known)
     assert sum(sorted_) == 2
+
+
+def test_batches_keep_their_outcomes_until_the_bounds_or_the_values_change():
+    values = np.array([0.5, 1.5, 1.5, 2.5, 2.5, 2.5])
+    data = Sequences.from_channels({"x": values}, lengths=[2, 2, 2])
+
+    def found(data, most_steps):
+        return [outcomes_of(each) for each in data.batches(most_steps, 10)]
+
+    def spelled(batches):
+        return np.concatenate([each.columns[0].values[each.codes] for each in batches]).tolist()
+
+    first = found(data, 2)
+    assert list(map(id, found(data, 2))) == list(map(id, first))
+    assert spelled(found(data.replace(lengths=np.array([1, 2, 3])), 2)) == values.tolist()
+    assert spelled(found(data, 4)) == spelled(first) == values.tolist()
+    assert found(data, 2)[0] is not first[0]
+    doubled = data.replace(columns=(data.columns[0]._replace(values=2 * values),))
+    assert spelled(found(doubled, 2)) == (2 * values).tolist()

@@ -50,7 +50,7 @@ class Coded:
     columns: tuple[Column, ...]  # one for each channel; plain symbols are one without a name
     lengths: Ints
     counts: Floats
-    memo: dict[Hashable, Any]  # what higher layers have worked out from the columns and the inputs
+    memo: dict[str, Any]  # what higher layers have worked out from the columns and the inputs
     names: tuple[Hashable, ...] | None = None
     groups: tuple[Hashable, ...] | None = None  # a label for each sequence
     times: Any = None  # a label for each position, if all sequences share them
@@ -164,12 +164,19 @@ class Coded:
 
     def batches(self, most_steps: int, most_sequences: int) -> Iterator[Self]:
         """Yield runs of whole sequences, within both bounds unless one sequence is longer."""
-        ends, first = self.lengths.cumsum(), 0
+        ends, first, bounds = self.lengths.cumsum(), 0, (most_steps, most_sequences)
+        # Runs keep their memos for the next call, but only under the last bounds, to save memory.
+        if self.memo.get("bounds") != bounds:
+            self.memo.update(bounds=bounds, runs={})
+        memos = self.memo["runs"]
         while first < len(self):
             begin = ends[first] - self.lengths[first]
             stop = min(int(ends.searchsorted(begin + most_steps, "right")), first + most_sequences)
             chosen = slice(first, first := max(stop, first + 1))
-            yield self._part(slice(begin, ends[first - 1]), chosen)
+            part = self._part(slice(begin, ends[first - 1]), chosen)
+            if part.memo is not self.memo:
+                part.memo = memos.setdefault((begin, part.n_steps), {})
+            yield part
 
     def beginning(self, n_steps: int) -> Self:
         """Return the first sequences, with up to so many steps; or that much of a longer one."""
