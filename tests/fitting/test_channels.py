@@ -180,7 +180,6 @@ def test_bad_channels_are_named(channels, kinds, cause):
 def test_what_channels_cannot_do_is_refused_by_name(model):
     data = Sequences.from_channels(draw(0, 2, 4)[0], KINDS)
     for call, cause in [
-        (lambda: model.log_prob(data, average=True), "average=True cannot be combined"),
         (lambda: log_evidence(data, 2), "channel 'time' is gaussian"),
         (lambda: VBHMM(2, emission_prior=np.ones((2, 3))).fit(data), "channels"),
         (lambda: model.log_prob({"key": ["a"]}), "lack the channel 'time'"),

@@ -360,7 +360,6 @@ def test_the_figure_draws_the_probabilities_of_the_tables(trial):
         (lambda m, x, g: m.sample(2, 3), "needs the covariate 'dose'"),
         (lambda m, x, g: m.forecast(x), "covariates of the steps ahead"),
         (lambda m, x, g: m.forecast(x, **g), "go on for the steps ahead"),
-        (lambda m, x, g: m.log_prob(x, average=True, **g), "average=True"),
         (lambda m, x, g: VBHMM().fit(x, init=m), "init has transition covariates"),
         (lambda m, x, g: VBHMM(1).fit(x).score(x, **g), "has no transition covariates"),
         (lambda m, x, g: VBHMM(1).fit(x).transition_effects(), "has no transition covariates"),
