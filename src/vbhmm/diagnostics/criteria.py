@@ -30,7 +30,7 @@ def n_parameters(parameters: Parameters, is_used: Flags) -> int:
     """Count those that are learned, and that concern only the states that are used."""
     total = parameters.dynamics.n_free(is_used)
     is_unused = parameters.endings.unused_exceptions(parameters.posterior)
-    for component, columns in zip(parameters.components, parameters.emissions.places, strict=True):
+    for component, columns in zip(parameters.components, parameters.emissions.slices, strict=True):
         is_free = np.isnan(component.fixed) & is_used[:, None]
         if component.family.symbols:  # the others in a row decide its last entry
             is_free &= (component.posterior > 0) & ~is_unused[:, columns]

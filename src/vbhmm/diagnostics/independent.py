@@ -74,7 +74,7 @@ class IndependentSteps:
         prior, emissions = self._priors.chosen(counts)[0], self._emissions
         tables = [
             family.estimate(counts.emission[:, columns], prior.emission[:, columns])
-            for family, columns in zip(emissions.families, emissions.places, strict=True)
+            for family, columns in zip(emissions.families, emissions.slices, strict=True)
         ]
         shares = normalise(counts.start + prior.start) * _is_kept(counts.start)
         score = Scorer(self._data, emissions, tables)

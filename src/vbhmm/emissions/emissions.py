@@ -45,7 +45,7 @@ class Emissions:
         self.families, self.regressors = list(families), regressors
         self.edges: list[int] = np.cumsum([0, *(each.width for each in families)]).tolist()
         self.slices = list(map(slice, self.edges, self.edges[1:]))  # of each family's statistics
-        self.places, self.width = self.slices, self.edges[-1]
+        self.width = self.edges[-1]
         # With probabilities in place of densities, no model beats the observed frequencies.
         self.is_discrete = all(each.support.is_whole for each in families)
         self.is_symbol = np.repeat([bool(each.symbols) for each in families], np.diff(self.edges))

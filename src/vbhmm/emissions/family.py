@@ -170,7 +170,7 @@ class Family(Conditional):
         """Return the channel under which each parameter is listed."""
         return [self.name] * len(self.parameters)
 
-    def places_of(self, channel: str) -> slice:
+    def slice_of(self, channel: str) -> slice:
         """Return the slice of the parameters that concern this channel alone."""
         return slice(None)
 

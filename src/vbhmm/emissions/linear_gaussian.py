@@ -95,7 +95,7 @@ class LinearGaussian(Family):
         channels = *np.repeat(np.arange(self._n_channels), self._n_inputs + 1), *self._pairs[0]
         return [self._marginals[channel].name for channel in channels]
 
-    def places_of(self, channel: str) -> slice:
+    def slice_of(self, channel: str) -> slice:
         first = self.owners.index(channel)
         return slice(first, first + self._n_inputs + 1)
 
@@ -397,7 +397,7 @@ class LinearGaussian(Family):
             return noise[:, one, :, None] * noise[:, other, None, :]
 
         for channel in range(self._n_channels):
-            of_channel = found[:, self.places_of(self._marginals[channel].name)]
+            of_channel = found[:, self.slice_of(self._marginals[channel].name)]
             of_channel[:, :-1, first:, :first] = (
                 noise[:, None, channel, :, None] * contrasts.mT[:, :, None]
             )

@@ -47,7 +47,7 @@ class Target:
         size = self._layout.n_states
         self._numbers = [
             (Rates(family) if isinstance(family, Poisson) else Normals(family), statistics)
-            for family, statistics in zip(emissions.families, emissions.places, strict=True)
+            for family, statistics in zip(emissions.families, emissions.slices, strict=True)
             if isinstance(family, Poisson | Gaussian)
         ]
         # Among the rows, a channel of numbers stands as one that allows only its first entry.

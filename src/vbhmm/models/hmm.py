@@ -96,7 +96,7 @@ class HMM(PathModel):
         self.emissions, self.channels = emissions, emissions.channels
         self.tables = list(map(read_only, tables))
         parts = list(zip(emissions.families, self.tables, strict=True))
-        by_name = {m.name: t[:, f.places_of(m.name)] for f, t in parts for m in f.marginals}
+        by_name = {m.name: t[:, f.slice_of(m.name)] for f, t in parts for m in f.marginals}
         self._by_channel = {each.name: by_name[each.name] for each in emissions.marginals}
         linear = [(f, table) for f, table in parts if isinstance(f, LinearGaussian)]
         self.regression = Regression(linear, emissions.regressors) if linear else None

@@ -138,7 +138,7 @@ class Means(Fitted):
             raise InputError(f"the model has no channel {name!r}: {have}")
         family = self.parameters.emissions.family_of(name)
         (component,) = (each for each in self.parameters.components if each.family is family)
-        own = family.places_of(name)
+        own = family.slice_of(name)
         columns = labels(family.parameters[own], "symbol" if family.symbols else "parameter")
         return table(component.shown()[:, own], index=self._states("state"), columns=columns)
 

@@ -81,7 +81,7 @@ class Parameters:
     def components(self) -> list[Component]:
         """Plain symbols count as one."""
         emissions, posterior, prior = self.emissions, self.emission, self.prior.emission
-        parts = zip(emissions.families, emissions.places, self.fixed_emissions, strict=True)
+        parts = zip(emissions.families, emissions.slices, self.fixed_emissions, strict=True)
         return [Component(f, posterior[:, at], prior[:, at], fixed) for f, at, fixed in parts]
 
     @property

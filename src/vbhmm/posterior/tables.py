@@ -44,7 +44,7 @@ def credible_intervals(
     names: list[str | None] = [None] * len(rows)
     is_learned = ~parameters.endings.unused_exceptions(parameters.posterior)
     is_used = emissions.n_observed(parameters.fit.emission) >= LEAST_SEEN
-    for each, by, at in zip(parameters.components, wider.emission, emissions.places, strict=True):
+    for each, by, at in zip(parameters.components, wider.emission, emissions.slices, strict=True):
         family, estimates = each.family, each.interval(tails, by)
         is_shown = (estimates != 0).any(axis=0) & np.isnan(each.fixed)
         # An empty state lists its prior. Beside real estimates, a prior would pass for one.
