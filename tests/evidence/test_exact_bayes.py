@@ -6,13 +6,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import HMM, Sequences, log_evidence
-from vbhmm.emissions.categorical import weights_of
+from vbhmm.emissions.categorical import with_blank
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.evidence import tempering
 from vbhmm.evidence.target import Target
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Weights
 from vbhmm.optimize.priors import Priors
 from vbhmm.replication.experiments.predictive import averaged_probabilities, maximum_likelihood
 from vbhmm.replication.experiments.quadrature import complexity
@@ -44,7 +45,8 @@ def test_counts_by_sequence_match_enumeration():
     logs = Counts(
         *(np.random.default_rng(0).normal(size=(1, *shape)) for shape in ((2,), (2, 2), (2, 2)))
     )
-    weights, counts = counts_by_sequence(Trellis(Sequences(TINY), share=False), weights_of(logs))
+    given = Weights(logs.start, logs.transition, with_blank(logs.emission))
+    weights, counts = counts_by_sequence(Trellis(Sequences(TINY), share=False), given)
     for lane, row in enumerate(TINY):
         weight, mean, _ = oracles.count_moments(row, *(part[0] for part in logs))
         assert_allclose([weights[0, lane], *counts[0, :, lane]], [weight, *mean], atol=1e-12)

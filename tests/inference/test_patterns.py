@@ -8,13 +8,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.emissions.categorical import count_symbols, weights_of
+from vbhmm.emissions.categorical import count_symbols, with_blank
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.patterns import Patterns
 from vbhmm.inference.scores import counts_by_sequence
 from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Weights
 
 
 @pytest.fixture
@@ -65,7 +66,8 @@ def test_a_table_in_any_order_and_with_holes_gives_the_sums_over_paths(rng, kept
     off = uses - means[:, None]
 
     logs[: layout.chain_size] += shift
-    weights = weights_of(layout.split(logs[None]))
+    start, transition, emission = layout.split(logs[None])
+    weights = Weights(start, transition, with_blank(emission))
     assert trellis.table
     log_weight, counts = expected_counts(trellis, weights, seen, partial(count_symbols, 3))
     assert_allclose(log_weight, seen @ log_total)

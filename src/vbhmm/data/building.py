@@ -27,7 +27,7 @@ def placing(data: Coded) -> Iterator[None]:
     try:
         yield
     except BadCell as error:
-        raise InputError(f"{data.place_of(error.index)}: {error}") from None
+        raise InputError(f"{data.spelled_step(error.index)}: {error}") from None
 
 
 def of_flats(

@@ -112,24 +112,24 @@ class Coded:
 
     @property
     def channels(self) -> dict[str, str]:
-        """The kind of each channel, by name. Plain symbols have none."""
+        """Return the kind of each channel, by name. Plain symbols have none."""
         return {column.name: column.kind for column in self.columns if column.name}
 
     @property
     def alphabet(self) -> Alphabet:
-        """The plain symbols. With channels it is empty, and each of the `columns` has its own."""
+        """Return the plain symbols. With channels there are none; each column has an alphabet."""
         return () if self.channels else self.columns[0].alphabet
 
     @property
     def codes(self) -> Ints:
-        """The position of each plain symbol in the alphabet, whose length marks a gap."""
+        """Return the position of each plain symbol in the alphabet, whose length marks a gap."""
         if self.channels:
             raise AttributeError("data with channels have no codes; their values are in `columns`")
         return self.columns[0].values
 
     @property
     def n_steps(self) -> int:
-        """The number of steps in all sequences, whatever their counts."""
+        """Return the number of steps in all sequences, whatever their counts."""
         return len(self.columns[0].values)
 
     @property
@@ -139,7 +139,7 @@ class Coded:
 
     @property
     def step_counts(self) -> Floats:
-        """The count of each step's sequence."""
+        """Return the count of each step's sequence."""
         return np.repeat(self.counts, self.lengths)
 
     def set_counts(self, counts: ArrayLike) -> None:
@@ -223,7 +223,7 @@ class Coded:
         return part.replace(names=self.names, groups=self.groups, times=times)
 
     def times_at(self, steps: slice | Ints = slice(None)) -> np.ndarray | None:
-        """The data's own time of some steps.
+        """Return the data's own time of some steps.
 
         Parameters
         ----------
@@ -256,13 +256,13 @@ class Coded:
 
     @property
     def offsets(self) -> Ints:
-        """The number of the first step of each sequence, among all steps end to end."""
+        """Return the number of the first step of each sequence, among all steps end to end."""
         return np.cumsum(self.lengths) - self.lengths
 
     def name_of(self, sequence: int) -> str:
         return f"sequence {sequence if self.names is None else repr(self.names[sequence])}"
 
-    def place_of(self, step: int) -> str:
+    def spelled_step(self, step: int) -> str:
         sequence = int(np.searchsorted(self.offsets, step, "right")) - 1
         return f"{self.name_of(sequence)}, position {step - self.offsets[sequence]}"
 
@@ -361,7 +361,7 @@ def respelled(column: Column, alphabet: Alphabet, data: Coded) -> Column:
     values = np.array(codes, np.min_scalar_type(-1 - len(alphabet)))[column.values]
     if values.min() < 0:
         step, channel = int(values.argmin()), f"channel {column.name!r}, " * bool(column.name)
-        where = f"{channel}{data.place_of(step)}: "
+        where = f"{channel}{data.spelled_step(step)}: "
         raise UnknownSymbol(column.alphabet[column.values[step]], alphabet, where)
     return column._replace(alphabet=alphabet, values=values).narrowed()
 

@@ -54,7 +54,7 @@ def input_values(coding: Coding, data: Sequences, role: str, is_needed: Flags | 
             raise InputError(f"the model needs the covariate {name!r}: pass {role}")
         if (is_lacking := column.is_gap & is_needed).any():
             raise InputError(
-                f"covariate {name!r} has a gap in {data.place_of(int(is_lacking.argmax()))}; "
+                f"covariate {name!r} has a gap in {data.spelled_step(int(is_lacking.argmax()))}; "
                 "fill it, or make that step's observations gaps"
             )
         parts.append(_coded(column, levels, data))
@@ -90,7 +90,7 @@ def _coded(column: Column, levels: Alphabet, data: Sequences) -> Floats:
         step = int(is_known[codes].argmin())
         wanted = f"one of {listed(levels)}" if levels else "a number"
         raise InputError(
-            f"covariate {column.name!r}, {data.place_of(step)}: {seen[codes[step]]!r} is not "
+            f"covariate {column.name!r}, {data.spelled_step(step)}: {seen[codes[step]]!r} is not "
             f"{wanted}"
         )
     rows[-1] = np.nan

@@ -103,7 +103,7 @@ def in_order_of_passage(
 def group_numbers(
     groups: object, data: Sequences, known: Alphabet | None = None
 ) -> tuple[Ints, Alphabet]:
-    """Return each sequence's group as a position in the labels, which may be `known`, and those."""
+    """Return the number of each sequence's group, and the labels: any `known`, or those seen."""
     groups = for_each("groups", familiar(groups), data.labels)
     if isinstance(groups, str | Mapping | Set) or not isinstance(groups, Iterable):
         raise InputError("groups must be a list with one label for each sequence")

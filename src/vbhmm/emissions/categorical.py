@@ -12,8 +12,6 @@ from vbhmm.data.coded import Alphabet
 from vbhmm.data.columns import CATEGORICAL, Column, Support
 from vbhmm.emissions.family import Choices, Family, register
 from vbhmm.emissions.shares import random_shares
-from vbhmm.inference.layout import Counts
-from vbhmm.inference.weights import Weights
 from vbhmm.priors import hyperpriors
 from vbhmm.priors.dirichlet import DirichletRows, best_log_likelihood
 
@@ -101,11 +99,6 @@ class Categorical(Family):
 def with_blank(log_weights: Floats) -> Floats:
     """(..., M) → (..., M + 1): a step at which nothing was observed has the weight 1."""
     return np.concatenate([log_weights, np.zeros((*log_weights.shape[:-1], 1))], axis=-1)
-
-
-def weights_of(natural: Counts) -> Weights:
-    """The chain of Hosino et al.'s eq. 9 if `natural` is ⟨log θ⟩, and the HMM if it is log θ."""
-    return Weights(natural.start, natural.transition, with_blank(natural.emission))
 
 
 def count_symbols(n_symbols: int, visits: Floats, codes: Ints) -> Floats:

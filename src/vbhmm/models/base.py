@@ -87,7 +87,7 @@ class PathModel:
         return total
 
     def log_prob(self, data: SequencesLike, end_state: int | None = None) -> Floats:
-        """The log-probability of each sequence, given its length.
+        """Return the log-probability of each sequence, given its length.
 
         Parameters
         ----------
@@ -114,7 +114,7 @@ class PathModel:
         return sequence_weights(sequences, weights) - normalisers[which]
 
     def decode(self, data: SequencesLike, end_state: int | None = None) -> list[Ints]:
-        """The most probable state path (Viterbi) of each sequence.
+        """Return the most probable state path (Viterbi) of each sequence.
 
         Parameters
         ----------
@@ -138,7 +138,7 @@ class PathModel:
         return best_paths(*self._kernel_input(data, end_state))
 
     def marginals(self, data: SequencesLike, end_state: int | None = None) -> list[Floats]:
-        """The probability of each state at each step, given the whole sequence.
+        """Return the probability of each state at each step, given the whole sequence.
 
         Parameters
         ----------

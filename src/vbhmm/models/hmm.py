@@ -240,7 +240,7 @@ class HMM(PathModel):
         return f"<HMM: {self.n_states} states, channels {', '.join(self.channels)}>"
 
     def forecast(self, data: SequencesLike, horizon: int = 1) -> Any:
-        """The probability of each symbol at each of the steps that follow each sequence.
+        """Return the probability of each symbol at each of the steps that follow each sequence.
 
         Parameters
         ----------
@@ -268,7 +268,7 @@ class HMM(PathModel):
         return dict(zip(self.outcomes, np.moveaxis(ahead, -1, 0), strict=True))
 
     def expected_counts(self, n: float, length: int) -> Sequences:
-        """The data that n sequences would give with no sampling noise.
+        """Return the data that n sequences would give with no sampling noise.
 
         Parameters
         ----------
