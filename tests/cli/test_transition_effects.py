@@ -111,5 +111,6 @@ def test_groups_clusters_known_states_and_updates_go_with_them(tmp_path, capsys)
     assert capsys.readouterr().out == (out / "clusters.csv").read_text()
     assert run("fit", file, "--init", out, "--update", *shared, "--out", out) == 0
     assert load(out).free_energy_ > 1.8 * model.free_energy_
-    assert run("fit", file, "--init", out, "--fixed=emission", "--out", out) == 2
-    assert "a model of one cluster" in capsys.readouterr().err
+    means = load(out).emission_table()
+    assert run("fit", file, "--init", out, "--fixed=emission", *shared, "--out", out) == 0
+    pd.testing.assert_frame_equal(load(out).emission_table(), means)

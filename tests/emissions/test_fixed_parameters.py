@@ -478,7 +478,7 @@ def test_no_step_raises_the_free_energy_while_the_priors_are_tuned():
     fixed["gaussian, other"] = [[10.1, None, None, None, None], [None, None, None, 1.2, None], None]
     emissions = Emissions.for_data(data, "full")
     priors = Priors.parse(emissions, start="learn", topology="full", **Settings().priors())
-    priors = replace(priors, fixed=parse_fixed({"emission": fixed}, emissions, 3))
+    priors = replace(priors, fixed=parse_fixed({"emission": fixed}, emissions, [3]))
     objective = priors.objective(Objective, Trellis(data), 3)
     pooled = objective.unpack(objective.evaluate(objective.pack(objective.prior)[None]).expected[0])
     starts = [

@@ -1,6 +1,6 @@
 """Parameters that a user holds fixed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,10 @@ NOTHING = np.full((1, 1), np.nan)  # stands for a table of any shape in which no
 
 
 class Fixed(NamedTuple):
-    """Values as in a fitted model's tables, with NaN where they are learned."""
+    """Values as in a fitted model's tables, with NaN where they are learned.
+
+    They are for the states of one cluster, and apply to each; or for those of all the clusters.
+    """
 
     start: Floats
     transition: Floats
@@ -56,19 +59,44 @@ class Fixed(NamedTuple):
                     raise InputError(f"with the fixed values, no state can emit {value:g}")
 
 
+def by_cluster(fixed: Fixed | None, sizes: Sequence[int]) -> list[Fixed | None]:
+    """Return what is fixed in each cluster. A start of all of them leaves their shares open."""
+    if fixed is None or set(sizes) == {len(fixed.start)}:
+        return [fixed] * len(sizes)
+    cluster, found = np.repeat(np.arange(len(sizes)), sizes), list[Fixed | None]()
+    if (fixed.transition[cluster[:, None] != cluster] > 0).any():
+        raise InputError("fixed transition has a move from one cluster to another")
+    if np.isnan(fixed.start).any() and not np.isnan(fixed.start).all():
+        raise InputError("a fixed start for the states of all clusters can have no None")
+    for number, size in enumerate(sizes):
+        at, name = cluster == number, f"transition of cluster {number}"
+        if (total := fixed.start[at].sum()) == 0:
+            raise InputError(f"fixed start leaves no first state to cluster {number}")
+        moves = _probabilities(name, fixed.transition[np.ix_(at, at)], (size, size), None, None)
+        found.append(Fixed(fixed.start[at] / total, moves, [each[at] for each in fixed.emission]))
+    return found
+
+
 def left_over(probabilities: Floats) -> Floats:
     """Return what the fixed entries of each row leave to the others."""
     return np.maximum(1 - np.nansum(probabilities, axis=-1, keepdims=True), 0.0)
 
 
-def parse_fixed(fixed: Any, emissions: Emissions, n_states: int | None) -> Fixed | None:
+def parse_fixed(fixed: Any, emissions: Emissions, sizes: Sequence[int]) -> Fixed | None:
+    """`sizes` are those of the clusters that are known beforehand, or one for all."""
     if fixed is None:
         return None
     if not isinstance(fixed, Mapping) or not set(fixed) <= set(Counts._fields):
         raise InputError(f"fixed must be a dict with some of the keys {listed(Counts._fields)}")
-    if n_states is None:
+    if not sizes:
         raise InputError("fixed parameters need n_states")
     given = fixed.get("emission")
+    emitted = given.values() if emissions.channels and isinstance(given, Mapping) else [given]
+    tables = fixed.get("start"), fixed.get("transition"), *emitted
+    n_rows = [
+        len(each) for each in tables if isinstance(each, Sized) and getattr(each, "ndim", 1) > 0
+    ]
+    n_states = sum(sizes) if sum(sizes) in n_rows or len(set(sizes)) > 1 else sizes[0]
     start = _probabilities("start", fixed.get("start"), (n_states,), None)
     transition = _probabilities("transition", fixed.get("transition"), (n_states,) * 2, None, None)
     names = [each.name for each in emissions.families if each.name]

@@ -7,23 +7,33 @@ for the chain. A step of VB-EM then updates r(θ) and the prior together, and ne
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints, log
 from vbhmm.emissions.emissions import Emissions
-from vbhmm.emissions.family import SCALES, SYMBOLS, Choices
+from vbhmm.emissions.family import SCALES, SYMBOLS, Choices, Family
 from vbhmm.emissions.fixed import NOTHING, left_over
-from vbhmm.emissions.partly_fixed import given
+from vbhmm.emissions.partly_fixed import PartlyFixed, given
 from vbhmm.priors.conjugate import Conjugate, Held, Independent
 
 NO_CHOICES = Choices()
 
 
+class _Clusters(NamedTuple):
+    """Clusters with the same prior and the same fixed values."""
+
+    states: Ints  # (clusters, k)
+    prior: Floats
+    is_free: Flags
+    posteriors: list[Family | PartlyFixed]  # of each family
+
+
 class EmissionPrior:
     """`prior` is (K, W), for clusters of these `sizes`. Its vectors hold the allowed statistics.
 
-    `fixed` has a table for each family, which applies to each cluster. State k matches the known
+    `fixed` has a table for each family, as `Fixed` has. State k matches the known
     state `known_as[k]`, and without that the known states are ignored.
     """
 
@@ -39,22 +49,30 @@ class EmissionPrior:
         self.emissions, self.prior, self.choices = emissions, prior, choices
         self.known_as, self._allowed = known_as, np.flatnonzero(emissions.allowed(prior))
         self.size, self.is_held = len(self._allowed), np.zeros(prior.shape, dtype=bool)
-        self._fixed = fixed or [NOTHING] * len(emissions.families)
+        tables = fixed or [NOTHING] * len(emissions.families)
+        self._fixed = [np.tile(each, (len(prior) // len(each), 1)) for each in tables]
         self.conjugate = Independent.of(self._conjugates())
         self._is_free, self._has_held = (prior > 0) & ~self.is_held, bool(self.is_held.any())
-        self._in_a_cluster = list(map(given, emissions.families, self._fixed))
         alike: dict[bytes, list[Ints]] = {}
-        for states in np.split(np.arange(len(prior)), np.cumsum(sizes)[:-1]) if sizes[1:] else ():
-            alike.setdefault(prior[states].tobytes(), []).append(states)
-        self._alike = list(map(np.array, alike.values()))
+        for states in np.split(np.arange(len(prior)), np.cumsum(sizes)[:-1]):
+            key = np.hstack([each[states] for each in (prior, *self._fixed)]).tobytes()
+            alike.setdefault(key, []).append(states)
+        self._alike = [self._clusters(each) for each in alike.values()]
+
+    def _clusters(self, states: list[Ints]) -> _Clusters:
+        first = states[0]
+        posteriors = [
+            given(f, fixed[first])
+            for f, fixed in zip(self.emissions.families, self._fixed, strict=True)
+        ]
+        return _Clusters(np.array(states), self.prior[first], self._is_free[first], posteriors)
 
     def _conjugates(self) -> Iterator[tuple[Conjugate, Ints]]:
         """Yield that of each family with its entries in the vector, and mark what `is_held`."""
         allowed = self.emissions.allowed(self.prior)
         entry = (allowed.cumsum() - 1).reshape(allowed.shape)
         parts = zip(self.emissions.families, self.emissions.slices, self._fixed, strict=True)
-        for family, at, of_cluster in parts:
-            fixed = np.tile(of_cluster, (len(self.prior) // len(of_cluster), 1))
+        for family, at, fixed in parts:
             conjugate = given(family, fixed).conjugate(self.prior[:, at])
             if family.symbols and (is_fixed := ~np.isnan(fixed)).any():
                 self.is_held[:, at] = is_fixed
@@ -82,22 +100,21 @@ class EmissionPrior:
         Each cluster chooses its own. Those that begin alike choose in one batch.
         """
         statistics, paid = self.learned(statistics), self.choices.paid
-        if not self._alike:
-            prior, price = self._of_cluster(statistics, self.prior, self._is_free)
+        if self._alike[0].states.shape[1] == len(self.prior):
+            prior, price = self._of_cluster(statistics, self._alike[0])
             return prior, price + paid
         prior, total = np.empty(statistics.shape), np.full(statistics.shape[:-2], paid)
-        for states in self._alike:
-            prior[..., states, :], price = self._of_cluster(
-                statistics[..., states, :], self.prior[states[0]], self._is_free[states[0]]
+        for each in self._alike:
+            prior[..., each.states, :], price = self._of_cluster(
+                statistics[..., each.states, :], each
             )
             total += price.sum(axis=-1)
         return prior, total
 
-    def _of_cluster(
-        self, statistics: Floats, prior: Floats, is_free: Flags
-    ) -> tuple[Floats, Floats]:
+    def _of_cluster(self, statistics: Floats, cluster: _Clusters) -> tuple[Floats, Floats]:
         chosen, total = np.empty(statistics.shape), np.zeros(statistics.shape[:-2])
-        parts = zip(self.emissions.families, self._in_a_cluster, self.emissions.slices, strict=True)
+        _, prior, is_free, posteriors = cluster
+        parts = zip(self.emissions.families, posteriors, self.emissions.slices, strict=True)
         for family, posterior, at in parts:
             seen, usual = statistics[..., at], prior[:, at]
             price: Floats | float

@@ -39,7 +39,8 @@ def assemble(problem: Problem, result: SearchResult, repeats: Repeats) -> Poster
 def _parameters(problem: Problem, fit: Fit) -> Parameters:
     priors, found = problem.priors.under(problem.form), fit.dynamics
     clusters = fit.counts.clusters(found.sizes)
-    chosen, prices = zip(*map(priors.chosen, clusters), strict=True)
+    of_clusters = priors.of_clusters(found.sizes)
+    chosen, prices = zip(*map(Priors.chosen, of_clusters, clusters), strict=True)
     price = sum(prices) - priors.tuning.paid * (len(clusters) - 1)
     states = np.split(np.arange(found.n_states), np.cumsum(found.sizes)[:-1])
     if problem.start is None:
@@ -47,7 +48,12 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
         states = [states[c][_order_of_states(clusters[c], chosen[c], priors)] for c in order]
     prior = joined(list(map(priors.endings.with_exceptions, chosen)))
     in_order = np.concatenate(states)
-    pooled = problem.form.pooled([chain_prior(prior.select(at), priors.fixed) for at in states])
+    pooled = problem.form.pooled(
+        [
+            chain_prior(prior.select(at), each.fixed)
+            for at, each in zip(states, of_clusters, strict=True)
+        ]
+    )
     rows = rows_of(found, fit.chain)[0]
     differs = rows.differs[
         rows.entries.row[pooled.entries_in(rows, in_order)[pooled.entries.firsts]]

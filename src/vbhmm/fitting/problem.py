@@ -141,7 +141,7 @@ def _pose(
     if init is not None:
         sizes = _sizes_of(init, settings.n_states, n_clusters)
         largest, chooses_size, n_clusters = max(sizes), False, len(sizes)
-    fixed = parse_fixed(settings.fixed, emissions, None if chooses_size else largest)
+    fixed = parse_fixed(settings.fixed, emissions, sizes or [largest] * (not chooses_size))
     priors = Priors.parse(
         emissions, start=settings.start, topology=settings.topology, **settings.priors()
     )

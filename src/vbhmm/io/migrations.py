@@ -53,7 +53,7 @@ def _from_3(old: Document) -> Document:
         topology=params.get("topology", "full"),
         **{name: old["priors"].get(name, 1.0) for name in PRIOR_NAMES},
     )
-    if fixed := parse_fixed(params.get("fixed"), emissions, size):
+    if fixed := parse_fixed(params.get("fixed"), emissions, [size]):
         priors = replace(priors, fixed=fixed)
     sizes = old["division"]["sizes"] if old["division"] else [size]
     prior = joined(

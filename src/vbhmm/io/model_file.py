@@ -130,7 +130,7 @@ def _parameters(document: dict[str, Any]) -> Parameters:
     for each in (posterior, prior):
         _require_valid(emissions, each)
     sizes = stored_chain.sizes(division, len(posterior.start))
-    fixed = parse_fixed(document["params"].get("fixed"), emissions, sizes[0])
+    fixed = parse_fixed(document["params"].get("fixed"), emissions, sizes)
     return Parameters(
         emissions,
         *stored_chain.read(document, prior.clusters(sizes), fixed),

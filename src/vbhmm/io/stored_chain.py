@@ -14,7 +14,7 @@ from vbhmm.dynamics.entries import SHARE, START, TRANSITION
 from vbhmm.dynamics.form import PLAIN, Form, checked_structure, rows_of
 from vbhmm.dynamics.groups import differing_rows
 from vbhmm.dynamics.logits import Logits
-from vbhmm.emissions.fixed import Fixed
+from vbhmm.emissions.fixed import Fixed, by_cluster
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.priors import chain_prior
 from vbhmm.posterior.parameters import Parameters
@@ -80,7 +80,9 @@ def read(
     structure = checked_structure(document["params"].get("structure", PLAIN))
     groups = from_json(divided["groups"]) if divided else ()
     form = Form(structure, groups, stored and Design.from_description(stored))
-    pooled = form.pooled([chain_prior(each, fixed) for each in priors])
+    pooled = form.pooled(
+        list(map(chain_prior, priors, by_cluster(fixed, [len(each.start) for each in priors])))
+    )
     differing = (
         {(str(name), int(index)) for name, index in divided["differing"]} if divided else set()
     )

@@ -18,7 +18,7 @@ from vbhmm.dynamics.topology import TOPOLOGIES, Topology
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import NO_ENDINGS, Endings
 from vbhmm.emissions.family import SCALES, Choices
-from vbhmm.emissions.fixed import NOTHING, Fixed
+from vbhmm.emissions.fixed import NOTHING, Fixed, by_cluster
 from vbhmm.emissions.prior import NO_CHOICES, EmissionPrior
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
@@ -40,7 +40,7 @@ _MOST_KEPT = 2000  # parameters; beside a pass of a larger model, building it an
 MakeObjective = Callable[..., Objective]  # takes the arguments of `Objective`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Priors:
     start: Floats  # each is one number, or has the shape of what it is a prior for
     transition: Floats
@@ -49,7 +49,7 @@ class Priors:
     starts_in_first: bool
     topology: Topology
     tuning: Choices = NO_CHOICES  # those parts stand at 1 in the arrays above
-    fixed: Fixed | None = None  # of each cluster
+    fixed: Fixed | None = None
     n_known: int = 0  # the first so many states include all that are known at some step
     endings: Endings = NO_ENDINGS
     form: Form = _PLAIN
@@ -133,17 +133,23 @@ class Priors:
         tuning = self.tuning._replace(parts=tuple(p for p in tuned if p not in _OF_THE_CHAIN))
         return replace(self, start=start, transition=transition, tuning=tuning, form=form)
 
+    def of_clusters(self, sizes: tuple[int, ...]) -> list["Priors"]:
+        """Return those of each cluster. They are these, unless each has its own fixed values."""
+        each = by_cluster(self.fixed, sizes)
+        return [self if fixed is self.fixed else replace(self, fixed=fixed) for fixed in each]
+
     def components(self, sizes: tuple[int, ...]) -> tuple[Rows, EmissionPrior]:
         """Return the rows that all groups share, and the emissions, of clusters of these sizes."""
         if built := self._built.get(sizes):
             return built
-        given = {size: self.of_size(size) for size in set(sizes)}
-        chains = {size: chain_prior(each, self.fixed, self.tuning) for size, each in given.items()}
-        emission = np.concatenate([given[size].emission for size in sizes])
+        clusters = list(zip(self.of_clusters(sizes), sizes, strict=True))
+        given = {each: each[0].of_size(each[1]) for each in dict.fromkeys(clusters)}
+        chains = {each: chain_prior(given[each], each[0].fixed, self.tuning) for each in given}
+        emission = np.concatenate([given[each].emission for each in clusters])
         fixed = self.fixed and self.fixed.emission
         known = known_as(sizes, self.numbers_on) if self.n_known else None
         emitting = EmissionPrior(self.emissions, emission, self.tuning, fixed, sizes, known)
-        built = self.form.pooled([chains[size] for size in sizes]), emitting
+        built = self.form.pooled([chains[each] for each in clusters]), emitting
         if built[0].size + emitting.size <= _MOST_KEPT:
             self._built[sizes] = built
         return built

@@ -40,7 +40,10 @@ def supported_moves(model: Posterior) -> tuple[Flags, Flags]:
     is_supported = is_move & (counts >= least) & (counts > 1e-9)
     is_left = is_supported.any(axis=1) | ((counts * is_move).sum(axis=1) >= least)
     if parameters.fixed:
-        is_fixed = np.kron(np.eye(model.n_clusters), parameters.fixed.transition > 0) > 0
+        is_fixed = (
+            np.kron(np.eye(size // len(parameters.fixed.start)), parameters.fixed.transition > 0)
+            > 0
+        )
         is_supported |= is_move & is_fixed
         is_left |= is_supported.any(axis=1)
     exits = normalise(model.hmm.transition * is_supported)

@@ -46,7 +46,7 @@ class Parameters:
     price: float  # of that choice, which the free energy includes
     free_energy: float
     n_active_states: int
-    fixed: Fixed | None  # of each cluster
+    fixed: Fixed | None
     endings: Endings  # of each cluster
     numbers_on: bool = True  # known states count through all clusters, and not within each
 
@@ -75,7 +75,7 @@ class Parameters:
         """For each family and all the states, with NaN for what is learned."""
         if not self.fixed:
             return Fixed.nothing(self.emissions, self.dynamics.n_states).emission
-        return [np.tile(each, (len(self.dynamics.sizes), 1)) for each in self.fixed.emission]
+        return [np.tile(each, (len(self.emission) // len(each), 1)) for each in self.fixed.emission]
 
     @property
     def components(self) -> list[Component]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from vbhmm.dynamics.markov import Markov
 from vbhmm.emissions.family import SCALES, Choices
+from vbhmm.emissions.fixed import by_cluster
 from vbhmm.emissions.prior import EmissionPrior
 from vbhmm.inference.cases import ONE_CASE
 from vbhmm.optimize.priors import as_argument, chain_prior, in_order, is_auto, is_table
@@ -46,9 +47,10 @@ def _gain_of_tuning(parameters: Parameters, parts: list[str]) -> float:
     choices, sizes, fit = Choices((*parts, SCALES)), parameters.dynamics.sizes, parameters.fit
     fixed, given = parameters.fixed and parameters.fixed.emission, parameters.prior.emission
     gain, counts = parameters.price, fit.counts.clusters(sizes)
-    for prior, seen in zip(parameters.prior.clusters(sizes), counts, strict=True):
+    priors, held = parameters.prior.clusters(sizes), by_cluster(parameters.fixed, sizes)
+    for prior, of_cluster, seen in zip(priors, held, counts, strict=True):
         for sign, tuning in ((1, choices), (-1, Choices())):
-            chain = Markov(chain_prior(prior, parameters.fixed, tuning))
+            chain = Markov(chain_prior(prior, of_cluster, tuning))
             q, evidence = chain.fitted(seen.chain()[None], ONE_CASE)
             gain += sign * float(evidence.sum() - chain.chosen(q)[1])
     emitting = EmissionPrior(parameters.emissions, given, choices, fixed, sizes)

@@ -61,10 +61,6 @@ def _held(parts: Any, earlier: Posterior | None) -> dict[str, Any] | None:
     names = [name.strip().lower() for name in as_list(parts)]
     if earlier is None or not set(names) <= set(Counts._fields):
         raise InputError(f"--fixed needs --init, and takes some of {', '.join(Counts._fields)}")
-    if names and earlier.n_clusters > 1:
-        raise InputError(
-            "--fixed gives every cluster the same values, so --init must be a model of one cluster"
-        )
     differing, form = dict(earlier.differing_rows), earlier.parameters.form
     for name in (each for each in names if each != "emission"):
         if name in differing or not form.is_markov:
