@@ -1,7 +1,7 @@
 """Descents among models of one form. The other files of this folder make the proposals."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.search import settings
 from vbhmm.search.search import Search
+
+_KEPT = 8  # objectives; each holds tables with a row for every distinct observation
 
 
 class Mixture(NamedTuple):
@@ -51,7 +53,10 @@ class Optimiser:
         data: Sequences | None = None,
     ) -> None:
         self.search, self.rng, self.keep = search, search.rng, keep
-        self.priors, self._objective = search.priors.under(form), cache(self._new_objective)
+        self.priors, self._objective = (
+            search.priors.under(form),
+            lru_cache(_KEPT)(self._new_objective),
+        )
         self.trellis = search.trellis if data is None else Trellis(data)
         self._has_cases = False
 

@@ -71,8 +71,8 @@ class Stages:
         given = single.sizes[0] if len(single.sizes) == 1 else None
         found = grow_clusters(plain, self._refit, best, self._n_clusters, given)
         self._forget()
-        self._keep(best := found.pop(self._n_clusters or found.lowest_size()))
         self._by_clusters = {count: each.free_energy for count, each in found.items()}
+        self._keep(best := found.pop(self._n_clusters or found.lowest_size()))
         return [best] if self._n_clusters else [best, *found.values()]
 
     def _refit(self, members: Sequences, so_far: Counts) -> Counts:
