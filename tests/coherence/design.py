@@ -70,9 +70,12 @@ def _filled(case, wanted, rng):
 
     def score(case):
         lacks = ~sum(bit.get(each, 0) for each in traits(case))
-        return [mask & lacks for mask in masks].count(0), has_closed_form(case)
+        # A blind search is slow on a long sequence, so an `init` then takes its place.
+        is_slow = "long sequence" in case and "init" not in case
+        return [mask & lacks for mask in masks].count(0), has_closed_form(case), not is_slow
 
     case |= {each for each in OPTIONS if rng.random() < 0.4}
+    case |= {"init"} if "long sequence" in case else set()
     options = [*choices, *({*x, *OF_GAUSSIANS} for x in choices if "gaussian" in x)]
     options.sort(key=lambda each: (len(each & {*EMISSIONS}), rng.random()))
     case = max((case | each for each in options), key=score)

@@ -112,7 +112,7 @@ FAMILIES = {
     ),
     "gaussian": Family(lambda k: {"mean": 4.0 * k + 1, "sd": 0.8 + 0.1 * k}, stats.norm),
     "student": Family(
-        lambda k: {"mean": 5.0 * k - 3, "scale": 1.2 - 0.1 * k, "degrees of freedom": 4.0},
+        lambda k: {"mean": 5.0 * k - 3, "scale": 1.2 - 0.1 * k, "degrees of freedom": 2.5},
         lambda mean, scale, freedom: stats.t(freedom, mean, scale),
     ),
     "gamma": Family(

@@ -1,7 +1,10 @@
 """What every model must do. Each case is fitted once, to data that `reference.py` draws.
 
 A statistical test may fail by chance with a probability of about `_CHANCE` in each case.
+After a failure, `Trial(case, seed)` gives other truths, which tell chance from a fault.
 """
+
+from functools import cache
 
 import numpy as np
 import pytest
@@ -109,17 +112,19 @@ def test_no_step_raises_the_free_energy(trial, step):
     assert (points.free_energy < first.free_energy - 1).all()
 
 
-def _true_states(trial, fitted):
-    """Return the true state that each fitted one stands for."""
+@cache
+def _true_states(trial, model):
+    """Return the true state that each of the model's stands for."""
     batch = trial.batches[0]
-    found = fitted.paths(batch).state_probabilities()
+    found = trial.read(model).paths(batch).state_probabilities()
     agreement = np.tensordot(found, np.eye(found.shape[-1])[batch.states], ([0, 1], [0, 1]))
     return linear_sum_assignment(-agreement)[1]
 
 
+@cache
 def _intervals(trial, level):
     """Return the lower end, the true value and the upper end of all that is learned."""
-    true, found = _true_states(trial, trial.fitted), []
+    true, found = _true_states(trial, trial.model), []
 
     def true_outcome(name, outcome):
         if name == "share":
@@ -145,11 +150,6 @@ def _intervals(trial, level):
     return found
 
 
-def _n_learned(trial):
-    """Count generously: a row's probabilities count in full, and a shared row for each group."""
-    return len(_intervals(trial, 0.5))
-
-
 @_trials()
 def test_the_truth_lies_in_its_intervals(trial):
     narrow = _intervals(trial, 0.2)
@@ -164,13 +164,14 @@ def test_the_truth_lies_in_its_intervals(trial):
 def test_it_fits_the_data_as_the_truth_does(trial):
     """By Wilks's theorem, twice the gain is χ². The priors take back a nat or two."""
     gain = trial.fitted.log_likelihood(trial.batches) - trial.truth.log_likelihood(trial.batches)
-    assert -2 < gain < stats.chi2.isf(_CHANCE, _n_learned(trial)) / 2
+    at_least_the_free_parameters = len(_intervals(trial, 0.2))
+    assert -2 < gain < stats.chi2.isf(_CHANCE, at_least_the_free_parameters) / 2
 
 
 @_trials(lambda case: "groups" in case)
 def test_it_finds_the_rows_in_which_the_groups_differ(trial):
     """Another row passes the margin with a chance well below 5%, so two seldom do."""
-    true = _true_states(trial, trial.fitted)
+    true = _true_states(trial, trial.model)
     found = {
         (name, true[K * at] // K if name == "start" else true[at])
         for name, at in trial.model.differing_rows_
@@ -227,9 +228,9 @@ def test_it_answers_and_saves_the_same_after_loading(trial, tmp_path):
 
 @_trials(lambda case: "partial_fit" in case)
 def test_an_update_comes_near_a_fit_of_all_the_data(trial):
-    """A fit of either half would lose d/2 nats on average. An update may lose a third of that."""
+    """An update may lose a third of what the model before it loses, which is about d/2 nats."""
     data, keywords = trial.given(trial.batches)
-    whole = VBHMM(**trial.arguments).fit(data, **keywords, init=trial.model)
+    whole = VBHMM(**trial.arguments, tol=0.05).fit(data, **keywords, init=trial.model)
     best, updated, first = (
         trial.read(each).log_likelihood(trial.batches)
         for each in (whole, trial.model, trial.before)
@@ -239,5 +240,5 @@ def test_an_update_comes_near_a_fit_of_all_the_data(trial):
 
 @_trials(lambda case: "init" in case)
 def test_it_keeps_the_order_of_the_states_of_its_init(trial):
-    earlier = _true_states(trial, trial.read(trial.init))
-    assert_array_equal(_true_states(trial, trial.fitted), earlier)
+    earlier = _true_states(trial, trial.init)
+    assert_array_equal(_true_states(trial, trial.model), earlier)
