@@ -228,14 +228,16 @@ def test_it_answers_and_saves_the_same_after_loading(trial, tmp_path):
 
 @_trials(lambda case: "partial_fit" in case)
 def test_an_update_comes_near_a_fit_of_all_the_data(trial):
-    """An update may lose a third of what the model before it loses, which is about d/2 nats."""
+    """The update trusts the first half as if its paths were known, where the second half shows only
+    a share r of that information. So it keeps ((1 − r)/(1 + r))² of the loss of the model before
+    it. That is less than half, for any r above 1/6."""
     data, keywords = trial.given(trial.batches)
     whole = VBHMM(**trial.arguments, tol=0.05).fit(data, **keywords, init=trial.model)
     best, updated, first = (
         trial.read(each).log_likelihood(trial.batches)
         for each in (whole, trial.model, trial.before)
     )
-    assert best - updated < 0.5 + (best - first) / 3
+    assert best - updated < 0.5 + (best - first) / 2
 
 
 @_trials(lambda case: "init" in case)
