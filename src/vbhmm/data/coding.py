@@ -77,10 +77,8 @@ def _coded(column: Column, levels: Alphabet, data: Sequences) -> Floats:
         codes = numbers.searchsorted(column.values)
     if levels:
         level_of = np.array([*positions(seen, levels), 0])
-        is_known, rows = (
-            level_of >= 0,
-            (level_of[:, None] == np.arange(1, len(levels))).astype(float),
-        )
+        is_known = level_of >= 0
+        rows = (level_of[:, None] == np.arange(1, len(levels))).astype(float)
     else:
         is_known = np.array([*(isinstance(each, Real) for each in seen), True])
         rows = np.array(

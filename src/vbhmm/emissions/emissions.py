@@ -98,9 +98,7 @@ class Emissions:
         if "channels" not in document:
             return cls.of_symbols(document["alphabet"])
         kinds = FAMILIES | {LinearGaussian.kind: LinearGaussian}
-        families = [
-            kinds[fields.pop("kind")](**fields) for fields in map(dict, document["channels"])
-        ]
+        families = [kinds[each.pop("kind")](**each) for each in map(dict, document["channels"])]
         if "regressors" not in document:
             return cls(families)
         regressors = Regressors.from_description(document["regressors"])
@@ -201,9 +199,8 @@ class Emissions:
         return np.hstack([f.split(part, contrast, rng) for f, part in self.each(statistics)])
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
-        return np.hstack(
-            [f.random_states(part, n_states, rng) for f, part in self.each(statistics)]
-        )
+        parts = self.each(statistics)
+        return np.hstack([f.random_states(part, n_states, rng) for f, part in parts])
 
 
 def regressors_for(data: Sequences, lags: int) -> Regressors:

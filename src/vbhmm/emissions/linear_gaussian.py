@@ -46,9 +46,9 @@ class LinearGaussian(Family):
     kind, support = "linear-gaussian", MEASUREMENTS
 
     def __post_init__(self) -> None:
-        self._marginals = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
-        self._n_channels, self._n_inputs = len(self._marginals), 1 + len(self.inputs)
-        self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._marginals]).T
+        self._normals = [Gaussian(*each[:-1], n_pieces=each[-1]) for each in self.channels]
+        self._n_channels, self._n_inputs = len(self._normals), 1 + len(self.inputs)
+        self._centres, self._scales = np.array([(g.centre, g.scale) for g in self._normals]).T
         # From the inputs in the data's units to standard ones.
         self._standardising = np.eye(self._n_inputs)
         for index, (_, centre, scale) in enumerate(self.inputs, 1):
@@ -56,9 +56,9 @@ class LinearGaussian(Family):
             scale = checks.number("scale", scale, TINY)
             self._standardising[index, [0, index]] = -centre / scale, 1 / scale
         self._pairs = np.triu_indices(self._n_channels, 1)
-        values = max((each.variances.values for each in self._marginals), key=len)
+        values = max((each.variances.values for each in self._normals), key=len)
         prices = np.full((self._n_channels, len(values)), np.inf)
-        for row, each in zip(prices, self._marginals, strict=True):
+        for row, each in zip(prices, self._normals, strict=True):
             row[-len(each.variances.prices) :] = each.variances.prices
         self._variances = Grid(values, prices)
 
@@ -74,7 +74,7 @@ class LinearGaussian(Family):
 
     @property
     def marginals(self) -> Sequence[Gaussian]:
-        return self._marginals
+        return self._normals
 
     def gathered(self, columns: Sequence[Column], inputs: Floats | None) -> Column:
         values = np.column_stack([each.values for each in columns])
@@ -87,13 +87,13 @@ class LinearGaussian(Family):
     @property
     def parameters(self) -> tuple[object, ...]:
         of_mean = ("intercept", *(each[0] for each in self.inputs)) if self.inputs else ("mean",)
-        pairs = (f"correlation with {self._marginals[other].name}" for other in self._pairs[1])
+        pairs = (f"correlation with {self._normals[other].name}" for other in self._pairs[1])
         return *(*of_mean, "sd") * self._n_channels, *pairs
 
     @property
     def owners(self) -> list[str]:
         channels = *np.repeat(np.arange(self._n_channels), self._n_inputs + 1), *self._pairs[0]
-        return [self._marginals[channel].name for channel in channels]
+        return [self._normals[channel].name for channel in channels]
 
     def slice_of(self, channel: str) -> slice:
         first = self.owners.index(channel)
@@ -127,11 +127,11 @@ class LinearGaussian(Family):
         found = normal_wishart.NormalWishart.of(statistics, prior, self._n_channels)
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
         blur = (
-            statistics[:, :1] * [each.fitted_blur for each in self._marginals] + FINEST**2 * squares
+            statistics[:, :1] * [each.fitted_blur for each in self._normals] + FINEST**2 * squares
         )
         blur = np.maximum(blur, 0.0)[..., None] * np.eye(self._n_channels)
         scatter, coefficients = normal_wishart.deblurred(found.scatter, blur), found.coefficients
-        for d, marginal in enumerate(() if self.inputs else self._marginals):
+        for d, marginal in enumerate(() if self.inputs else self._normals):
             variance = scatter[:, d, d] / found.freedom[:, 0]
             coefficients[:, d, 0], factor = marginal.on_one_value(
                 statistics[:, 0], coefficients[:, d, 0], variance
@@ -181,7 +181,7 @@ class LinearGaussian(Family):
 
     @property
     def lowest(self) -> Floats:
-        return self._joined(-np.inf, [each.least_sd for each in self._marginals], -np.inf)
+        return self._joined(-np.inf, [each.least_sd for each in self._normals], -np.inf)
 
     @property
     def highest(self) -> Floats:
@@ -213,7 +213,7 @@ class LinearGaussian(Family):
     def conditional(self, fixed: Floats) -> Conditional:
         first = self._n_channels * (self._n_inputs + 1)
         rows = np.maximum(fixed, self.lowest)[:first].reshape(self._n_channels, -1)
-        channels = list(map(self._constraints, self._marginals, rows[:, :-1], rows[:, -1]))
+        channels = list(map(self._constraints, self._normals, rows[:, :-1], rows[:, -1]))
         return RegressionStages(
             channels, self._as_matrix(fixed[None, first:])[0], self._as_parameters
         )
@@ -241,7 +241,7 @@ class LinearGaussian(Family):
 
     @property
     def candidate_priors(self) -> Floats:
-        scales = max((each.candidate_scales for each in self._marginals), key=len)
+        scales = max((each.candidate_scales for each in self._normals), key=len)
         return self._prior(scales[:, :1], scales[:, 2:])
 
     def tuned(
@@ -271,34 +271,32 @@ class LinearGaussian(Family):
         found *= w[:, columns]
         squares = np.flatnonzero(rows == columns)[self._n_inputs :]
         found[:, squares] = np.nan_to_num(np.transpose([s for _, s in pairs]), nan=missing_square)
-        return found, ~np.isnan(column.values) @ np.array(
-            [each.log_base for each in self._marginals]
-        )
+        return found, ~np.isnan(column.values) @ np.array([each.log_base for each in self._normals])
 
     def statistics(self, column: Column) -> tuple[Floats, Floats]:
         """A missing value is guessed to be like any other."""
-        return self._products(column, self._marginals, 1.0)
+        return self._products(column, self._normals, 1.0)
 
     def hidden(self, column: Column) -> PartlySeen | None:
         is_missing = np.isnan(column.values)
         shifts = {
             channel: middles(marginal.n_pieces) * marginal.resolution / marginal.scale
-            for channel, marginal in enumerate(self._marginals)
+            for channel, marginal in enumerate(self._normals)
             if marginal.is_coarse
         }
         if not shifts and not is_missing[~column.is_gap].any():
             return None
-        products = self._products(column, [marginal.of_pieces for marginal in self._marginals], 0.0)
+        products = self._products(column, [marginal.of_pieces for marginal in self._normals], 0.0)
         return PartlySeen(is_missing, *products, shifts)
 
     def refined(self, statistics: Floats, column: Column, weights: Floats) -> tuple[Self, Floats]:
         finer = [
-            g.finer_for(x, weights) for g, x in zip(self._marginals, column.values.T, strict=True)
+            g.finer_for(x, weights) for g, x in zip(self._normals, column.values.T, strict=True)
         ]
-        if finer == self._marginals:
+        if finer == self._normals:
             return self, statistics
         less = [
-            old.fitted_blur - g.fitted_blur for old, g in zip(self._marginals, finer, strict=True)
+            old.fitted_blur - g.fitted_blur for old, g in zip(self._normals, finer, strict=True)
         ]
         blur = as_statistics(np.diag([0.0] * self._n_inputs + less))
         return self.of(finer, self.inputs), statistics - statistics[:, :1] * blur
@@ -306,7 +304,7 @@ class LinearGaussian(Family):
     # Values.
 
     def for_scoring(self, parameters: Floats) -> Floats:
-        least = [each.sd_of_one_value for each in self._marginals]
+        least = [each.sd_of_one_value for each in self._normals]
         return np.maximum(parameters, self._joined(-np.inf, least, -np.inf))
 
     def log_density(self, parameters: Floats, column: Column) -> Floats:
@@ -315,7 +313,7 @@ class LinearGaussian(Family):
         Each channel is taken given those before it, whose rounding counts as noise. A coarse one
         then gets the probability of its interval.
         """
-        widths = np.array([2 * each.half_width for each in self._marginals])
+        widths = np.array([2 * each.half_width for each in self._normals])
         floored = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
         (coefficients, covariance), x = self.regression(floored), self._with_one(column)
         covariance, result = covariance + np.diag(widths**2 / 12), np.zeros((len(floored), len(x)))
@@ -346,7 +344,7 @@ class LinearGaussian(Family):
     def best_log_likelihood(self, statistics: Floats) -> Floats:
         n = statistics[..., :1]
         pivots = diagonal(lower_root(as_matrix(statistics / (n + TINY))))[..., self._n_inputs :]
-        floors = [each.variances.values[0] for each in self._marginals]
+        floors = [each.variances.values[0] for each in self._normals]
         return -(n / 2 * np.log(np.maximum(pivots**2, floors))).sum(axis=-1)
 
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
@@ -367,9 +365,8 @@ class LinearGaussian(Family):
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
         size, first = self._n_inputs + self._n_channels, self._n_inputs
         mixing, channels = np.tile(np.eye(size), (n_states, 1, 1)), np.arange(first, size)
-        mixing[:, first:, :first] = rng.normal(size=(n_states, len(channels), first)) / np.sqrt(
-            first
-        )
+        coefficients = rng.normal(size=(n_states, len(channels), first))
+        mixing[:, first:, :first] = coefficients / np.sqrt(first)
         mixing[:, channels, channels] = np.sqrt(rng.uniform(0.1, 1, (n_states, 1)))
         root = lower_root(as_matrix(statistics / (statistics[0] + TINY))) @ mixing
         return as_statistics(root @ root.mT)
@@ -397,7 +394,7 @@ class LinearGaussian(Family):
             return noise[:, one, :, None] * noise[:, other, None, :]
 
         for channel in range(self._n_channels):
-            of_channel = found[:, self.slice_of(self._marginals[channel].name)]
+            of_channel = found[:, self.slice_of(self._normals[channel].name)]
             of_channel[:, :-1, first:, :first] = (
                 noise[:, None, channel, :, None] * contrasts.mT[:, :, None]
             )

@@ -42,7 +42,7 @@ class Rates:
         return statistics[..., 1:] - expected, expected
 
 
-class Normals:
+class MeansAndSds:
     """The methods are those of `Rates`."""
 
     size = 2

@@ -15,7 +15,7 @@ from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.poisson import Poisson
-from vbhmm.evidence.numbers import Normals, Rates
+from vbhmm.evidence.numbers import MeansAndSds, Rates
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.scores import counts_by_sequence
@@ -46,7 +46,7 @@ class Target:
         self._layout, emissions = prior.layout, emissions or Emissions.for_data(data)
         size = self._layout.n_states
         self._numbers = [
-            (Rates(family) if isinstance(family, Poisson) else Normals(family), statistics)
+            (Rates(family) if isinstance(family, Poisson) else MeansAndSds(family), statistics)
             for family, statistics in zip(emissions.families, emissions.slices, strict=True)
             if isinstance(family, Poisson | Gaussian)
         ]
