@@ -8,7 +8,7 @@ Such n are within reach because a data set is only a count for each of the Mᵀ 
 The counts are either _sampled_, or are the _expected counts_ n·p₀, which have no noise. A sampled
 cell is repeated on independent data, and its error is the standard error over these repeats.
 
-*Blind fits.* The learner runs VB's usual iteration [3] from many starts, with moves that split,
+*Blind fits.* The learner runs VB's usual iteration [3] from many starts, with edits that split,
 merge and empty states. It sees the data and its priors, and neither the truth nor the prediction.
 On the expected counts of random truths, each fit is also offered to the neighbouring n as one more
 start. A search can miss the best optimum, which
