@@ -12,9 +12,9 @@ from vbhmm import Sequences
 from vbhmm.common.threads import ONE_THREAD
 from vbhmm.emissions.categorical import count_symbols
 from vbhmm.inference import memory, simd
-from vbhmm.inference.forward_backward import expected_counts
+from vbhmm.inference.forward_backward import _suits_batch, expected_counts
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.recursion import counted_in_batch, suits_batch
+from vbhmm.inference.recursion import counted_in_batch
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
@@ -49,7 +49,7 @@ def test_it_matches_the_other_kernels_at_the_edge_of_its_range(
     trellis = Trellis(Sequences([rng.integers(6, size=n).tolist() for n in (700, 1, 40)]))
     logs, features = random_logs(rng, n_models, size, 3, lowest), rng.normal(0, 30, (7, 3))
     seen, table = rng.random((n_models, 3)), logs.emission @ features.T
-    assert suits_batch(trellis, logs, has_features=True)
+    assert _suits_batch(trellis, *logs[:2], has_features=True)
     weights = Weights(logs.start, logs.transition, table)
     total, counts = expected_counts(trellis, weights, seen, partial(count_symbols, 7))
     for given, own, emission in (
@@ -67,7 +67,7 @@ def test_it_declines_a_forbidden_move_and_marks_an_impossible_outcome():
     total, _ = counted_in_batch(trellis, logs, None, trellis.counts, ONE_THREAD)
     assert np.isfinite(total).tolist() == [True, False]
     logs.transition[0, 0, 1] = -np.inf
-    assert not suits_batch(trellis, logs, has_features=False)
+    assert not _suits_batch(trellis, *logs[:2], has_features=False)
 
 
 def test_its_exponential_is_right_to_rounding():

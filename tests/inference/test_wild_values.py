@@ -81,7 +81,7 @@ def test_every_kernel_agrees_with_exact_sums_over_all_paths(shape, size):
         assert_allclose(visits.T[:LENGTH], smoothed, atol=1e-9)
         filtered = [by_step(*enumerated(weights, n)[:2])[-1] for n in range(1, LENGTH)]
         assert_allclose(np.exp(log_filtered(trellis, weights)[0, :-1]), filtered, atol=1e-9)
-        drawn = _paths(STEPS, weights)
+        drawn = _paths(STEPS, trellis, weights, 0)
         assert_allclose(np.eye(SIZE)[drawn].mean(axis=0), smoothed, atol=2 / np.sqrt(len(drawn)))
 
 
