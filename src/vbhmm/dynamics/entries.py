@@ -48,9 +48,10 @@ class Entries:
                 np.where(is_allowed, size - 1 + is_allowed.cumsum().reshape(prior.shape), NEVER)
             )
             held = (np.full(prior.shape, np.nan) if fixed is None else fixed)[is_allowed]
-            labels = (zero := 0 * rows) + number, rows + n_rows, zero, rows - (prior.ndim == 1)
+            used, row = np.unique(rows, return_inverse=True)  # a row may have no entry
+            labels = (zero := 0 * rows) + number, row + n_rows, zero, rows - (prior.ndim == 1)
             parts.append((*labels, outcome, zero < is_over_states, prior[is_allowed], held))
-            size, n_rows = size + len(rows), n_rows + rows[-1] + 1
+            size, n_rows = size + len(rows), n_rows + len(used)
         names = tuple(each.name for each in parameters)
         return cls(names, *map(np.concatenate, zip(*parts, strict=True))), numbers
 
@@ -113,7 +114,8 @@ class Entries:
     def _by_name(self) -> list[tuple[str, Ints, _Cells]]:
         found: list[tuple[str, Ints, _Cells]] = []
         for number, name in enumerate(self.names):
-            at = np.flatnonzero(self.parameter == number)
+            if not len(at := np.flatnonzero(self.parameter == number)):
+                continue  # such as where to go, if there is only one state
             states = [self.state[at]] if self.state[at[0]] >= 0 else []
             found.append((name, at, (..., *states, self.outcome[at])))
         return found
