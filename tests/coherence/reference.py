@@ -3,7 +3,7 @@
 Nothing here comes from the library. States are numbered on through the clusters.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -263,4 +263,4 @@ class Model(NamedTuple):
         """Return the batch with new states and values. `before` is the lag of its first step."""
         states = draw_states(self.chain, batch, rng)
         values = self.emissions.draw(states, batch.dose, rng, before)
-        return Batch(**vars(batch) | {"states": states, "values": values})
+        return replace(batch, states=states, values=values)

@@ -4,21 +4,23 @@ A statistical test may fail by chance with a probability of about `_CHANCE` in e
 After a failure, `Trial(case, seed)` gives other truths, which tell chance from a fault.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 from coherence.design import CASES, EVERYTHING, has_closed_form, name_of
 from coherence.free_energy import free_energy
-from coherence.members import ALPHABET, registered
-from coherence.reference import GROUPS, K
-from coherence.trial import Trial, saved
+from coherence.members import ALPHABET, KINDS, registered
+from coherence.reference import GROUPS, TWIN, K
+from coherence.trial import EMISSION_PRIOR, Trial, saved
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from vbhmm import VBHMM, load
+from vbhmm.inference.layout import Counts
 from vbhmm.optimize.steps import FIRST_STRIDE, em_step, extrapolated_step
 
 _CHANCE = 2e-4
@@ -81,6 +83,36 @@ def test_its_predictions_are_the_sums_over_all_paths(trial):
         assert_allclose(found, each.best(), rtol=1e-9)
 
 
+@_trials(lambda case: any(KINDS[each].memories == 1 for each in case & {*KINDS}))
+def test_its_table_of_transitions_is_the_one_that_it_predicts_with(trial):
+    batch = trial.blank(1, 1, trial.rng(2))
+    group = GROUPS[batch.group[0]] if trial.has_groups else None
+    wind = {"wind": batch.wind.item()} if trial.has_logits else None
+    found = trial.model.transition_table(group, transition_covariates=wind)
+    assert_allclose(found, np.exp(trial.fitted.chain.tables(batch)[0, 0, 1:]), atol=1e-12)
+
+
+@_trials(lambda case: "fixed emission" in case)
+def test_each_cluster_keeps_its_fixed_emissions(trial):
+    """The reference model has the chain's fixed values built in, so the sums check those."""
+    for channel in set(trial.truth.emissions.tables) - {TWIN}:
+        given, *_ = trial.truth.emissions.tables[channel][0].values()
+        assert_allclose(trial.model.emission_table(channel).iloc[::K, 0], given, rtol=1e-12)
+
+
+@_trials(lambda case: "array priors" in case)
+def test_each_cluster_has_the_priors_that_were_given(trial):
+    stored, given = saved(trial.model)["prior"], trial.arguments
+    start, transition = np.array(stored["start"]), np.array(stored["transition"])
+    expected = np.vstack([given["start_prior"], given["transition_prior"]])[trial.is_learned]
+    for at in np.arange(len(start)).reshape(-1, K):
+        found = np.vstack([start[at], transition[np.ix_(at, at)]])
+        assert_array_equal(found[trial.is_learned], expected)
+        if trial.case & {"symbols", "categorical"}:  # they come first, and may have a fixed entry
+            found = np.array(stored["emission"])[at, 1 : len(ALPHABET)]
+            assert_array_equal(found, EMISSION_PRIOR[:, 1:])
+
+
 @_trials(has_closed_form)
 def test_its_free_energy_is_the_sum_over_all_paths(trial):
     assert trial.model.free_energy_ == pytest.approx(free_energy(trial), abs=1e-4)
@@ -103,7 +135,7 @@ def test_no_step_raises_the_free_energy(trial, step):
     for visits in (3, 300):
         chain = rng.exponential(visits, (1 + size, size))
         emission = rng.dirichlet(np.full(size, 0.3), size) @ fit.emission * visits / 300
-        starts.append(objective.pack(type(fit.counts).of(chain, emission)))
+        starts.append(objective.pack(Counts.of(chain, emission)))
     first = points = objective.evaluate(np.array(starts))
     stride = np.full(len(starts), FIRST_STRIDE)
     for _ in range(8 if step is em_step else 3):
@@ -205,7 +237,7 @@ def test_its_samples_are_like_those_of_its_likelihood(trial):
             [paths.log_total(), states[:, 0], *moves.swapaxes(0, 1), by_wind, *ranks]
         )
 
-    differences = statistics(type(blank)(**vars(blank) | {"values": values})) - statistics(ours)
+    differences = statistics(replace(blank, values=values)) - statistics(ours)
     scores = differences.sum(axis=0) / np.sqrt((differences**2).sum(axis=0) + 1)
     assert np.abs(scores).max() < stats.norm.isf(_CHANCE / 2 / len(scores))
 

@@ -22,7 +22,7 @@ _START = np.array([0.6, 0.25, 0.15])
 _TRANSITION = np.array([[0.7, 0.2, 0.1], [0.3, 0.45, 0.25], [0.1, 0.1, 0.8]])
 _START_PRIOR = np.array([2, 1, 0.5])
 _TRANSITION_PRIOR = np.array([[2, 1, 0], [0.5, 2, 1], [1, 0.7, 3]])
-_EMISSION_PRIOR = np.resize([0.5, 1, 0.7, 1.2, 0.6], (K, len(ALPHABET)))
+EMISSION_PRIOR = np.resize([0.5, 1, 0.7, 1.2, 0.6], (K, len(ALPHABET)))
 _SHAPES = (180, 6), (20, 2), (10, 1)  # the sequences and the steps of each batch, in half the data
 _LONG = 1, 520  # beyond what numpy's kernel takes
 # As their sum is that of their squares, a weighted estimate has the variance that the fit expects.
@@ -63,6 +63,7 @@ class Trial:
         if "fixed row" in case:  # the last state of a left-to-right chain has no choice anyway
             row = 2 if "left-to-right" in case and "fixed entry" not in case else 3
             fixed[row] = table[row]
+        self.is_learned = (table > 0) & np.isnan(fixed)
         self.rows, values = {}, self.by_row([table] * self.n_clusters)
         for key, given in self.by_row([fixed] * self.n_clusters, np.nan).items():
             total = sum(values[key].values())
@@ -167,8 +168,8 @@ class Trial:
             # "auto" may choose a sparse prior, whose intervals leave out the truth of rare symbols.
             found["emission_prior"] = 1.0
         if "array priors" in case and case & {"symbols", "categorical"}:
-            by_channel = {"categorical": _EMISSION_PRIOR}
-            found["emission_prior"] = _EMISSION_PRIOR if "symbols" in case else by_channel
+            by_channel = {"categorical": EMISSION_PRIOR}
+            found["emission_prior"] = EMISSION_PRIOR if "symbols" in case else by_channel
         values, fixed = np.where(np.isnan(self._fixed), None, self._fixed).tolist(), {}
         if "fixed start" in case:
             fixed["start"] = values[0]
@@ -264,7 +265,7 @@ class Trial:
             ]
         for line in lines:
             group = getattr(line, "group", None)
-            groups = [GROUPS.index(group)] if group in GROUPS else every
+            groups = every if group is None else [GROUPS.index(group)]
             yield self.key_of(line.parameter, line.state, line.outcome), groups, line
 
     def read(self, model):
