@@ -20,6 +20,9 @@ EMISSIONS = "symbols", *FAMILIES
 SEVERAL, CLOSED_FORM = "several channels", "closed form"
 FEATURES = *KINDS, *LAYERS, *EMISSIONS, SEVERAL, *OF_GAUSSIANS, *OPTIONS
 EVERYTHING = frozenset({"settling", *LAYERS, *FAMILIES, *OF_GAUSSIANS, *OPTIONS})
+# Groups that differ in nothing but their shares of the clusters have an E-step of their own.
+SHARED_ROWS = "shared rows"
+ONLY_SHARES = frozenset({"settling", "clusters", "groups", "poisson", "counts", SHARED_ROWS})
 _MOST_TRIES = 3  # for a wish that is left over; test_design.py fails if a pair is then missing
 _MOST_FAMILIES = 3  # with more, the states are so plain to see that a wrong chain would not show
 
@@ -103,7 +106,11 @@ def _cases():
 
 
 def name_of(case):
-    return "everything" if case == EVERYTHING else ", ".join(x for x in FEATURES if x in case)
+    return (
+        "everything"
+        if case == EVERYTHING
+        else ", ".join(x for x in (*FEATURES, SHARED_ROWS) if x in case)
+    )
 
 
 CASES = _cases()

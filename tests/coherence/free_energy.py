@@ -17,8 +17,12 @@ from scipy.special import digamma, gammaln, logsumexp, multigammaln, polygamma
 _EFFECT_VARIANCE = 2.5**2 / 2  # of one outcome's slope; the log-odds of two have twice that
 
 
-def free_energy(trial):
+def free_energy(trial, factor=1.0):
+    """Take the posterior with its conjugate parameters times `factor`."""
     now, before = saved(trial.model), trial.before and saved(trial.before)
+    names = {"shares", "emission", *(name for name, _ in trial.rows)}
+    for tables in (now["posterior"], now["division"] or {}):
+        tables |= {name: np.multiply(tables[name], factor) for name in names & {*tables}}
     chain, total = _chain(trial, now, before)
     total += before["free_energy"] if before else now["price"]
     emitters, divergence = _emissions(trial, now, before["posterior"] if before else now["prior"])

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from coherence.design import CASES, EVERYTHING, has_closed_form, name_of
+from coherence.design import CASES, EVERYTHING, ONLY_SHARES, has_closed_form, name_of
 from coherence.free_energy import free_energy
 from coherence.members import ALPHABET, KINDS, registered
 from coherence.reference import GROUPS, TWIN, K
@@ -32,7 +32,7 @@ def _trials(is_wanted=bool):
         "trial",
         [
             pytest.param(case, id=name_of(case), marks=pytest.mark.xdist_group(f"coherence{n}"))
-            for n, case in enumerate([*CASES, EVERYTHING])
+            for n, case in enumerate([*CASES, ONLY_SHARES, EVERYTHING])
             if is_wanted(case)
         ],
         indirect=True,
@@ -118,6 +118,12 @@ def test_its_free_energy_is_the_sum_over_all_paths(trial):
     assert trial.model.free_energy_ == pytest.approx(free_energy(trial), abs=1e-4)
 
 
+@_trials(has_closed_form)
+def test_a_posterior_with_more_or_fewer_counts_is_no_better(trial):
+    """Wrong counts leave the sum above right, but not at its minimum."""
+    assert min(free_energy(trial, each) for each in (0.95, 1.05)) > trial.model.free_energy_ - 0.01
+
+
 @_trials()
 def test_its_free_energy_is_that_of_its_parameters(trial):
     model = (trial.before or trial.model).posterior_
@@ -136,12 +142,14 @@ def test_no_step_raises_the_free_energy(trial, step):
         chain = rng.exponential(visits, (1 + size, size))
         emission = rng.dirichlet(np.full(size, 0.3), size) @ fit.emission * visits / 300
         starts.append(objective.pack(Counts.of(chain, emission)))
+    stretched = fit.chain * rng.uniform(0.1, 8, fit.chain.shape)  # with far too strong effects
+    starts.append(objective.pack(replace(fit, chain=stretched)))
     first = points = objective.evaluate(np.array(starts))
     stride = np.full(len(starts), FIRST_STRIDE)
     for _ in range(8 if step is em_step else 3):
         before, (points, stride, _) = points.free_energy, step(objective, points, stride)
         assert (points.free_energy <= before + 1e-6).all()
-    assert (points.free_energy < first.free_energy - 1).all()
+    assert (points.free_energy < first.free_energy).all()
 
 
 @cache

@@ -11,7 +11,7 @@ from unittest.mock import patch
 from zlib import crc32
 
 import numpy as np
-from coherence.design import name_of
+from coherence.design import SHARED_ROWS, name_of
 from coherence.members import ALPHABET, FAMILIES, KINDS
 from coherence.reference import GROUPS, TWIN, Batch, Chain, Emissions, K, Model, Row, logit
 
@@ -94,6 +94,7 @@ class Trial:
         """The rows in which the groups truly differ."""
         keys = ("share", None), ("start", 0), (next(iter(self.kind.tables(_TRANSITION))), 0)
         choose = {key for key, row in self.rows.items() if len(row.free) > 1}
+        keys = keys[:1] if SHARED_ROWS in self.case else keys
         return choose & set(keys) if self.has_groups else set()
 
     def _true_chain(self, rng):
