@@ -217,6 +217,7 @@ def test_it_finds_the_rows_in_which_the_groups_differ(trial):
         for name, at in trial.model.differing_rows_
     }
     assert found >= trial.differing - {("share", None)} and len(found - trial.differing) <= 1
+    assert not found or trial.case != ONLY_SHARES  # a row that differs would bypass its E-step
 
 
 @_trials()
