@@ -73,6 +73,11 @@ def test_the_checks_approve_of_it_and_not_of_a_plain_chain_of_its_size(guide):
     assert ours.criteria["BIC"] < plain.criteria["BIC"]
 
 
+def test_a_fit_from_it_keeps_its_kind(guide):
+    again = VBHMM().fit(guide["values"], init=guide["model"])
+    assert_allclose(again.free_energy_, guide["model"].free_energy_, atol=0.01)
+
+
 def test_a_kind_that_is_not_registered_is_refused_by_name(guide, tmp_path, monkeypatch):
     guide["model"].save(tmp_path / "model.json")
     monkeypatch.delitem(STRUCTURES, "settling")

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from vbhmm import HMM, VBHMM, Sequences, load
 from vbhmm.common.errors import InputError
+from vbhmm.priors.variances import after_update
 
 UNIFORM = {"start_prior": 1, "transition_prior": 1, "emission_prior": 1}
 TRUTH = HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], [[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
@@ -33,7 +34,16 @@ def test_with_hidden_states_it_comes_close_to_one_fit_and_so_do_its_intervals(tm
     assert 0 < model.free_energy_ - whole.free_energy_ < 30
     ours, theirs = (each.credible_intervals() for each in (model, whole))
     assert_allclose(ours["mean"], theirs["mean"], atol=0.05)
-    assert_allclose(ours.upper - ours.lower, theirs.upper - theirs.lower, rtol=0.3)
+    widths = (ours.upper - ours.lower) / (theirs.upper - theirs.lower)
+    assert widths.between(0.9, 2).all()  # at worst, the first quarter of the data decides alone
+
+
+def test_the_variance_after_an_update_is_that_of_simulated_updates():
+    """Each part of 100 steps tells a mean as much as a quarter of that would if it were seen."""
+    first, second = np.random.default_rng(0).normal(0, 25**-0.5, (2, 100_000))
+    updated = (100 * first + 25 * second) / 125
+    ratio = after_update(np.array(4.0), np.array(200 / 125), np.array(100), np.array(200))
+    assert_allclose(ratio / 200, updated.var(), rtol=0.02)
 
 
 @pytest.mark.parametrize(("kind", "lags"), [("gaussian", 0), ("gaussian", 1), ("student", 0)])

@@ -206,12 +206,12 @@ class Logits(Dynamics):
         return rows.as_inflation(ratios) | {COVARIANCE: covariance}
 
     def inflation_after(self, before: ByName, now: ByName, old: Floats, new: Floats) -> ByName:
-        """The update's prior was VB's precision, which the true one replaces."""
+        """The update trusted the earlier means by VB's precision, and they vary more than that."""
         ratios = self.rows.inflation_after(before, now, self.split(old)[0], self.split(new)[0])
         if COVARIANCE not in before:
             return ratios | {COVARIANCE: now[COVARIANCE]}
-        precision = np.linalg.inv(now[COVARIANCE]) + np.linalg.inv(before[COVARIANCE])
-        true = np.linalg.inv(precision - self.logit_prior.precision)
+        gain = now[COVARIANCE] @ self.logit_prior.precision  # of the new means, in the earlier ones
+        true = now[COVARIANCE] + gain @ before[COVARIANCE] @ gain.mT - gain @ now[COVARIANCE]
         return ratios | {COVARIANCE: self._no_narrower(true, self.covariance(new))}
 
     def _no_narrower(self, true: np.ndarray, by_vb: Floats) -> Floats:

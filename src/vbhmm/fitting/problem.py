@@ -22,7 +22,7 @@ from vbhmm.data.labels import group_numbers, in_order_of_passage, numbered_state
 from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.data.side import SideData, with_side_data
-from vbhmm.dynamics.form import Form, checked_structure
+from vbhmm.dynamics.form import PLAIN, Form, checked_structure
 from vbhmm.emissions.emissions import FULL, Emissions, regressors_for
 from vbhmm.emissions.family import SCALES
 from vbhmm.emissions.fixed import parse_fixed
@@ -101,6 +101,8 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
     if init is not None:
         earlier = _hmm_of(init).emissions
         lags, of_init = lags or earlier.regressors.lags, earlier.covariance
+    if isinstance(init, Posterior) and checked_structure(settings.structure) == PLAIN:
+        settings = replace(settings, structure=init.parameters.form.structure)
     limits.check_data(data)
     if (
         isinstance(init, Posterior)

@@ -35,6 +35,10 @@ def sensible(ratios: Floats) -> Floats:
 
 
 def after_update(before: Floats, now: Floats, n_before: Floats, n_now: Floats) -> Floats:
-    """Join the ratios of an update, which takes the earlier paths as known, to the earlier ones."""
+    """Join the ratios of an update, which takes the earlier paths as known, to the earlier ones.
+
+    The new mean follows the earlier one by the factor `now` · share. The update allowed for VB's
+    variance of that, and not for the rest of its true one.
+    """
     share = (n_before + 1) / (np.maximum(n_now, n_before) + 1)
-    return np.maximum(1 / (share / before + np.maximum(1 / now - share, TINY)), 1.0)
+    return np.minimum(now + now**2 * share * (before - 1), _UNBOUNDED)
