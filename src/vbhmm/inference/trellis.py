@@ -1,4 +1,4 @@
-"""Arrange the distinct sequences for the two kernels.
+"""Arrange the distinct sequences for the kernels.
 
 Many run side by side as lanes, so that one time step is one array operation. They go longest
 first, so the lanes still running are a prefix and nothing is padded. Lanes with a common prefix
