@@ -5,17 +5,16 @@ is now j. Given the state, past and future are independent. So the mean product 
 with all earlier events is that event's smoothed count times `past`.
 """
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, sum_by
-from vbhmm.inference.arithmetic import Underflow
+from vbhmm.inference.forward_backward import tabled
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.memory import batches
 from vbhmm.inference.passes import Filtered, filtered_blocks
-from vbhmm.inference.patterns import AllPatterns
+from vbhmm.inference.patterns import Tabled
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 
@@ -33,18 +32,17 @@ def count_covariance(trellis: Trellis, weights: Weights, seen: Floats) -> Floats
     most_lanes = max(len(block.sequences) for block in trellis.all_in_lanes)
     for chosen in batches(n_models, _CACHE_FACTOR * most_lanes * layout.size):
         models, own = weights.models(chosen), seen if seen.ndim == 1 else seen[chosen]
-        if trellis.table:
-            with suppress(Underflow):
-                total[chosen] = _table_covariance(trellis.table, models, own)
-                continue
+        if found := tabled(trellis, models):
+            total[chosen] = _table_covariance(found, own)
+            continue
         for filtered in filtered_blocks(trellis.all_in_lanes, models):
             lane_counts = trellis.by_lane(own, filtered.block)
             total[chosen] += _block_covariance(filtered, lane_counts, layout)
     return total
 
 
-def _table_covariance(table: AllPatterns, weights: Weights, seen: Floats) -> Floats:
-    patterns, each = table.patterns(weights)
+def _table_covariance(found: Tabled, seen: Floats) -> Floats:
+    table, patterns, each = found
     products, means = patterns.curvature(table.spread(seen / each)), table.listed(patterns.slopes)
     means *= (np.sqrt(seen) / each)[..., None]
     return products - means.mT @ means

@@ -17,11 +17,10 @@ import numpy as np
 from vbhmm.common.arrays import Floats, Ints, log_normalise, sum_by
 from vbhmm.common.threads import ONE_THREAD, Threads
 from vbhmm.inference import memory
-from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.levels import levelled
 from vbhmm.inference.passes import Filtered, filtered_blocks
-from vbhmm.inference.patterns import AllPatterns
+from vbhmm.inference.patterns import Tabled
 from vbhmm.inference.recursion import NoPath, best_path, counted_in_batch, may_mislead, recursed
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights, in_one_batch
@@ -150,13 +149,17 @@ def expected_counts(
     return total, Counts(*counts)
 
 
+def tabled(trellis: Trellis, weights: Weights) -> Tabled | None:
+    """Return the table of patterns, if that kernel suits both the sequences and the weights."""
+    return trellis.table.under(weights) if trellis.table else None
+
+
 def _count_batch(
     trellis: Trellis, sufficient_statistics: ToStatistics, batch: tuple[Weights, Floats]
 ) -> tuple[Floats, ...]:
     weights, seen = batch
-    if trellis.table:
-        with suppress(Underflow):
-            return _count_by_table(trellis.table, weights, seen, sufficient_statistics)
+    if found := tabled(trellis, weights):
+        return _count_by_table(found, seen, sufficient_statistics)
     kernels = (_count_lanes, len(trellis.blocks)), (_count_loners, len(trellis.loners))
     first, *second = (
         count(trellis, weights, seen, sufficient_statistics) for count, work in kernels if work
@@ -165,9 +168,9 @@ def _count_batch(
 
 
 def _count_by_table(
-    table: AllPatterns, weights: Weights, seen: Floats, sufficient_statistics: ToStatistics
+    found: Tabled, seen: Floats, sufficient_statistics: ToStatistics
 ) -> tuple[Floats, ...]:
-    patterns, each = table.patterns(weights)
+    table, patterns, each = found
     start, transition, visits = patterns.counts(table.spread(seen / each))
     emission = sufficient_statistics(visits, np.arange(visits.shape[-1]))
     return (np.log(each) * seen).sum(axis=1), start, transition, emission

@@ -7,11 +7,11 @@ would do for each pattern becomes one matrix product.
 
 from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.inference.arithmetic import Underflow
 from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.weights import Weights
 
@@ -86,6 +86,14 @@ def weights_of_patterns(models: Counts, length: int) -> Floats:
     return Patterns(batch, length).weights.reshape(*flat.shape[:-1], -1)
 
 
+class Tabled(NamedTuple):
+    """All patterns under some models."""
+
+    table: "AllPatterns"
+    patterns: Patterns
+    each: Floats  # the weight of each distinct sequence
+
+
 class AllPatterns:
     """Distinct sequences of one length, as places among all the patterns of that length."""
 
@@ -95,15 +103,14 @@ class AllPatterns:
         self.numbers: Ints = codes @ n_outcomes ** np.arange(self.length)[::-1]
         self._is_whole = np.array_equal(self.numbers, np.arange(self.size))
 
-    def patterns(self, weights: Weights) -> tuple[Patterns, Floats]:
-        """Also the weight of each distinct sequence. `Underflow` leaves them to the trellis."""
+    def under(self, weights: Weights) -> "Tabled | None":
+        """Return None if plain weights could lose precision."""
         logs = weights.start, weights.transition, weights.emission[..., :-1]
         if weights.end is not None or max(part.max() for part in logs) > _MOST_LOG_WEIGHT:
-            raise Underflow
+            return None
         patterns = Patterns(Counts(*map(np.exp, logs)), self.length)
-        if not (each := self.listed(patterns.weights)).min() > _LEAST_WEIGHT:
-            raise Underflow
-        return patterns, each
+        each = self.listed(patterns.weights)
+        return Tabled(self, patterns, each) if each.min() > _LEAST_WEIGHT else None
 
     def listed(self, values: Floats) -> Floats:
         """From patterns to distinct sequences, along axis 1."""

@@ -1,11 +1,9 @@
 """Expected counts sequence by sequence, from which a sampler estimates the Fisher information."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.inference.arithmetic import Underflow
+from vbhmm.inference.forward_backward import tabled
 from vbhmm.inference.layout import Layout
 from vbhmm.inference.memory import tuned
 from vbhmm.inference.passes import filtered_blocks
@@ -19,10 +17,9 @@ def counts_by_sequence(trellis: Trellis, weights: Weights) -> tuple[Floats, Floa
 
     The sequences are in the order of `all_in_lanes`. The trellis must share nothing.
     """
-    if table := trellis.table:
-        with suppress(Underflow):
-            patterns, each = table.patterns(weights)
-            return np.log(each), (table.listed(patterns.slopes) / each[..., None]).mT
+    if found := tabled(trellis, weights):
+        table, patterns, each = found
+        return np.log(each), (table.listed(patterns.slopes) / each[..., None]).mT
     n_models, n_states = weights.start.shape
     layout = Layout(n_states, trellis.n_outcomes)
     log_weights, counts = [], []
