@@ -35,7 +35,7 @@ def at_the_end(
     If some sequence has no such row, every covariate must be one that never changes.
     """
     n_seen = np.maximum.reduceat((step_positions(data.lengths) + 1) * ~data.is_blank, data.offsets)
-    given = {each.name: each for role in codings for each in getattr(data, role)}
+    given = _covariates(data, codings)
     if (is_short := n_seen == data.lengths).any():
         lengths = np.full(len(data), horizon or 1)
         advice = (
@@ -81,6 +81,10 @@ def to_sample(
     return _steps(columns, lengths, like, codings, table.times_at(rows))
 
 
+def _covariates(data: Sequences, codings: Codings) -> dict[str, Column]:
+    return {each.name: each for role in codings for each in getattr(data, role)}
+
+
 def _names(codings: Codings) -> list[str]:
     return list(dict.fromkeys(name for coding in codings.values() for name, _ in coding))
 
@@ -115,7 +119,7 @@ def _kept(
 ) -> dict[str, Column]:
     """Add the covariates that these columns lack. Each must have one value in each sequence."""
     _check_memory(lengths)
-    given, kept = {each.name: each for role in codings for each in getattr(data, role)}, {}
+    given, kept = _covariates(data, codings), {}
     for name in (each for each in _names(codings) if each not in columns):
         column, source = given[name], np.full(len(data), -1)
         seen = np.flatnonzero(~column.is_gap)

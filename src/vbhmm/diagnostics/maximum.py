@@ -16,7 +16,7 @@ from vbhmm.optimize.descent import PATIENCE, Descent
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.posterior.parameters import Parameters
-from vbhmm.posterior.predictor import Predictor, in_batches
+from vbhmm.posterior.predictor import Predictor, counted_total, in_batches
 from vbhmm.priors.conjugate import Held
 
 _COUNTED_STEPS = 1e12  # in all; no prior shows beside them, and the families are still precise
@@ -103,4 +103,4 @@ def _log_likelihood(parameters: Parameters, data: Sequences, is_held: Flags) -> 
     scores = np.concatenate(
         list(map(Predictor(parameters, hmm=bounded).log_prob, in_batches(data)))
     )
-    return float(scores[data.counts > 0] @ data.counts[data.counts > 0])
+    return counted_total(scores, data)

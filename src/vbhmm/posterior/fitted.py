@@ -60,12 +60,12 @@ class Fitted:
     @property
     def alphabet(self) -> Alphabet:
         """The symbols. A model of channels has none."""
-        return getattr(self.hmm, "alphabet", ())
+        return self.hmm.alphabet
 
     @property
     def channels(self) -> dict[str, str]:
         """The kind of each channel, by name. A model of plain symbols has none."""
-        return dict(getattr(self.hmm, "channels", {}))
+        return dict(self.hmm.channels)
 
     @property
     def covariance(self) -> str:

@@ -173,8 +173,7 @@ class Intervals(Fitted):
         training = self.predictor.encode(
             data, None, groups, states, emission_covariates, transition_covariates
         )
-        if self.groups and not training.groups:
-            raise InputError("the model has groups, so pass them too")
+        self.parameters.require_groups(training)
         return replace(self, correction=Correction(self.parameters, training))
 
     def _inflation(

@@ -163,7 +163,7 @@ class Means(Fitted):
         if not (names := [name for name, kind in self.channels.items() if kind == GAUSSIAN]):
             raise InputError("the model has no Gaussian channel")
         found = np.tile(np.eye(len(names)), (self.n_states, 1, 1))
-        if regression := getattr(self.hmm, "regression", None):
+        if regression := self.hmm.regression:
             deviations = np.sqrt(regression.covariance.diagonal(axis1=1, axis2=2))
             found = regression.covariance / deviations[:, None] / deviations[..., None]
         states, channels = self._states("state"), labels(names * self.n_states, "channel")

@@ -96,10 +96,13 @@ class Parameters:
         statistics = self.emission - self.prior.emission
         return Fit(self.dynamics, self.chain, statistics, self.free_energy - self.price)
 
-    def objective(self, data: Sequences) -> Objective:
-        """Return that of these coded data, under the priors as they were chosen, less the price."""
+    def require_groups(self, data: Sequences) -> None:
         if self.form.groups and not data.groups:
             raise InputError("the model has groups, so pass them too")
+
+    def objective(self, data: Sequences) -> Objective:
+        """Return that of these coded data, under the priors as they were chosen, less the price."""
+        self.require_groups(data)
         trellis = Trellis(data, cases=self.dynamics.cases(data))
         return Objective(trellis, self.dynamics, self.emission_prior)
 

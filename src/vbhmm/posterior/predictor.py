@@ -49,6 +49,12 @@ def in_batches(data: Sequences) -> Iterator[Sequences]:
     return data.batches(MOST_STEPS, MOST_SEQUENCES)
 
 
+def counted_total(scores: Floats, data: Sequences) -> float:
+    """Add up each sequence's score as often as it counts. One that never does may be impossible."""
+    is_counted = data.counts > 0
+    return float(data.counts[is_counted] @ scores[is_counted])
+
+
 class Stratum(NamedTuple):
     """Sequences that the kernel takes together, as they have one table or one for each step."""
 
@@ -69,6 +75,7 @@ class Predictor:
         """Any `hmm` emits in place of the posterior mean."""
         self._parameters, self._state_labels = parameters, state_labels
         self.hmm, self.state_of = hmm or parameters.hmm(), parameters.dynamics.state_of
+        self._has_sub_states = len(self.state_of) > self.hmm.n_states
         self.codings = {
             OF_EMISSIONS: parameters.emissions.regressors.covariates,
             OF_TRANSITIONS: design.covariates if (design := parameters.form.design) else (),
@@ -167,7 +174,7 @@ class Predictor:
 
     def by_state(self, of_sub_states: Floats) -> Floats:
         """Add up each state's sub-states, along the last axis."""
-        if len(self.state_of) == self.hmm.n_states:
+        if not self._has_sub_states:
             return of_sub_states
         return sum_by(of_sub_states, self.state_of, self.hmm.n_states)
 
@@ -193,8 +200,9 @@ class Predictor:
     def weights(self, data: Sequences, chain: Weights) -> Weights:
         """Return the chain of a stratum with what its sub-states emit in these data."""
         emission = self.hmm.weights_on(data, self._parameters.known_as).emission
-        has_sub_states = len(self.state_of) > self.hmm.n_states
-        return chain._replace(emission=emission[:, self.state_of] if has_sub_states else emission)
+        return chain._replace(
+            emission=emission[:, self.state_of] if self._has_sub_states else emission
+        )
 
     def _by_sequence(self, data: Sequences, work: Callable[[Sequences, Weights], Floats]) -> Floats:
         """`work` gives a row for each sequence."""
@@ -211,7 +219,7 @@ class Predictor:
         found: dict[int, Ints] = {}
         for sequences, part, chain in self.strata(data):
             paths = best_paths(part, self.weights(part, chain))
-            if len(self.state_of) > self.hmm.n_states:
+            if self._has_sub_states:
                 paths = [self.state_of[each] for each in paths]
             found.update(zip(sequences.tolist(), paths, strict=True))
         return [found[sequence] for sequence in range(len(data))]

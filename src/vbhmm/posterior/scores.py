@@ -12,6 +12,7 @@ from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.posterior import frames
 from vbhmm.posterior.averaging import averaged_log_prob
 from vbhmm.posterior.fitted import Fitted
+from vbhmm.posterior.predictor import counted_total
 from vbhmm.posterior.residuals import residuals
 from vbhmm.posterior.tables import labels
 
@@ -110,8 +111,7 @@ class Scoring(Fitted):
         sequences = self.predictor.encode(
             data, lengths, groups, None, emission_covariates, transition_covariates
         )
-        counted = sequences.counts > 0
-        return float(sequences.counts[counted] @ self.predictor.log_prob(sequences)[counted])
+        return counted_total(self.predictor.log_prob(sequences), sequences)
 
     def residuals(
         self,
