@@ -20,13 +20,14 @@ from vbhmm.data.side import SideData
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import checked_sizes, pose, training_data
 from vbhmm.fitting.run import search
+from vbhmm.fitting.structures import continuation, continued
 from vbhmm.fitting.update import updated
 from vbhmm.io import model_file
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.objective import Objective
 from vbhmm.posterior.model import Posterior, correct_if_quick
 from vbhmm.posterior.priors import auto_gain, priors_by_argument
-from vbhmm.posterior.settings import Settings
+from vbhmm.posterior.settings import Settings, StructureLike
 
 _Arguments = ParamSpec("_Arguments")
 _Value = TypeVar("_Value")
@@ -69,14 +70,16 @@ class VBHMM(ForScikitLearn):
     topology : {"full", "left-to-right", "forward"}, default "full"
         Left-to-right states can only stay or move to the next. Forward states can stay or move to
         any later one.
-    structure : str, default "plain"
-        The kind of chain. Any other than "plain" is one that you have registered, as the guide for
-        contributors shows.
+    structure : str, list or dict, default "auto"
+        What the model holds beyond a plain HMM. "auto" lets the free energy choose, unless priors,
+        fixed parts, clusters or `init` are given. "plain" is none. Otherwise name some of
+        "subjects", "trend", "cycle", "autocorrelation", "durations" and "shapes", with "auto" among
+        them if more may be chosen. A dict gives values too, as in {"cycle": 24}.
     n_clusters : int or "auto", default 1
         Fits a mixture of so many HMMs, each with its own `n_states`.
-    covariance : {"auto", "full", "diagonal"}, default "auto"
+    covariance : {"auto", "full", "diagonal", "tied"}, default "auto"
         Whether the Gaussian channels are correlated within a state. "auto" fits both forms, and
-        keeps the one with the lower free energy.
+        keeps the one with the lower free energy. "tied" gives all states one covariance, or one sd.
     lags : int, default 0
         In each state, the Gaussian channels are regressed on so many of their last values.
     fixed : dict, optional
@@ -127,7 +130,7 @@ class VBHMM(ForScikitLearn):
         channel_priors: Mapping[str, Mapping[str, float]] | None = None,
         start: str = Settings.start,
         topology: str = Settings.topology,
-        structure: str = Settings.structure,
+        structure: StructureLike = Settings.structure,
         n_clusters: int | str = Settings.n_clusters,
         covariance: str = Settings.covariance,
         lags: int = Settings.lags,
@@ -216,6 +219,10 @@ class VBHMM(ForScikitLearn):
         )  # before the data are read, which takes a while
         side = SideData(groups, states, emission_covariates, transition_covariates)
         sequences = training_data(data, lengths, side, earlier)
+        if isinstance(earlier, Posterior) and (coded := continuation(earlier, settings, sequences)):
+            with reliable_ctrl_c():
+                self.posterior_ = continued(earlier, settings, coded)
+            return self
         problems = list(map(self._completed, pose(settings, sequences, earlier)))
         with reliable_ctrl_c():
             search(problems, self._objective_type, progress, partial(setattr, self, "posterior_"))
@@ -286,6 +293,8 @@ class VBHMM(ForScikitLearn):
     free_energy_by_size_ = _attribute(lambda own: dict(own.search.free_energy_by_size))
     free_energy_by_search_ = _attribute(lambda own: list(own.search.free_energy_by_search))
     free_energy_by_clusters_ = _attribute(lambda own: own.free_energy_by_clusters)
+    structure_ = _attribute(lambda own: own.structure)
+    free_energy_by_structure_ = _attribute(lambda own: dict(own.search.free_energy_by_structure))
     n_agreeing_searches_ = _attribute(lambda own: own.search.n_agreeing)
     converged_ = _attribute(lambda own: own.search.converged)
     hit_max_states_ = _attribute(lambda own: own.search.hit_max_states)
@@ -312,6 +321,8 @@ class VBHMM(ForScikitLearn):
     correlation_table = _method(Posterior.correlation_table)
     cluster_table = _method(Posterior.cluster_table)
     credible_intervals = _method(Posterior.credible_intervals)
+    structure_table = _method(Posterior.structure_table)
+    subject_table = _method(Posterior.subject_table)
     group_differences = _method(Posterior.group_differences)
 
     def save(self, path: str | Path) -> None:

@@ -10,6 +10,7 @@ from vbhmm.dynamics.topology import TOPOLOGIES
 from vbhmm.estimator import VBHMM
 from vbhmm.fitting.covariance import COVARIANCES
 from vbhmm.optimize.priors import AUTO, STARTS, is_auto
+from vbhmm.structures.structure import NAMES
 from vbhmm.summary.console import silence
 
 
@@ -51,6 +52,11 @@ def add_commands(commands: Any) -> None:
     )
     model.add_argument("--start", choices=STARTS, help="'first' starts every sequence in state 0")
     model.add_argument("--topology", choices=TOPOLOGIES)
+    model.add_argument(
+        "--structure",
+        metavar="A,B",
+        help=f"'plain', or some of {', '.join(NAMES)}, as in cycle=24,shapes; default: auto",
+    )
     model.add_argument(
         "--clusters", type=clusters, metavar="C", help=f"a mixture of so many HMMs, or '{AUTO}'"
     )

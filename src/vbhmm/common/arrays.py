@@ -116,3 +116,8 @@ def lower_root(matrix: Floats) -> Floats:
         nearest = (vectors * np.maximum(values, _JITTER)[..., None, :]) @ vectors.mT
         root = scales * np.linalg.cholesky(nearest)
     return root
+
+
+def matvec(matrices: Floats, vectors: Floats) -> Floats:
+    """(..., M, N) and (..., N) → (..., M), as numpy has it from version 2.2 on."""
+    return (matrices @ vectors[..., None])[..., 0]

@@ -55,6 +55,7 @@ class Coded:
     groups: tuple[Hashable, ...] | None = None  # a label for each sequence
     times: Any = None  # a label for each position, if all sequences share them
     step_times: np.ndarray | None = None  # or each step's own time
+    instants: np.ndarray | None = None  # those as `clock.py` takes them, or whole positions
     emission_covariates: tuple[Column, ...] = ()
     transition_covariates: tuple[Column, ...] = ()
     known: Ints | None = None  # the state of each step, or UNKNOWN
@@ -210,7 +211,7 @@ class Coded:
         is_all = isinstance(steps, slice) and range(self.n_steps)[steps] == range(self.n_steps)
         for field in ("columns", *COVARIATE_ROLES):
             setattr(part, field, tuple(each.take(steps) for each in getattr(self, field)))
-        for field in ("step_times", "known", "inputs"):
+        for field in ("step_times", "instants", "known", "inputs"):
             if (values := getattr(self, field)) is not None:
                 setattr(part, field, values if is_all else values[steps])
         part.known_labels, part.memo = self.known_labels, self.memo if is_all else {}
@@ -220,6 +221,8 @@ class Coded:
         """Return these steps of a single sequence."""
         part = self.take(steps, np.array([len(range(self.n_steps)[steps])]), self.counts.copy())
         times = None if self.times is None else self.times[steps]
+        if part.instants is None and part.step_times is None and times is None:
+            part.instants = np.arange(*steps.indices(self.n_steps))  # a cycle keeps its phase
         return part.replace(names=self.names, groups=self.groups, times=times)
 
     def times_at(self, steps: slice | Ints = slice(None)) -> np.ndarray | None:
@@ -388,6 +391,29 @@ def as_alphabet(symbols: Iterable[Hashable]) -> Alphabet:
         repeated = Counter(alphabet).most_common(1)[0][0]
         raise InputError(f"the alphabet lists {repeated!r} twice")
     return alphabet
+
+
+def joined(first: Data, second: Data) -> Data:
+    """Return one sequence that goes on with another. It has no times but its `instants`."""
+
+    def both(columns: tuple[Column, ...], later: tuple[Column, ...]) -> Iterator[Column]:
+        for one in columns:
+            other = next(each for each in later if each.name == one.name)
+            alphabet = tuple(dict.fromkeys(one.alphabet + other.alphabet))
+            parts = (
+                np.append(positions(c.alphabet, alphabet), len(alphabet))[c.values]
+                if alphabet
+                else c.values
+                for c in (one, other)
+            )
+            yield one._replace(alphabet=alphabet, values=np.concatenate(list(parts)))
+
+    whole = first.from_columns(both(first.columns, second.columns), first.lengths + second.lengths)
+    for role in COVARIATE_ROLES:
+        setattr(whole, role, tuple(both(getattr(first, role), getattr(second, role))))
+    if first.instants is not None and second.instants is not None:
+        whole.instants = np.append(first.instants, second.instants)
+    return whole.replace(groups=second.groups)
 
 
 def resized(data: Data, lengths: Ints) -> Data:

@@ -1,4 +1,4 @@
-"""Other kinds of channel, a further lag and a full covariance, as causes of a misfit.
+"""Structures, other kinds of channel, a further lag and a full covariance, as causes of a misfit.
 
 Spare states make up for what a model's emissions lack, so the fit itself hardly shows the cause.
 Each alternative gets a search of its own, and is compared by free energy.
@@ -7,6 +7,7 @@ Each alternative gets a search of its own, and is compared by free energy.
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,19 +17,23 @@ from vbhmm.data.columns import GAUSSIAN, KINDS, POISSON, Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.refit import MAX_ITER, TOLERANCE, refitted
+from vbhmm.dynamics.form import PLAIN
 from vbhmm.emissions.emissions import DIAGONAL, FULL
 from vbhmm.emissions.units import resolution_of
 from vbhmm.estimator import VBHMM
-from vbhmm.optimize.priors import is_auto, is_table
+from vbhmm.optimize.priors import AUTO, is_auto, is_table
 from vbhmm.posterior.model import Posterior
+from vbhmm.search.choice.prices import price_of
+from vbhmm.structures.structure import AUTOCORRELATION, DURATIONS, SHAPES, Asked
 
 _FAR_BETTER = 10.0  # nats
 _MOST_STEPS, _MOST_STATES, _MOST_CHANNELS = 2000, 6, 12  # the searches then take seconds
+_STEPS_FOR_STRUCTURES, _MOST_WITH_STRUCTURES = 5000, 12  # states
 _NEARLY_A_TURN = 5.5  # the range of values that may be angles, at least
 
 
 class Alternative(NamedTuple):
-    argument: str  # "kinds", "lags" or "covariance"
+    argument: str  # "structure", "kinds", "lags" or "covariance"
     value: Any  # as that argument takes it
     gain: float
     n_states: int
@@ -38,19 +43,38 @@ class Alternative(NamedTuple):
 def better(model: Posterior, part: Part) -> list[Alternative]:
     """Return the alternatives that fit far better, the best first."""
     names = [name for name, kind in model.channels.items() if kind in (GAUSSIAN, POISSON)]
-    if not names:
-        return []
-    data = part.data.beginning(_MOST_STEPS).replace(groups=None, known=None)
-    found: list[Alternative] = []
+    data, found = part.data.beginning(_MOST_STEPS).replace(groups=None, known=None), []
     if len(model.channels) > _MOST_CHANNELS:
         kept = (each for each in data.columns if each.name in names[:_MOST_CHANNELS])
         data = data.replace(columns=tuple(kept), inputs=None)
     with warnings.catch_warnings(), suppress(InputError):  # such as a channel with no value here
         warnings.simplefilter("ignore", UserWarning)  # they would be about fits that nobody sees
-        for each in _tried(model, data, part.data.n_steps > data.n_steps):
+        others = _tried(model, data, part.data.n_steps > data.n_steps) if names else ()
+        for each in chain(_structures(model, part), others):
             if each.gain > _FAR_BETTER:
                 found.append(each)
     return sorted(found, key=lambda each: -each.gain)
+
+
+def _structures(model: Posterior, part: Part) -> Iterator[Alternative]:
+    """Let the free energy choose, if the fit was held plain. Both sides get the default priors."""
+    is_held = not (model.structure or model.search.free_energy_by_structure)
+    if not is_held or model.n_clusters > 1 or model.n_states > _MOST_WITH_STRUCTURES:
+        return
+    data = part.data.beginning(_STEPS_FOR_STRUCTURES).replace(groups=None, known=None)
+    other = VBHMM(
+        max_states=min(model.n_states + 1, _MOST_WITH_STRUCTURES),
+        structure=[AUTO, model.parameters.form.structure],
+        topology=model.settings.topology,
+        covariance=model.covariance,
+        lags=model.parameters.emissions.regressors.lags,
+        effort=0,
+        max_iter=MAX_ITER,
+        tol=TOLERANCE,
+    ).fit(data.replace(transition_covariates=tuple(filter(_varies, data.transition_covariates))))
+    if other.structure_:
+        gain = other.free_energy_by_structure_[PLAIN] - other.free_energy_
+        yield Alternative("structure", list(other.structure_), gain, other.n_states_, data.n_steps)
 
 
 def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternative]:
@@ -63,6 +87,9 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     is_free &= not model.search.hit_max_states
     largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
     same |= {"max_states": largest, "max_iter": MAX_ITER, "tol": TOLERANCE}
+    # An alternative gets the model's size and structures, but for the shapes, which it may replace.
+    kept = {name: value for name, value in model.structure.items() if name != SHAPES}
+    same |= {"structure": kept or PLAIN, "n_states": model.n_states if kept else None}
 
     def searched(given: Sequences, **changed: Any) -> Posterior:
         varying = tuple(filter(_varies, given.transition_covariates))
@@ -74,6 +101,10 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         if given.channels != model.channels or given.counts.sum() < model.n_clusters:
             return searched(given).free_energy
         descended = refitted(model, given).free_energy
+        if model.structure:  # an alternative does not pay for choosing them
+            return descended - price_of(
+                model.parameters.structure, Asked.of(settings.structure).required
+            )
         return descended if is_free and not is_cut else min(descended, searched(given).free_energy)
 
     def compared(argument: str, value: object, other: Posterior, to_beat: float) -> Alternative:
@@ -86,13 +117,15 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     if len(normal) > 1 and model.covariance == DIAGONAL and not is_auto(settings.covariance):
         yield compared("covariance", FULL, searched(data, covariance=FULL), to_beat)
     for kinds in _other_kinds(steps, may_change_normal=not regressors.channels):
+        if AUTOCORRELATION in kept and set(kinds.values()) != {"student"}:
+            continue
         changed = [each._replace(kind=kinds.get(each.name, each.kind)) for each in steps]
         in_densities = sum(
             _of_zeros(each, data) for each in changed if kinds.get(each.name) == "gamma"
         )
         other = searched(data.replace(columns=tuple(changed)))
         yield compared("kinds", kinds, other, to_beat - in_densities)
-    if normal:
+    if normal and model.structure.keys() <= {DURATIONS}:  # lags would displace the others
         # Ours is not scored either on the steps that one more lag leaves unexplained.
         other = searched(data, lags=regressors.lags + 1)
         longer = other.hmm.emissions.regressors

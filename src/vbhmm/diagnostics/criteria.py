@@ -35,7 +35,10 @@ def n_parameters(parameters: Parameters, is_used: Flags) -> int:
         if component.family.symbols:  # the others in a row decide its last entry
             is_free &= (component.posterior > 0) & ~is_unused[:, columns]
             total -= int(is_free.any(axis=1).sum())
-        total += int(is_free.sum())
+        total += int(is_free.sum()) - component.family.n_tied * int(is_used.sum())
+        total -= int(component.family.is_shared.sum()) * (int(is_used.sum()) - 1)
+    for key, q in parameters.effects.items():  # subjects count by their spread
+        total += 1 if key in parameters.spreads else q.shape[1] * max(q.shape[2] - 1, 1)
     return total
 
 
@@ -62,4 +65,7 @@ def criteria(model: Posterior, data: Sequences, found: Decoding) -> Criteria:
         "AIC": 2 * size - 2 * log_likelihood,
         "BIC": size * float(np.log(max(n_steps, 1))) - 2 * log_likelihood,
     }
+    if model.parameters.structure.autocorrelation:
+        given = climb(model.parameters, data, is_small, is_empty, given_lags=True)
+        values["log_likelihood_given_lags"] = given.log_likelihood
     return Criteria(values, top.is_reached, gain if is_another else 0.0)

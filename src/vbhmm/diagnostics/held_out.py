@@ -43,7 +43,7 @@ def compared(
     data, weights = part.data.replace(known=None), part.weights
     # No rival is scored on the values on which the model is conditioned.
     emissions = model.parameters.emissions
-    channels, scored = emissions.marginals, emissions.explained(data)
+    channels, scored = [each.base for each in emissions.marginals], emissions.explained(data)
     if len(np.unique(part.fold[~scored.is_blank])) < 2:
         raise InputError("the data have too few values")
     given = model.settings.emission_prior
@@ -75,12 +75,14 @@ def compared(
     part = part._replace(data=scored)
     in_order, unordered, of_states, free_mixture = scores[:4, 0]
     apart = _order_and_shape(in_order - unordered, free_mixture - of_states, part)
-    if emissions.regressors.channels:  # a free mixture can also use them to guess at the state
+    # A free mixture can use inputs to guess at the state, and it has no shared effects.
+    if emissions.regressors.channels or model.parameters.structure.has_effects:
         apart = apart.drop(SHAPE)
     # Of the two mixtures, the better one stands for independent steps.
     scores = np.delete(scores, [1, 2 + int((scores[2:4, 0] @ weights).argmin())], axis=0)
     # A refit is given its form of covariance, whose choice the model has paid for.
     paid = np.log(len(forms_to_try(model.settings, model.channels, None)))
+    paid *= not model.structure  # such a refit keeps the model's price
     free_energy = [unlabelled.free_energy + paid, mixture.free_energy]
     free_energy += [rival.free_energy(weights) for rival in rivals.values()]
     columns = _columns(scores, part) | {"free_energy": np.array(free_energy)}

@@ -45,7 +45,7 @@ class IndependentSteps:
         concentration: float | None,
         rng: np.random.Generator,
     ) -> None:
-        self._data, self._emissions = data, model.parameters.emissions
+        self._data, self._emissions = data, model.parameters.emissions.in_parts(1)
         self._priors = Priors.parse(
             self._emissions,
             start_prior=1.0,
@@ -56,7 +56,9 @@ class IndependentSteps:
         )
         self._steps = np.flatnonzero(~data.is_blank)
         self._trellis = _apart(data, self._steps, weights)
-        states = np.hstack([each.statistics for each in model.parameters.components])
+        states = self._emissions.taken_from(
+            model.parameters.emissions, model.parameters.fit.emission, rng
+        )
         if len(families := self._emissions.families) == 1 and families[0].symbols:
             starts = [states.sum(axis=0, keepdims=True)]  # more components could do no better
         else:

@@ -5,6 +5,7 @@ narrows to the maximum. So the usual descent finds it, and keeps the structure o
 zeros, its fixed values, its clusters, and the rows that its groups share.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from vbhmm.optimize.descent import PATIENCE, Descent
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.posterior.parameters import Parameters
-from vbhmm.posterior.predictor import Predictor, counted_total, in_batches
+from vbhmm.posterior.predictor import counted_total, in_batches
+from vbhmm.posterior.structured import predictor_of
 from vbhmm.priors.conjugate import Held
 
 _COUNTED_STEPS = 1e12  # in all; no prior shows beside them, and the families are still precise
@@ -36,17 +38,25 @@ class Maximum(NamedTuple):
     at_the_fit: float  # the log-likelihood from which it climbed
 
 
-def climb(parameters: Parameters, data: Sequences, is_held: Flags, is_empty: Flags) -> Maximum:
+def climb(
+    parameters: Parameters,
+    data: Sequences,
+    is_held: Flags,
+    is_empty: Flags,
+    given_lags: bool = False,
+) -> Maximum:
     """Climb from the fit. Any known states count as data.
 
     The states that are held keep their emissions, and those of them that are empty stay empty.
+    With `given_lags`, a value is not scored unless all the earlier noise that it needs is known.
     """
+    parameters = replace(parameters, structure=parameters.structure._replace(given_lags=given_lags))
     at_the_fit = _log_likelihood(parameters, data, is_held)
     if (groups := parameters.form.groups) and not data.groups:  # they then share every row
         data = data.replace(groups=groups[:1] * len(data))
     n_steps = float(data.counts @ data.lengths)
     weight = max(_COUNTED_STEPS / n_steps, _LEAST_WEIGHT)
-    objective = parameters.objective(data.replace(counts=weight * data.counts))
+    objective = parameters.objective(weighted := data.replace(counts=weight * data.counts))
     fitted = objective.pack(parameters.fit)
     is_unused = parameters.endings.unused_exceptions(parameters.posterior)
     stays = _hold(objective, fitted, is_unused | is_held[:, None], is_empty)
@@ -61,18 +71,19 @@ def climb(parameters: Parameters, data: Sequences, is_held: Flags, is_empty: Fla
     has_settled = n_affordable > 0 and before - descent.points.free_energy[0] < weight * _NOTICEABLE
 
     top = objective.as_fit(np.where(stays, fitted, descent.points.expected[0]))
-    at_the_top = _log_likelihood(parameters.after(top), data, is_held)
+    at_the_top = _log_likelihood(parameters.after(top, weighted), data, is_held)
     is_reached = bool(descent.converged[0] or has_settled)
     return Maximum(max(at_the_top, at_the_fit), is_reached, at_the_fit)
 
 
 def _hold(objective: Objective, fitted: Floats, is_held: Flags, is_empty: Flags) -> Flags:
     """Keep these (K, W) emissions at their weights in the fit, and mark them in the vector."""
-    emissions, of_chain = objective.emissions, np.zeros(objective.dynamics.size, bool)
+    emissions, n_before = objective.emissions, objective.dynamics.size
+    n_after = objective.size - n_before - objective.emission_prior.size
     # Each value adds 1 to the count of its symbol, or to the first statistic of its family.
     is_count = emissions.is_symbol | np.isin(np.arange(emissions.width), emissions.edges)
     stays, is_shunned = (
-        np.append(of_chain, objective.emission_prior.pack(each))
+        np.pad(objective.emission_prior.pack(each), (n_before, n_after))
         for each in (is_held, is_empty[:, None] & is_count)
     )
     natural = objective.conjugate.mean_natural_and_kl(fitted)[0] - _SHUNNED * is_shunned
@@ -101,6 +112,6 @@ def _log_likelihood(parameters: Parameters, data: Sequences, is_held: Flags) -> 
         tables.append(np.where(is_learned, table.clip(lowest, highest), table))
     bounded = HMM.of(mean.start, mean.transition, tables, parameters.emissions)
     scores = np.concatenate(
-        list(map(Predictor(parameters, hmm=bounded).log_prob, in_batches(data)))
+        list(map(predictor_of(parameters, hmm=bounded).log_prob, in_batches(data)))
     )
     return counted_total(scores, data)

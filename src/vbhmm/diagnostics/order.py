@@ -64,6 +64,8 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     score = Scorer(data, model.parameters.emissions, model.hmm.tables)
     weights = weights * ~data.is_blank + TINY
     predictor, parameters = model.predictor, model.parameters
+    if parameters.structure.has_effects:
+        return _with_effects(model, data, weights, score)
     shares, starts = np.zeros((group.max() + 1, len(predictor.state_of))), []
     for steps, sub_states in predictor.sub_state_windows(data, PREDICTED):
         states = predictor.by_state(sub_states)
@@ -86,6 +88,34 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     by_cluster = np.array([score(normalise(rows * each), row_of)[0] for each in in_cluster])
     unordered = _in_one_cluster(by_cluster, np.vstack(starts).T, data)
     return Scores(in_order, independent, unordered)
+
+
+def _with_effects(model: Posterior, data: Sequences, weights: Floats, score: Scorer) -> Scores:
+    """Without their order the states keep their effects, and the histories that the HMM expects."""
+    found, size = list(model.predictor.expectations(data)), model.n_states
+    by_state = np.vstack(
+        [each.chances.reshape(len(each.chances), size, -1).sum(axis=2) for each in found]
+    )
+    shares, in_order, unordered = (
+        normalise(weights @ by_state),
+        np.zeros((2, data.n_steps)),
+        np.empty(data.n_steps),
+    )
+    for steps, chances, parameters, log_densities in found:
+        assert log_densities
+        emitted, histories = (
+            log_densities(log_score).T,
+            chances.reshape(len(chances), size, -1).sum(axis=1),
+        )
+        in_order[0, steps] = log_sum(log(chances) + emitted)
+        unordered[steps] = log_sum(
+            log(shares[:, None] * histories[:, None]).reshape(chances.shape) + emitted
+        )
+        for channel, column in zip(model.parameters.emissions.marginals, data.columns, strict=True):
+            if channel.symbols:
+                likeliest = (chances.T[..., None] * parameters(channel)).sum(axis=0).argmax(axis=1)
+                in_order[1, steps] += likeliest == column.values[steps]
+    return Scores(in_order, score(shares[None], np.zeros(data.n_steps, int)), unordered)
 
 
 def _in_one_cluster(scores: Floats, chances: Floats, data: Sequences) -> Floats:

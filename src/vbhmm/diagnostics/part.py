@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
+from vbhmm.data.clock import with_instants
 from vbhmm.data.coded import COVARIATE_ROLES, step_positions, steps_of
 from vbhmm.data.columns import CATEGORICAL, UNKNOWN
 from vbhmm.data.labels import group_numbers
@@ -36,6 +37,7 @@ class Part(NamedTuple):
 
 def part_of(model: Posterior, data: Sequences, rng: np.random.Generator) -> Part:
     """Draw a part, which has only the groups and covariates that the model uses."""
+    data = with_instants(data)
     is_repeated = _are_repeats(data.counts)
     copies = np.where(is_repeated, data.counts, data.counts > 0)
     total = float(copies @ data.lengths)

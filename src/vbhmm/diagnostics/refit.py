@@ -6,6 +6,7 @@ from vbhmm.data.sequences import Sequences
 from vbhmm.fitting.defaults import completed
 from vbhmm.fitting.problem import pose_again
 from vbhmm.fitting.run import search
+from vbhmm.fitting.structures import continued
 from vbhmm.optimize.objective import Objective
 from vbhmm.posterior.model import Posterior
 
@@ -22,5 +23,7 @@ def refitted(model: Posterior, data: Sequences) -> Posterior:
         random_state=0,
     )
     coded, found = model.parameters.emissions.regressors.attached(data), list[Posterior]()
+    if model.structure:
+        return continued(model, settings, coded)
     search([completed(pose_again(model, settings, coded))], Objective, None, found.append)
     return found[-1]

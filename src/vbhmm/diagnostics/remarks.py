@@ -28,6 +28,7 @@ from vbhmm.diagnostics.small_states import EMPTY, OF_OUTLIERS, small_states
 from vbhmm.optimize.priors import is_auto
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
+from vbhmm.structures.structure import in_words
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -191,6 +192,7 @@ def on_order_and_shape(model: Posterior, rows: "DataFrame") -> Iterator[str]:
         "lags": model.parameters.emissions.regressors.lags,
         "covariates": any(model.predictor.codings.values()),
         "clusters": model.n_clusters > 1,
+        "shared effects": model.parameters.structure.has_effects,
     }
     others = " and ".join(what for what, is_there in has.items() if is_there)
     beyond = f" beyond its {others}" * bool(others)
@@ -229,6 +231,8 @@ def on_alternatives(found: list[Alternative]) -> Iterator[str]:
         if argument == "kinds":
             what = f"The kind {next(iter(value.values()))!r} for {' and '.join(map(repr, value))}"
             flag = "--channels " + ",".join(f"{name}:{kind}" for name, kind in value.items())
+        elif argument == "structure":
+            what, flag = f"A model with {in_words(value)}", f"--structure {','.join(value)}"
         else:
             what = (
                 "A full covariance" if argument == "covariance" else f"A regression on lag {value}"

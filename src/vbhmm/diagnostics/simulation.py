@@ -43,16 +43,17 @@ def simulated(
     rng: np.random.Generator,
     tick: Callable[[], None],
 ) -> tuple["DataFrame", list[Excess]]:
-    data, channels = part.data, model.parameters.emissions.marginals
+    data, channels = part.data, [each.base for each in model.parameters.emissions.marginals]
     classes = classes_of(data, _MOST_CLASSES)
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
-    hmm, strata, drawn = _before_rounding(model.hmm), list(model.predictor.strata(data)), []
+    hmm, drawn = _before_rounding(model.hmm), []
     for _ in range(N_SIMULATIONS):
         steps = np.empty((len(counters), data.n_steps), np.uint8)
         numbers: list[list[Floats]] = [[] for _ in bounds]
-        for stratum in strata:
-            sample = hmm.emitted_at(stratum.data, _drawn_states(model, stratum, rng), rng)
+        for stratum in model.predictor.strata_to_draw(data, rng):
+            states = _drawn_states(model, stratum, rng)
+            sample = stratum.changed(hmm.emitted_at(stratum.data, states, rng), states)
             steps[:, stratum.steps_in(data)] = [each.rounded.of(sample) for each in counters]
             for each, values in zip(bounds, numbers, strict=True):
                 is_gap = stratum.data.columns[each.place].is_gap

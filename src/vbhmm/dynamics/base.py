@@ -100,7 +100,8 @@ class Dynamics(ABC):
 
     @abstractmethod
     def starting_from(self, counts: Floats, cases: Cases) -> Floats:
-        """Return a posterior with about these `counts`. A table for all groups will do."""
+        """Return a posterior with about these `counts`. A table for all groups will do, and
+        so will tables between the sub-states."""
 
     @abstractmethod
     def fitted(self, moves: Floats, cases: Cases) -> tuple[Floats, Floats]:

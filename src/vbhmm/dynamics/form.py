@@ -1,16 +1,16 @@
 """Put a chain together: a kind for each cluster, then the groups, and then the covariates."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from vbhmm.common.arrays import Flags
-from vbhmm.common.errors import InputError
-from vbhmm.common.labels import listed
 from vbhmm.data.design import Design
 from vbhmm.dynamics.base import Dynamics
 from vbhmm.dynamics.blocks import Blocks
+from vbhmm.dynamics.durations import in_stages
 from vbhmm.dynamics.groups import Groups
 from vbhmm.dynamics.logits import Logits
 from vbhmm.dynamics.markov import ChainPrior, Markov
@@ -31,27 +31,25 @@ def register(name: str) -> Callable[[_Kind], _Kind]:
     return registered
 
 
-def checked_structure(given: object) -> str:
-    if not isinstance(given, str) or (name := given.strip().lower()) not in STRUCTURES:
-        raise InputError(f"structure must be one of {listed(list(STRUCTURES))}, not {given!r}")
-    return name
-
-
 class Form(NamedTuple):
     """All that a chain is made of, apart from its sizes and its priors."""
 
     structure: str = PLAIN
     groups: tuple[Hashable, ...] = ()
     design: Design | None = None  # of any transition covariates
+    n_stages: int = 0  # of each state, if its stays are not geometric
 
     @property
     def is_markov(self) -> bool:
         """Whether each cluster has the plain rows, whose priors can be chosen."""
-        return self.structure == PLAIN and self.design is None
+        return self.structure == PLAIN and self.design is None and not self.n_stages
 
     def pooled(self, priors: list[ChainPrior]) -> Rows:
         """Return the rows of clusters with these priors. Those that share one share their chain."""
-        chains = {each: STRUCTURES[self.structure](each) for each in set(priors)}
+        kind = STRUCTURES[self.structure]
+        if self.n_stages:
+            kind = partial(in_stages, n_stages=self.n_stages)
+        chains = {each: kind(each) for each in set(priors)}
         found = [chains[each] for each in priors]
         return Blocks(found) if len(found) > 1 else found[0]
 

@@ -77,7 +77,7 @@ class Wiring:
 
     def between_sub_states(self, moves: Floats) -> Floats:
         """Undo that, by sharing each count evenly among the moves that are allowed."""
-        if self._folds is None:
+        if self._folds is None or moves.shape[-1] == len(self.state_of):
             return moves
         n_allowed = self.between_states((self.factors[0] != NEVER).astype(float))
         return self._folds[0].T @ (moves / np.maximum(n_allowed, 1.0)) @ self._folds[1].T

@@ -14,7 +14,7 @@ from vbhmm.common.arrays import Floats
 from vbhmm.data.columns import COUNTS, Column
 from vbhmm.emissions.family import Family
 from vbhmm.emissions.hidden import Hidden
-from vbhmm.emissions.rounding import InPieces, Pieces, Tabled
+from vbhmm.emissions.rounding import InPieces, Pieces, hidden_or_tabled
 from vbhmm.emissions.units import COARSEST_COUNTS
 
 
@@ -41,9 +41,8 @@ class Counted(Family):
     def _pieces(self, values: Floats) -> Pieces:
         counts, fine = values[:, None] + self._shifts, replace(self, resolution=1)
         column, shares = self.column(counts[counts >= 0]), self._shares / self.resolution
-        hidden = fine.hidden(column) or Tabled(*fine.statistics(column))
         log_shares = np.log(np.broadcast_to(shares, counts.shape)[counts >= 0])
-        return Pieces(hidden, (counts >= 0).sum(axis=1), log_shares)
+        return Pieces(hidden_or_tabled(fine, column), (counts >= 0).sum(axis=1), log_shares)
 
     def hidden(self, column: Column) -> Hidden | None:
         if not self.is_coarse or column.is_gap.all():

@@ -13,6 +13,7 @@ import vbhmm.emissions.gamma_with_zeros  # each registers its kind
 import vbhmm.emissions.negative_binomial
 import vbhmm.emissions.student
 import vbhmm.emissions.von_mises  # noqa: F401
+from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.building import in_channel
@@ -24,11 +25,13 @@ from vbhmm.emissions.categorical import Categorical
 from vbhmm.emissions.family import FAMILIES, Family
 from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.emissions.linear_gaussian import LinearGaussian, ScaledInput
+from vbhmm.emissions.mixed import MOST_PARTS, Mixed
 from vbhmm.emissions.poisson import Poisson
+from vbhmm.emissions.tied import Tied
 from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
 from vbhmm.inference.outcomes import Outcomes, outcomes_of
 
-FULL, DIAGONAL = "full", "diagonal"
+FULL, DIAGONAL, TIED = "full", "diagonal", "tied"
 _WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
 _NO_REGRESSORS = Regressors()
 
@@ -55,6 +58,8 @@ class Emissions:
         self.channels = {each.name: each.kind for each in self.marginals if each.name}
         self.alphabet: Alphabet = () if self.channels else families[0].symbols
         self.covariance = FULL if len(self.marginals) > len(families) else DIAGONAL
+        if any(isinstance(each, Tied) for each in families):
+            self.covariance = TIED
         self._usual_prior = np.hstack([each.usual_prior for each in families])
 
     @classmethod
@@ -81,7 +86,8 @@ class Emissions:
             normal = [replace(each, n_pieces=min(each.n_pieces, fewer)) for each in normal]
             by_name = {each.name: each for each in normal}
             plain = [by_name.get(each.name, each) for each in plain]
-        is_joint = covariance == FULL and len(normal) > 1
+        is_joint = len(normal) > {FULL: 1, TIED: 0}.get(covariance, np.inf)
+        regression = Tied if covariance == TIED else LinearGaussian
         if not is_joint and not regressors.channels:
             return cls(plain)
         inputs = _on_scale(regressors, outcomes.inputs if regressors.channels else None, seen)
@@ -90,15 +96,14 @@ class Emissions:
             if not isinstance(each, Gaussian):
                 families.append(each)
             elif not is_joint or each is normal[0]:
-                families.append(LinearGaussian.of(normal if is_joint else [each], inputs))
+                families.append(regression.of(normal if is_joint else [each], inputs))
         return cls(families, list(data.channels), regressors)
 
     @classmethod
     def from_description(cls, document: Mapping[str, Any]) -> Self:
         if "channels" not in document:
             return cls.of_symbols(document["alphabet"])
-        kinds = FAMILIES | {LinearGaussian.kind: LinearGaussian}
-        families = [kinds[each.pop("kind")](**each) for each in map(dict, document["channels"])]
+        families = [_described(**each) for each in document["channels"]]
         if "regressors" not in document:
             return cls(families)
         regressors = Regressors.from_description(document["regressors"])
@@ -136,9 +141,29 @@ class Emissions:
                 families[families.index(family)] = replace(family, given=given or {})
         return type(self)(families, list(self.channels), self.regressors)
 
+    def in_parts(self, n_parts: int) -> Self:
+        """Return the emissions in which each family that may be is a mixture of so many parts."""
+        bases = (each.base for each in self.families)
+        families = [Mixed(f, n_parts) if n_parts > 1 and may_be_mixed(f) else f for f in bases]
+        return type(self)(families, list(self.channels), self.regressors)
+
+    def taken_from(self, other: Self, statistics: Floats, rng: np.random.Generator) -> Floats:
+        """Return a start from the (K, W) statistics of these emissions with other parts."""
+        found = []
+        for family, (theirs, own) in zip(self.families, other.each(statistics), strict=True):
+            parts = theirs.apart(own)[1] if isinstance(theirs, Mixed) else own[:, None]
+            if not isinstance(family, Mixed):
+                own = parts.sum(axis=1)
+            elif parts.shape[1] != family.n_parts:
+                fewer = parts if parts.shape[1] < family.n_parts else parts.sum(1, keepdims=True)
+                own = np.array([family.parted(each, rng) for each in fewer])
+            found.append(own)
+        return np.hstack(found)
+
     @property
     def given_priors(self) -> dict[str, dict[str, float]]:
-        with_priors = (each for each in self.families if isinstance(each, Gaussian | Poisson))
+        bases = (each.base for each in self.families)
+        with_priors = (each for each in bases if isinstance(each, Gaussian | Poisson))
         return {each.name: each.given for each in with_priors if each.given}
 
     def family_of(self, channel: str) -> Family:
@@ -195,12 +220,27 @@ class Emissions:
     def best_log_likelihood(self, statistics: Floats) -> Floats:
         return np.sum([f.best_log_likelihood(part) for f, part in self.each(statistics)], axis=0)
 
+    def merged(self, statistics: Floats) -> Floats:
+        return np.hstack([f.merged(part) for f, part in self.each(statistics)])
+
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
         return np.hstack([f.split(part, contrast, rng) for f, part in self.each(statistics)])
 
     def random_states(self, statistics: Floats, n_states: int, rng: np.random.Generator) -> Floats:
         parts = self.each(statistics)
         return np.hstack([f.random_states(part, n_states, rng) for f, part in parts])
+
+
+def _described(kind: str, n_parts: int = 1, **fields: Any) -> Family:
+    family = (FAMILIES | {each.kind: each for each in (LinearGaussian, Tied)})[kind](**fields)
+    if checks.whole_number("n_parts", n_parts, 1, MOST_PARTS) > 1:
+        return Mixed(family, n_parts)
+    return family
+
+
+def may_be_mixed(family: Family) -> bool:
+    """A mixture of symbols is no new shape, and a regression is not taken apart."""
+    return not (family.symbols or isinstance(family, LinearGaussian))
 
 
 def regressors_for(data: Sequences, lags: int) -> Regressors:

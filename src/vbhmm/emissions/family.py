@@ -102,6 +102,26 @@ class Family(Conditional):
         """Return the labels of a state's parameters."""
         return self.symbols or self.parameter_names
 
+    @property
+    def base(self) -> "Family":
+        """Return the family of a mixture's parts, or else this one."""
+        return self
+
+    @property
+    def is_summary(self) -> Flags:
+        """Mark the parameters that describe a state in the tables."""
+        return np.ones(len(self.parameters), bool)
+
+    @property
+    def is_shared(self) -> Flags:
+        """Mark the parameters that are one for all states."""
+        return np.zeros(len(self.parameters), bool)
+
+    @property
+    def n_tied(self) -> int:
+        """Count the numbers among a state's parameters that follow from the others."""
+        return 0
+
     def column(self, values: np.ndarray) -> Column:
         return Column(self.name, self.kind, self.symbols, values)
 
@@ -140,8 +160,13 @@ class Family(Conditional):
 
     def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
         """Return what to expect if the states have these probabilities, (..., K)."""
-        means, variances = self.moments(parameters)
-        mean = states @ means
+        return self.pooled_moments(*self.moments(parameters), states)
+
+    def pooled_moments(
+        self, means: Floats, variances: Floats, states: Floats
+    ) -> dict[object, Floats]:
+        """Return the mean and the sd of a mixture. All three broadcast, with the states last."""
+        mean = np.vecdot(states, means)
         squares = np.where(states > 0, variances + (means - mean[..., None]) ** 2, 0.0)
         variance = (states * squares).sum(axis=-1)
         return {"mean": mean, "sd": np.sqrt(variance)}
@@ -271,6 +296,10 @@ class Family(Conditional):
     def best_log_likelihood(self, statistics: Floats) -> Floats:
         """(..., W) → (...): return it roughly, up to terms that are linear in the statistics."""
         return self.log_evidence(statistics, self.usual_prior)
+
+    def merged(self, statistics: Floats) -> Floats:
+        """(2, W) → (W,): return one state in place of these."""
+        return statistics.sum(axis=0)
 
     def split(self, statistics: Floats, contrast: float, rng: np.random.Generator) -> Floats:
         """(W,) → (2, W): return two halves of a state, which differ by about `contrast`."""

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaincinv, ndtri, stdtrit
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import TINY, Flags, Floats, diagonal, lower_root
+from vbhmm.common.arrays import TINY, Flags, Floats, diagonal, lower_root, stack
 from vbhmm.common.errors import InputError
 from vbhmm.data.columns import MEASUREMENTS, Column
 from vbhmm.emissions import normal_wishart, products
@@ -260,12 +260,20 @@ class LinearGaussian(Family):
         assert column.covariates is not None
         return np.column_stack([np.ones(len(column.values)), column.covariates])
 
+    def at_inputs(self, parameters: Floats, column: Column, channel: int) -> Floats:
+        """Return one channel's mean and sd at each of these steps, as (K, U, 2)."""
+        coefficients, covariance = self.regression(parameters)
+        means = coefficients[:, channel] @ self._with_one(column).T
+        return stack(means, np.sqrt(covariance[:, channel, channel, None]))
+
+    def standard_inputs(self, column: Column) -> Floats:
+        return self._with_one(column) @ self._standardising.T
+
     def _products(
         self, column: Column, channels: Sequence[Gaussian], missing_square: float
     ) -> tuple[Floats, Floats]:
         pairs = [each.with_square(x) for each, x in zip(channels, column.values.T, strict=True)]
-        x = self._with_one(column) @ self._standardising.T
-        w = np.column_stack([x, *(np.nan_to_num(z) for z, _ in pairs)])
+        w = np.column_stack([self.standard_inputs(column), *(np.nan_to_num(z) for z, _ in pairs)])
         rows, columns = products.triangle(w.shape[1])
         found = w[:, rows]
         found *= w[:, columns]

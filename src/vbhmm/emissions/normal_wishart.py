@@ -21,7 +21,14 @@ _MOST_DEBLURRED = 0.999  # of the scatter in its narrowest direction
 
 def expected_natural(statistics: Floats, prior: Floats, n_channels: int) -> tuple[Floats, Floats]:
     root, before = lower_root(as_matrix(statistics + prior)), diagonal(as_matrix(prior))
-    size, freedom = root.shape[-1], n_channels + statistics[..., :1]
+    return expectations(root, before, n_channels + statistics[..., :1], n_channels)
+
+
+def expectations(
+    root: Floats, before: Floats, freedom: Floats, n_channels: int
+) -> tuple[Floats, Floats]:
+    """Return ⟨η⟩ and the KL term, from the posterior's root and the diagonal of the prior."""
+    size = root.shape[-1]
     is_channel = np.arange(size) >= size - n_channels
     inverse = np.linalg.inv(root)
     form = (inverse.mT * np.where(is_channel, freedom, n_channels)[..., None, :]) @ inverse

@@ -87,8 +87,7 @@ class Rounded(Family):
     def pieces(self, values: Floats) -> Pieces:
         fine, size = self.of_pieces, self.n_pieces
         column = self.column((values[:, None] + self.resolution * middles(size)).ravel())
-        hidden = fine.hidden(column) or Tabled(*fine.statistics(column))
-        return Pieces(hidden, np.full(len(values), size), -np.log(size))
+        return Pieces(hidden_or_tabled(fine, column), np.full(len(values), size), -np.log(size))
 
     def hidden(self, column: Column) -> Hidden | None:
         if not self.is_coarse or column.is_gap.all():
@@ -142,6 +141,11 @@ class Tabled(Hidden):
 
     def statistics(self, natural: Floats, visits: Floats) -> Floats:
         return visits @ self._statistics
+
+
+def hidden_or_tabled(family: Family, column: Column) -> Hidden:
+    """Return the family at work on these values, whether they hide anything or not."""
+    return family.hidden(column) or Tabled(*family.observed_statistics(column))
 
 
 class InPieces(Hidden):

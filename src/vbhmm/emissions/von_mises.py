@@ -156,12 +156,14 @@ class VonMises(Rounded, Integrated):
 
     def moments(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The mean direction, and the square of the circular sd."""
-        mean, sd = self.forecast(parameters, np.eye(len(parameters))).values()
-        return mean, sd**2
-
-    def forecast(self, parameters: Floats, states: Floats) -> dict[object, Floats]:
         mean, concentration = parameters.T
-        resultant = states @ (np.exp(1j * mean) * i1e(concentration) / i0e(concentration))
+        length = np.clip(i1e(concentration) / i0e(concentration), TINY, 1.0)
+        return self.wrapped(mean), -2 * np.log(length)
+
+    def pooled_moments(
+        self, means: Floats, variances: Floats, states: Floats
+    ) -> dict[object, Floats]:
+        resultant = np.vecdot(states, np.exp(1j * means - variances / 2))
         sd = np.sqrt(-2 * np.log(np.clip(np.abs(resultant), TINY, 1.0)))
         return {"mean": self.wrapped(np.angle(resultant)), "sd": sd}
 

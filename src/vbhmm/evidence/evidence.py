@@ -98,6 +98,7 @@ def log_evidence(
         channel_priors=channel_priors,
         start=start,
         topology=topology,
+        structure="plain",
         covariance=DIAGONAL,
     )
     sequences = _for_one_chain(without_empty_channels(as_sequences(data)))

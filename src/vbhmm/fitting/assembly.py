@@ -15,12 +15,15 @@ from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
 from vbhmm.posterior.settings import SearchReport
+from vbhmm.search.choice.choice import Chosen
 from vbhmm.search.repeats import Repeats
 from vbhmm.search.strategy import SearchResult
+from vbhmm.structures.shared import in_order_of_states
+from vbhmm.structures.structure import NO_STRUCTURE, Structure
 
 
 def assemble(problem: Problem, result: SearchResult, repeats: Repeats) -> Posterior:
-    fit, parameters = result.fit, _parameters(problem, result.fit)
+    fit, parameters = result.fit, _parameters(problem, result.fit, NO_STRUCTURE)
     sizes = fit.dynamics.sizes
     search = SearchReport(
         free_energy_by_size=repeats.lowest(result, "by_size", sum(sizes)),
@@ -30,14 +33,34 @@ def assemble(problem: Problem, result: SearchResult, repeats: Repeats) -> Poster
         hit_max_states=problem.chooses_size and max(sizes) == problem.largest,
         runner_up=_runner_up(result, repeats, sum(sizes)) if problem.chooses_size else None,
     )
+    return _posterior(problem, parameters, search)
+
+
+def assemble_chosen(problem: Problem, chosen: Chosen, plain: Posterior) -> Posterior:
+    """The choice began from the `plain` model, and was not repeated."""
+    structure, fit, price, by_size = chosen
+    parameters, size = _parameters(problem, fit, structure), fit.dynamics.n_states
+    others = ((k, each - fit.free_energy) for k, each in by_size.items() if k != size)
+    search = SearchReport(
+        free_energy_by_size=by_size,
+        free_energy_by_clusters={plain.n_clusters: fit.free_energy},
+        free_energy_by_search=(fit.free_energy,),
+        converged=fit.converged,
+        hit_max_states=problem.chooses_size and max(fit.dynamics.sizes) == problem.largest,
+        runner_up=min(others, key=lambda x: x[1], default=None) if problem.chooses_size else None,
+    )
+    return _posterior(problem, replace(parameters, price=parameters.price + price), search)
+
+
+def _posterior(problem: Problem, parameters: Parameters, search: SearchReport) -> Posterior:
     # Copies, as the user may go on to edit the data or an array of priors.
     data, settings = problem.data.replace(counts=problem.data.counts.copy()), problem.settings
     correction = Correction(parameters, data)
     return Posterior(parameters, problem.state_labels, deepcopy(settings), search, correction)
 
 
-def _parameters(problem: Problem, fit: Fit) -> Parameters:
-    priors, found = problem.priors.under(problem.form), fit.dynamics
+def _parameters(problem: Problem, fit: Fit, structure: Structure) -> Parameters:
+    priors, found = problem.priors.holding(structure, problem.form), fit.dynamics
     clusters = fit.counts.clusters(found.sizes)
     of_clusters = priors.of_clusters(found.sizes)
     chosen, prices = zip(*map(Priors.chosen, of_clusters, clusters), strict=True)
@@ -48,7 +71,7 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
         states = [states[c][_order_of_states(clusters[c], chosen[c], priors)] for c in order]
     prior = joined(list(map(priors.endings.with_exceptions, chosen)))
     in_order = np.concatenate(states)
-    pooled = problem.form.pooled(
+    pooled = priors.form.pooled(
         [
             chain_prior(prior.select(at), each.fixed)
             for at, each in zip(states, of_clusters, strict=True)
@@ -58,12 +81,12 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
     differs = rows.differs[
         rows.entries.row[pooled.entries_in(rows, in_order)[pooled.entries.firsts]]
     ]
-    dynamics = problem.form.dynamics(pooled, differs)
+    dynamics = priors.form.dynamics(pooled, differs)
     chain, prior = dynamics.taken_from(found, fit.chain, in_order), prior.select(in_order)
     keeps_order = problem.start or priors.names_states
     parameters = Parameters(
         priors.emissions,
-        problem.form,
+        priors.form,
         dynamics,
         chain,
         prior.emission,
@@ -75,8 +98,12 @@ def _parameters(problem: Problem, fit: Fit) -> Parameters:
         fixed=priors.fixed,
         endings=priors.endings if keeps_order else priors.endings.moved_last(),
         numbers_on=priors.numbers_on or not priors.n_known,
+        structure=structure,
     )
-    learned = parameters.after(Fit(dynamics, chain, fit.emission[in_order]))
+    effects = in_order_of_states(fit.effects, in_order)
+    learned = parameters.after(
+        Fit(dynamics, chain, fit.emission[in_order], effects=effects), problem.data
+    )
     return replace(learned, free_energy=fit.free_energy)
 
 

@@ -5,28 +5,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from vbhmm.common.arrays import Flags
+from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import Family
 from vbhmm.inference.outcomes import outcomes_of
+from vbhmm.models.stepwise import SMOOTHED
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.posterior.structured import predictor_of
 
 _WILD = 1e-9  # the chance of a value as far out, which is 6 sds for a normal one
 
 
 def unexplained(parameters: Parameters, data: Sequences) -> Flags:
     """Return whether each number lies far out in every state's tails, as (channels, steps)."""
+    if parameters.structure.has_effects:
+        return _unexplained_by_step(parameters, data)
     hmm, outcomes = parameters.hmm(), outcomes_of(data).with_blank()
     inputs = np.empty((1, 0)) if outcomes.inputs is None else outcomes.inputs
     found = np.zeros((len(data.columns), len(outcomes)), dtype=bool)
     for row, family, column in zip(found, hmm.emissions.marginals, outcomes.columns, strict=True):
-        with suppress(InputError):  # symbols have no tails
-            states = family.for_scoring(hmm.of_channel(family, inputs))
-            # The value's own probability counts on either side.
-            row[:] = (1 - np.maximum(*family.tails(states, column))).max(axis=0) < _WILD
+        row[:] = _are_wild(family, hmm.of_channel(family, inputs), column)
     return found[:, outcomes.codes]
+
+
+def _unexplained_by_step(parameters: Parameters, data: Sequences) -> Flags:
+    found = np.zeros((len(data.columns), data.n_steps), dtype=bool)
+    for steps, _, parameters_of, _ in predictor_of(parameters).expectations(data, SMOOTHED):
+        for row, family, column in zip(
+            found, parameters.emissions.marginals, data.columns, strict=True
+        ):
+            row[steps] = _are_wild(family, parameters_of(family), column.take(steps))
+    return found
+
+
+def _are_wild(family: Family, parameters: Floats, column: Column) -> Flags | bool:
+    with suppress(InputError):  # symbols have no tails
+        # The value's own probability counts on either side.
+        return (1 - np.maximum(*family.tails(family.for_scoring(parameters), column))).max(
+            axis=0
+        ) < _WILD
+    return False
 
 
 def without(emissions: Emissions, data: Sequences, is_wild: Flags) -> Sequences:

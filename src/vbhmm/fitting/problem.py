@@ -22,11 +22,12 @@ from vbhmm.data.labels import group_numbers, in_order_of_passage, numbered_state
 from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.data.side import SideData, with_side_data
-from vbhmm.dynamics.form import PLAIN, Form, checked_structure
-from vbhmm.emissions.emissions import FULL, Emissions, regressors_for
+from vbhmm.dynamics.form import PLAIN, Form
+from vbhmm.emissions.emissions import DIAGONAL, FULL, TIED, Emissions, regressors_for
 from vbhmm.emissions.family import SCALES
 from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.emissions.outcome_table import OutcomeTable
+from vbhmm.fitting import scope
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
 from vbhmm.inference.forward_backward import expected_counts
 from vbhmm.inference.layout import Counts
@@ -39,6 +40,7 @@ from vbhmm.priors import logit
 from vbhmm.search import limits
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
 from vbhmm.search.structures.optimiser import Mixture
+from vbhmm.structures.structure import NAMES, SHAPES, Asked
 
 
 @dataclass
@@ -53,6 +55,8 @@ class Problem:
     state_labels: Alphabet
     start: Mixture | None  # of a descent that takes the place of the search
     earlier: Posterior | HMM | None  # the `init` that it comes from
+    asked: Asked
+    structures: tuple[str, ...]  # those that it allows
 
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
@@ -62,7 +66,7 @@ def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     checks.whole_number("effort", settings.effort, 0, limits.MAX_EFFORT)
     checks.whole_number("lags", settings.lags, 0, MAX_INPUTS)
     checked_covariance(settings.covariance)
-    checked_structure(settings.structure)
+    Asked.of(settings.structure)
     checks.generator(settings.random_state)
     name = "max_states" if settings.n_states is None else "n_states"
     largest = checks.whole_number(name, getattr(settings, name), 1, limits.MAX_STATES)
@@ -101,8 +105,10 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
     if init is not None:
         earlier = _hmm_of(init).emissions
         lags, of_init = lags or earlier.regressors.lags, earlier.covariance
-    if isinstance(init, Posterior) and checked_structure(settings.structure) == PLAIN:
-        settings = replace(settings, structure=init.parameters.form.structure)
+    if isinstance(init, Posterior) and is_auto(settings.structure):
+        chain, held = init.parameters.form.structure, init.parameters.structure.held
+        if kept := held | ({} if chain == PLAIN else {chain: None}):
+            settings = replace(settings, structure=kept)
     limits.check_data(data)
     if (
         isinstance(init, Posterior)
@@ -112,6 +118,8 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
         raise InputError("init has transition covariates, so pass transition_covariates too")
     data = (regressors := regressors_for(data, lags)).attached(data)
     forms = forms_to_try(settings, data.channels, of_init)
+    if SHAPES in Asked.of(settings.structure).required and DIAGONAL in forms:
+        forms = [DIAGONAL]
     tried = [
         Emissions.for_data(data, form, regressors).under(settings.channel_priors) for form in forms
     ]
@@ -127,6 +135,7 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
 def pose_again(model: Posterior, settings: Settings, data: Sequences) -> Problem:
     """Pose a descent from this model that keeps its scales and the levels of its covariates."""
     emissions, design = model.parameters.emissions, model.parameters.form.design
+    settings = replace(settings, structure=model.parameters.form.structure)
     return _pose(settings, data, emissions, design, 0.0, model)
 
 
@@ -174,7 +183,13 @@ def _pose(
     limits.check(data, priors, shape := tuple(sizes or [largest]))
     if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
         raise InputError("clusters are sets of whole sequences, and the data have too few of those")
-    form = Form(checked_structure(settings.structure), group_labels, design)
+    asked = scope.asked_of(settings, init is not None)
+    form = Form(asked.chain, group_labels, design)
+    scope.require(asked, ruled_out := scope.obstacles(asked, data, priors, form))
+    if emissions.covariance == TIED and (
+        n_clusters != 1 or (fixed and "emission" in (settings.fixed or ()))
+    ):
+        raise InputError(f"covariance={TIED!r} cannot be combined with clusters or fixed emissions")
     if not form.is_markov:
         _check_richer(priors.under(form), data, shape if sizes else shape * (n_clusters or 1))
     start = None
@@ -187,7 +202,8 @@ def _pose(
         in_groups = np.full(max(1, len(group_labels)), 1 / max(1, len(group_labels)))
         start = Mixture(np.outer(in_groups, [each.start.sum() for each in clusters]), clusters)
     sized = largest, chooses_size, n_clusters
-    return Problem(settings, data, priors, form, *sized, state_labels, start, init)
+    allowed = tuple(name for name in NAMES if name not in ruled_out)
+    return Problem(settings, data, priors, form, *sized, state_labels, start, init, asked, allowed)
 
 
 def _hmm_of(init: Posterior | HMM) -> HMM:

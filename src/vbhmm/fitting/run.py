@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.errors import warn
 from vbhmm.common.threads import ONE_THREAD, threads_for
+from vbhmm.dynamics.form import PLAIN
+from vbhmm.fitting import structures
 from vbhmm.fitting.assembly import assemble
 from vbhmm.fitting.problem import Problem
 from vbhmm.inference.trellis import Trellis
@@ -20,7 +23,7 @@ from vbhmm.search.limits import estimated_bytes
 from vbhmm.search.repeats import Repeatable, Repeats
 from vbhmm.search.search import Search
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS, SEARCHES_FOR_EFFORT, THOROUGH_UP_TO
-from vbhmm.search.strategy import Strategy
+from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.strategy import Stages
 
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
@@ -34,20 +37,37 @@ def search(
 ) -> None:
     """`keep` gets the lowest posterior. If a search is interrupted, it gets the best one so far."""
     found: list[tuple[Problem, Posterior]] = []
+    tried: dict[str, float] = {}
 
     def offer(problem: Problem, posterior: Posterior) -> None:
         found.append((problem, posterior))
-        found.sort(key=lambda each: each[1].free_energy)
+        found.sort(key=lambda each: (structures.score(*each[::-1]), each[1].free_energy))
         keep(found[0][1])
 
+    def report(**changes: Any) -> None:
+        keep(replace(best := found[0][1], search=best.search._replace(**changes)))
+
     try:
+        results = []
         for problem in problems:
             rival = found[0][1].free_energy if found else np.inf
-            _search(problem, objective_type, progress, partial(offer, problem), rival)
+            ended = _search(problem, objective_type, progress, partial(offer, problem), rival)
+            results.append((problem, *ended))
+        plain = found[0][1].free_energy
+        for problem, posterior, result in sorted(results, key=lambda each: each[1].free_energy):
+            given = posterior, result, found[0][1], progress
+            for label, reached in structures.choose(
+                problem, *given, partial(offer, problem)
+            ).items():
+                tried[label] = min(reached, tried.get(label, np.inf))
     except (KeyboardInterrupt, MemoryError):
-        if found and (best := found[0][1]).search.converged and len(problems) > 1:
-            keep(replace(best, search=best.search._replace(converged=False)))
+        if found:
+            report(converged=False)
         raise
+    if tried:
+        best = found[0][1]
+        tried |= {PLAIN: plain, best.parameters.structure.label: best.free_energy}
+        report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
     _warn_of_limits(*found[0])
 
 
@@ -57,7 +77,7 @@ def _search(
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
     rival: float,
-) -> None:
+) -> tuple[Posterior, SearchResult]:
     settings = problem.settings
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
     effort = 0 if problem.start else int(settings.effort)
@@ -75,11 +95,12 @@ def _search(
             result = repeats.run(
                 effort, (int(settings.max_iter), float(settings.tol)), early, rival
             )
-            keep(assemble(problem, result, repeats))
+            keep(posterior := assemble(problem, result, repeats))
         except (KeyboardInterrupt, MemoryError):
             if so_far := repeats.so_far():
                 keep(assemble(problem, so_far, repeats))
             raise
+    return posterior, result
 
 
 def _warn_of_limits(problem: Problem, posterior: Posterior) -> None:

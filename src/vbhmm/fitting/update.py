@@ -3,7 +3,8 @@
 That posterior is the first prior plus the earlier statistics N₀. Only the paths of the new
 sequences are inferred, so the new posterior's statistics u solve u = N₀ + N(u). The free energy is
 that of all the data, with the earlier paths' distribution left as it was. No statistics sum up
-the data of a logit, so its Gaussian posterior stands for them.
+the data of a logit, so its Gaussian posterior stands for them. Shared effects, and the spread of
+the subjects, stay as they are.
 """
 
 from contextlib import suppress
@@ -48,11 +49,13 @@ def updated(model: Posterior, data: Sequences) -> Posterior:
     inflation = None
     if before := model.correction.inflation:
         with suppress(TooLarge):
-            now = by_response(objective, new, MOST_SAVED, lambda *_: None)
+            now = by_response(
+                objective, replace(new, effects=fit.effects), MOST_SAVED, lambda *_: None
+            )
             inflation = _together(before, now, old, new)
-    energy = new.free_energy
-    by_size, by_clusters = {model.n_states: energy}, {model.n_clusters: energy}
-    search = SearchReport(by_size, by_clusters, (energy,), fit.converged, False, None)
+    search = SearchReport.of_a_descent(
+        model.n_states, model.n_clusters, new.free_energy, fit.converged
+    )
     return replace(
         model, parameters=new, search=search, correction=Correction(new, None, inflation)
     )
@@ -61,7 +64,8 @@ def updated(model: Posterior, data: Sequences) -> Posterior:
 def _descended(model: Posterior, data: Sequences) -> tuple[Objective, Fit, Parameters]:
     old = new_values.refined(model.parameters, data)
     (dynamics, first, added), before = old.dynamics.as_prior(old.chain), old.fit
-    objective = replace(old, dynamics=dynamics).objective(data)
+    objective = replace(old, dynamics=dynamics).objective(data, holds_effects=True)
+    before = replace(before, effects={**before.effects, **model.predictor.subjects(data)})
     start, earlier = (objective.pack(replace(before, chain=each)) for each in (first, added))
     n_steps = max(before.counts.visits().sum(), old.emissions.n_observed(before.emission).sum())
     objective = objective.carrying(earlier, start, before.free_energy, n_steps)
@@ -81,4 +85,4 @@ def _together(before: Inflation, now: Inflation, old: Parameters, new: Parameter
         )
     ]
     chain = new.dynamics.inflation_after(before.chain, now.chain, old.chain, new.chain)
-    return Inflation(chain, emission)
+    return before._replace(chain=chain, emission=emission)

@@ -30,6 +30,9 @@ class ChainArrays(NamedTuple):
     emission: Floats  # (U + 1, K)
     end: Floats  # (K,)
     table_of: Ints  # (steps,); it is not read if there is only one table
+    # If few moves are allowed, the origins of state j are origins[edges[j] : edges[j + 1]].
+    edges: Ints  # empty otherwise
+    origins: Ints
 
 
 class CountArrays(NamedTuple):
@@ -63,17 +66,17 @@ def _observe(rows: Floats, t: int, weights: Floats, code: np.int64) -> float:
 
 
 @jit
-def _log_sum(terms: Floats) -> float:
-    """log Σ exp. It leaves each term's share of the sum in its place."""
+def _log_sum(terms: Floats, size: int) -> float:
+    """log Σ exp of the first so many. It leaves each term's share of the sum in its place."""
     peak, total = -np.inf, 0.0
-    for term in terms:
-        peak = max(peak, term)
-    for i in range(len(terms)):
+    for i in range(size):
+        peak = max(peak, terms[i])
+    for i in range(size):
         terms[i] = np.exp(terms[i] - peak) if terms[i] - peak > _LOG_UNDERFLOW else 0.0
         total += terms[i]
     if total == 0:
         return -np.inf
-    for i in range(len(terms)):
+    for i in range(size):
         terms[i] /= total
     return peak + np.log(total)
 
@@ -85,14 +88,18 @@ def _filter(chain: ChainArrays, codes: Ints, first: int, floor: float, rows: Flo
     The last column takes each step's factor. The result is NaN if a state falls below `floor`.
     """
     incoming, emission, size = chain.incoming, chain.emission, len(chain.end)
-    log_scale = 0.0
+    log_scale, edges, origins = 0.0, chain.edges, chain.origins
     for t in range(1, len(rows)):
         table, code, total = _table(chain, first + t), codes[first + t], 0.0
         is_low = False
         for j in range(size):
             value = 0.0
-            for i in range(size):
-                value += rows[t - 1, i] * incoming[table, j, i]
+            if len(edges):
+                for at in range(edges[j], edges[j + 1]):
+                    value += rows[t - 1, origins[at]] * incoming[table, j, origins[at]]
+            else:
+                for i in range(size):
+                    value += rows[t - 1, i] * incoming[table, j, i]
             value = rows[t, j] = value * emission[code, j]
             total += value
             is_low |= (value > 0) & (value < floor)
@@ -112,7 +119,7 @@ def _smooth(
 ) -> None:
     """Take `states`, the counts of the last row, back to row 0, and count the steps after that."""
     transition, emission, size = chain.transition, chain.emission, len(chain.end)
-    moves, visits = tallies.moves, tallies.visits
+    moves, visits, edges, origins = tallies.moves, tallies.visits, chain.edges, chain.origins
     beta, ahead, count = np.empty(size), np.empty(size), 0.0
     for j in range(size):
         count += states[j]
@@ -125,6 +132,16 @@ def _smooth(
             visits[slot, j] += rows[t, j] * beta[j] * count
             # β of a state that cannot be reached has no bound.
             ahead[j] = beta[j] * emission[code, j] * rows[t, size] if rows[t, j] > 0 else 0.0
+        if len(edges):
+            for i in range(size):
+                beta[i] = 0.0
+            for j in range(size):
+                for at in range(edges[j], edges[j + 1]):
+                    origin = origins[at]
+                    onward = transition[table, origin, j] * ahead[j]
+                    moves[table, origin, j] += rows[t - 1, origin] * count * onward
+                    beta[origin] += onward if rows[t - 1, origin] > 0 else 0.0
+            continue
         for i in range(size):
             before, total = rows[t - 1, i] * count, 0.0
             for j in range(size):
@@ -136,16 +153,29 @@ def _smooth(
         states[j] = rows[0, j] * beta[j] * count
 
 
+@inlined
+def _arrivals(chain: ChainArrays, table: int, before: Floats, j: int, terms: Floats) -> int:
+    """Write the log-weight of reaching state j from each of its origins, and count those."""
+    if not len(chain.edges):
+        for i in range(len(terms)):
+            terms[i] = before[i] + chain.transition[table, i, j]
+        return len(terms)
+    first = np.int64(chain.edges[j])
+    for at in range(first, np.int64(chain.edges[j + 1])):
+        terms[at - first] = (
+            before[chain.origins[at]] + chain.transition[table, chain.origins[at], j]
+        )
+    return np.int64(chain.edges[j + 1]) - first
+
+
 @jit
 def _filter_logs(chain: ChainArrays, codes: Ints, first: int, rows: Floats) -> float:
-    transition, size = chain.transition, len(chain.end)
+    size = len(chain.end)
     terms, log_scale = np.empty(size), 0.0
     for t in range(1, len(rows)):
-        table = _table(chain, first + t)
+        table, before = _table(chain, first + t), rows[t - 1]
         for j in range(size):
-            for i in range(size):
-                terms[i] = rows[t - 1, i] + transition[table, i, j]
-            rows[t, j] = _log_sum(terms)
+            rows[t, j] = _log_sum(terms, _arrivals(chain, table, before, j, terms))
         log_scale += _observe(rows, t, chain.emission, np.int64(codes[first + t]))
     return log_scale
 
@@ -155,20 +185,20 @@ def _smooth_logs(
     chain: ChainArrays, codes: Ints, first: int, rows: Floats, states: Floats, tallies: CountArrays
 ) -> None:
     """Each state's count goes back to its origins in proportion, as `passes.py` derives."""
-    transition, size = chain.transition, len(chain.end)
-    origins, earlier = np.empty(size), np.zeros(size)
+    size, edges = len(chain.end), chain.edges
+    shares, earlier = np.empty(size), np.zeros(size)
     for t in range(len(rows) - 1, 0, -1):
-        table = _table(chain, first + t)
+        table, before = _table(chain, first + t), rows[t - 1]
         slot = first + t if tallies.by_step else np.int64(codes[first + t])
         for j in range(size):
             if states[j] > 0:
                 tallies.visits[slot, j] += states[j]
-                for i in range(size):
-                    origins[i] = rows[t - 1, i] + transition[table, i, j]
-                _log_sum(origins)
-                for i in range(size):
-                    tallies.moves[table, i, j] += origins[i] * states[j]
-                    earlier[i] += origins[i] * states[j]
+                n_origins = _arrivals(chain, table, before, j, shares)
+                _log_sum(shares, n_origins)
+                for at in range(n_origins):
+                    i = np.int64(chain.origins[edges[j] + at]) if len(edges) else at
+                    tallies.moves[table, i, j] += shares[at] * states[j]
+                    earlier[i] += shares[at] * states[j]
         for j in range(size):
             states[j], earlier[j] = earlier[j], 0.0
 
@@ -207,7 +237,7 @@ def forward_backward(
             if not in_logs:
                 for j in range(size):
                     states[j] = rows[0, j]
-                total += _log_sum(states)
+                total += _log_sum(states, size)
                 for j in range(size):
                     if rows[0, j] > -np.inf and states[j] < floor:
                         total = np.nan
@@ -234,7 +264,7 @@ def forward_backward(
         for j in range(size):
             states[j] = own[-1, j] if in_logs else np.log(own[-1, j])
         total += _observe(last_states, s, end, np.int64(0))
-        totals[s] = total + _log_sum(states)
+        totals[s] = total + _log_sum(states, size)
         if seen[s] == 0 or totals[s] == -np.inf:
             continue
         counts = np.empty(size)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from vbhmm.inference.compiled import ChainArrays
 
 _ROOM_TO_FILTER = 1024  # steps; with no way back, they need not be kept and can stay in the cache
+# With so many states and at most this share of the moves allowed, a list beats a vector.
+_FEWEST_IF_SPARSE, _SPARSE = 8, 0.3
 
 
 class Recursed(NamedTuple):
@@ -175,4 +177,11 @@ def _chain(weights: Weights, model: int) -> "ChainArrays":
     parts = start.reshape(-1, size), tables, tables.mT, emission.T, end
     start, tables, incoming, emission, end = (np.array(part, float, order="C") for part in parts)
     table_of = np.array(() if weights.table_of is None else weights.table_of, np.intp)
-    return ChainArrays(start, tables, incoming, emission, end, table_of)
+    edges = origins = np.empty(0, np.uint32)
+    if (
+        size >= _FEWEST_IF_SPARSE
+        and (is_move := (incoming > -np.inf).any(axis=0)).mean() <= _SPARSE
+    ):
+        edges = np.append(0, is_move.sum(axis=1).cumsum()).astype(np.uint32)
+        origins = is_move.nonzero()[1].astype(np.uint32)
+    return ChainArrays(start, tables, incoming, emission, end, table_of, edges, origins)

@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from vbhmm.common import checks
+from vbhmm.dynamics.form import PLAIN
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import NO_ENDINGS
 from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.inference.layout import joined
+from vbhmm.io import stored_structure
 from vbhmm.optimize.priors import PRIOR_NAMES, Priors
 
 Document = dict[str, Any]
@@ -77,8 +79,10 @@ def _from_4(old: Document) -> Document:
 
 
 def _from_5(old: Document) -> Document:
-    """Its clusters had no known states of their own, and its logits were never updated."""
+    """It had no structures, nor known states within clusters, and never updated its logits."""
     return {
+        "params": {"structure": PLAIN} | old["params"],
+        "structure": stored_structure.NOTHING,
         "division": old["division"] and old["division"] | {"numbers_on": True},
         "logits": old.get("logits") and old["logits"] | {"prior": None},
     }

@@ -18,13 +18,14 @@ from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import Endings
 from vbhmm.emissions.fixed import parse_fixed
 from vbhmm.inference.layout import Counts
-from vbhmm.io import stored_chain
+from vbhmm.io import stored_chain, stored_structure
 from vbhmm.io.migrations import migrated
 from vbhmm.optimize.priors import in_order
 from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.settings import SearchReport, Settings
+from vbhmm.structures.structure import Asked, Structure
 
 FORMAT, FORMAT_VERSION = "vbhmm model", 6
 
@@ -42,6 +43,8 @@ def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
     own, search, inflation = model.parameters, model.search, model.correction.inflation
     params = model.settings.arguments() | in_order(model.settings.priors(), own.emissions)
     params["fixed"] = own.fixed and own.fixed.as_argument(own.emissions)
+    if not isinstance(params["structure"], str):
+        params["structure"] = Asked.of(params["structure"]).as_argument()
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None
     document = {
@@ -49,6 +52,7 @@ def dumps(model: Posterior, reading: dict[str, Any] | None = None) -> str:
         "format_version": FORMAT_VERSION,
         "vbhmm_version": __version__,
         "params": {name: np.asarray(value).tolist() for name, value in params.items()},
+        "structure": stored_structure.listed(own, search, inflation),
         **own.emissions.describe(),
         "posterior": stored_chain.listed(
             own.posterior._asdict() | stored_chain.further_tables(own)
@@ -115,9 +119,12 @@ def _posterior(document: dict[str, Any]) -> Posterior:
         converged=bool(document["converged"]),
         hit_max_states=bool(document["hit_max_states"]),
         runner_up=runner_up and (int(runner_up[0]), float(runner_up[1])),
+        free_energy_by_structure=stored_structure.free_energies(document["structure"]),
     )
     stored, labels = document["inflation"], from_json(document["state_labels"])
     inflation = _inflation(stored, parameters) if stored else None
+    if inflation:
+        inflation = stored_structure.with_variances(inflation, document["structure"], parameters)
     correction = Correction(parameters, inflation=inflation)
     return Posterior(parameters, labels, Settings(**document["params"]), search, correction)
 
@@ -131,9 +138,10 @@ def _parameters(document: dict[str, Any]) -> Parameters:
         _require_valid(emissions, each)
     sizes = stored_chain.sizes(division, len(posterior.start))
     fixed = parse_fixed(document["params"].get("fixed"), emissions, sizes)
-    return Parameters(
+    structure = Structure.from_description(document["structure"])
+    parameters = Parameters(
         emissions,
-        *stored_chain.read(document, prior.clusters(sizes), fixed),
+        *stored_chain.read(document, prior.clusters(sizes), fixed, structure.durations),
         posterior.emission,
         prior,
         tuned=tuple(map(str, document["tuned"])),
@@ -143,7 +151,9 @@ def _parameters(document: dict[str, Any]) -> Parameters:
         fixed=fixed,
         endings=Endings._make(tuple(map(int, document["endings"][k])) for k in Endings._fields),
         numbers_on=not division or bool(division["numbers_on"]),
+        structure=structure,
     )
+    return stored_structure.with_effects(parameters, document["structure"])
 
 
 def _counts(stored: dict[str, Any], width: int) -> Counts:

@@ -11,13 +11,14 @@ from vbhmm.common.labels import as_json_or_text, from_json
 from vbhmm.data.design import Design
 from vbhmm.dynamics.base import ByName, Dynamics
 from vbhmm.dynamics.entries import SHARE, START, TRANSITION
-from vbhmm.dynamics.form import PLAIN, Form, checked_structure, rows_of
+from vbhmm.dynamics.form import Form, rows_of
 from vbhmm.dynamics.groups import differing_rows
 from vbhmm.dynamics.logits import Logits
 from vbhmm.emissions.fixed import Fixed, by_cluster
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.priors import chain_prior
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.structures.structure import Asked
 
 Document = dict[str, Any]  # as JSON has it
 _SHARES = "shares"
@@ -73,13 +74,13 @@ def sizes(stored: Document | None, n_states: int) -> tuple[int, ...]:
 
 
 def read(
-    document: Document, priors: list[Counts], fixed: Fixed | None
+    document: Document, priors: list[Counts], fixed: Fixed | None, n_stages: int
 ) -> tuple[Form, Dynamics, Floats]:
     """Build the chain of clusters with these priors, and return its posterior too."""
     divided, stored = document["division"], document["logits"]
-    structure = checked_structure(document["params"].get("structure", PLAIN))
+    kind = Asked.of(document["params"]["structure"]).chain
     groups = from_json(divided["groups"]) if divided else ()
-    form = Form(structure, groups, stored and Design.from_description(stored))
+    form = Form(kind, groups, stored and Design.from_description(stored), n_stages)
     pooled = form.pooled(
         list(map(chain_prior, priors, by_cluster(fixed, [len(each.start) for each in priors])))
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Floats, Ints, draw_from_rows
+from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.columns import GAUSSIAN, Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.emissions import Emissions
@@ -42,15 +42,10 @@ class Draws(NamedTuple):
         return like.replace(columns=tuple(columns[n].narrowed() for n in channels), inputs=None)
 
     def after(
-        self, data: Sequences, outlook: Outlook, n_paths: int, rng: np.random.Generator
+        self, data: Sequences, outlook: Outlook, states: Ints, rng: np.random.Generator
     ) -> dict[str, Floats]:
-        """Draw what follows one sequence, as (paths, horizon) for each channel."""
-        horizon, rows = outlook.table_of.shape[1], outlook.states
-        states, n_states = np.empty((horizon, n_paths), np.intp), rows.shape[1]
-        for step, transition in enumerate(outlook.moves()):
-            chances = np.broadcast_to(rows @ transition, (n_paths, n_states))
-            states[step] = draw_from_rows(chances, rng)
-            rows = np.eye(n_states)[states[step]]
+        """Draw each channel as (paths, horizon), from states (horizon, paths) after a sequence."""
+        horizon, n_paths = states.shape
         drawn = self._unregressed(states, rng)
         found = {name: each.values.reshape(n_paths, -1) for name, each in drawn.items()}
         if regression := self.regression:  # each path begins with the sequence's last values

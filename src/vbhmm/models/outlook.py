@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vbhmm.common.arrays import Floats, Ints
+import numpy as np
+
+from vbhmm.common.arrays import Floats, Ints, draw_from_rows
 from vbhmm.inference.weights import moved
 
 
@@ -24,3 +26,11 @@ class Outlook(NamedTuple):
         states = self.states
         for each in self.moves():
             yield (states := moved(states, each))
+
+    def paths(self, last: Floats, rng: np.random.Generator) -> Ints:
+        """Draw (horizon, paths) after one sequence, from each path's probabilities at its end."""
+        found = np.empty((self.table_of.shape[1], len(last)), np.intp)
+        for step, transition in enumerate(self.moves()):
+            found[step] = draw_from_rows(last @ transition, rng)
+            last = np.eye(len(transition))[found[step]]
+        return found

@@ -62,7 +62,7 @@ class Descent:
         self.running: Flags = np.isfinite(self.points.free_energy)
         self._calm_steps = np.zeros(len(starts), dtype=int)
         pays = objective.n_nodes >= _MANY_NODES and starts.size <= _MOST_IN_LBFGS
-        pays &= step is extrapolated_step and objective.dynamics.is_conjugate
+        pays &= step is extrapolated_step and objective.is_conjugate
         self._lbfgs = LBFGS(objective, len(starts)) if pays else None
 
     def advance(self, n_steps: int) -> None:

@@ -18,7 +18,7 @@ A posterior is one vector: that of its `Dynamics`, and then the statistics of it
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -39,6 +39,7 @@ from vbhmm.inference.memory import batches
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 from vbhmm.priors.conjugate import Priced, Tuned
+from vbhmm.structures.terms import Effects
 
 # The rounding error of F̄ stays below the first times (|F̄| + the counted steps), plus the second.
 _RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 2e-15, 2e-10
@@ -72,6 +73,7 @@ class Fit:
     emission: Floats  # (K, W)
     free_energy: float = np.inf
     converged: bool = False
+    effects: Effects = field(default_factory=dict)  # any that the states share
 
     @cached_property
     def counts(self) -> Counts:
@@ -99,7 +101,11 @@ class Objective:
         self.trellis, self.dynamics, self.emission_prior = trellis, dynamics, emission_prior
         self.emissions, self.n_states = emission_prior.emissions, dynamics.n_states
         self.n_nodes, self.size = trellis.n_nodes, dynamics.size + emission_prior.size
-        self._chain, self._emission = np.s_[..., : dynamics.size], np.s_[..., dynamics.size :]
+        self._chain, self._emission = (
+            np.s_[..., : dynamics.size],
+            np.s_[..., dynamics.size : self.size],
+        )
+        self.is_conjugate = dynamics.is_conjugate
         self.outcomes = self._outcomes_of(trellis)
         self._e_step = EStep(trellis, self.outcomes, self._outcomes_of, dynamics, threads)
         self.conjugate = dynamics.conjugate.beside(emission_prior.conjugate)
@@ -169,6 +175,10 @@ class Objective:
             earlier, constant = self._earlier
             other._earlier = np.append(np.zeros(dynamics.size), earlier[self._emission]), constant
         return other, self._joined(chain, fit.emission)
+
+    def reseated(self, fit: Fit) -> Fit:
+        """Return the fit with each of any subjects at its best optimum."""
+        return fit
 
     def _joined(self, chain: Floats, emission: Floats) -> Floats:
         return np.concatenate([chain, self.emission_prior.pack(emission)], axis=-1)
@@ -276,7 +286,7 @@ class Objective:
     @property
     def has_curvature(self) -> bool:
         """Only numpy computes it, for one table, and it leaves out hidden parts of values."""
-        is_plain = self.dynamics.is_conjugate and self._e_step.is_plain
+        is_plain = self.is_conjugate and self._e_step.is_plain
         return is_plain and not (self.trellis.has_long or self.outcomes.hidden)
 
     @property

@@ -11,6 +11,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import aligned, by_label, listed
+from vbhmm.dynamics.base import Dynamics
 from vbhmm.dynamics.form import Form
 from vbhmm.dynamics.markov import ChainPrior
 from vbhmm.dynamics.rows import Rows
@@ -23,7 +24,10 @@ from vbhmm.emissions.prior import NO_CHOICES, EmissionPrior
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
+from vbhmm.optimize.structured import StructuredObjective
 from vbhmm.priors.logit import USUAL_PRIOR
+from vbhmm.structures.structure import NO_STRUCTURE, Structure
+from vbhmm.structures.terms import Rule
 
 STARTS = ("learn", "first")
 PRIOR_NAMES = ("start_prior", "transition_prior", "emission_prior")
@@ -53,6 +57,7 @@ class Priors:
     n_known: int = 0  # the first so many states include all that are known at some step
     endings: Endings = NO_ENDINGS
     form: Form = _PLAIN
+    structure: Structure = NO_STRUCTURE
     numbers_on: bool = False  # known states count through all clusters, and not within each
     _built: dict[tuple[int, ...], tuple[Rows, EmissionPrior]] = field(
         default_factory=dict, init=False
@@ -133,6 +138,16 @@ class Priors:
         tuning = self.tuning._replace(parts=tuple(p for p in tuned if p not in _OF_THE_CHAIN))
         return replace(self, start=start, transition=transition, tuning=tuning, form=form)
 
+    def holding(self, structure: Structure, form: Form) -> "Priors":
+        """Return these plain priors for a model with this structure, and otherwise of this form."""
+        emissions, endings = self.emissions, self.endings
+        if structure.shapes:
+            emissions = emissions.in_parts(structure.shapes)
+            if endings.states:
+                endings = endings.among(self.emissions.widths, emissions.widths)
+        held = replace(self, emissions=emissions, endings=endings, structure=structure)
+        return held.under(form._replace(n_stages=structure.durations))
+
     def of_clusters(self, sizes: tuple[int, ...]) -> list["Priors"]:
         """Return those of each cluster. They are these, unless each has its own fixed values."""
         each = by_cluster(self.fixed, sizes)
@@ -157,7 +172,15 @@ class Priors:
     def objective(self, make: MakeObjective, trellis: Trellis, n_states: int) -> Objective:
         """Return that of one HMM, whose groups share every row."""
         rows, emitting = self.components((n_states,))
-        return make(trellis, self.form.dynamics(rows), emitting)
+        return self.objective_of(make, trellis, self.form.dynamics(rows), emitting)
+
+    def objective_of(
+        self, make: MakeObjective, trellis: Trellis, dynamics: Dynamics, emitting: EmissionPrior
+    ) -> Objective:
+        if not self.structure.has_effects:
+            return make(trellis, dynamics, emitting)
+        rule = Rule(may_centre=self.fixed is None)
+        return StructuredObjective(trellis, dynamics, emitting, self.structure, rule)
 
     def chosen(self, counts: Counts) -> tuple[Counts, float]:
         """Return the prior under which one cluster's counts are taken, and its price."""

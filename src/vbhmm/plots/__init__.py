@@ -8,6 +8,7 @@ from vbhmm.plots.parameters import emission_heatmap, start_probabilities
 from vbhmm.plots.paths import decoded_paths, observed_and_decoded
 from vbhmm.plots.series import forecast_band
 from vbhmm.plots.shares import over_time
+from vbhmm.plots.structures import structure
 
 __all__ = [
     "decoded_paths",
@@ -20,6 +21,7 @@ __all__ = [
     "simulation_check",
     "start_probabilities",
     "state_densities",
+    "structure",
     "transition_effects",
     "transition_graph",
 ]

@@ -1,6 +1,7 @@
 """Whether the states' distributions suit the numbers: histograms and residuals."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,18 +11,21 @@ from scipy.special import ndtri
 from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Floats, Ints, Seed, normalise
 from vbhmm.data.coded import step_positions
+from vbhmm.data.columns import Column
 from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike
 from vbhmm.display.style import BLUE, GREY, literal_theme, panels
 from vbhmm.emissions.counted import Counted
 from vbhmm.emissions.family import Family
+from vbhmm.emissions.mixed import Mixed
 from vbhmm.emissions.rounding import Rounded
 from vbhmm.estimator import Model, posterior_of
-from vbhmm.models.hmm import HMM
+from vbhmm.models.stepwise import SMOOTHED
 from vbhmm.plots import legends
 from vbhmm.plots.legends import StateNames
 from vbhmm.plots.series import note_hidden_channels, numbers_of
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.predictor import Expectation
 from vbhmm.posterior.residuals import residuals
 
 _MOST_STEPS = 100_000  # of the data's beginning
@@ -29,52 +33,106 @@ _FINE = 8  # parts of a bin, over which a state's density is taken as flat
 _MOST_MIXED = 300  # steps, over whose lags and covariates a state's density is averaged
 _FAR = 3.0  # times the range of the middle 98%; what lies so far beyond it is left out
 _WIDE_RANGE = 100  # amounts whose middle 98% span more than this factor get a logarithmic axis
-_MOST_QUANTILES, _MOST_LAGS = 400, 20
+_MOST_QUANTILES, _MOST_LAGS, _MOST_SHAPES = 400, 20, 12
+
+
+class _Channel(NamedTuple):
+    """The values of one channel that a histogram shows, and what the model expects of them."""
+
+    values: Floats
+    visits: Floats  # (values, K), times the counts
+    edges: Floats
+    is_log: bool
+    places: Floats
+    densities: Floats  # (K, places)
+
+    def draw_histogram(self, axes: Axes, weights: Floats) -> float:
+        """Return its height."""
+        widths = np.diff(np.log(self.edges) if self.is_log else self.edges)
+        heights = np.histogram(self.values, self.edges, weights=weights)[0] / widths
+        axes.set_xscale("log" if self.is_log else "linear")
+        axes.stairs(heights, self.edges, fill=True, fc="0.82", lw=0)
+        return float(heights.max())
+
+
+def _channel(
+    model: Posterior, data: Sequences, column: Column, expected: list[Expectation]
+) -> _Channel | None:
+    family = next(each for each in model.parameters.emissions.marginals if each.name == column.name)
+    is_zero, is_seen = (column.values == 0) & _is_amount(family), ~column.is_gap
+    if not (is_shown := is_seen & ~is_zero & (data.step_counts > 0)).any():
+        return None
+    values = column.values[is_shown]
+    is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
+    edges = _edges(
+        np.log(values) if is_log else values, family.support.is_whole and not family.is_coarse
+    )
+    edges = np.exp(edges) if is_log else edges.clip(0 if _is_amount(family) else -np.inf)
+    visits = np.concatenate([each.chances for each in expected]) * data.step_counts[:, None]
+    if (parameters := expected[0].parameters(family)).shape[1] > 1:
+        parameters = np.hstack([each.parameters(family) for each in expected])[:, is_seen]
+    found = _densities(family, edges, is_log, visits[is_seen], parameters, model.n_states)
+    by_state = visits[is_shown].reshape(len(values), model.n_states, -1).sum(axis=2)
+    return _Channel(values, by_state, edges, is_log, *found)
 
 
 @literal_theme()
 def draw_densities(model: Posterior, data: Sequences, state_names: StateNames = None) -> Figure:
     data = data.beginning(_MOST_STEPS)
-    emissions, hmm = model.parameters.emissions, model.hmm
-    columns, inputs = numbers_of(emissions.explained(data)), emissions.regressors.inputs(data)
-    weights = data.step_counts
-    states = np.concatenate([rows for _, rows in model.predictor.state_windows(data)])
+    emissions, weights = model.parameters.emissions, data.step_counts
+    columns = numbers_of(emissions.explained(data))
+    expected = list(model.predictor.expectations(data, SMOOTHED))
     figure, row = panels(len(columns), 4.2, 2.8, 2)
     colours = legends.state_colours(model.n_states)
     families = {m.name: m for m in emissions.marginals}
     for axes, column in zip(row, columns, strict=True):
-        family = families[column.name]
-        is_zero = (column.values == 0) & _is_amount(family)
+        is_zero = (column.values == 0) & _is_amount(families[column.name])
         left_out = (
             [f"{weights @ is_zero / (weights @ ~column.is_gap):.1%} zeros"] if is_zero.any() else []
         )
         axes.set(xlabel=legends.label(column.name), ylabel="density", yticks=[])
-        if not (is_shown := ~column.is_gap & ~is_zero & (weights > 0)).any():
+        if not (shown := _channel(model, data, column, expected)):
             continue
-        values = column.values[is_shown]
-        is_log = _is_amount(family) and np.divide(*np.quantile(values, [0.99, 0.01])) > _WIDE_RANGE
-        on_axis = np.log if is_log else np.asarray
-        edges = _edges(on_axis(values), family.support.is_whole and not family.is_coarse)
-        edges = np.exp(edges) if is_log else edges.clip(0 if _is_amount(family) else -np.inf)
-        axes.set_xscale("log" if is_log else "linear")
+        values, visits, edges, _, places, densities = shown
         if n_far := int(((values < edges[0]) | (values > edges[-1])).sum()):
             left_out.append(f"{n_far:,} far {'values' if n_far > 1 else 'value'}")
-        heights = np.histogram(values, edges, weights=weights[is_shown])[0] / np.diff(
-            on_axis(edges)
-        )
-        axes.stairs(heights, edges, fill=True, fc="0.82", lw=0)
-        visits = (states * weights[:, None])[~column.is_gap]
-        places, densities = _densities(hmm, family, edges, is_log, visits, inputs[~column.is_gap])
+        height = shown.draw_histogram(axes, visits.sum(axis=1))
         for density, colour in zip(densities, colours, strict=True):
             axes.plot(places, density, color=colour, lw=1.5)
         axes.plot(places, densities.sum(axis=0), color="0.1", lw=1, ls="--")
-        axes.set_ylim(
-            0, max(heights.max(), min(np.nanmax(densities.sum(axis=0)), 2 * heights.max())) * 1.05
-        )
+        axes.set_ylim(0, max(height, min(np.nanmax(densities.sum(axis=0)), 2 * height)) * 1.05)
         if left_out:
             axes.set_title(f"not shown: {', '.join(left_out)}", size="small")
     legends.legend_below(figure, colours[:60], legends.of_states(model, state_names)[:60], "state")
     note_hidden_channels(figure, sum(not each.symbols for each in families.values()) - len(columns))
+    return figure
+
+
+def draw_shapes(model: Posterior, data: Sequences, labels: list[str]) -> Figure:
+    """Give each state a histogram of its own, in each channel that is a mixture."""
+    expected, colours = (
+        list(model.predictor.expectations(data, SMOOTHED)),
+        legends.state_colours(model.n_states),
+    )
+    pairs = zip(model.parameters.emissions.marginals, data.columns, strict=True)
+    columns = [column for family, column in pairs if isinstance(family, Mixed)]
+    columns = columns[: max(1, _MOST_SHAPES // model.n_states)]
+    figure, row = panels(len(columns) * (size := min(model.n_states, _MOST_SHAPES)), 3.2, 2.5)
+    for number, column in enumerate(columns):
+        shown = _channel(model, data, column, expected)
+        for state, axes in enumerate(row[number * size :][:size]):
+            axes.set(
+                title=f"state {labels[state]}",
+                xlabel=legends.label(column.name),
+                ylabel="density",
+                yticks=[],
+            )
+            if shown:
+                height = shown.draw_histogram(axes, shown.visits[:, state])
+                axes.plot(
+                    shown.places, density := shown.densities[state], color=colours[state], lw=1.5
+                )
+                axes.set_ylim(0, max(height, min(np.nanmax(density), 2 * height), TINY) * 1.05)
     return figure
 
 
@@ -97,28 +155,31 @@ def _edges(values: Floats, are_whole: bool) -> Floats:
 
 
 def _densities(
-    hmm: HMM, family: Family, edges: Floats, is_log: bool, visits: Floats, inputs: Floats
+    family: Family, edges: Floats, is_log: bool, visits: Floats, parameters: Floats, n_states: int
 ) -> tuple[Floats, Floats]:
     """Places, and each state's expected visits there for a unit of the axis.
 
-    They are differences of the distribution function, so that no narrow state falls between them.
+    The visits and the parameters are those of an `Expectation`. The densities are differences of
+    the distribution function, so that no narrow state falls between them.
     """
     fine = (np.geomspace if is_log else np.linspace)(
         edges[0], edges[-1], _FINE * (len(edges) - 1) + 1
     )
-    if isinstance(family, Counted):  # the density is that before any rounding
-        family = replace(family, resolution=1)
+    if isinstance(base := family.base, Counted):  # the density is that before any rounding
+        exact = replace(base, resolution=1)
+        family = Mixed(exact, family.n_parts) if isinstance(family, Mixed) else exact
     if family.support.is_whole:
         fine = np.unique(np.ceil(fine))
     widths = np.diff(np.log(fine) if is_log else fine)
     # The lower tail of a coarsely rounded value ends where its interval begins.
-    places = fine + (family.half_width if isinstance(family, Rounded) else 0)
+    places = fine + (base.half_width if isinstance(base, Rounded) else 0)
     cuts, found = family.column(np.maximum(places, TINY) if _is_amount(family) else places), []
-    for state, own in enumerate(visits.T):
-        levels = (np.arange(_MOST_MIXED if inputs.size else 1) + 0.5) / _MOST_MIXED
-        chosen = normalise(own).cumsum().searchsorted(levels).clip(max=len(own) - 1)
-        parameters = hmm.of_channel(family, inputs[chosen])[state]
-        below, above = (each.mean(axis=0) for each in family.tails(parameters[:, None], cuts))
+    for own, rows in zip(np.split(visits.T, n_states), np.split(parameters, n_states), strict=True):
+        levels = (np.arange(_MOST_MIXED if rows.shape[1] > 1 else 1) + 0.5) / _MOST_MIXED
+        chosen = normalise(own.ravel()).cumsum().searchsorted(levels).clip(max=own.size - 1)
+        emitters, steps = np.divmod(chosen, own.shape[1])
+        mixed = rows[emitters, steps % rows.shape[1], None]
+        below, above = (each.mean(axis=0) for each in family.tails(mixed, cuts))
         shares = np.diff(
             below if family.support.is_whole or family.is_coarse else (below - above) / 2
         )
@@ -138,8 +199,8 @@ def state_densities(
 ) -> Figure:
     """A histogram of each channel of numbers, with each state's density and their sum.
 
-    A density is weighted by its state's share of the steps, and averaged over any lags and
-    covariates. It takes the first 100,000 steps.
+    A density is weighted by its state's share of the steps, and averaged over any lags,
+    covariates and shared effects. It takes the first 100,000 steps.
 
     Parameters
     ----------

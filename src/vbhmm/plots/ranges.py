@@ -31,7 +31,7 @@ def range_of(channel: Family, data: Sequences | None = None) -> Range:
 
     One value may lie on the other side, however often, as a code such as −999 does.
     """
-    if isinstance(channel, VonMises):
+    if isinstance(channel := channel.base, VonMises):
         lowest = -np.pi * channel.has_negatives
         return Range(lowest, lowest + _TURN, is_circle=True)
     if not channel.support.holds(np.array(-1.0)):

@@ -176,13 +176,13 @@ def draw_forecast(
 ) -> Figure:
     """Draw `forecast_band`, with the bands also kept to the range that any `training` data show."""
     columns = numbers_of(first := sequences[:1])
-    hmm, own, outlook, _ = next(model.predictor.outlooks(first, horizon, future))
-    drawn, length = hmm.draws.after(own, outlook, _N_PATHS, rng), first.n_steps
+    drawn = model.predictor.drawn_ahead(first, horizon, future and future[:1], _N_PATHS, rng)
+    length = first.n_steps
     begin, ahead = max(0, length - _SHOWN_PAST * max(horizon, 10)), length + np.arange(horizon)
     figure = Figure(figsize=(9, 2 * len(columns) + 0.9), layout="constrained")
     panels = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0]
     edges = np.append(ahead, ahead[-1] + 1) - 0.5
-    channels = {each.name: each for each in hmm.emissions.marginals}
+    channels = {each.name: each.base for each in model.parameters.emissions.marginals}
     for axes, column in zip(panels, columns, strict=True):
         _line(axes, column.values[begin:], column.kind, begin)
         values, family = drawn[column.name], channels[column.name]

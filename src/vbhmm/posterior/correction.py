@@ -67,4 +67,4 @@ def _hides_nothing(parameters: Parameters, data: Sequences) -> bool:
     """Then VB's posterior is the exact one."""
     matches = np.bincount(parameters.known_as[parameters.dynamics.state_of])
     is_known = len(matches) == 1 or (data.known is not None and UNKNOWN not in data.known)
-    return bool(is_known and matches.max() == 1)
+    return bool(is_known and matches.max() == 1 and not parameters.structure.held)

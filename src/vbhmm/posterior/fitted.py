@@ -12,6 +12,8 @@ from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.parameters import Parameters
 from vbhmm.posterior.predictor import Predictor
 from vbhmm.posterior.settings import SearchReport, Settings
+from vbhmm.posterior.stays import as_states
+from vbhmm.posterior.structured import predictor_of
 from vbhmm.posterior.tables import labels
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ class Fitted:
     predictor: Predictor = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "predictor", Predictor(self.parameters, self.state_labels))
+        object.__setattr__(self, "predictor", predictor_of(self.parameters, self.state_labels))
 
     @property
     def hmm(self) -> HMM:
@@ -69,8 +71,13 @@ class Fitted:
 
     @property
     def covariance(self) -> str:
-        """It is "full" if Gaussian channels are correlated within a state, or else "diagonal"."""
+        """That of the Gaussian channels: "full", "diagonal" or "tied"."""
         return self.parameters.emissions.covariance
+
+    @property
+    def structure(self) -> dict[str, object]:
+        """What it holds beyond a plain HMM, with the values that the argument `structure` takes."""
+        return self.parameters.structure.held
 
     @property
     def cluster_of_state(self) -> Ints:
@@ -95,7 +102,7 @@ class Fitted:
     @property
     def differing_rows(self) -> list[tuple[str, int]]:
         """The rows in which groups differ: "start" and a cluster, or "transition" and a state."""
-        return differing_rows(self.parameters.dynamics)
+        return differing_rows(as_states(self.parameters, None)[0])
 
     def _states(self, name: str) -> "Index":
         return labels(self.state_names if self.state_labels else range(self.n_states), name)

@@ -3,15 +3,18 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from numpy.typing import ArrayLike
+
 from vbhmm.common.errors import InputError, warn
 from vbhmm.data.covariates import CovariatesLike
 from vbhmm.data.sequences import GroupsLike, SequencesLike
 from vbhmm.data.side import SideData
-from vbhmm.posterior import effects, tables
+from vbhmm.posterior import effects, structure_tables, tables
 from vbhmm.posterior.correction import Correction
 from vbhmm.posterior.fitted import Fitted
 from vbhmm.posterior.linear_response import TooLarge
 from vbhmm.posterior.parameters import Inflation
+from vbhmm.posterior.structured import StructuredPredictor
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -142,6 +145,87 @@ class Intervals(Fitted):
         side = SideData(groups, states, emission_covariates, transition_covariates)
         inflation = self._inflation(method, data, side)
         return effects.table_of(self.parameters, tails, inflation)
+
+    def structure_table(
+        self,
+        level: float = 0.95,
+        data: SequencesLike | None = None,
+        *,
+        groups: GroupsLike = None,
+        states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
+        method: str = CORRECTED,
+    ) -> "DataFrame":
+        """Return what each structure amounts to, with intervals.
+
+        Parameters
+        ----------
+        level, data, groups, states, emission_covariates, transition_covariates, method
+            As in `credible_intervals`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each "term" of each "structure", with its "mean", "lower", "upper" and "unit".
+            It names any "channel" and "state" that the term concerns. A plain model has no rows.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from vbhmm import VBHMM
+        >>> hour = np.arange(480)
+        >>> values = np.random.default_rng(0).normal(2 * np.sin(2 * np.pi * hour / 24), 0.3)
+        >>> rows = VBHMM().fit(values).structure_table()
+        >>> dict(zip(rows["term"], rows["mean"].round().tolist()))
+        {'period': 24.0, 'amplitude': 2.0, 'peak': 6.0}
+        """
+        tails = tables.tails(level)
+        side = SideData(groups, states, emission_covariates, transition_covariates)
+        inflation = self._inflation(method, data, side) if self.structure else None
+        return structure_tables.of_structures(self.parameters, tails, inflation)
+
+    def subject_table(
+        self,
+        data: SequencesLike,
+        lengths: ArrayLike | None = None,
+        *,
+        level: float = 0.95,
+        groups: GroupsLike = None,
+        states: SequencesLike | None = None,
+        emission_covariates: CovariatesLike = None,
+        transition_covariates: CovariatesLike = None,
+    ) -> "DataFrame":
+        """Return how far each sequence lies from the population, in its levels and its pace.
+
+        Parameters
+        ----------
+        data, lengths, groups, states, emission_covariates, transition_covariates
+            As in `decode`. The sequences may be those of the fit, or new ones.
+        level : float, default 0.95
+            The probability that each interval holds, if the population is as it was estimated.
+
+        Returns
+        -------
+        DataFrame
+            A row for each "sequence" and "term", with its "mean", "lower", "upper" and "unit".
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from vbhmm import VBHMM
+        >>> rng = np.random.default_rng(0)
+        >>> data = list(rng.normal(rng.normal(size=(40, 1)), 0.5, (40, 30)))
+        >>> VBHMM().fit(data).subject_table([[2.1, 1.8, 2.3, 2.0]])["mean"].round().tolist()
+        [2.0]
+        """
+        if not isinstance(self.predictor, StructuredPredictor) or not self.parameters.spreads:
+            raise InputError("the model has no subjects: pass structure='subjects' to VBHMM")
+        sequences = self.predictor.encode(
+            data, lengths, groups, states, emission_covariates, transition_covariates
+        )
+        found = self.predictor.subjects_with_variances(sequences)
+        return structure_tables.of_subjects(self.parameters, sequences, found, tables.tails(level))
 
     def with_data(
         self,

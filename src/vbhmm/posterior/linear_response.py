@@ -21,6 +21,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.inference.memory import batches
 from vbhmm.optimize.objective import Objective
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.stays import true_variances
 from vbhmm.priors.variances import Variances, log_odds, sensible
 
 # Statistics whose responses to each other are all measured, at a pass over the data each. Beyond
@@ -52,17 +53,20 @@ def by_response(objective: Objective, parameters: Parameters, most: int, tick: T
     response = _Response(*objective.responding(parameters.fit), parameters, most, tick)
     moves, cases = objective.by_stratum(parameters.fit).moves, objective.trellis.cases
     chain = parameters.dynamics.inflation(parameters.chain, response.variances, moves, cases)
-    return Inflation(chain, response.of_emissions())
+    effects = response.variances.true[-1 - response.n_effects : -1, -1 - response.n_effects : -1]
+    of_stays = true_variances(parameters, response.variances)
+    return Inflation(chain, response.of_emissions(), effects, of_stays)
 
 
 class _Response:
-    """The matrices have the chain's numbers first, and then the emissions that are not rare."""
+    """The matrices have the chain's numbers, the emissions that are not rare, and any effects."""
 
     def __init__(
         self, objective: Objective, vector: Floats, parameters: Parameters, most: int, tick: Tick
     ) -> None:
         self._objective, self._parameters, self._counts = objective, parameters, vector[None]
-        numbers = np.arange(float(objective.dynamics.size), objective.size)
+        numbers = objective.dynamics.size + np.arange(float(objective.emission_prior.size))
+        self.n_effects = objective.size - objective.dynamics.size - len(numbers)
         self._in_vector = objective.emission_prior.unpack(numbers, -1.0).astype(int)
         self._is_rare = self._rare_symbols()
         self._moved = np.setdiff1d(np.arange(objective.size), self._in_vector[:, self._is_rare])

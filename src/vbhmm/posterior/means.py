@@ -138,8 +138,12 @@ class Means(Fitted):
             raise InputError(f"the model has no channel {name!r}: {have}")
         family = self.parameters.emissions.family_of(name)
         (component,) = (each for each in self.parameters.components if each.family is family)
-        own = family.slice_of(name)
-        columns = labels(family.parameters[own], "symbol" if family.symbols else "parameter")
+        own = np.arange(len(family.parameters))[family.slice_of(name)]
+        own = own[family.is_summary[own]]
+        columns = labels(
+            tuple(family.parameters[each] for each in own),
+            "symbol" if family.symbols else "parameter",
+        )
         return table(component.shown()[:, own], index=self._states("state"), columns=columns)
 
     def correlation_table(self) -> "DataFrame":

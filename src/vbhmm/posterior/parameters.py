@@ -1,6 +1,7 @@
 """The numbers that describe a variational posterior, and its mean as an HMM."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ from vbhmm.models.base import read_only
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import known_as
+from vbhmm.optimize.structured import StructuredObjective
+from vbhmm.structures.structure import NO_STRUCTURE, SUBJECTS, Structure
+from vbhmm.structures.terms import Effects, Rule, spread_of
 
 
 class Inflation(NamedTuple):
@@ -30,6 +34,8 @@ class Inflation(NamedTuple):
 
     chain: ByName  # as its dynamics keeps them
     emission: list[Floats]  # (K, P) for each family
+    effects: Floats = np.empty((0, 0))  # no ratios, but the true covariance of any shared effects
+    stays: Floats = np.empty((0, 0))  # and the true variances of any stays' moments, in logarithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +55,14 @@ class Parameters:
     fixed: Fixed | None
     endings: Endings  # of each cluster
     numbers_on: bool = True  # known states count through all clusters, and not within each
+    structure: Structure = NO_STRUCTURE
+    effects: Effects = field(default_factory=dict)  # with those of each subject of the fit
+    # The shape and the rate of 1/σ², for each effect of the subjects.
+    spreads: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         fixed = (*self.fixed[:2], *self.fixed.emission) if self.fixed else ()
-        for array in (self.chain, self.emission, *self.prior, *fixed):
+        for array in (self.chain, self.emission, *self.prior, *fixed, *self.effects.values()):
             read_only(array)
 
     @cached_property
@@ -94,20 +104,43 @@ class Parameters:
     def fit(self) -> Fit:
         """The posterior as an objective packs it."""
         statistics = self.emission - self.prior.emission
-        return Fit(self.dynamics, self.chain, statistics, self.free_energy - self.price)
+        return Fit(
+            self.dynamics,
+            self.chain,
+            statistics,
+            self.free_energy - self.price,
+            effects=self.effects,
+        )
 
     def require_groups(self, data: Sequences) -> None:
         if self.form.groups and not data.groups:
             raise InputError("the model has groups, so pass them too")
 
-    def objective(self, data: Sequences) -> Objective:
+    @property
+    def precisions(self) -> dict[str, float]:
+        """⟨1/σ²⟩ of each effect of the subjects."""
+        return {key: shape / rate for key, (shape, rate) in self.spreads.items()}
+
+    def objective(self, data: Sequences, holds_effects: bool = False) -> Objective:
         """Return that of these coded data, under the priors as they were chosen, less the price."""
         self.require_groups(data)
         trellis = Trellis(data, cases=self.dynamics.cases(data))
-        return Objective(trellis, self.dynamics, self.emission_prior)
+        if not self.structure.has_effects:
+            return Objective(trellis, self.dynamics, self.emission_prior)
+        rule = Rule(self.precisions if holds_effects else None, may_centre=self.fixed is None)
+        return StructuredObjective(
+            trellis, self.dynamics, self.emission_prior, self.structure, rule
+        )
 
-    def after(self, fit: Fit) -> "Parameters":
-        """Return the model at another posterior of such an objective."""
+    def after(self, fit: Fit, data: Sequences | None = None) -> "Parameters":
+        """Return the model at another posterior of such an objective.
+
+        It takes the effects too, if it is told of which `data` they are.
+        """
+        effects, spreads = self.effects, self.spreads
+        if data is not None:
+            effects, keys = fit.effects, (key for key in fit.effects if key.startswith(SUBJECTS))
+            spreads = {key: spread_of(effects[key], data.counts) for key in keys}
         clusters = fit.counts.clusters(fit.dynamics.sizes)
         return replace(
             self,
@@ -116,6 +149,8 @@ class Parameters:
             emission=self.prior.emission + self.emission_prior.learned(fit.emission),
             free_energy=fit.free_energy + self.price,
             n_active_states=sum(len(each.active_states()) for each in clusters),
+            effects=effects,
+            spreads=spreads,
         )
 
     def no_inflation(self) -> Inflation:

@@ -5,7 +5,7 @@ here, so that callers see only states.
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from vbhmm.data.labels import numbered_states, state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
 from vbhmm.data.side import SideData, with_future, with_side_data
 from vbhmm.dynamics.form import rows_of
+from vbhmm.emissions.family import Family
 from vbhmm.inference.cases import ANY_GROUP, ONE_CASE
 from vbhmm.inference.sampling import sample_steps
 from vbhmm.inference.weights import Weights
@@ -32,6 +33,7 @@ from vbhmm.models.outlook import Outlook
 from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
 from vbhmm.posterior.parameters import Parameters
 from vbhmm.posterior.sub_states import between_states
+from vbhmm.structures.targets import Score
 
 Windows = Iterator[tuple[slice, Floats]]  # runs of steps, each with a row for every step
 METHODS = VITERBI, POSTERIOR = "viterbi", "posterior"
@@ -61,9 +63,20 @@ class Stratum(NamedTuple):
     sequences: Ints  # their numbers in the whole data
     data: Sequences
     chain: Weights  # between the sub-states, with nothing emitted
+    # It turns a draw from the posterior mean at these states into one with any shared effects.
+    changed: Callable[[Sequences, Ints], Sequences] = lambda sample, _: sample
 
     def steps_in(self, whole: Sequences) -> Ints:
         return steps_of(whole.offsets[self.sequences], self.data.lengths)
+
+
+class Expectation(NamedTuple):
+    """A run of steps. Each is drawn by one of E *emitters*: a state, with any history of states."""
+
+    steps: slice
+    chances: Floats  # (steps, E); the emitters of a state lie side by side
+    parameters: Callable[[Family], Floats]  # of one of the marginals, as (E, steps or 1, P)
+    log_densities: Callable[[Score], Floats] | None = None  # (E, steps), unless states alone emit
 
 
 class Predictor:
@@ -153,7 +166,7 @@ class Predictor:
         if covariates is None:
             return between_states(self._average(group), self.state_of)
         step = self._gaps(np.ones(1, int), group, SideData(transition_covariates=covariates))
-        ((_, _, chain),) = self.strata(step, is_needed=True)
+        chain = next(self.strata(step, is_needed=True)).chain
         table = np.exp(np.vstack([chain.start_at(0), chain.moves_into(0)]))
         return between_states(table, self.state_of)
 
@@ -208,7 +221,7 @@ class Predictor:
         """`work` gives a row for each sequence."""
         strata = self.strata(data)
         return _in_order(
-            [(work(part, self.weights(part, chain)), at) for at, part, chain in strata]
+            [(work(part, self.weights(part, chain)), at) for at, part, chain, _ in strata]
         )
 
     def log_prob(self, data: Sequences) -> Floats:
@@ -217,7 +230,7 @@ class Predictor:
     def viterbi(self, data: Sequences) -> list[Ints]:
         """Return the states along each sequence's most probable path of sub-states."""
         found: dict[int, Ints] = {}
-        for sequences, part, chain in self.strata(data):
+        for sequences, part, chain, _ in self.strata(data):
             paths = best_paths(part, self.weights(part, chain))
             if self._has_sub_states:
                 paths = [self.state_of[each] for each in paths]
@@ -234,7 +247,7 @@ class Predictor:
             strata = list(self.strata(batch))
             found = [
                 state_windows(part, self.weights(part, chain), given, width)
-                for _, part, chain in strata
+                for _, part, chain, _ in strata
             ]
             if len(strata) > 1:
                 merged = np.empty((batch.n_steps, len(self.state_of)))
@@ -249,6 +262,30 @@ class Predictor:
         last = self.by_state(self._by_sequence(data, final_states))
         cluster = self._parameters.cluster_of_state
         return sum_by(last, cluster, int(cluster.max()) + 1)
+
+    def subjects(self, data: Sequences) -> dict[str, Floats]:
+        """Return the posterior of any effects that each sequence has of its own."""
+        return {}
+
+    def expectations(self, data: Sequences, given: str = PREDICTED) -> Iterator[Expectation]:
+        inputs = self.hmm.emissions.regressors.inputs(data)
+        for steps, states in self.state_windows(data, given):
+            yield Expectation(steps, states, partial(self.hmm.of_channel, inputs=inputs[steps]))
+
+    def following(
+        self, kept: object, piece: Sequences, position: int
+    ) -> tuple[Sequences, Weights, object]:
+        """Return the next steps of one sequence for the kernel, their weights, and what to keep.
+
+        `kept` is what the last call returned, or None at the `position` 0.
+        """
+        regressors = self.hmm.emissions.regressors
+        values = np.full((regressors.lags, len(regressors.channels)), np.nan)
+        values = kept if isinstance(kept, np.ndarray) else values
+        piece = regressors.attached(piece, values if regressors.lags else None)
+        if regressors.lags:
+            values = np.vstack([values, regressors.values(piece)])[-regressors.lags :].copy()
+        return piece, self.weights(piece, next(self.strata(piece, is_needed=True)).chain), values
 
     def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Windows:
         """Yield runs of at most so many steps, with what the steps before lead one to expect."""
@@ -280,14 +317,19 @@ class Predictor:
         past, future = with_future(coded, horizon, side)
         return self.encode(past, groups=groups), future
 
-    def outlooks(
+    def steps_ahead(self, data: Sequences, horizon: int, future: Sequences | None) -> Sequences:
+        """Return the `future` of these sequences, or gaps if the model needs nothing of it."""
+        if future is None and (roles := [role for role in self.codings if self.codings[role]]):
+            raise no_future(roles[0])
+        return (future or only_gaps(np.full(len(data), horizon))).replace(groups=data.groups)
+
+    def _outlooks(
         self, data: Sequences, horizon: int, future: Sequences | None
     ) -> Iterator[tuple[HMM, Sequences, Outlook, Ints]]:
         """Yield for each stratum the `sub_state_hmm`, the data, their outlook and their numbers."""
         horizon, size = self.hmm.checked_horizon(len(data), horizon), len(self.state_of)
-        if future is None and (roles := [role for role in self.codings if self.codings[role]]):
-            raise no_future(roles[0])
-        for sequences, part, chain in self.strata(data):
+        self.steps_ahead(data, 1, future)  # it names what is lacking
+        for sequences, part, chain, _ in self.strata(data):
             last, shape = final_states(part, self.weights(part, chain)), (len(part), horizon)
             inputs: Floats = np.empty((*shape, 0))
             table_of: Ints = np.zeros((1, horizon), np.intp)
@@ -295,7 +337,7 @@ class Predictor:
                 with located("the steps ahead"):
                     ahead = future.subset(sequences).replace(groups=part.groups)
                     inputs = self.hmm.emissions.regressors.of_covariates(ahead)
-                    ((_, _, chain),) = self.strata(ahead, is_needed=True)
+                    chain = next(self.strata(ahead, is_needed=True)).chain
                 inputs = inputs.reshape(*shape, inputs.shape[1])
                 table_of = table_of if chain.table_of is None else chain.table_of.reshape(shape)
             moves = np.exp(chain.transition).reshape(-1, size, size)
@@ -303,8 +345,32 @@ class Predictor:
 
     def forecast(self, data: Sequences, horizon: int, future: Sequences | None = None) -> Floats:
         """Return (sequences, horizon, outcomes)."""
-        each = self.outlooks(data, horizon, future)
+        each = self._outlooks(data, horizon, future)
         return _in_order([(hmm.ahead(part, outlook), at) for hmm, part, outlook, at in each])
+
+    def drawn_ahead(
+        self,
+        data: Sequences,
+        horizon: int,
+        future: Sequences | None,
+        n_paths: int,
+        rng: np.random.Generator,
+    ) -> dict[str, Floats]:
+        """Draw what follows one sequence, as (paths, horizon) for each channel."""
+        hmm, part, outlook, _ = next(self._outlooks(data, horizon, future))
+        return hmm.draws.after(
+            part, outlook, outlook.paths(outlook.states.repeat(n_paths, 0), rng), rng
+        )
+
+    @property
+    def has_one_chain(self) -> bool:
+        """Whether all the steps of a group are drawn alike."""
+        return not any(self.codings.values())
+
+    def strata_to_draw(
+        self, data: Sequences, rng: np.random.Generator, is_needed: bool | None = None
+    ) -> Iterator[Stratum]:
+        return self.strata(data, is_needed)
 
     def sample(
         self,
@@ -317,7 +383,7 @@ class Predictor:
     ) -> tuple[Sequences, Ints]:
         """Draw new sequences, and return them with their states end to end."""
         self._require(side := SideData(None, None, emission_covariates, transition_covariates))
-        if not any(self.codings.values()):
+        if self.has_one_chain:
             data, paths = self._hmm_of_sub_states(group).sample_paths(n_sequences, length, seed)
             narrow = self.state_of.astype(np.min_scalar_type(self.hmm.n_states))
             return data.replace(groups=self.in_group(group, len(data))), narrow[paths].ravel()
@@ -329,10 +395,10 @@ class Predictor:
     def sample_at(self, gaps: Sequences, rng: np.random.Generator) -> tuple[Sequences, Ints]:
         """Draw a `sample` at these steps, with their groups and covariates."""
         states = np.empty(gaps.n_steps, np.intp)
-        for stratum in self.strata(gaps, is_needed=True):
+        for stratum in self.strata_to_draw(gaps, rng, is_needed=True):
             paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
             states[stratum.steps_in(gaps)] = self.state_of[paths]
-        return self.hmm.emitted_at(gaps, states, rng), states
+        return stratum.changed(self.hmm.emitted_at(gaps, states, rng), states), states
 
 
 def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:

@@ -8,7 +8,6 @@ from vbhmm.common.errors import InputError
 from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import Family
-from vbhmm.models.stepwise import PREDICTED
 from vbhmm.posterior.predictor import Predictor
 
 _RAREST = 1e-300  # so that the wildest value has a finite residual, of 37
@@ -28,16 +27,15 @@ def residuals(
     parts = zip(hmm.emissions.marginals, data.columns, strict=True)
     numeric = [(family, column) for family, column in parts if not family.symbols]
     found = {family.name: rng.random(data.n_steps) for family, _ in numeric}
-    inputs = hmm.emissions.regressors.inputs(data)
     cells = {
         f.name: _half_cells(c.values)
         for f, c in numeric
         if spreads_ties and not np.all(f.has_mass(c))
     }
-    for steps, states in predictor.state_windows(data, given=PREDICTED):
+    for steps, states, parameters_of, _ in predictor.expectations(data):
         for family, column in numeric:
             values, result = column.take(steps), found[family.name][steps]
-            parameters, has_mass = hmm.of_channel(family, inputs[steps]), family.has_mass(values)
+            parameters, has_mass = parameters_of(family), family.has_mass(values)
             tails = family.tails(parameters, values)
             if family.name in cells:
                 outside = _outside(family, parameters, values, cells[family.name][steps])

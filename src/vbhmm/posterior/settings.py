@@ -1,15 +1,16 @@
 """What was asked of a fit, and how its search went."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import Seed
-from vbhmm.dynamics.form import PLAIN
 from vbhmm.optimize.agreement import n_agreeing
 from vbhmm.optimize.priors import AUTO, PRIOR_NAMES
+
+StructureLike = str | Sequence[str] | Mapping[str, object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Settings:
     channel_priors: Mapping[str, Mapping[str, float]] | None = None
     start: str = "learn"
     topology: str = "full"
-    structure: str = PLAIN
+    structure: StructureLike = AUTO
     n_clusters: int | str = 1
     covariance: str = AUTO
     lags: int = 0
@@ -50,6 +51,14 @@ class SearchReport(NamedTuple):
     hit_max_states: bool
     # If the size was chosen: the best other one that adds no inactive state, and its nats above.
     runner_up: tuple[int, float] | None
+    free_energy_by_structure: Mapping[str, float] = {}  # empty if none could be chosen
+
+    @classmethod
+    def of_a_descent(
+        cls, n_states: int, n_clusters: int, free_energy: float, converged: bool
+    ) -> "SearchReport":
+        by_size, by_clusters = {n_states: free_energy}, {n_clusters: free_energy}
+        return cls(by_size, by_clusters, (free_energy,), converged, False, None)
 
     @property
     def n_agreeing(self) -> int:

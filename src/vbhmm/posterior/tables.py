@@ -7,10 +7,10 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.errors import InputError
 from vbhmm.dynamics.base import Estimate, Tails
-from vbhmm.dynamics.form import rows_of
 from vbhmm.dynamics.groups import Groups
 from vbhmm.emissions.family import LEAST_SEEN
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.stays import as_states
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
@@ -40,13 +40,14 @@ def credible_intervals(
     parameters: Parameters, tails: Tails, inflation: Inflation | None
 ) -> "DataFrame":
     wider, emissions = inflation or parameters.no_inflation(), parameters.emissions
-    rows = list(parameters.dynamics.estimates(parameters.chain, tails, wider.chain))
+    chain, counts, ratios = as_states(parameters, inflation)
+    rows = list(chain.estimates(counts, tails, ratios))
     names: list[str | None] = [None] * len(rows)
     is_learned = ~parameters.endings.unused_exceptions(parameters.posterior)
     is_used = emissions.n_observed(parameters.fit.emission) >= LEAST_SEEN
     for each, by, at in zip(parameters.components, wider.emission, emissions.slices, strict=True):
         family, estimates = each.family, each.interval(tails, by)
-        is_shown = (estimates != 0).any(axis=0) & np.isnan(each.fixed)
+        is_shown = (estimates != 0).any(axis=0) & np.isnan(each.fixed) & family.is_summary
         # An empty state lists its prior. Beside real estimates, a prior would pass for one.
         is_shown &= (
             is_learned[:, at] if family.symbols else ~np.isnan(each.shown()) | ~is_used[:, None]
@@ -66,9 +67,9 @@ def credible_intervals(
 def group_differences(
     parameters: Parameters, tails: Tails, inflation: Inflation | None
 ) -> "DataFrame":
-    groups, counts = rows_of(parameters.dynamics, parameters.chain)
+    groups, counts, ratios = as_states(parameters, inflation)
     assert isinstance(groups, Groups)
-    rows = list(groups.differences(counts, tails, inflation.chain if inflation else None))
+    rows = list(groups.differences(counts, tails, ratios))
     against_first = ["difference", "difference_lower", "difference_upper"]
     columns = [*Estimate._fields[:3], "group", *Estimate._fields[3:], *against_first]
     return table(rows, columns=columns).astype({"state": "Int64"})

@@ -147,3 +147,21 @@ LATE_MERGES, LATE_SPLITS = 4, 12  # at once
 SMALLER_WITH_RICHER_CHAIN = 4  # so many sizes below that search's best get a descent too
 PART_WITH_RICHER_CHAIN = 5000  # steps, on which merges and splits of large data are tried
 OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs without a trial
+
+# The choice of structure. A guess holds the paths, so a gain may be these many times larger.
+HOPE, HOPE_OF_NOISE = 5.0, 1.4  # the states take up little of autoregressive noise
+HOPE_WHERE_SOFT, SOFT_GAIN = 15.0, 100.0  # if the last two states together gained less than that
+DETOUR = 40.0  # a first structure that loses by less is searched for signs of a second
+SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its face value
+VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 2, 2  # in a round; the most hopeful ones
+AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)
+NEAR_THE_BEST = 30.0  # a size that cannot come so near is only a start for further structures
+STARTS_OF_PARTS = 3  # a random split of a state may part its level or its spread
+NEAREST_MERGES = 3  # of the most alike states, and of those with the most moves between them
+SPLITS_OF_STRUCTURES, FEWEST_SPLITS_OF_STRUCTURES = ("outcomes", "time", "emission"), 4
+MOST_STATES_WITH_SIGNS = 12  # larger fits are not searched for them
+MOST_STEPS_WITH_SIGNS = 200_000  # a choice takes some thousand passes, none of which is batched
+# The weights in a pass, for a structure that nobody asked for: for each value, and within these.
+WORK_OF_A_STEP, WORK_OF_A_PASS = 150, (1.5e5, 1e7)
+WORK_OF_A_TILT = 4  # such a weight is worked out so many times
+MANY_STATES = 6  # from here on, only the likeliest split of a fit with structures descends

@@ -14,6 +14,7 @@ class SearchResult(NamedTuple):
     by_size: dict[int, float]  # the lowest free energy that the search found for each
     by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
     by_clusters: dict[int, float] | None = None
+    fits: dict[int, Fit] | None = None  # the best plain HMM of each size
 
 
 def _n_inactive(counts: Counts) -> int:
@@ -86,7 +87,7 @@ class Strategy:
         by_size = {size: each.free_energy for size, each in fits if size >= least}
         spare = _n_inactive(fit.counts)
         full = [k for k, each in fits if k in by_size and _n_inactive(each.counts) <= spare]
-        return SearchResult(fit, by_size, {size: by_size[size] for size in full})
+        return SearchResult(fit, by_size, {size: by_size[size] for size in full}, None, dict(fits))
 
     def needs_check(self) -> bool:
         """Not if no model could fit much better, or if the search is too slow to repeat unasked."""

@@ -10,10 +10,12 @@ INTERVALS, BED, BED_GRAPH, FIGURE_FOLDER = (
     "confidence.bedgraph",
     "figures",
 )
+STRUCTURES, SUBJECTS = "structures.csv", "subjects.csv"
 FIGURES = (
     *("emissions", "sequences", "over-time", "by-cluster", "by-group"),
     *("transitions", "start", "sizes", "simulation"),
     *("effects", "series", "densities", "residuals", "forecast"),
+    *("subjects", "trend", "cycle", "autocorrelation", "durations", "shapes"),
 )
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from vbhmm.dynamics.entries import SHARE, START, TRANSITION
-from vbhmm.dynamics.form import rows_of
 from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.legends import of_states
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.stays import as_states
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
 
 Rows = list[dict[str, str]]
@@ -19,7 +19,7 @@ class ChainNames:
     """It puts the rows and the entries of any kind of chain into words."""
 
     def __init__(self, model: Posterior, states: list[str]) -> None:
-        entries = rows_of(model.parameters.dynamics, model.parameters.chain)[0].entries
+        entries = as_states(model.parameters, None)[0].entries
         self._states, self._has_clusters = states, model.n_clusters > 1
         self._from_states = {entries.names[each] for each in entries.parameter[entries.state >= 0]}
         self._into_states = {entries.names[each] for each in entries.parameter[entries.is_state]}

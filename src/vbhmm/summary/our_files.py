@@ -17,6 +17,8 @@ from vbhmm.summary import (
     PAGE,
     PATHS,
     SEGMENTS,
+    STRUCTURES,
+    SUBJECTS,
 )
 
 _TRACK = 'track name="vbhmm '
@@ -29,6 +31,8 @@ _BEGINNINGS = {
     GROUPS: "parameter,state,outcome,group,mean,",
     EFFECTS: "parameter,state,outcome,against,(group,)?covariate,term,",
     INTERVALS: "parameter,(channel,)?state,outcome,mean,lower,upper,corrected\n",
+    STRUCTURES: "structure,channel,state,term,mean,",
+    SUBJECTS: "sequence,channel,term,mean,",
     PAGE: r"<!DOCTYPE html>\n(<.*>\n)*<title>Hidden Markov model of ",
 }
 _LONGEST_HEADER = 10**6

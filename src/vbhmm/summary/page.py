@@ -21,9 +21,10 @@ from vbhmm.plots.legends import of_symbols
 from vbhmm.plots.parameters import draw_emissions
 from vbhmm.plots.paths import draw_paths, suits_lines
 from vbhmm.plots.series import draw_forecast, draw_series
+from vbhmm.plots.structures import draw_structure
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
-from vbhmm.summary import divisions, effects
+from vbhmm.summary import divisions, effects, structures
 
 _MOST_LISTED = 400  # parameters; the file has them all
 _MOST_AHEAD = 20
@@ -39,6 +40,7 @@ class Content(NamedTuple):
     intervals: Any
     differences: Any
     effects: Any
+    structures: Any
     method: str  # of those intervals
 
 
@@ -53,6 +55,8 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield "emissions", draw_emissions(model, data, **both)
+        for name in model.structure:
+            yield name, draw_structure(model, data, name, names, content.method)
         states = content.decoded.states
         if not suits_lines(data):
             yield "sequences", draw_paths(model, data, states, True, **both)
@@ -157,6 +161,8 @@ def render_summary(
         differences=divisions.differences_table(content.differences, of_chain),
         parameters=_parameter_rows(content, of_chain),
         effects=effects.rows(content.effects, of_chain),
+        structures=structures.sections(model, content.structures, content.state_names),
+        tried=structures.tried(model),
         why_narrow=why_narrow,
         has_numbers=_has_numbers(model),
         has_lines=suits_lines(content.data),

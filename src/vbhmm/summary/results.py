@@ -30,6 +30,8 @@ from vbhmm.summary import (
     PAGE,
     PATHS,
     SEGMENTS,
+    STRUCTURES,
+    SUBJECTS,
     effects,
     exports,
     page,
@@ -117,6 +119,11 @@ def write_results(
     if model.parameters.form.design:
         of_covariates = model.transition_effects(method=method)
         write(EFFECTS, iter([of_covariates.assign(**flag)]))
+    of_structures = model.structure_table(method=method) if model.structure else None
+    if of_structures is not None:
+        folder.offer(STRUCTURES, exports.as_csv([of_structures.assign(**flag)]))
+    if model.parameters.spreads:
+        folder.offer(SUBJECTS, exports.as_csv([model.subject_table(data)]))
 
     found = None
     if how.checks:
@@ -139,6 +146,7 @@ def write_results(
         intervals,
         differences,
         of_covariates,
+        of_structures,
         method,
     )
     progress.phase("drawing")

@@ -9,7 +9,7 @@ from vbhmm.common.arrays import Floats
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.sequences import Sequences
-from vbhmm.emissions.emissions import FULL
+from vbhmm.emissions.emissions import FULL, TIED
 from vbhmm.emissions.endings import EXCEPTIONS
 from vbhmm.io.readers import FileData
 from vbhmm.optimize.priors import is_auto
@@ -19,7 +19,7 @@ from vbhmm.plots.parameters import is_mark
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.priors import auto_gain
-from vbhmm.summary import divisions
+from vbhmm.summary import divisions, structures
 from vbhmm.summary.exports import segments
 
 _TOP_SYMBOLS, _NOTABLE_SHARE = 6, 0.05
@@ -79,9 +79,12 @@ def account(model: Posterior, interrupted: bool, is_continued: bool = False) -> 
     n_active = model.parameters.n_active_states
     lines = [
         f"{size}{f' ({how})' * is_said}, {n_active} of them active. {energy}",
+        *structures.account(model, size),
         *divisions.account(model),
     ]
-    if list(model.channels.values()).count(GAUSSIAN) > 1:
+    if model.covariance == TIED:
+        lines.append("All states have one covariance, or one sd (tied covariance).")
+    elif list(model.channels.values()).count(GAUSSIAN) > 1:
         are = "are correlated" if model.covariance == FULL else "are independent"
         lines.append(
             f"Within a state, the Gaussian channels {are} ({model.covariance} covariance)."

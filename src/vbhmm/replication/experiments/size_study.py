@@ -56,7 +56,9 @@ def _free_energies(
     largest: int, data: Sequences, rng: np.random.Generator, **learner: Any
 ) -> list[float]:
     """As the library finds them when it chooses the size, with NaN where it stopped short."""
-    model = PausingVBHMM(max_states=largest, random_state=rng, **learner).fit(data)
+    model = PausingVBHMM(max_states=largest, random_state=rng, structure="plain", **learner).fit(
+        data
+    )
     return [model.free_energy_by_size_.get(size, np.nan) for size in range(1, largest + 1)]
 
 

@@ -47,7 +47,7 @@ class _Paths:
     def _fitted(self, differs: Flags) -> tuple[Fit, Floats]:
         dynamics = self._optimiser.of_shape(self._fit.dynamics.sizes, differs).dynamics
         chain, evidence = dynamics.fitted(self._moves, self._optimiser.trellis.cases)
-        return Fit(dynamics, chain, self._emitted.sum(axis=0)), evidence
+        return Fit(dynamics, chain, self._emitted.sum(axis=0), effects=self._fit.effects), evidence
 
     def under(self, differs: Flags) -> Fit:
         return self._fitted(differs)[0]

@@ -17,6 +17,7 @@ from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.steps import extrapolated_step
 from vbhmm.search import settings
 from vbhmm.search.search import Search
+from vbhmm.structures.structure import NO_STRUCTURE, Structure
 
 _KEPT = 8  # objectives; each holds tables with a row for every distinct observation
 
@@ -51,17 +52,18 @@ class Optimiser:
         form: Form,
         keep: Callable[[Fit], None],
         data: Sequences | None = None,
+        structure: Structure = NO_STRUCTURE,
     ) -> None:
         self.search, self.rng, self.keep = search, search.rng, keep
         self.priors, self._objective = (
-            search.priors.under(form),
+            search.priors.holding(structure, form),
             lru_cache(_KEPT)(self._new_objective),
         )
         self.trellis = search.trellis if data is None else Trellis(data)
         self._has_cases = False
 
     def on(self, part: Sequences) -> "Optimiser":
-        return Optimiser(self.search, self.priors.form, self.keep, part)
+        return Optimiser(self.search, self.priors.form, self.keep, part, self.priors.structure)
 
     def _new_objective(self, sizes: tuple[int, ...], differs: bytes, is_soft: bool) -> Objective:
         rows, emitting = (self.priors.softened if is_soft else self.priors).components(sizes)
@@ -71,7 +73,8 @@ class Optimiser:
         if not self._has_cases:  # they are the same at every size
             self.trellis = self.trellis.with_cases(dynamics.cases(self.trellis.data, False))
             self._has_cases = True
-        return self.search.make_objective(self.trellis, dynamics, emitting).pruning(True)
+        make = self.search.make_objective
+        return self.priors.objective_of(make, self.trellis, dynamics, emitting).pruning(True)
 
     def of_shape(
         self, sizes: tuple[int, ...], differs: Flags | None = None, is_soft: bool = False

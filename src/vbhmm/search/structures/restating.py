@@ -1,6 +1,7 @@
 """Merges and splits of one cluster's states, for a model whose chain has become richer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -43,7 +44,9 @@ def edited(optimiser: Optimiser, fit: Fit, cluster: int, proposed: list[Edit]) -
         differs = np.full(len(is_edited), old.differs[old.cluster_of_row == cluster].any())
         differs[~is_edited] = old.differs[old.cluster_of_row != cluster]
         chain = np.array([each.chain() for each in wholes])
-        starts.append(optimiser.start(sizes, chain, wholes[0].emission, differs))
+        starts.append(
+            replace(optimiser.start(sizes, chain, wholes[0].emission, differs), effects=fit.effects)
+        )
     return starts
 
 

@@ -61,7 +61,7 @@ class Stages:
         if self._start:
             self._keep(best := plain.descend(plain.drafted(self._start)))
             return [best]
-        fit, self._by_size, self._by_full_size, _ = single.run(*settings.ROUGH, may_prune=True)
+        fit, self._by_size, self._by_full_size, *_ = single.run(*settings.ROUGH, may_prune=True)
         best = plain.descend(plain.adopted(fit))
         if self._n_clusters == 1:
             self._keep(best)
@@ -137,7 +137,8 @@ class Stages:
         return self._n_clusters not in (None, len(fit.dynamics.sizes)), price(fit)
 
     def _result(self, fit: Fit) -> SearchResult:
-        return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters)
+        fits = dict(self._single.search.best)
+        return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters, fits)
 
     def needs_check(self) -> bool:
         return not self._start and (self._n_clusters != 1 or self._single.needs_check())

@@ -1,0 +1,1 @@
+"""The choice of structure, which follows the search for a plain HMM."""

@@ -1,0 +1,278 @@
+"""Choose structures and the size together, one structure at a time.
+
+A large plain fit has spent states on whatever it lacks, so the signs of each structure are read
+from the smaller fits too. What may beat the best fit so far gets a descent. The winner is then
+fitted at other sizes, and those fits are searched for further signs. On plain data this ends after
+one look at each size.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.common.arrays import Floats
+from vbhmm.common.errors import InputError
+from vbhmm.dynamics.form import Form
+from vbhmm.optimize.objective import Fit
+from vbhmm.search import settings
+from vbhmm.search.choice.ladders import Ladder
+from vbhmm.search.choice.prices import MARGIN, price_of
+from vbhmm.search.choice.signs import SIGNS, Proposal
+from vbhmm.search.search import Search
+from vbhmm.search.structures.groups import separate_groups
+from vbhmm.search.structures.optimiser import Optimiser
+from vbhmm.structures.shared import MOST_SUB_STATES
+from vbhmm.structures.structure import AUTOCORRELATION, CYCLE, Asked, Structure
+
+
+class Scope(NamedTuple):
+    """What may be chosen."""
+
+    asked: Asked
+    names: tuple[str, ...]  # of the structures that the data and the other arguments allow
+    sizes: range
+    keeps_states: bool  # then they are neither merged nor split
+    empty: Structure  # it has the data's clock
+
+
+class Chosen(NamedTuple):
+    structure: Structure
+    fit: Fit  # its free energy includes the price
+    price: float
+    by_size: dict[int, float]
+
+
+class Choice:
+    """`fits` are the plain ones by size, and `to_beat` the lowest `score` of any other search."""
+
+    def __init__(
+        self, search: Search, form: Form, scope: Scope, fits: Mapping[int, Fit], to_beat: float
+    ) -> None:
+        self._search, self._form, self._scope, self._to_beat = search, form, scope, to_beat
+        self._required, self._ladders = scope.asked.required, dict[Structure, Ladder]()
+        self._tried: set[tuple[Structure, Structure]] = set()
+        self._held = self._best = plain = self._ladder(scope.empty)
+        for size, fit in fits.items():
+            is_ready = form.is_markov and not form.groups
+            plain.fits[size] = (
+                fit if is_ready else plain.optimiser.descend(plain.optimiser.adopted(fit))
+            )
+
+    def _ladder(self, structure: Structure) -> Ladder:
+        if structure not in self._ladders:
+            optimiser = Optimiser(self._search, self._form, lambda _: None, None, structure)
+            is_asked = structure.held.keys() <= self._required.keys()
+            self._ladders[structure] = Ladder(optimiser, is_asked)
+        return self._ladders[structure]
+
+    def _cost(self, structure: Structure) -> float:
+        n_optional = len(structure.held.keys() - self._required.keys())
+        return price_of(structure, self._required) + MARGIN * n_optional
+
+    def _size(self, ladder: Ladder) -> int:
+        return min(filter(self._is_allowed, ladder.fits), key=ladder.fits.to_beat, default=0)
+
+    def _is_allowed(self, size: int) -> bool:
+        return size in self._scope.sizes or self._scope.keeps_states
+
+    def _score(self, ladder: Ladder) -> float:
+        return ladder.fits.to_beat(self._size(ladder)) + self._cost(ladder.structure)
+
+    @property
+    def free_energies(self) -> dict[str, float]:
+        """The lowest that each set of structures reached, with its price."""
+        found: dict[str, float] = {}
+        for structure, ladder in self._ladders.items():
+            reached = ladder.fits.to_beat(self._size(ladder)) + price_of(structure, self._required)
+            if reached < found.get(structure.label, np.inf):
+                found[structure.label] = float(reached)
+        return found
+
+    def run(self, max_steps: int, tolerance: float, hint: Structure) -> Chosen | None:
+        """Return None if the plain fit stays. The `hint` won under another form of covariance."""
+        for name in self._required:
+            if not self._adopt(self._trials([name], np.inf), np.inf):
+                raise InputError(
+                    f"the structure {name!r} cannot be fitted here: the states would have over "
+                    f"{MOST_SUB_STATES} sub-states, or the data have nothing for it to act on"
+                )
+        if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
+            self._explore(self._ladder(hint), is_new=True)
+            self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
+        may_detour = not self._held.structure.held
+        while True:
+            winner = self._trials(self._names(), bar := self._bar)
+            may_detour = may_detour and bool(winner and self._size(winner) < self._size(self._held))
+            # Each of two structures may lose alone, as states still have to stand in for the other.
+            if (
+                not self._adopt(winner, bar + settings.DETOUR * may_detour)
+                and not self._simplified()
+            ):
+                break
+            may_detour = False
+        if not (chosen := self.so_far()):
+            return None
+        optimiser, fit = self._best.optimiser, self._best.fits[chosen.fit.dynamics.n_states]
+        if len(fit.dynamics.groups) > 1:
+            fit = separate_groups(optimiser, fit, None)
+        return self._as_chosen(optimiser.finish(fit, max_steps, tolerance))
+
+    def so_far(self) -> Chosen | None:
+        """For a fit that is interrupted."""
+        if not self._best.structure.held:
+            return None
+        return self._as_chosen(replace(self._best.fits[self._size(self._best)], converged=False))
+
+    def _as_chosen(self, fit: Fit) -> Chosen:
+        best, price = self._best, price_of(self._best.structure, self._required)
+        best.fits[fit.dynamics.n_states] = fit
+        by_size = {size: best.fits[size].free_energy + price for size in sorted(best.fits)}
+        priced = replace(fit, free_energy=fit.free_energy + price)
+        return Chosen(best.structure, priced, price, by_size)
+
+    def _names(self) -> Iterator[str]:
+        """Yield those that may be added or enriched. A cycle's harmonics are never given."""
+        for name in self._scope.names:
+            is_free = self._required.get(name) is None or name == CYCLE
+            if is_free and (name in self._required or self._scope.asked.is_open):
+                yield name
+
+    @property
+    def _bar(self) -> float:
+        """What a trial must beat."""
+        rival = np.inf if self._required else self._to_beat
+        return min(self._score(self._best), rival) - settings.WORTHWHILE_GAIN
+
+    def _hope(self, name: str) -> float:
+        """States that stand in for a structure each gain little, and hide more of it."""
+        if name == AUTOCORRELATION:
+            return settings.HOPE_OF_NOISE
+        fits, size = self._held.fits, self._size(self._held)
+        is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
+        return settings.HOPE_WHERE_SOFT if is_soft else settings.HOPE
+
+    def _hopes(self, name: str) -> Iterator[tuple[float, int, Proposal]]:
+        """Yield the best score that each proposal may hope for, and its size."""
+        held, given, hope = self._held, self._required.get(name), self._hope(name)
+        for size in filter(self._is_allowed, sorted(held.fits)):
+            if size > self._size(held):
+                return
+            for each in SIGNS[name](held.view(size), given, self._search.rng):
+                cost = self._cost(each.structure)
+                by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
+                gain = each.gain + (hope - 1) * max(each.gain - by_chance, 0.0)
+                yield held.fits[size].free_energy + cost - gain, size, each
+
+    def _trials(self, names: Iterable[str], bar: float) -> Ladder | None:
+        """Fit the proposals that have a hope of scoring below the bar, and return the best."""
+        held, found = self._held, list[Ladder]()
+        for name in names:
+            by_structure: dict[Structure, dict[int, Floats | None]] = {}
+            for hoped, size, (structure, _, variances) in sorted(
+                self._hopes(name), key=itemgetter(0)
+            ):
+                is_new = hoped < bar and (held.structure, structure) not in self._tried
+                if is_new and self._ladder(structure).has_room_for(size):
+                    by_structure.setdefault(structure, {})[size] = variances
+            tried = islice(by_structure.items(), settings.VALUES_OF_A_STRUCTURE)
+            grown: list[set[str]] = []
+            for structure, sizes in tried:
+                self._tried.add((held.structure, structure))
+                to_beat = min([bar, *map(self._score, found)])
+                found.append(ladder := self._ladder(structure))
+                # States can take up what changes the emissions, and so hide it at every size.
+                acts = structure.of_emissions
+                self._explore(
+                    ladder, acts > held.structure.of_emissions and acts not in grown, sizes, to_beat
+                )
+                grown.append(acts)
+        return min(found, key=self._score, default=None)
+
+    def _explore(
+        self,
+        ladder: Ladder,
+        is_new: bool,
+        sizes: Mapping[int, Floats | None] = {},
+        bar: float = np.inf,
+    ) -> None:
+        """`sizes` are the most hopeful ones in order, each with any variances of the stays."""
+        held, may_edit = self._held, not self._scope.keeps_states
+        if is_new and may_edit:
+            self._grow(ladder, held)
+        for size, variances in islice(sizes.items(), settings.SIZES_OF_A_TRIAL):
+            if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
+                starts = ladder.taken_from(held, size, variances)
+                ladder.descend(starts, bar - self._cost(ladder.structure))
+        if may_edit and ladder.structure.shapes > held.structure.shapes > 0:
+            self._fill(ladder, held)  # more parts may pay only by doing the work of a state
+
+    def _simplified(self) -> bool:
+        """An early structure may have stood in for one that came later."""
+        held, best, bar = self._held, None, self._score(self._held) - settings.NOTICEABLE
+        for structure in held.structure.neighbours(self._required) if held is self._best else ():
+            if not structure.held or (held.structure, structure) in self._tried:
+                continue
+            self._tried.add((held.structure, structure))
+            ladder = self._ladder(structure)
+            ladder.descend(ladder.taken_from(held, self._size(held)), bar - self._cost(structure))
+            if self._score(ladder) < bar:
+                best, bar = ladder, self._score(ladder)
+        return self._adopt(best, np.inf)
+
+    def _adopt(self, ladder: Ladder | None, bar: float) -> bool:
+        """Go on from this one, if it scores below the bar."""
+        if ladder is None or not self._score(ladder) < bar:
+            return False
+        before, self._held = self._held, ladder
+        if not self._scope.keeps_states:
+            self._fill(ladder, before)
+        ladder.reseat(self._size(ladder))
+        if bar == np.inf or self._score(ladder) < self._score(self._best):
+            self._best = ladder
+        if on_gain := self._search.on_gain:
+            on_gain(size := self._size(ladder), ladder.fits[size].free_energy)
+        return True
+
+    def _descend(self, ladder: Ladder, starts: list[Fit]) -> bool:
+        near = ladder.fits.to_beat(self._size(ladder)) + settings.NEAR_THE_BEST
+        if is_gain := ladder.descend(starts, near):
+            ladder.reseat(starts[0].dynamics.n_states)
+        return is_gain
+
+    def _grow(self, ladder: Ladder, before: Ladder) -> None:
+        """Add states for as long as that gains. The effects of a fit with too few are about right,
+        whereas those of an earlier fit of the right size may have been taken up by its states."""
+        for size in range(min(before.fits), self._scope.sizes[-1] + 1):
+            if not ladder.has_room_for(size):
+                return
+            starts = ladder.taken_from(before, size) if size in before.fits else []
+            if size + 1 in before.fits and ladder.structure.shapes > before.structure.shapes:
+                starts.append(ladder.dissolved(before, size + 1))
+            if size - 1 in ladder.fits and size - 1 > self._search.n_ending:
+                starts += ladder.splits(size - 1)
+            if starts:
+                self._descend(ladder, starts)
+            if 0 < self._size(ladder) < size and size in ladder.fits:
+                return
+
+    def _fill(self, ladder: Ladder, before: Ladder) -> None:
+        """Merge from the largest fit down to the smallest size, and then split while that gains."""
+        for size in range(max(ladder.fits, default=0), max(self._search.priors.least_size, 1), -1):
+            if size not in ladder.fits:
+                break
+            starts = ladder.merges(size)
+            if size - 1 not in ladder.fits and size - 1 in before.fits:
+                start = ladder.taken_from(before, size - 1)[0]
+                starts.append(replace(start, effects=ladder.fits[size].effects))
+            self._descend(ladder, starts)
+        while (size := self._size(ladder)) not in ladder.were_split and size < self._scope.sizes[
+            -1
+        ]:
+            if size <= self._search.n_ending or not ladder.has_room_for(size + 1):
+                return
+            if self._descend(ladder, ladder.splits(size)):
+                self._descend(ladder, ladder.merges(size + 1))

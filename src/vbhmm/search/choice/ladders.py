@@ -1,0 +1,217 @@
+"""For one structure, the best fit of each size."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from vbhmm.common.arrays import TINY, Floats, normalise
+from vbhmm.dynamics.durations import staged
+from vbhmm.emissions.family import LEAST_SEEN
+from vbhmm.emissions.mixed import Mixed
+from vbhmm.emissions.units import codes_among
+from vbhmm.inference.layout import Counts
+from vbhmm.optimize.halving import consistent, screen, successive_halving
+from vbhmm.optimize.objective import Fit
+from vbhmm.optimize.structured import StructuredObjective
+from vbhmm.search import edits, settings
+from vbhmm.search.choice.view import View
+from vbhmm.search.leaderboard import Leaderboard
+from vbhmm.search.structures.optimiser import Optimiser
+from vbhmm.structures.cycle import MOST_PHASES
+from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS
+from vbhmm.structures.structure import BOTH, LEVELS, PACE, SHAPES, SUBJECTS
+from vbhmm.structures.terms import Effects, Rule
+
+
+class Ladder:
+    def __init__(self, optimiser: Optimiser, is_asked: bool) -> None:
+        self.optimiser, self.structure = optimiser, optimiser.priors.structure
+        self.fits: Leaderboard[Fit] = Leaderboard()
+        self.were_split: set[int] = set()
+        self._is_asked, self._views = is_asked, dict[int, View]()
+
+    def has_room_for(self, size: int) -> bool:
+        """Unless the structure was asked for, the work of a pass is limited too."""
+        structure, data = self.structure, self.optimiser.trellis.data
+        emitters = size ** (1 + structure.autocorrelation)
+        sub_states = emitters * max(structure.durations, 1)
+        n_tables = len(data) if structure.subjects in (PACE, BOTH) else 1
+        n_tables *= min(structure.cycle, MOST_PHASES) if structure.harmonics[1] else 1
+        weights = emitters * len(data.columns) * max(structure.shapes, 1)
+        work = data.n_steps * (sub_states + weights) + min(n_tables, data.n_steps) * sub_states**2
+        if structure.of_emissions - {
+            SHAPES
+        }:  # each symbol is a level, and has a weight in each case
+            n_cases = len(data) if structure.of_emissions <= {SUBJECTS, SHAPES} else data.n_steps
+            n_cases = (
+                n_cases
+                if SUBJECTS in structure.of_emissions
+                else min(n_cases, structure.clock.span)
+            )
+            widths = (len(each.alphabet) for each in data.columns)
+            work += (
+                settings.WORK_OF_A_TILT
+                * n_cases
+                * size
+                * sum(w for w in widths if w <= MOST_SYMBOLS)
+            )
+        most = np.clip(
+            settings.WORK_OF_A_STEP * data.n_steps * len(data.columns), *settings.WORK_OF_A_PASS
+        )
+        return sub_states <= MOST_SUB_STATES and (self._is_asked or work <= most)
+
+    def view(self, size: int) -> View:
+        fit = self.fits[size]
+        if size not in self._views or self._views[size].fit is not fit:
+            objective = self.optimiser.objective(fit)
+            if not isinstance(objective, StructuredObjective):
+                parts = objective.trellis, objective.dynamics, objective.emission_prior
+                objective = StructuredObjective(*parts, self.structure, Rule())
+            self._views[size] = View(objective, fit)
+        return self._views[size]
+
+    def _start(
+        self,
+        sizes: tuple[int, ...],
+        counts: Counts,
+        effects: Effects,
+        variances: Floats | None = None,
+    ) -> Fit:
+        chain = counts.chain()
+        if n_stages := self.structure.durations:
+            chain = staged(chain, n_stages, variances)
+        return replace(self.optimiser.start(sizes, chain[None], counts.emission), effects=effects)
+
+    def taken_from(self, other: "Ladder", size: int, variances: Floats | None = None) -> list[Fit]:
+        """Return starts from the fit of that size under another structure."""
+        fit, emissions, found = other.fits[size], self.optimiser.priors.emissions, []
+        for _ in range(
+            settings.STARTS_OF_PARTS if self.structure.shapes > other.structure.shapes else 1
+        ):
+            emission = emissions.taken_from(
+                other.optimiser.priors.emissions, fit.emission, self.optimiser.rng
+            )
+            start = self._start(
+                fit.dynamics.sizes, fit.counts._replace(emission=emission), fit.effects, variances
+            )
+            is_same = self.structure.durations == other.structure.durations
+            found.append(replace(start, chain=fit.chain) if is_same else start)
+        return found
+
+    def dissolved(self, other: "Ladder", size: int) -> Fit:
+        """Return a start in which the other fit's briefest state is a part of each of the rest."""
+        counts, before = (fit := other.fits[size]).counts, other.optimiser.priors.emissions
+        moves, emissions = counts.transition, self.optimiser.priors.emissions
+        brief = int(normalise(moves + TINY).diagonal().argmin())
+        rest = np.delete(np.arange(size), brief)
+        shares, found = normalise(moves[rest, brief] + TINY), counts.select(rest)
+        through = np.outer(shares, moves[brief, rest]) + np.diag(shares * moves[:, brief].sum())
+        pairs = zip(found.emission, np.outer(shares, counts.emission[brief]), strict=True)
+        emission = [
+            emissions.taken_from(before, np.array(pair), self.optimiser.rng) for pair in pairs
+        ]
+        joined = np.array(list(map(emissions.merged, emission)))
+        return self._start(
+            (size - 1,), Counts(found.start, found.transition + through, joined), fit.effects
+        )
+
+    def descend(self, starts: list[Fit], to_beat: float = np.inf) -> bool:
+        """Enter the winner, and say whether it gains. A start with no hope is given up."""
+        objective, size = self.optimiser.objective(starts[0]), starts[0].dynamics.n_states
+        to_beat = min(to_beat, self.fits.to_beat(size))
+        vectors = consistent(objective, starts)
+        fit = successive_halving(
+            objective, vectors, settings.AMONG_STRUCTURES, to_beat=to_beat
+        ).best()
+        return (self._is_asked or not self._hides_a_code(fit)) and self.fits.enter(size, fit)
+
+    @cached_property
+    def _codes(self) -> dict[str, tuple[float, list[float]]]:
+        """Each mixed channel's median, and its values that lie far from all others."""
+        data, found = self.optimiser.trellis.data, {}
+        for family, column in zip(
+            self.optimiser.priors.emissions.marginals, data.columns, strict=True
+        ):
+            if (
+                isinstance(family, Mixed)
+                and (is_seen := ~column.is_gap & (data.step_counts > 0)).any()
+            ):
+                values = column.values[is_seen]
+                found[family.name] = (
+                    np.median(values),
+                    codes_among(values, data.step_counts[is_seen]),
+                )
+        return found
+
+    def _hides_a_code(self, fit: Fit) -> bool:
+        """A code such as −999 keeps a state of its own. As a part, it would spoil a mean."""
+        for family, statistics in self.optimiser.priors.emissions.each(fit.emission):
+            if isinstance(family, Mixed) and family.name in self._codes:
+                (median, codes), (counts, means) = (
+                    self._codes[family.name],
+                    family.means_of_parts(statistics),
+                )
+                is_code = (
+                    np.abs(means[..., None] - codes) < np.abs(np.subtract(codes, median)) / 4
+                ).any(axis=-1)
+                if (
+                    np.minimum(np.vecdot(counts, is_code), np.vecdot(counts, ~is_code)) > LEAST_SEEN
+                ).any():
+                    return True
+        return False
+
+    def _edited(self, fit: Fit, proposed: Iterable[Counts], most: int) -> list[Fit]:
+        starts = [self._start((len(each.start),), each, fit.effects) for each in proposed]
+        if len(starts) > most:
+            reached = screen(self.optimiser.objective(starts[0]), starts).free_energy
+            starts = [starts[each] for each in np.argsort(reached)[:most]]
+        return starts
+
+    def merges(self, size: int) -> list[Fit]:
+        """Return the likeliest starts with one state less."""
+        priors, counts = self.optimiser.priors, (fit := self.fits[size]).counts
+        pairs = np.array(list(priors.topology.mergeable(size)))
+        apart = priors.emissions.best_log_likelihood(counts.emission)[pairs].sum(axis=1)
+        losses = apart - priors.emissions.best_log_likelihood(counts.emission[pairs].sum(axis=1))
+        moves = normalise(counts.transition)
+        traffic = (moves + moves.T)[*pairs.T]
+        nearest = np.unique(
+            [np.argsort(each)[: settings.NEAREST_MERGES] for each in (losses, -traffic)]
+        )
+
+        def merged(kept: int, absorbed: int) -> Counts:
+            found = edits.merge(counts, kept, absorbed)
+            found.emission[kept - (kept > absorbed)] = priors.emissions.merged(
+                counts.emission[[kept, absorbed]]
+            )
+            return found
+
+        return self._edited(fit, (merged(*pair) for pair in pairs[nearest]), 2)
+
+    def splits(self, size: int) -> list[Fit]:
+        priors, search, fit = self.optimiser.priors, self.optimiser.search, self.fits[size]
+        self.were_split.add(size)
+        kinds = settings.SPLITS_OF_STRUCTURES
+        proposed = (
+            edits.split(
+                priors.emissions,
+                fit.counts,
+                search.n_ending + trial % (size - search.n_ending),
+                priors.topology.split_kind(kinds[trial // (size - search.n_ending) % len(kinds)]),
+                search.typical_length,
+                search.rng,
+            )
+            for trial in range(max(size, settings.FEWEST_SPLITS_OF_STRUCTURES))
+        )
+        return self._edited(
+            fit,
+            proposed,
+            settings.FEWEST_SPLITS_OF_STRUCTURES if size < settings.MANY_STATES else 1,
+        )
+
+    def reseat(self, size: int) -> None:
+        if self.structure.subjects in (LEVELS, BOTH) and size > 1:
+            fit = self.fits[size]
+            self.descend([self.optimiser.objective(fit).reseated(fit)])

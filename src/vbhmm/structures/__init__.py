@@ -1,0 +1,1 @@
+"""Effects that all states share. Durations are in `dynamics`, and shapes in `emissions`."""

@@ -1,0 +1,398 @@
+"""All the effects that the states of a model share, at work on the steps of some data.
+
+Every step has weights of its own here, so none is shared with another. An E-step is followed by
+the effects' own step, and the states' statistics are taken at the new effects. So each part of
+the posterior improves in turn.
+"""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vbhmm.common import checks
+from vbhmm.common.arrays import Flags, Floats, Ints, finite_or_zero, log
+from vbhmm.data.coded import step_positions
+from vbhmm.data.columns import UNKNOWN, Column
+from vbhmm.data.sequences import Sequences, only_gaps
+from vbhmm.dynamics.base import Dynamics
+from vbhmm.dynamics.form import rows_of
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.emissions.family import Family
+from vbhmm.emissions.linear_gaussian import LinearGaussian
+from vbhmm.emissions.links import link_of
+from vbhmm.inference.cases import ONE_CASE
+from vbhmm.inference.forward_backward import by_outcome, expected_counts, log_weights
+from vbhmm.inference.outcomes import Outcomes
+from vbhmm.inference.trellis import Trellis
+from vbhmm.inference.weights import Weights
+from vbhmm.structures.autocorrelation import Histories, Lags, Noise
+from vbhmm.structures.cycle import arrival_marks, in_phases, of_cycle
+from vbhmm.structures.structure import BOTH, CYCLE, LEVELS, PACE, SUBJECTS, TREND, Structure
+from vbhmm.structures.subjects import of_subjects, pace_marks
+from vbhmm.structures.targets import Levels, Symbols, Target, Untouched
+from vbhmm.structures.terms import Effects, Rule, Term, damping, key_of, kl_given, spread_of
+from vbhmm.structures.tilts import Tilts, distinct
+from vbhmm.structures.trend import of_trend
+
+MOVES = ""  # the target in the keys of the chain's effects; plain symbols are `SYMBOLS`
+SYMBOLS = "symbols"
+MOST_SYMBOLS = 16  # in a channel whose levels have effects, as each symbol is a level
+MOST_SUB_STATES = 256
+_LOWEST = -150.0  # of a log-weight below a step's largest; the kernel then needs no logarithms
+_NO_VISIT = 1e-30  # a wild value would show in a state that has only such a share of it
+_SHORT = 32  # steps; numpy takes such sequences, so that they need no compiling
+_SEATS = 0.0, -1.5, 1.5  # the starts of a subject's levels, in spreads
+_ROUGH_ROUNDS, _MOST_ROUNDS, _SETTLED = 6, 100, 1e-4
+_NUDGE = 1e-3  # of a coefficient's sd, for a difference
+_ARRAYS = 12  # of the size of the visits, in an E-step
+
+
+class Given(NamedTuple):
+    """The rest of one posterior."""
+
+    tables: Floats  # (T, 1 + S, S): the chain's ⟨log θ⟩
+    means: Floats | None  # and its ⟨θ⟩, if effects act on it
+    natural: Floats  # (K, W)
+    posterior: Floats  # (K, W): the prior plus the statistics
+
+
+class Stepped(NamedTuple):
+    log_weight: float  # Σ seen · log Z, less the effects' KL term
+    moves: Floats
+    statistics: Floats
+    effects: dict[str, Floats]
+    visits: Floats  # (K, H, N)
+
+
+def has_levels(family: Family, emissions: Emissions) -> bool:
+    """Whether shared effects act on it. Lags would carry them on, and so take their place."""
+    if family.symbols:
+        return 1 < family.width <= MOST_SYMBOLS
+    is_lagged = isinstance(family, LinearGaussian) and emissions.regressors.lags > 0
+    return link_of(family) is not None and not is_lagged
+
+
+def has_noise(family: Family) -> bool:
+    link, has_inputs = link_of(family), isinstance(family, LinearGaussian) and bool(family.inputs)
+    return link is not None and link.is_linear and not has_inputs
+
+
+def in_order_of_states(effects: Effects, states: Ints) -> Effects:
+    """Return them for a model that has these states in this order."""
+    return {key: q[..., states] if key == key_of(CYCLE, MOVES) else q for key, q in effects.items()}
+
+
+def as_gaps(like: Sequences, emissions: Emissions) -> Sequences:
+    """Return these steps with the channels of these emissions, in which nothing is seen."""
+    empty = (each.column(np.zeros(like.n_steps, np.intp)) for each in emissions.marginals)
+    columns = tuple(each.with_gaps(np.True_) for each in empty)
+    inputs = np.zeros((like.n_steps, len(emissions.regressors.labels)))
+    gaps = like.replace(columns=columns, known=None, inputs=inputs)
+    return (
+        emissions.regressors.attached(gaps)
+        if like.emission_covariates or not emissions.regressors.covariates
+        else gaps
+    )
+
+
+def effects_of(
+    structure: Structure, emissions: Emissions, dynamics: Dynamics
+) -> dict[str, tuple[int, ...]]:
+    """Return the shape of each effect that such a model has, for one subject."""
+    if not structure.has_effects:
+        return {}
+    step, rows = (
+        as_gaps(only_gaps(np.ones(1, int)), emissions),
+        rows_of(dynamics, np.empty(dynamics.size))[0],
+    )
+    return {key: q.shape for key, q in Shared(structure, emissions, rows, step).first.items()}
+
+
+def by_step(data: Sequences) -> Sequences:
+    """Return the data with an outcome for each step, and with no known states."""
+    found = data.replace(known=None)
+    found.memo = {"outcomes": _BySteps(np.arange(data.n_steps), data.columns, data.inputs)}
+    return found
+
+
+class _BySteps(Outcomes):
+    are_symbols = False
+
+
+class Shared:
+    """By default each sequence is a subject, and the clock gives the `readings`."""
+
+    def __init__(
+        self,
+        structure: Structure,
+        emissions: Emissions,
+        dynamics: Dynamics,
+        data: Sequences,
+        known_as: Ints | None = None,
+        owner: Ints | None = None,
+        readings: Floats | None = None,
+        is_needed: bool | None = None,
+    ) -> None:
+        self.structure, self.emissions, self.data = structure, emissions, data
+        self.histories = Histories(dynamics.state_of, structure.autocorrelation)
+        self.state_of, self.n_states = self.histories.state_of, dynamics.n_states
+        self._firsts = dynamics.state_of.searchsorted(np.arange(self.n_states))
+        self._of_chain, self._known_as = dynamics.state_of, known_as
+        self.owner = np.repeat(np.arange(len(data)), data.lengths) if owner is None else owner
+        self._counts = data.counts if owner is None else np.ones(owner.max() + 1)
+        if readings is None and (structure.trend or structure.cycle):
+            readings = structure.clock.readings(data)
+        self._readings = np.zeros(data.n_steps) if readings is None else readings
+        self.cases = dynamics.cases(data, is_needed)
+        self.table_of = self.cases.at_steps(data.lengths)
+        self.moves = self._of_moves()
+        n_tables = len(self.moves.table_of_case if self.moves else self.cases.groups)
+        size = len(self.state_of)
+        floats = _ARRAYS * size * (data.n_steps * len(data.columns) + n_tables * size / 2)
+        checks.memory(8 * floats, f"the structure {structure.label}", "Use fewer states or steps")
+        columns = emissions.by_family(data)
+        self.targets: list[Target] = list(map(self._target, emissions.families, columns))
+        self.terms = {key: each for target in self.targets for key, each in target.terms.items()}
+        for key, (term, marks) in self.moves.terms.items() if self.moves else ():
+            self.terms[key] = term, len(marks)
+        self.noisy = [t for t in self.targets if isinstance(t, Levels) and t.lags]
+
+    # What acts on what.
+
+    def _of_levels(self, steps: Ints | slice) -> dict[str, Term]:
+        structure, readings, found = self.structure, self._readings[steps], {}
+        if structure.subjects in (LEVELS, BOTH):
+            found[SUBJECTS] = of_subjects(self.owner[steps], self._counts)
+        if structure.trend:
+            found[TREND] = of_trend(readings, structure.clock.span, structure.trend)
+        if n_harmonics := structure.harmonics[0]:
+            found[CYCLE] = of_cycle(readings, structure.cycle, n_harmonics)
+        return found
+
+    def _target(self, family: Family, column: Column) -> Target:
+        terms = self._of_levels(slice(None)) if has_levels(family, self.emissions) else {}
+        if family.symbols and terms:
+            is_timed = bool(terms.keys() - {SUBJECTS})
+            firsts, cases = distinct(self.owner * (SUBJECTS in terms), self._readings * is_timed)
+            marks = np.repeat(np.eye(family.width)[:, None], self.n_states, axis=1)
+            name, terms = family.name or SYMBOLS, self._of_levels(firsts)
+            keyed = {key_of(each, name): (term, marks) for each, term in terms.items()}
+            return Symbols(family, column, Tilts(keyed, 0 * firsts, cases))
+        lags = None
+        if self.structure.autocorrelation and has_noise(family):
+            is_whole = ~np.isnan(column.values.reshape(len(column.values), -1)).any(axis=1)
+            lags = Lags(is_whole, step_positions(self.data.lengths), self.histories)
+        if (link := link_of(family)) and (terms or lags):
+            found = Levels(link, column, terms, lags)
+            if lags and self.structure.given_lags:
+                found.is_scored &= lags.is_known[-1]
+            return found
+        return Untouched(family, column)
+
+    def _of_moves(self) -> Tilts | None:
+        structure, n_harmonics = self.structure, self.structure.harmonics[1]
+        if not (has_pace := structure.subjects in (PACE, BOTH)) and not n_harmonics:
+            return None
+        tables = 0 * self.owner if self.table_of is None else self.table_of
+        phases = in_phases(self._readings, structure.cycle) if n_harmonics else 0 * self._readings
+        firsts, cases = distinct(tables, self.owner * has_pace, phases)
+        terms = {}
+        if has_pace:
+            marks = pace_marks(len(self._of_chain))
+            terms[key_of(SUBJECTS, MOVES)] = of_subjects(self.owner[firsts], self._counts), marks
+        if n_harmonics:
+            term = of_cycle(phases[firsts], structure.cycle, n_harmonics)
+            terms[key_of(CYCLE, MOVES)] = term, arrival_marks(self._of_chain)
+        return Tilts(terms, tables[firsts], cases)
+
+    @cached_property
+    def first(self) -> dict[str, Floats]:
+        """The posterior of a start, in which the effects do nothing."""
+        found = {key: term.first(n_levels) for key, (term, n_levels) in self.terms.items()}
+        for target in self.noisy:
+            for level in range(len(target.channels)):
+                noise = Noise.first(self.structure.autocorrelation)
+                found.update(zip(target.noise_keys(level), noise, strict=True))
+        return found
+
+    @property
+    def of_subjects(self) -> list[str]:
+        return [key for key, (term, _) in self.terms.items() if term.owner is not None]
+
+    def precisions(self, effects: Effects) -> dict[str, float]:
+        """Return ⟨1/σ²⟩ of each term."""
+        terms = self.terms.items()
+        return {key: np.divide(*spread_of(effects[key], term.counts)) for key, (term, _) in terms}
+
+    # Passes.
+
+    @cached_property
+    def steps(self) -> Sequences:
+        return by_step(self.data)
+
+    @cached_property
+    def _table_of(self) -> Ints | None:
+        if self.moves:
+            return self.moves.case_of_step
+        is_short = self.data.lengths.max() <= _SHORT
+        return 0 * self.owner if self.table_of is None and not is_short else self.table_of
+
+    @property
+    def case_of_step(self) -> Ints:
+        """The number of each step's table."""
+        return 0 * self.owner if self._table_of is None else self._table_of
+
+    def mean_tables(self, effects: Effects, given: Given) -> Floats:
+        """Return the log-probabilities of each case, if the given tables are log-probabilities."""
+        return (
+            log(self.moves.probabilities(effects, np.exp(given.tables)))
+            if self.moves
+            else given.tables
+        )
+
+    def without_noise(self) -> "Shared":
+        other = copy(self)
+        other.targets = [
+            each.without_noise() if each in self.noisy else each for each in self.targets
+        ]  # type: ignore[attr-defined]
+        return other
+
+    @cached_property
+    def _trellis(self) -> Trellis:
+        return Trellis(self.steps, False, ONE_CASE._replace(of_step=self._table_of))
+
+    def weights(self, tables: Floats, emitted: list[Floats], lowest: float = -np.inf) -> Weights:
+        """Join the chain's log-weights and those of each target, and obey any known states."""
+        total = np.zeros((self.n_states, self.histories.size, self.data.n_steps + 1))
+        for each in emitted:
+            total[..., :-1] += each
+        if (known := self.data.known) is not None and self._known_as is not None:
+            is_other = (known != UNKNOWN) & (known != self._known_as[:, None, None])
+            total[..., :-1] = np.where(is_other, -np.inf, total[..., :-1])
+        floor = finite_or_zero(total.max(axis=(0, 1))) + lowest
+        np.maximum(total, floor, out=total, where=total > -np.inf)
+        emission = total[self._of_chain].reshape(1, len(self.state_of), -1)
+        tables = self.histories.tables(tables)[None]
+        if self._table_of is None:
+            return Weights(tables[:, 0, 0], tables[:, 0, 1:], emission)
+        return Weights.of_tables(tables, self._table_of, emission)
+
+    def _weighed(self, effects: Effects, given: Given) -> tuple[Weights, list[Callable]]:
+        tables = given.tables
+        if self.moves:
+            assert given.means is not None
+            tables = self.moves.log_weights(effects, tables, given.means)
+        found = [
+            target.weighed(effects, given.natural[:, at], given.posterior[:, at])
+            for target, at in zip(self.targets, self.emissions.slices, strict=True)
+        ]
+        return self.weights(tables, [e.log_weights for e in found], _LOWEST), [
+            e.update for e in found
+        ]
+
+    def kl(self, effects: Effects, rule: Rule) -> float:
+        total = sum(rule.kl(key, term, effects[key]) for key, (term, _) in self.terms.items())
+        if rule.precisions is None or rule.responding:
+            total += sum(
+                t.noise(effects, c).kl() for t in self.noisy for c in range(len(t.channels))
+            )
+        return total
+
+    def step(self, effects: Effects, given: Given, rule: Rule) -> Stepped:
+        weights, updates = self._weighed(effects, given)
+        total, counts = expected_counts(self._trellis, weights, self._trellis.counts, by_outcome)
+        moves = self.histories.moves(
+            counts.chain().reshape(-1, 1 + len(self.state_of), len(self.state_of))
+        )
+        visits = counts.emission[0, :, : self.data.n_steps]
+        visits = visits.reshape(len(self._of_chain), self.histories.size, -1)
+        if len(visits) > self.n_states:
+            visits = np.add.reduceat(visits, self._firsts, axis=0)
+        visits, found, statistics = visits * (visits > _NO_VISIT), dict(effects), []
+        for update in updates:
+            own, changed = update(visits, rule)
+            statistics.append(own)
+            found |= changed
+        if self.moves:
+            assert given.means is not None
+            moves, changed = self.moves.improved(effects, given.means, moves, rule)
+            found |= changed
+        log_weight = float(total[0]) - self.kl(effects, rule)
+        return Stepped(log_weight, moves, np.hstack(statistics), found, visits)
+
+    # Subjects, with all else held.
+
+    def seated(
+        self, effects: Effects, given: Given, precisions: Mapping[str, float]
+    ) -> dict[str, Floats]:
+        """Return the effects with each subject at its best optimum.
+
+        Other states can make up for a level that is off, so each subject has a few starts.
+        """
+        rule, keys = Rule(precisions), self.of_subjects
+        shifted = [
+            key for t in self.targets if isinstance(t, Levels) for key in t.terms if key in keys
+        ]
+        best, highest = dict(effects), np.full(len(self.data), -np.inf)
+        for seat in _SEATS if shifted else _SEATS[:1]:
+            start = dict(effects)
+            for key in shifted if seat else ():
+                start[key] = np.array(
+                    [0 * start[key][0] + seat / precisions[key] ** 0.5, start[key][1]]
+                )
+            found = self._settled(start, given, rule, _ROUGH_ROUNDS)
+            bounds = log_weights(self._trellis, self._weighed(found, given)[0])[0]
+            bounds -= sum(kl_given(found[key], precisions[key]) for key in keys)
+            is_better: Flags = bounds > highest
+            best |= {key: np.where(is_better[:, None], found[key], best[key]) for key in keys}
+            highest = np.maximum(highest, bounds)
+        return self._settled(best, given, rule, _MOST_ROUNDS)
+
+    def _settled(
+        self, effects: dict[str, Floats], given: Given, rule: Rule, most: int
+    ) -> dict[str, Floats]:
+        """Each subject stops by itself, so that its result does not depend on the others."""
+        keys, is_running = self.of_subjects, np.ones(len(self._counts), bool)
+        for _ in range(most):
+            found = self.step(effects, given, rule).effects
+            steps = np.hstack(
+                [(found[k][0] - effects[k][0]) ** 2 / np.exp(found[k][1]) for k in keys]
+            )
+            effects = effects | {
+                k: np.where(is_running[:, None], found[k], effects[k]) for k in keys
+            }
+            if not (is_running := is_running & (steps.sum(axis=1) > _SETTLED)).any():
+                break
+        return effects
+
+    def response(self, effects: Effects, given: Given, precisions: Mapping[str, float]) -> Floats:
+        """Return (I − J)⁻¹ for each subject, where J is the derivative of a step by its means.
+
+        Subjects do not feel each other, so one pass moves a level of them all.
+        """
+        rule, keys = Rule(precisions, responding=1.0), self.of_subjects
+
+        def stepped(moved: Effects) -> Floats:
+            found = self.step(moved, given, rule).effects
+            return np.hstack([found[key][0] for key in keys])
+
+        here, columns = stepped(effects), []
+        for key in keys:
+            for level in range(effects[key].shape[2]):
+                q, nudges = effects[key].copy(), _NUDGE * np.exp(effects[key][1, :, level] / 2)
+                q[0, :, level] += nudges
+                columns.append((stepped({**effects, key: q}) - here) / nudges[:, None])
+        values, vectors = np.linalg.eig(np.stack(columns, axis=-1))
+        # Off an optimum, the data decide next to nothing.
+        factors = 1 / np.maximum(1 - values.real, 0.01)
+        return ((vectors * factors[:, None]) @ np.linalg.pinv(vectors)).real
+
+    def covariance(self, effects: Effects, given: Given, precisions: Mapping[str, float]) -> Floats:
+        """Return that of each subject's levels, which allows for the paths being hidden."""
+        own = np.hstack(
+            [np.exp(effects[key][1]) * damping(effects[key]) for key in self.of_subjects]
+        )
+        return self.response(effects, given, precisions) * own[:, None]

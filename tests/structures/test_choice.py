@@ -1,0 +1,210 @@
+"""A default fit finds the states and the structure, and plain data stay plain."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from made import (
+    DEPARTURES,
+    STRUCTURE_OF,
+    as_data,
+    emitted,
+    fitted,
+    lingering,
+    paths,
+    regular,
+    values_of,
+)
+from numpy.testing import assert_allclose
+
+from vbhmm import VBHMM, check
+from vbhmm.common.errors import InputError
+from vbhmm.search import settings
+
+TRUTHS = {
+    "levels": {"sd of the levels": 1.0},
+    "pace": {"sd of the pace": 1.5},
+    "trend": {"change in all": 3.0},
+    "cycle": {"amplitude": 1.5, "peak": 6.0},
+    "autocorrelation": {"lag 1": 0.6},
+    "durations": {"mean stay": 8.0, "sd of the stays": np.sqrt(7)},
+}
+
+
+@pytest.mark.parametrize("name", DEPARTURES)
+def test_each_departure_gets_its_structure_and_no_further_state(name):
+    model, data, states = fitted(name)
+    assert (model.n_states_, list(model.structure_)) == (2, [STRUCTURE_OF.get(name, name)])
+    assert (np.concatenate(model.decode(data)) == states.ravel()).mean() > 0.93
+    assert model.converged_
+    tried = model.free_energy_by_structure_
+    assert tried[STRUCTURE_OF.get(name, name)] == model.free_energy_ < tried["plain"] - np.log(20)
+    assert tried["plain"] == VBHMM(structure="plain", n_jobs=1).fit(data).free_energy_
+    rows = model.structure_table(0.99)
+    for term, true in TRUTHS.get(name, {}).items():
+        own = rows[rows.term == term]
+        assert len(own) and ((own.lower < true) & (true < own.upper)).all()
+
+
+@pytest.mark.parametrize("name", DEPARTURES)
+def test_the_checks_approve_of_it_and_name_the_cause_for_a_plain_fit(name):
+    model, data, _ = fitted(name)
+    assert (
+        not any("would fit far better" in each for each in check(model, data).remarks)
+        or name == "shapes"
+    )
+    remarks = check(VBHMM(2, structure="plain").fit(data), data).remarks
+    assert any(f"--structure {STRUCTURE_OF.get(name, name)}." in each for each in remarks)
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "poisson", "categorical"])
+@pytest.mark.parametrize("n", [1, 20])
+def test_plain_data_get_the_very_fit_that_a_plain_search_finds(kind, n):
+    rng = np.random.default_rng(n)
+    data = as_data(emitted(kind, paths(n, 1200 // n, rng), 0.0, rng), kind)
+    model, plain = VBHMM().fit(data), VBHMM(structure="plain").fit(data)
+    assert (model.structure_, model.free_energy_) == ({}, plain.free_energy_)
+    assert not len(model.structure_table()) and not plain.free_energy_by_structure_
+
+
+def test_two_departures_at_once():
+    rng = np.random.default_rng(0)
+    values = 3.0 * regular(1500, rng) + lingering((1, 1500), rng)
+    model = VBHMM().fit(values[0])
+    assert (model.n_states_, list(model.structure_)) == (2, ["autocorrelation", "durations"])
+
+
+def test_counts_with_extra_zeros():
+    rng = np.random.default_rng(0)
+    counts = emitted("poisson", paths(1, 1500, rng), 1.0, rng) * (rng.random(1500) > 0.2)
+    model = VBHMM().fit(as_data(counts, "poisson"))
+    assert (model.n_states_, model.structure_) == (2, {"shapes": 2})
+    assert_allclose(model.emission_table()["rate"], 0.8 * np.exp(0.5) * np.array([3, 20]), rtol=0.1)
+
+
+def test_a_code_keeps_a_state_of_its_own_and_spoils_no_mean():
+    values = values_of("shapes")[0]
+    values[np.random.default_rng(0).random(values.shape) < 0.05] = -999
+    model = VBHMM().fit(as_data(values))
+    assert list(model.structure_) == ["shapes"]
+    assert_allclose(model.emission_table()["mean"], [-999, 0, 3], atol=0.15)
+
+
+def test_stays_that_are_more_varied_than_geometric():
+    rng = np.random.default_rng(0)
+    stays = rng.geometric(np.where(rng.random(300) < 0.6, 0.7, 0.03))
+    model = VBHMM().fit(rng.normal(np.repeat(np.arange(300) % 2 * 5.0, stays)))
+    assert (model.n_states_, model.structure_) == (2, {"durations": 2})
+
+
+def test_stays_of_hundreds_of_steps():
+    rng = np.random.default_rng(0)
+    stays = rng.normal(300, 50, 40).astype(int)
+    model = VBHMM(2).fit(rng.normal(np.repeat(np.arange(40) % 2 * 3.0, stays)))
+    rows = model.structure_table().groupby("term")["mean"].mean()
+    assert_allclose(rows[["mean stay", "sd of the stays"]], [300, 50], rtol=0.3)
+
+
+def test_the_calendar_gives_the_period_and_dates_the_phase():
+    rng, days = np.random.default_rng(0), pd.date_range("2020-03-01", periods=1200)
+    season = 4 * np.cos(2 * np.pi * days.dayofyear / 365.25)
+    series = pd.Series(rng.normal(3.0 * paths(1, 1200, rng)[0] + season), days)
+    model = VBHMM().fit(series[:1000])
+    assert (model.n_states_, model.structure_) == (2, {"cycle": pytest.approx(365.2425)})
+    assert model.score(series[1000:]) / 200 > model.score(series[:1000]) / 1000 - 0.2
+    with pytest.warns(UserWarning, match="follows its dates"):
+        assert model.score(series[:1000].to_numpy()) == pytest.approx(model.score(series[:1000]))
+
+
+def test_the_held_out_end_of_a_series_keeps_its_phase():
+    model, data, _ = fitted("cycle")
+    first, last = data.split(0.21)
+    assert model.score(first) + model.score(last) == pytest.approx(model.score(data), abs=3)
+
+
+def test_the_units_of_the_data_change_nothing():
+    model = fitted("levels")[0]
+    other = VBHMM(n_jobs=1).fit(as_data(1e3 * values_of("levels")[0] + 5e4))
+    assert_allclose(
+        other.structure_table()["mean"], 1e3 * model.structure_table()["mean"], rtol=1e-2
+    )
+
+
+def test_intervals_of_the_populations_means_allow_for_the_subjects():
+    model = fitted("levels")[0]
+    rows = model.credible_intervals().query("outcome == 'mean'")
+    (spread,) = model.structure_table()["mean"]
+    assert_allclose(rows.upper - rows.lower, 2 * 1.96 * np.sqrt(spread**2 / 30 + 1 / 900), rtol=0.1)
+
+
+def test_a_count_stands_for_so_many_subjects():
+    values = values_of("levels")[0][:12]
+    counted = as_data(values)
+    counted.set_counts([2] * 12)
+    one, other = (
+        VBHMM(2, structure={"subjects": "levels"}).fit(each)
+        for each in (counted, as_data([*values, *values]))
+    )
+    assert one.free_energy_ == pytest.approx(other.free_energy_, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"transition_prior": 1.0},
+        {"channel_priors": {"x": {"mean": 1, "sd": 1, "weight": 0.1}}},
+        {"fixed": {"start": [0.5, 0.5]}},
+    ],
+)
+def test_a_fit_with_given_parts_stays_plain_unless_asked(given):
+    data = fitted("cycle")[1]
+    assert not (plain := VBHMM(2, **given).fit(data)).structure_
+    assert not VBHMM().fit(data, init=plain).structure_
+    assert VBHMM(2, structure=["Cycle "], **given).fit(data).structure_ == {"cycle": 24}
+    assert VBHMM(structure="cycle=24").fit(data, init=plain).structure_ == {"cycle": 24}
+
+
+def test_what_is_asked_for_is_held_and_auto_adds_to_it():
+    data = fitted("cycle")[1]
+    assert VBHMM(2, structure={"trend": 3}).fit(data).structure_ == {"trend": 3}
+    assert VBHMM(2, structure="trend=1,auto").fit(data).structure_ == {"trend": 1, "cycle": 24}
+
+
+def test_data_past_the_limit_stay_plain_and_say_so(monkeypatch):
+    monkeypatch.setattr(settings, "MOST_STEPS_WITH_SIGNS", 1000)
+    with pytest.warns(UserWarning, match="no structure is chosen for over 1,000 steps"):
+        assert not VBHMM(2).fit(fitted("cycle")[1]).structure_
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"structure": "seasons"}, "must be one of 'auto', 'plain', 'subjects'"),
+        ({"structure": None}, "must be one of"),
+        ({"structure": ""}, "must be one of"),
+        ({"structure": [3]}, "not 3"),
+        ({"structure": {"cycle": 1}}, "period of the cycle"),
+        ({"structure": "cycle=daily"}, "period of the cycle"),
+        ({"structure": {"autocorrelation": 1.5}}, "value of 'autocorrelation'"),
+        ({"structure": {"shapes": 1}}, "value of 'shapes'"),
+        ({"structure": {"subjects": "all"}}, "'levels', 'pace', 'both'"),
+        ({"structure": "subjects"}, "the data have only one"),
+        ({"structure": "autocorrelation", "lags": 1}, "no lags or covariates"),
+        ({"structure": "trend", "lags": 1}, "no channel has levels"),
+        ({"structure": "shapes", "covariance": "tied"}, "tied covariance"),
+        ({"structure": {"autocorrelation": 6}, "n_states": 3}, "over 256 sub-states"),
+        (
+            {"structure": "durations", "n_states": 2, "fixed": {"transition": [[0.9, 0.1]] * 2}},
+            "are fixed",
+        ),
+    ],
+)
+def test_bad_arguments_are_refused_with_their_cause(arguments, message):
+    with pytest.raises(InputError, match=message):
+        VBHMM(**arguments).fit(fitted("cycle")[1].beginning(100))
+
+
+def test_symbols_have_no_noise_and_no_covariance_to_tie():
+    with pytest.raises(InputError, match="needs a Gaussian or Student channel"):
+        VBHMM(structure="autocorrelation").fit("abab")
+    with pytest.raises(InputError, match="needs a Gaussian channel"):
+        VBHMM(covariance="tied").fit("abab")
