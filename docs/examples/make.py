@@ -42,5 +42,16 @@ def careers(rng):
     return pd.concat(tables, ignore_index=True).rename_axis("id").reset_index()
 
 
-for seed, make in enumerate((river, track, careers)):
+def pulse(rng):
+    """Four days of twenty patients, who are calm or restless. Each has a pulse of their own."""
+    hours, tables = pd.date_range("2024-05-06", periods=96, freq="h"), []
+    for patient in range(1, 21):
+        is_restless = (rng.integers(2) + (rng.random(96) < 0.1).cumsum()) % 2
+        level = 68 + rng.normal(0, 6) + 5 * np.cos(2 * np.pi * (hours.hour - 15) / 24)
+        beats = rng.normal(level + 16 * is_restless, 4).round(1)
+        tables.append(pd.DataFrame({"id": patient, "time": hours, "pulse": beats}))
+    return pd.concat(tables)
+
+
+for seed, make in enumerate((river, track, careers, pulse)):
     make(np.random.default_rng(seed)).to_csv(f"{make.__name__}.csv", index=False)

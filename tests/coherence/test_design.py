@@ -85,7 +85,7 @@ def test_a_regression_without_a_gaussian_channel_is_refused(emission, option):
         ({"clusters", "fixed start"}, {"n_states": None}, "need n_states"),
         ({"clusters", "known states"}, {"n_states": 2}, "known states need a model of 3"),
         (set(), {"emission_prior": np.ones((3, 2))}, "with channels, emission_prior"),
-        (set(), {"structure": ["plain", "settling"]}, "structure must be one of"),
+        (set(), {"structure": ["plain", "settling"]}, "both kinds of chain"),
     ],
 )
 def test_arguments_that_contradict_each_other_are_refused(kind, features, changed, message):

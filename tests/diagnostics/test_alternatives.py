@@ -2,17 +2,18 @@
 
 import numpy as np
 import pytest
+from plain import Plain
 from scipy.signal import lfilter
 
-from vbhmm import VBHMM, Sequences, check
+from vbhmm import Sequences, check
 
 IS_HIGH = np.arange(600) // 30 % 2
 
 
 def advice(values, kinds, **arguments):
     data = Sequences.from_channels(values, kinds)
-    remarks = check(VBHMM(max_states=5, effort=0, **arguments).fit(data), data).remarks
-    return [each for each in remarks if "far better" in each]
+    remarks = check(Plain(max_states=5, effort=0, **arguments).fit(data), data).remarks
+    return [each for each in remarks if "far better" in each and "--structure" not in each]
 
 
 @pytest.mark.filterwarnings("ignore:the free energy is lowest at the bound")

@@ -8,6 +8,7 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 
 from vbhmm import HMM, VBHMM, Sequences, check
 from vbhmm.diagnostics import part as parts
@@ -98,9 +99,9 @@ def test_the_observed_counts_are_those_of_the_data_and_skip_gaps(model):
 def test_remarks_on_the_states_and_the_search():
     runs = [list("aaaabbbb")] * 50
     with pytest.warns(UserWarning, match="bound"):
-        found = check(VBHMM(max_states=2).fit(runs), runs)
+        found = check(Plain(max_states=2).fit(runs), runs)
     assert said(found, "merely copy the symbols") and said(found, "hit its bound")
-    twins = VBHMM(3, transition_prior=50, emission_prior=1, start_prior=1, effort=0).fit(DATA[:10])
+    twins = Plain(3, transition_prior=50, emission_prior=1, start_prior=1, effort=0).fit(DATA[:10])
     search = twins.posterior_.search._replace(free_energy_by_search=(1.0, 9.0))
     twins.posterior_ = replace(twins.posterior_, search=search)
     found = check(twins, DATA[:10])

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import stats
 from scipy.signal import lfilter
 
-from vbhmm import VBHMM, Sequences, check
+from vbhmm import Sequences, check
 from vbhmm.diagnostics.residuals import portmanteau, smooth_test
 
 
@@ -31,7 +32,7 @@ def with_a_wild_value(rng):
 )
 def test_each_departure_gets_its_own_remark(draw, words):
     values = draw(np.random.default_rng(0))
-    remarks = check(VBHMM(1).fit(values), values).remarks
+    remarks = check(Plain(1).fit(values), values).remarks
     said = [each for each in remarks if "residuals" in each]
     assert len(said) == len(words) and all(map(str.__contains__, said, words))
     assert any("no clear misfit" in each for each in remarks) == (words == ["pass their tests"])
@@ -60,7 +61,7 @@ def test_a_misfit_is_seen_in_the_last_of_many_channels():
     rng = np.random.default_rng(0)
     channels = {f"c{n}": rng.integers(2, size=300) for n in range(14)}
     data = Sequences.from_channels(channels | {"last": np.arange(300) // 10 % 2}, "categorical")
-    counts = check(VBHMM(1).fit(data), data).simulation
+    counts = check(Plain(1).fit(data), data).simulation
     assert "last" in set(counts.channel[counts.is_off])
 
 
@@ -69,4 +70,4 @@ def test_a_state_of_one_exact_value_is_no_misfit(kind):
     is_off = np.arange(400) // 20 % 2
     values = np.where(is_off, 2.0, np.random.default_rng(0).normal(20, 1, 400))
     data = Sequences.from_channels({"x": values}, kind)
-    assert not check(VBHMM(2, effort=0).fit(data), data).residuals.is_off.any()
+    assert not check(Plain(2, effort=0).fit(data), data).residuals.is_off.any()

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import integrate, stats
 from scipy.signal import lfilter
 from scipy.special import betaln, logsumexp
 
-from vbhmm import VBHMM, Sequences, check
+from vbhmm import Sequences, check
 from vbhmm.diagnostics.autoregression import HIGHEST_ORDER, autoregression
 from vbhmm.diagnostics.chains import contexts, markov_chain
 from vbhmm.diagnostics.scoring import log_mean_density
@@ -52,7 +53,7 @@ SHAPES = {
 def test_a_gain_is_claimed_only_if_the_steps_are_in_order(shape, is_shuffled):
     rng, states = np.random.default_rng(0), np.arange(400) // 25 % 2
     data = SHAPES[shape](rng, rng.permutation(states) if is_shuffled else states)
-    found = check(VBHMM(4, effort=0).fit(data), data)
+    found = check(Plain(4, effort=0).fit(data), data)
     mixture = found.comparison.loc["independent steps"]
     assert (mixture.gain < -max(2 * mixture.gain_se, 3)) != is_shuffled
     assert said(found, CLAIM) != is_shuffled
@@ -63,14 +64,14 @@ def test_a_gain_is_claimed_only_if_the_steps_are_in_order(shape, is_shuffled):
 def test_groups_that_differ_only_in_their_shares_are_no_structure_in_time():
     rng, groups = np.random.default_rng(0), np.repeat([0, 1], 15)
     data = one(rng.normal(5 * (rng.random((30, 20)) < 0.15 + 0.7 * groups[:, None])))
-    found = check(VBHMM(2, effort=0).fit(data, groups=groups), data, groups=groups)
+    found = check(Plain(2, effort=0).fit(data, groups=groups), data, groups=groups)
     assert not said(found, CLAIM) and said(found, "no clear gain over independent steps")
 
 
 def test_the_mixture_is_not_bound_to_the_size_of_the_model():
     rng = np.random.default_rng(0)
     values = rng.normal(10 * rng.integers(3, size=600))
-    found = check(VBHMM(1).fit(one(values)), one(values))
+    found = check(Plain(1).fit(one(values)), one(values))
     true = np.log(stats.norm.pdf(values[:, None], [0, 10, 20]).mean(axis=1)).mean()
     assert_allclose(found.comparison.log_prob["independent steps"], true, atol=0.02)
     assert said(found, "A mixture of independent steps predicts held-out data better")
@@ -79,7 +80,7 @@ def test_the_mixture_is_not_bound_to_the_size_of_the_model():
 def test_an_autoregression_beats_states_on_its_own_data_with_gaps():
     values = 1e4 + lfilter([1], [1, -1.5, 0.7], np.random.default_rng(0).normal(size=600))
     values[100:110] = np.nan
-    found = check(VBHMM(3, effort=0).fit(one(values)), one(values))
+    found = check(Plain(3, effort=0).fit(one(values)), one(values))
     assert said(found, "An autoregression predicts held-out data better")
     assert_allclose(found.comparison.log_prob["autoregression"], -stats.norm.entropy(), atol=0.08)
 
@@ -139,6 +140,6 @@ def test_the_free_energy_of_a_mixture_of_lumps_that_lie_apart_is_that_of_countin
     lumps = np.random.default_rng(0).permutation(np.repeat([0, 1], sizes))
     channels = dict.fromkeys("abcdefgh", lumps)
     data = Sequences.from_channels(channels, dict.fromkeys(channels, "categorical"))
-    found = check(VBHMM(1, emission_prior=1).fit(data), data).comparison
+    found = check(Plain(1, emission_prior=1).fit(data), data).comparison
     exact = 8 * np.log(sizes + 1).sum() - betaln(*(sizes + 1))
     assert_allclose(found.free_energy["independent steps"], exact, atol=0.01)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import special, stats
 
 from vbhmm import VBHMM, check, load
@@ -30,7 +31,7 @@ def guide():
 
 def test_it_is_short_and_finds_the_states_that_a_plain_chain_doubles(guide):
     assert len((CHAIN + USE).splitlines()) <= 60
-    model, plain = guide["model"], VBHMM().fit(guide["values"])
+    model, plain = guide["model"], Plain().fit(guide["values"])
     assert (model.n_states_, plain.n_states_) == (2, 4)
     assert model.free_energy_ < plain.free_energy_
     states = np.repeat(np.arange(300) % 2, guide["stays"])
@@ -67,7 +68,7 @@ def test_its_likelihood_is_that_of_enumerated_paths_also_after_loading(guide, tm
 
 def test_the_checks_approve_of_it_and_not_of_a_plain_chain_of_its_size(guide):
     ours = check(guide["model"], guide["values"])
-    plain = check(VBHMM(2).fit(guide["values"]), guide["values"])
+    plain = check(Plain(2).fit(guide["values"]), guide["values"])
     assert not ours.simulation.is_off.any() and plain.simulation.is_off.any()
     assert (ours.criteria["parameters"], plain.criteria["parameters"]) == (9, 7)
     assert ours.criteria["BIC"] < plain.criteria["BIC"]

@@ -7,9 +7,10 @@ import oracles
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import special, stats
 
-from vbhmm import VBHMM, Sequences, check, load
+from vbhmm import Sequences, check, load
 from vbhmm.cli import main
 from vbhmm.common.errors import InputError
 
@@ -56,7 +57,7 @@ CASES = [("gamma", AMOUNTS), ("von-mises", ANGLES)]
 
 @pytest.mark.parametrize(("kind", "values"), CASES)
 def test_one_state_has_the_evidence_and_the_intervals_of_quadrature(kind, values):
-    model = VBHMM(1).fit(one([*values[:3], None, *values[3:]], kind))
+    model = Plain(1).fit(one([*values[:3], None, *values[3:]], kind))
     prior, parameters, densities = on_a_grid(kind, values)
     joint = prior + densities.sum(axis=0)
     zeros = of_zeros(values, np.ones(len(values)))[0] * (kind == "gamma")
@@ -75,7 +76,7 @@ def test_one_state_has_the_evidence_and_the_intervals_of_quadrature(kind, values
 def test_two_states_have_the_free_energy_of_enumeration(kind, values):
     """Known states keep both in use. Their posteriors come from the grid, given the fit's paths."""
     known, data = [0, None, 0, None, 1, 1, None], one(values, kind)
-    model = VBHMM(2, tol=1e-10, **UNIFORM).fit(data, states=known)
+    model = Plain(2, tol=1e-10, **UNIFORM).fit(data, states=known)
     chain = model.start_posterior_, model.transition_posterior_
     prior, _, densities = on_a_grid(kind, values)
     visits = np.full((2, len(values)), 0.5)
@@ -104,7 +105,7 @@ def test_a_narrow_posterior_is_integrated_as_well_as_a_wide_one():
     values = np.random.default_rng(0).vonmises(1.0, 300.0, 2000)
     data = one(values, "von-mises")
     data.counts = np.array([1e4])
-    row = VBHMM(1).fit(data).credible_intervals(method="vb").iloc[-1]
+    row = Plain(1).fit(data).credible_intervals(method="vb").iloc[-1]
     assert_allclose(row["mean"], stats.vonmises.fit(values, fscale=1)[0], rtol=1e-4)
     assert_allclose(np.log(row.upper / row.lower), 2 * 1.96 * np.sqrt(2 / 2e7), rtol=0.01)
 
@@ -112,7 +113,7 @@ def test_a_narrow_posterior_is_integrated_as_well_as_a_wide_one():
 @pytest.mark.parametrize("n", [0, 0.3, 1, 3, 10, 30, 100, 1e4])
 @pytest.mark.parametrize(("kind", "values"), CASES)
 def test_few_nodes_give_the_evidence_of_many(kind, values, n):
-    family = VBHMM(1).fit(one(values, kind)).posterior_.parameters.emissions.families[0]
+    family = Plain(1).fit(one(values, kind)).posterior_.parameters.emissions.families[0]
     statistics = n * family.statistics(family.column(values[2:5]))[0].mean(axis=0)
     logs = np.linspace(-15, 20, 70_001)
     joint = family.log_evidence_given(statistics, np.exp(logs)) + stats.norm.logpdf(logs, 0, 2.5)
@@ -138,7 +139,7 @@ KINDS = {"step": "gamma", "angle": "von-mises"}
 @pytest.fixture(scope="module")
 def fitted():
     data = Sequences.from_channels(track(np.random.default_rng(0)), KINDS)
-    return VBHMM().fit(data), data
+    return Plain().fit(data), data
 
 
 def test_a_track_has_its_two_states(fitted, tmp_path):
@@ -173,7 +174,7 @@ def test_units_and_the_range_of_angles_change_no_path(fitted):
     model, data = fitted
     step, angle = track(np.random.default_rng(0)).values()
     other = Sequences.from_channels({"step": 1e6 * step, "angle": angle % (2 * np.pi)}, KINDS)
-    again = VBHMM().fit(other)
+    again = Plain().fit(other)
     assert (again.decode(other)[0] == model.decode(data)[0]).all()
     shift = np.count_nonzero(step) * np.log(1e6)
     assert_allclose(again.free_energy_, model.free_energy_ + shift, atol=1e-2)
@@ -183,7 +184,7 @@ def test_units_and_the_range_of_angles_change_no_path(fitted):
 def test_a_forecast_of_angles_goes_around_the_circle():
     rng = np.random.default_rng(0)
     data = one(rng.vonmises(np.tile(np.repeat([2.6, -2.6], 10), 20), 40), "von-mises")
-    far_ahead = VBHMM(2).fit(data).forecast(data, 200).iloc[-1]
+    far_ahead = Plain(2).fit(data).forecast(data, 200).iloc[-1]
     assert np.cos(far_ahead["x", "mean"]) < -0.99 and 0.5 < far_ahead["x", "sd"] < 0.65
 
 
@@ -191,14 +192,14 @@ def test_a_forecast_of_angles_goes_around_the_circle():
 def test_rounded_values_earn_no_states_of_their_own(kind, unit):
     rng = np.random.default_rng(0)
     values = rng.gamma(9, 0.7, 600) if kind == "gamma" else rng.vonmises(1, 1.5, 600)
-    assert VBHMM().fit(one(np.round(values / unit) * unit, kind)).n_states_ == 1
+    assert Plain().fit(one(np.round(values / unit) * unit, kind)).n_states_ == 1
 
 
 @pytest.mark.parametrize(("kind", "value"), [("gamma", 0.0), ("gamma", 2.5), ("von-mises", 0.0)])
 def test_a_constant_channel_changes_no_path(kind, value):
     symbols = list("aaaaaaaabbbbbbbb" * 8)
     data = Sequences.from_channels({"s": symbols, "x": [value] * 128}, {"x": kind})
-    model = VBHMM(2).fit(data)
+    model = Plain(2).fit(data)
     assert len(set(zip(symbols, model.decode(data)[0], strict=True))) == 2
     assert np.isfinite(check(model, data).criteria["log_likelihood"])
 
@@ -207,7 +208,7 @@ def test_clusters_differ_in_their_tracks():
     rng = np.random.default_rng(0)
     steps = rng.gamma(2, np.repeat([0.1, 1.0], 15)[:, None], (30, 12))
     data = Sequences.from_channels({"step": steps, "angle": rng.vonmises(0, 2, (30, 12))}, KINDS)
-    found = VBHMM(1, n_clusters=2, effort=0).fit(data).cluster_probabilities(data).idxmax(axis=1)
+    found = Plain(1, n_clusters=2, effort=0).fit(data).cluster_probabilities(data).idxmax(axis=1)
     assert found[:15].nunique() == found[15:].nunique() == 1 and found.nunique() == 2
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import oracles
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import optimize, special, stats
 
-from vbhmm import VBHMM, Sequences, check, load
+from vbhmm import Sequences, check, load
 from vbhmm.common.errors import InputError
 
 LOGS = np.linspace(-12, 12, 241)  # of the shape, or of ν − 1, over 4
@@ -117,7 +118,7 @@ class Measurements:
 @pytest.mark.parametrize("known", [[0] * 7, [0, None, 0, None, 1, 1, None]])
 def test_the_free_energy_is_that_of_enumeration_and_quadrature(kind, values, known):
     size = len(set(known) - {None})
-    model = VBHMM(size, tol=1e-10, start_prior=1, transition_prior=1).fit(
+    model = Plain(size, tol=1e-10, start_prior=1, transition_prior=1).fit(
         one(values, kind), states=known
     )
     parameters, chain = (
@@ -154,7 +155,7 @@ def drawn(kind, rng, n_steps=1000):
 @pytest.mark.parametrize("kind", ["negative-binomial", "student"])
 def test_two_regimes_have_two_states(kind, tmp_path):
     values, truth = drawn(kind, np.random.default_rng(0))
-    model = VBHMM().fit(data := one(values, kind))
+    model = Plain().fit(data := one(values, kind))
     assert_allclose(model.emission_table(), truth, rtol=0.3, atol=0.1)
     assert stats.kstest(model.residuals(data)["x"], "norm").pvalue > 0.01
     model.save(tmp_path / "model.json")
@@ -165,7 +166,7 @@ def test_two_regimes_have_two_states(kind, tmp_path):
     )
     assert 0 < checks.criteria["log_likelihood"] - model.score(data) < 3
 
-    held = VBHMM(2, fixed={"emission": {"x": truth}}).fit(data)
+    held = Plain(2, fixed={"emission": {"x": truth}}).fit(data)
     assert (held.decode(data)[0] == model.decode(data)[0]).mean() > 0.98
     first, second = np.transpose(truth)[:2]
     peer = stats.t(3, first, second) if kind == "student" else stats.nbinom(3, 3 / (3 + first))
@@ -179,7 +180,7 @@ def test_two_regimes_have_two_states(kind, tmp_path):
 @pytest.mark.parametrize("kind", ["negative-binomial", "student"])
 def test_corrected_intervals_follow_the_curvature_of_the_likelihood(kind):
     values = drawn(kind, np.random.default_rng(0), 8000)[0].reshape(-1, 100)[:, :50].ravel()
-    rows = VBHMM(1).fit(one(values, kind)).credible_intervals().query("parameter == 'emission'")
+    rows = Plain(1).fit(one(values, kind)).credible_intervals().query("parameter == 'emission'")
 
     def log_likelihood(p):
         if kind == "student":
@@ -209,7 +210,7 @@ def test_corrected_intervals_follow_the_curvature_of_the_likelihood(kind):
 )
 def test_steps_in_no_order_have_one_state(kind, draw):
     data = one(draw(np.random.default_rng(0)), kind)
-    model = VBHMM().fit(data)
+    model = Plain().fit(data)
     assert model.n_states_ == 1 and np.isfinite(check(model, data).criteria["log_likelihood"])
 
 
@@ -219,7 +220,7 @@ def test_many_sequences_with_gaps_and_weights_fall_into_their_clusters(kind):
     values = drawn(kind, rng, 4000)[0].reshape(80, 50)[:, :12].astype(float)
     values[rng.random(values.shape) < 0.1] = np.nan
     data = Sequences.from_channels({"x": values}, kind, counts=rng.integers(1, 3, 80))
-    found = VBHMM(1, n_clusters=2, effort=0).fit(data).cluster_probabilities(data).idxmax(axis=1)
+    found = Plain(1, n_clusters=2, effort=0).fit(data).cluster_probabilities(data).idxmax(axis=1)
     assert found[::2].nunique() == found[1::2].nunique() == 1 and found.nunique() == 2
 
 

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from hmmlearn.vhmm import VariationalGaussianHMM
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import special, stats
 
-from vbhmm import VBHMM, Sequences, check, load
+from vbhmm import Sequences, check, load
 from vbhmm.common.errors import InputError
 from vbhmm.emissions.measured import WEIGHTS
 from vbhmm.emissions.outcome_table import OutcomeTable
@@ -68,7 +69,7 @@ def test_one_state_has_the_evidence_of_a_matrix_t(n_channels, lags, n_covariates
     y, u = finely(rng.normal(5, 3, (14, n_channels))), rng.normal(size=(14, n_covariates))
     covariates = {f"u{place}": each for place, each in enumerate(u.T)}
     data = Sequences.from_channels(y, "gaussian")
-    model = VBHMM(1, covariance="full", lags=lags).fit(data, emission_covariates=covariates)
+    model = Plain(1, covariance="full", lags=lags).fit(data, emission_covariates=covariates)
     x = np.column_stack([*(np.roll(y, back + 1, axis=0) for back in range(lags)), u])[lags:]
     z, x, jacobian, weight, variances = in_standard_units(model, y[lags:], x)
     n, rows = len(z), np.eye(len(z)) + x @ x.T / weight
@@ -87,7 +88,7 @@ def test_one_state_has_the_evidence_of_a_matrix_t(n_channels, lags, n_covariates
 
 def test_the_bound_is_hmmlearns():
     values = finely(correlated(200)[0].to_numpy().copy())
-    model = VBHMM(3, covariance="full", tol=1e-9, **UNIFORM).fit(values)
+    model = Plain(3, covariance="full", tol=1e-9, **UNIFORM).fit(values)
     z, _, jacobian, weight, variances = in_standard_units(model, values, np.empty((200, 0)))
     peer = VariationalGaussianHMM(3, init_params="", n_iter=50, tol=1e-10)
     peer.n_features = 3
@@ -111,7 +112,7 @@ def test_two_states_with_a_lag_and_gaps_have_the_free_energy_of_enumeration():
     y = finely(np.random.default_rng(1).normal(size=(9, 2)))
     y[4, 0] = y[7, 1] = np.nan
     known = [None, 0, 0, None, None, None, 1, 1, None]
-    model = VBHMM(2, covariance="full", lags=1, tol=1e-10, **UNIFORM)
+    model = Plain(2, covariance="full", lags=1, tol=1e-10, **UNIFORM)
     parameters = model.fit(
         Sequences.from_channels(y, "gaussian"), states=known
     ).posterior_.parameters
@@ -161,7 +162,7 @@ def test_two_states_with_a_lag_and_gaps_have_the_free_energy_of_enumeration():
 def test_the_statistics_of_what_is_hidden_are_the_gradient_of_its_weight(kinds):
     values = correlated(40, gaps=0.3)[0].abs().mul(5).round()
     data = Sequences.from_channels(values, kinds)
-    parameters = VBHMM(1, covariance="full").fit(data).posterior_.parameters
+    parameters = Plain(1, covariance="full").fit(data).posterior_.parameters
     table = OutcomeTable(parameters.emissions, outcomes := Trellis(data).outcomes)
     natural = parameters.emissions.natural_of_numbers(parameters.posterior.emission)
     visits, steps = (
@@ -178,7 +179,7 @@ def test_intervals_are_those_of_least_squares_and_of_a_wishart():
     rng = np.random.default_rng(0)
     dose = rng.uniform(100, 110, 400)
     y = rng.multivariate_normal([0, 0], [[4, 1.2], [1.2, 1]], 400) + np.outer(dose, [0.5, -1])
-    model = VBHMM(1, covariance="full").fit(y, emission_covariates={"dose": dose})
+    model = Plain(1, covariance="full").fit(y, emission_covariates={"dose": dose})
     rows = model.credible_intervals().set_index(["channel", "outcome"])[["lower", "upper"]]
     line = stats.linregress(dose, y[:, 0])
     for outcome, value, error in (
@@ -200,7 +201,7 @@ def test_intervals_are_those_of_least_squares_and_of_a_wishart():
 @pytest.mark.parametrize("gaps", [0.0, 0.15])
 def test_correlated_channels_have_their_three_states(gaps, tmp_path):
     table, states = correlated(gaps=gaps)
-    model = VBHMM(max_states=5).fit(table)
+    model = Plain(max_states=5).fit(table)
     assert (model.n_states_, model.covariance_) == (3, "full")
     assert pd.crosstab(model.decode(table)[0], states).max().sum() > 0.98 * len(states)
     assert_allclose(model.correlation_table(), np.tile(covariance(0.85, 3), (3, 1)), atol=0.06)
@@ -218,7 +219,7 @@ def test_correlated_channels_have_their_three_states(gaps, tmp_path):
 
 def test_independent_channels_keep_a_diagonal_covariance_and_pay_for_the_choice():
     values = np.random.default_rng(0).normal(np.arange(300)[:, None] // 30 % 2 * [3, -3])
-    chosen, given = VBHMM().fit(values), VBHMM(covariance="diagonal").fit(values)
+    chosen, given = Plain().fit(values), Plain(covariance="diagonal").fit(values)
     assert (chosen.n_states_, chosen.covariance_) == (2, "diagonal")
     assert_allclose(chosen.free_energy_, given.free_energy_ + np.log(2))
     assert_allclose(chosen.correlation_table(), np.tile(np.eye(2), (2, 1)))
@@ -227,7 +228,7 @@ def test_independent_channels_keep_a_diagonal_covariance_and_pay_for_the_choice(
 def test_units_and_the_order_of_channels_change_no_path():
     table = correlated(300)[0]
     other = (table * [1e6, 1e-3, -1] + [0, 7, 1e4])[list("zxy")]
-    one, two = (VBHMM(3, covariance="full").fit(each) for each in (table, other))
+    one, two = (Plain(3, covariance="full").fit(each) for each in (table, other))
     assert len(set(zip(one.decode(table)[0], two.decode(other)[0], strict=True))) == 3
     assert_allclose(two.free_energy_, one.free_energy_ + 300 * np.log(1e3), atol=0.01)
 
@@ -242,14 +243,14 @@ def test_a_channel_that_says_nothing_new_earns_no_state(third):
         "rounded": table.x.round(),
     }[third]
     data = Sequences.from_channels(table, "gaussian")
-    model = VBHMM(max_states=5, covariance="full").fit(data)
+    model = Plain(max_states=5, covariance="full").fit(data)
     assert model.n_states_ == 3 and np.isfinite(model.score(data))
     assert pd.crosstab(model.decode(data)[0], states).max().sum() > 0.95 * len(states)
 
 
 def test_the_score_and_the_next_step_are_those_of_scipys_densities():
     table = correlated(200)[0][["x", "y"]].assign(s=list("ab") * 100)[["x", "s", "y"]]
-    model = VBHMM(2, covariance="full", lags=1, effort=0).fit(table)
+    model = Plain(2, covariance="full", lags=1, effort=0).fit(table)
     rows = np.stack([model.emission_table(each).to_numpy() for each in "xy"], axis=1)
     means, deviations = rows[..., :3] @ [1, 0.5, -1], rows[..., 3]
     matrices = (
@@ -272,7 +273,7 @@ def test_the_score_and_the_next_step_are_those_of_scipys_densities():
 @pytest.fixture(scope="module")
 def regressed():
     x, covariates = dosed()
-    return VBHMM(lags=1).fit(x, emission_covariates=covariates), x, covariates
+    return Plain(lags=1).fit(x, emission_covariates=covariates), x, covariates
 
 
 def test_lags_and_covariates_have_their_two_states(regressed, tmp_path):
@@ -296,7 +297,7 @@ def test_lags_and_covariates_have_their_two_states(regressed, tmp_path):
 def test_a_sample_has_the_parameters_of_its_model(regressed):
     model, covariates = regressed[0], dosed(20_000, seed=1)[1]
     drawn = model.sample(1, 20_000, 0, emission_covariates=covariates)
-    again = VBHMM().fit(drawn, init=model)
+    again = Plain().fit(drawn, init=model)
     assert_allclose(again.emission_table(), model.emission_table(), atol=0.06)
 
 
@@ -306,14 +307,13 @@ def test_a_forecast_has_the_moments_of_drawn_continuations(form):
         correlated(300)[0][["x", "y"]].cumsum().diff(3).dropna() + 1e4,
         np.arange(303.0) % 7,
     )
-    model = VBHMM(2, lags=2, covariance=form, effort=0).fit(
+    model = Plain(2, lags=2, covariance=form, effort=0).fit(
         table, emission_covariates={"dose": dose[:297]}
     )
     found = model.forecast(table, 6, emission_covariates={"dose": dose})
     predictor = model.posterior_.predictor
     data, future = predictor.with_future(table, 6, emission_covariates={"dose": dose})
-    ((hmm, data, outlook, _),) = predictor.outlooks(data, 6, future)
-    drawn = hmm.draws.after(data, outlook, 40_000, np.random.default_rng(0))
+    drawn = predictor.drawn_ahead(data, 6, future, 40_000, np.random.default_rng(0))
     for name, values in drawn.items():
         assert_allclose(
             (values.mean(axis=0) - found[name, "mean"]) / found[name, "sd"], 0, atol=0.02
@@ -330,8 +330,8 @@ def test_a_covariate_may_have_one_value_for_each_sequence_and_goes_by_label():
     age = pd.Series(rng.uniform(20, 60, 30), index=[f"p{i}" for i in range(30)])
     wide = pd.DataFrame(rng.normal(0.1 * age.to_numpy()[:, None], 0.3, (30, 8)), index=age.index)
     data = Sequences.from_channels({"x": wide})
-    each = VBHMM(1).fit(data, emission_covariates={"age": age[::-1]})
-    by_step = VBHMM(1).fit(
+    each = Plain(1).fit(data, emission_covariates={"age": age[::-1]})
+    by_step = Plain(1).fit(
         data, emission_covariates={"age": np.repeat(age.to_numpy()[:, None], 8, 1)}
     )
     assert each.free_energy_ == by_step.free_energy_
@@ -343,7 +343,7 @@ def test_a_covariate_may_have_one_value_for_each_sequence_and_goes_by_label():
 def test_no_lag_reaches_into_another_sequence_and_a_count_is_a_repeat():
     rows = list(dosed(120)[0].reshape(3, 40))
     weighted, repeated, reordered = (
-        VBHMM(1, lags=2).fit(Sequences.from_channels({"x": own}, counts=counts)).emission_table()
+        Plain(1, lags=2).fit(Sequences.from_channels({"x": own}, counts=counts)).emission_table()
         for own, counts in ((rows, [2, 1, 1]), ([*rows, rows[0]], None), (rows[::-1], [1, 1, 2]))
     )
     assert_allclose(weighted, repeated, rtol=1e-6)
@@ -356,7 +356,7 @@ def test_clusters_and_groups_may_differ_in_nothing_but_a_correlation(gaps):
     x = rng.normal(size=(80, 15))
     y = np.where(rng.random(x.shape) < gaps, np.nan, signs * x + rng.normal(0, 0.5, x.shape))
     data = Sequences.from_channels({"x": x, "y": y}, padded=False)
-    model = VBHMM(1, n_clusters=2, effort=0).fit(data, groups=signs.ravel())
+    model = Plain(1, n_clusters=2, effort=0).fit(data, groups=signs.ravel())
     found = model.cluster_probabilities(data).idxmax(axis=1)
     assert found[:40].nunique() == found[40:].nunique() == 1 and found.nunique() == 2
     assert_allclose(
@@ -368,17 +368,17 @@ def test_clusters_and_groups_may_differ_in_nothing_but_a_correlation(gaps):
 
 def test_an_earlier_model_keeps_its_form_and_may_gain_a_lag():
     table = correlated(300, gaps=0.05)[0]
-    first = VBHMM(3, covariance="full").fit(table)
-    again, lagged = VBHMM().fit(table, init=first), VBHMM(lags=1).fit(table, init=first)
+    first = Plain(3, covariance="full").fit(table)
+    again, lagged = Plain().fit(table, init=first), Plain(lags=1).fit(table, init=first)
     assert again.covariance_ == "full"
     assert_allclose(again.free_energy_, first.free_energy_, atol=0.01)
     rows = lagged.credible_intervals(0.999)
     rows = rows[rows.outcome.astype(str).str.startswith("lag")]
     assert len(rows) == 27 and (rows.lower < 0).all() and (rows.upper > 0).all()
-    held = VBHMM(3, fixed={"emission": {"x, y, z": first.hmm_.tables[0]}}).fit(table)
+    held = Plain(3, fixed={"emission": {"x, y, z": first.hmm_.tables[0]}}).fit(table)
     assert_allclose(held.correlation_table(), first.correlation_table())
     assert (held.decode(table)[0] == first.decode(table)[0]).mean() > 0.98
-    assert VBHMM(3, fixed={"emission": first.hmm_.emission}).fit(table).covariance_ == "diagonal"
+    assert Plain(3, fixed={"emission": first.hmm_.emission}).fit(table).covariance_ == "diagonal"
 
 
 X = [0.5, 1.5, 0.7, 2.5, 0.1]
@@ -392,7 +392,7 @@ X = [0.5, 1.5, 0.7, 2.5, 0.1]
         ({"lags": 5}, X, None, "no sequence has more steps"),
         ({"lags": -1}, X, None, "lags must be"),
         ({"lags": 2}, [0.5, None, 0.7, None, 0.1], None, "use fewer lags"),
-        ({"covariance": "tied"}, X, None, "covariance must be"),
+        ({"covariance": "spherical"}, X, None, "covariance must be"),
         ({}, X, [1, 2, 3, 4, 5], "must be a dict"),
         ({}, X, {"u": [1, 2, 3]}, "covariate 'u'.* 3 steps"),
         ({}, X, {"u": [1, 2, None, 4, 5]}, "covariate 'u' has a gap.*position 2"),
@@ -405,7 +405,7 @@ X = [0.5, 1.5, 0.7, 2.5, 0.1]
 )
 def test_what_cannot_be_fitted_is_refused_by_name(arguments, data, covariates, cause):
     with pytest.raises(InputError, match=cause):
-        VBHMM(1, **arguments).fit(data, emission_covariates=covariates)
+        Plain(1, **arguments).fit(data, emission_covariates=covariates)
 
 
 def test_what_cannot_be_predicted_is_refused_by_name(regressed):
@@ -427,7 +427,7 @@ def test_what_cannot_be_predicted_is_refused_by_name(regressed):
             lambda: model.forecast(X, emission_covariates=given | {"dose": X}),
         ),
         ("must end in 1 step", lambda: model.forecast([0.5, None], emission_covariates=given)),
-        ("has no emission covariates", lambda: VBHMM(1).fit(X).score(X, emission_covariates=given)),
+        ("has no emission covariates", lambda: Plain(1).fit(X).score(X, emission_covariates=given)),
     ):
         with pytest.raises(InputError, match=cause):
             call()
@@ -440,7 +440,7 @@ def test_the_chosen_prior_is_within_a_nat_of_the_best_on_its_grid(correlation):
         states, [3, 30]
     )
     ((family, posterior, prior, _),) = (
-        VBHMM(2, covariance="full").fit(values).posterior_.parameters.components
+        Plain(2, covariance="full").fit(values).posterior_.parameters.components
     )
     (variances, prices), statistics = family._variances, posterior - prior
     weight, one, other = np.indices((len(WEIGHTS.values), *[len(variances)] * 2)).reshape(3, -1)
@@ -453,7 +453,7 @@ def test_the_chosen_prior_is_within_a_nat_of_the_best_on_its_grid(correlation):
 
 def test_levels_that_json_lacks_are_saved_as_text_and_found_by_it(tmp_path):
     given = {"quarter": pd.date_range("2020", periods=200).to_period("Q").to_numpy()}
-    model = VBHMM(1).fit(x := dosed(200)[0], emission_covariates=given)
+    model = Plain(1).fit(x := dosed(200)[0], emission_covariates=given)
     model.save(tmp_path / "model.json")
     found = load(tmp_path / "model.json").score(x, emission_covariates=given)
     assert found == pytest.approx(model.score(x, emission_covariates=given))

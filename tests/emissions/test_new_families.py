@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import integrate, special, stats
 
-from vbhmm import VBHMM, Sequences, check, load
+from vbhmm import Sequences, check, load
 from vbhmm.common.arrays import stack, unstack
 from vbhmm.common.errors import InputError
 from vbhmm.data.columns import KINDS, MEASUREMENTS, Column, Support
@@ -46,7 +47,7 @@ def test_the_guides_family_is_short_and_does_all_that_it_says(tmp_path):
     assert check(model, data).comparison.log_prob.idxmax() == "this HMM"
 
     few = Sequences.from_channels({"wait": [*waits[:6], None]}, "exponential")
-    one = VBHMM(1).fit(few)
+    one = Plain(1).fit(few)
     prior = stats.expon(scale=1 / one.posterior_.parameters.prior.emission[0, 1])
 
     def joint(rate):
@@ -100,12 +101,12 @@ def test_a_parameter_on_a_grid_is_summed_over_and_tells_states_apart():
         each = stats.gamma.pdf(values, SHAPES[:, None], scale=1 / rate).prod(axis=1)
         return np.exp(-rate) * each.mean()
 
-    one = VBHMM(1).fit(Sequences.from_channels({"x": values}, "erlang"))
+    one = Plain(1).fit(Sequences.from_channels({"x": values}, "erlang"))
     assert_allclose(one.free_energy_, -np.log(integrate.quad(joint, 0, 60)[0]))
 
     rng = np.random.default_rng(0)
     shapes = np.repeat(np.tile([1.0, 7.0], 8), 80)  # the means are equal
-    model = VBHMM().fit(Sequences.from_channels({"x": rng.gamma(shapes, 1 / shapes)}, "erlang"))
+    model = Plain().fit(Sequences.from_channels({"x": rng.gamma(shapes, 1 / shapes)}, "erlang"))
     assert_allclose(sorted(model.emission_table("x")["shape"]), [1, 7], rtol=0.15)
 
 
@@ -121,7 +122,7 @@ def test_a_family_that_has_its_eta_can_fix_one_of_two_parameters(row):
     register(Normal)
     values = np.random.default_rng(0).normal(1, 2, 20)
     data = Sequences.from_channels({"x": values}, "normal")
-    model = VBHMM(1, fixed={"emission": {"x": [row]}}).fit(data)
+    model = Plain(1, fixed={"emission": {"x": [row]}}).fit(data)
     family = model.posterior_.parameters.emissions.families[0]
     nothing = np.zeros((1, 3)), family.usual_prior[None]
     below, median, above = (family.quantile(*nothing, p)[0] for p in (0.25, 0.5, 0.75))
@@ -137,7 +138,7 @@ def test_a_family_that_has_its_eta_can_fix_one_of_two_parameters(row):
 def test_a_family_without_its_eta_says_so_when_it_is_fixed():
     register(Erlang)
     with pytest.raises(InputError, match="'erlang' cannot be fixed, as it defines no `natural`"):
-        VBHMM(1, fixed={"emission": {"x": [[2, None]]}}).fit(
+        Plain(1, fixed={"emission": {"x": [[2, None]]}}).fit(
             Sequences.from_channels({"x": [0.7, 2.1]}, "erlang")
         )
 

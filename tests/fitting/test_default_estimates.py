@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 
-from vbhmm import HMM, VBHMM, Sequences
+from vbhmm import HMM, Sequences
 from vbhmm.replication.plan.ensembles import draw_truth
 
 
 def fit(values, kind="gaussian", **arguments):
     data = Sequences.from_channels({"x": values}, kind)
-    model = VBHMM(**arguments).fit(data)
+    model = Plain(**arguments).fit(data)
     table = model.emission_table()
     order = np.argsort(table.iloc[:, 0].to_numpy())
     return model, table.to_numpy()[order], np.argsort(order)[model.decode(data)[0]]
@@ -80,7 +81,7 @@ def test_a_rare_high_rate_is_not_pulled_down(rng, low, high):
 def test_a_constant_channel_changes_no_path(rng):
     values = rng.normal(3 * blocks(200, 20, 2))
     data = Sequences.from_channels({"x": values, "same": np.full(200, 2.5)}, "gaussian")
-    model = VBHMM().fit(data)
+    model = Plain().fit(data)
     assert_allclose(model.emission_table("same"), [[2.5, 0]] * 2, atol=1e-3)
     assert_allclose(
         np.sort(model.emission_table("x"), axis=0), np.sort(fit(values)[1], axis=0), atol=0.01
@@ -108,9 +109,9 @@ def test_a_small_prior_traps_no_search(drawn, others):
         truth.expected_counts(10**8, 5),
         {"transition_prior": 0.1, "start": "first"} | others,
     )
-    blind = VBHMM(**given).fit(data)
+    blind = Plain(**given).fit(data)
     assert blind.n_active_states_ == 3
-    assert blind.free_energy_ < VBHMM(**given).fit(data, init=truth).free_energy_ + 0.1
+    assert blind.free_energy_ < Plain(**given).fit(data, init=truth).free_energy_ + 0.1
 
 
 @pytest.mark.parametrize("prior", [0.02, "auto"])
@@ -122,13 +123,13 @@ def test_a_new_descent_from_a_mixture_gains_nothing(rng, prior):
     ]
     data = [row for hmm in hmms for row in hmm.sample(40, 8, rng)]
     priors = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), prior)
-    model = VBHMM(3, n_clusters=2, effort=0, **priors)
+    model = Plain(3, n_clusters=2, effort=0, **priors)
     lowest = model.fit(data).free_energy_
-    assert VBHMM(**model.get_params()).fit(data, init=model).free_energy_ > lowest - 0.5
+    assert Plain(**model.get_params()).fit(data, init=model).free_energy_ > lowest - 0.5
 
 
 def test_a_state_of_exact_zeros_can_be_fixed_as_it_was_fitted(rng):
     values = rng.normal(3, 1, 200).round(1) * blocks(200, 10, 2)
-    model = VBHMM(2).fit(values)
-    again = VBHMM(2, fixed={"emission": {"x": model.emission_table()}}).fit(values, init=model)
+    model = Plain(2).fit(values)
+    again = Plain(2, fixed={"emission": {"x": model.emission_table()}}).fit(values, init=model)
     assert_allclose(again.hmm_.transition, model.hmm_.transition, atol=0.01)

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy.signal import lfilter
 
-from vbhmm import VBHMM, Sequences, check, load
+from vbhmm import Sequences, check, load
 from vbhmm.common.errors import InputError
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.outcome_table import OutcomeTable
@@ -24,7 +25,7 @@ def blocks(n_steps, length, n_states=2):
 
 def fit(values, kind="gaussian", **arguments):
     data = Sequences.from_channels(values if isinstance(values, dict) else {"x": values}, kind)
-    model = VBHMM(effort=0, random_state=0, **arguments).fit(data)
+    model = Plain(effort=0, random_state=0, **arguments).fit(data)
     return model, model.decode(data)[0]
 
 
@@ -135,7 +136,7 @@ def test_rounded_noise_has_one_state_with_correlations_and_lags(rng, arguments):
 def test_rounded_amounts_beat_independent_steps(rng):
     states = np.cumsum(rng.random(1500) < 0.05) % 2
     data = Sequences.from_channels({"x": rng.gamma(1, 1 + 7 * states).round()}, "gamma")
-    model = VBHMM(2, effort=0).fit(data)
+    model = Plain(2, effort=0).fit(data)
     table = model.emission_table()
     assert_allclose(table["mean"] * (1 - table["zero mass"]), [1, 8], rtol=0.1)
     found = check(model, data).comparison

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from plain import Plain
 from scipy.optimize import minimize
 from scipy.special import digamma, gammaln, log_expit, logsumexp, softmax, zeta
 from scipy.stats import multivariate_normal
@@ -241,7 +242,7 @@ def test_intervals_shrink_with_the_root_of_the_weights_and_follow_the_units(tria
     widths = []
     for weight, unit in ((1e3, 1.0), (1e8, 1e-200)):
         data = Sequences.from_channels({"x": trial[4]}, counts=np.full(40, weight), padded=False)
-        model = VBHMM(2, effort=0).fit(data, transition_covariates={"d": trial[2]["dose"] * unit})
+        model = Plain(2, effort=0).fit(data, transition_covariates={"d": trial[2]["dose"] * unit})
         effects = model.transition_effects().query("covariate == 'd'")
         widths.append((effects.upper - effects.lower) * unit * np.sqrt(weight))
     assert_allclose(*widths, rtol=0.02)

@@ -5,10 +5,11 @@ import oracles
 import pytest
 from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose, assert_array_equal
+from plain import Plain
 from scipy.special import logsumexp
 from scipy.stats import chisquare, kstest, norm
 
-from vbhmm import HMM, VBHMM, BoltzmannChain, Sequences
+from vbhmm import HMM, BoltzmannChain, Sequences
 
 TWO = HMM([0.8, 0.2], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 LEFT_TO_RIGHT = HMM([1, 0], [[0.6, 0.4], [0, 1]], [[0.8, 0.2], [0, 1]])
@@ -219,7 +220,7 @@ def test_a_chain_in_which_no_state_may_start_has_no_marginals():
 
 def test_a_fit_of_channels_has_an_hmm_too():
     data = Sequences.from_channels({"x": [0.1, 0.3, 0.2, 5.1, 5.4, 5.2] * 9, "y": "aabbba" * 9})
-    hmm = VBHMM(2, effort=0, random_state=0).fit(data).hmm_
+    hmm = Plain(2, effort=0, random_state=0).fit(data).hmm_
     assert isinstance(hmm, HMM)
     assert (hmm.alphabet, list(hmm.emission)) == ((), ["x", "y"])
     (mean, sd), of_a = hmm.emission["x"].T, hmm.emission["y"][:, 0]

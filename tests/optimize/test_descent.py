@@ -4,6 +4,7 @@ import oracles
 import pytest
 from hmmlearn.vhmm import VariationalCategoricalHMM
 from numpy.testing import assert_allclose
+from plain import Plain
 
 from vbhmm import HMM, VBHMM, Sequences, theory
 from vbhmm.emissions.emissions import Emissions
@@ -165,12 +166,12 @@ def test_large_models_go_in_groups_to_the_same_result(monkeypatch):
 
 def test_a_fit_survives_an_eigensolver_that_does_not_converge(monkeypatch):
     data, failures = TWO.expected_counts(1e8, 4), []
-    expected = VBHMM(2).fit(data).free_energy_
+    expected = Plain(2).fit(data).free_energy_
 
     def fail(_):
         failures.append(1)
         raise np.linalg.LinAlgError("Eigenvalues did not converge")
 
     monkeypatch.setattr(np.linalg, "eigh", fail)
-    assert_allclose(VBHMM(2).fit(data).free_energy_, expected, rtol=0, atol=0.01)
+    assert_allclose(Plain(2).fit(data).free_energy_, expected, rtol=0, atol=0.01)
     assert failures

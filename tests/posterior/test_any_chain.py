@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from command_line import run
 from numpy.testing import assert_allclose
+from plain import Plain
 
 from vbhmm import VBHMM, check
 from vbhmm.dynamics.entries import NEVER, Entries
@@ -150,7 +151,7 @@ def test_the_checks_see_the_stays_that_a_plain_chain_misses(fitted):
     found = check(model, SYMBOLS, **given)
     assert not found.simulation.is_off.any()
     assert found.order_and_shape.is_clear["order"]
-    plain = check(VBHMM(2, effort=0).fit(SYMBOLS, **given), SYMBOLS, **given)
+    plain = check(Plain(2, effort=0).fit(SYMBOLS, **given), SYMBOLS, **given)
     assert plain.simulation.query("statistic == 'run'").is_off.any()
 
 

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -58,7 +59,7 @@ def test_numbers(kind):
     data = Sequences.from_channels(
         {"x": x}, {"x": kind}, lengths=[1] * len(x), counts=[50] * len(x)
     )
-    model = VBHMM(2, tol=1e-8, effort=0).fit(data)
+    model = Plain(2, tol=1e-8, effort=0).fit(data)
     rows = model.credible_intervals(data=data).query("parameter != 'transition'")[1:]
 
     def log_likelihood(p):

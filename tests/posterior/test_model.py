@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
+from plain import Plain
 
 from vbhmm import HMM, VBHMM, check, load, plots
 from vbhmm.display.style import as_bytes
@@ -61,7 +62,7 @@ def test_checks_plots_and_descents_take_a_posterior(model):
 
 
 def test_the_long_run_of_two_states_has_a_closed_form():
-    model = VBHMM(2).fit(list("aaaaabbb" * 30))
+    model = Plain(2).fit(list("aaaaabbb" * 30))
     leaves = 1 - np.diag(model.hmm_.transition)
     np.testing.assert_allclose(model.stationary_distribution(), leaves[::-1] / leaves.sum())
     np.testing.assert_allclose(model.mean_stays(), 1 / leaves)

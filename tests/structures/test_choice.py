@@ -89,6 +89,13 @@ def test_a_code_keeps_a_state_of_its_own_and_spoils_no_mean():
     assert_allclose(model.emission_table()["mean"], [-999, 0, 3], atol=0.15)
 
 
+def test_a_code_beside_a_constant_keeps_a_state_too():
+    model = VBHMM().fit(
+        as_data([np.where(np.random.default_rng(0).permutation(400) < 4, -999.0, 5.0)])
+    )
+    assert_allclose(model.emission_table()["mean"], [-999, 5], rtol=0.01)
+
+
 def test_stays_that_are_more_varied_than_geometric():
     rng = np.random.default_rng(0)
     stays = rng.geometric(np.where(rng.random(300) < 0.6, 0.7, 0.03))

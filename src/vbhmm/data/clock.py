@@ -68,7 +68,7 @@ class Clock(NamedTuple):
                 f"the model's trend or cycle follows its {self.kind}, and these data have none; "
                 "so each sequence is taken to begin where the data of the fit began"
             )
-        return step_positions(data.lengths) * 1.0
+        return step_positions(data.lengths).astype(float)
 
     def ahead(self, data: Sequences, horizon: int) -> Floats:
         """Return those of the steps that follow each sequence, end to end."""

@@ -52,7 +52,7 @@ class Checks:
     --------
     >>> from vbhmm import VBHMM, check
     >>> data = [list("aaaaaabbbbbb")] * 20
-    >>> check(VBHMM(2).fit(data), data).criteria["parameters"]
+    >>> check(VBHMM(2, structure="plain").fit(data), data).criteria["parameters"]
     5
     """
 

@@ -24,7 +24,7 @@ from vbhmm.estimator import VBHMM
 from vbhmm.optimize.priors import AUTO, is_auto, is_table
 from vbhmm.posterior.model import Posterior
 from vbhmm.search.choice.prices import price_of
-from vbhmm.structures.structure import AUTOCORRELATION, DURATIONS, SHAPES, Asked
+from vbhmm.structures.structure import AUTOCORRELATION, DURATIONS, Asked
 
 _FAR_BETTER = 10.0  # nats
 _MOST_STEPS, _MOST_STATES, _MOST_CHANNELS = 2000, 6, 12  # the searches then take seconds
@@ -64,7 +64,7 @@ def _structures(model: Posterior, part: Part) -> Iterator[Alternative]:
     data = part.data.beginning(_STEPS_FOR_STRUCTURES).replace(groups=None, known=None)
     other = VBHMM(
         max_states=min(model.n_states + 1, _MOST_WITH_STRUCTURES),
-        structure=[AUTO, model.parameters.form.structure],
+        structure=list({AUTO, model.parameters.form.structure} - {PLAIN}),
         topology=model.settings.topology,
         covariance=model.covariance,
         lags=model.parameters.emissions.regressors.lags,
@@ -87,8 +87,7 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     is_free &= not model.search.hit_max_states
     largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
     same |= {"max_states": largest, "max_iter": MAX_ITER, "tol": TOLERANCE}
-    # An alternative gets the model's size and structures, but for the shapes, which it may replace.
-    kept = {name: value for name, value in model.structure.items() if name != SHAPES}
+    kept = model.structure  # an alternative gets them too, and then the model's size
     same |= {"structure": kept or PLAIN, "n_states": model.n_states if kept else None}
 
     def searched(given: Sequences, **changed: Any) -> Posterior:

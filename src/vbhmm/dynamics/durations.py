@@ -28,7 +28,7 @@ def in_stages(prior: ChainPrior, n_stages: int) -> Rows:
     entries, (start, first, stage, advance, last) = Entries.of(
         prior.start,
         Parameter(FIRST_STAGE, stages * (prior.start.prior > 0)[:, None], None, False),
-        Parameter(STAGE, stages * is_away.any(axis=0)[:, None], None, False),
+        Parameter(STAGE, stages * np.any(is_away, axis=0)[..., None], None, False),
         Parameter(ADVANCE, np.full((size, 2), 0.5) * can_stay[:, None], None, False),
         prior.transition._replace(name=LAST_MOVE),
     )
@@ -49,18 +49,22 @@ def stages_for(means: Floats, variances: Floats) -> Floats:
     return means**2 / (variances + means)
 
 
-def staged(counts: Floats, n_stages: int, variances: Floats | None = None) -> Floats:
+def staged(counts: Floats, n_stages: int, moments: Floats | None = None) -> Floats:
     """Turn counts between states, (1 + K, K), into some between their stages, (1 + S, S).
 
-    Their stays have about these variances, and by default the least that the stages allow.
+    Their stays have about these means and variances, (2, K). By default they are as regular as
+    Poisson counts, or with only two stages more varied than geometric ones.
     """
-    size, stays = counts.shape[1], counts[1:].diagonal()
-    away = counts[1:] * (1 - np.eye(size))
-    n_stays = counts[0] + away.sum(axis=0) + TINY
-    means = 1 + stays / np.maximum(away.sum(axis=1), 0.5)
-    wanted = stages_for(means, means if variances is None else variances)
+    size, away = counts.shape[1], counts[1:] * (1 - np.eye(counts.shape[1]))
+    n_stays, stays = counts[0] + away.sum(axis=0) + TINY, counts[1:].diagonal()
+    if moments is None:
+        means = 1 + stays / np.maximum(away.sum(axis=1), 0.5)
+        wanted = stages_for(means, means) * (n_stages > 2)
+    else:  # a plain fit cuts regular stays short
+        wanted = stages_for(*moments)
+        stays = np.where(wanted > 2, n_stays * (moments[0] - 1), stays)
     left = np.arange(n_stages, 0, -1)  # the stages that remain
-    is_varied = (wanted < 1) | (n_stages == 2 and variances is None)
+    is_varied = wanted < 1
     wanted = np.where(is_varied, 1.4, np.minimum(wanted, n_stages))
     near = np.exp(-2 * (left - wanted[:, None]) ** 2)
     entering = (1 - _STRAYS) * normalise(near) + _STRAYS / n_stages

@@ -146,7 +146,7 @@ class _Joint(Linear):
 
     def centres(self, natural: Floats) -> tuple[Floats, Floats]:
         form = as_form(natural)
-        covariance = np.linalg.inv(form[:, 1:, 1:])
+        covariance = np.linalg.inv(form[:, 1:, 1:]).astype(float)
         return -(covariance @ form[:, 1:, :1])[..., 0], diagonal(covariance)
 
     def mean_of(self, statistics: Floats) -> Floats:

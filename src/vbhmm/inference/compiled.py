@@ -165,7 +165,7 @@ def _arrivals(chain: ChainArrays, table: int, before: Floats, j: int, terms: Flo
         terms[at - first] = (
             before[chain.origins[at]] + chain.transition[table, chain.origins[at], j]
         )
-    return np.int64(chain.edges[j + 1]) - first
+    return int(np.int64(chain.edges[j + 1]) - first)
 
 
 @jit

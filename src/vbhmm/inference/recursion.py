@@ -183,5 +183,5 @@ def _chain(weights: Weights, model: int) -> "ChainArrays":
         and (is_move := (incoming > -np.inf).any(axis=0)).mean() <= _SPARSE
     ):
         edges = np.append(0, is_move.sum(axis=1).cumsum()).astype(np.uint32)
-        origins = is_move.nonzero()[1].astype(np.uint32)
+        origins = np.nonzero(is_move)[1].astype(np.uint32)
     return ChainArrays(start, tables, incoming, emission, end, table_of, edges, origins)

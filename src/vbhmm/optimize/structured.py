@@ -1,5 +1,6 @@
 """The free energy of a model whose states share effects. Its vector ends with their posterior."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -109,17 +110,16 @@ class StructuredObjective(Objective):
     def _evaluate(self, counts: Floats) -> Points:
         counts = self.conjugate.feasible(counts, np.array([_ROOM * self.total_steps]))
         natural, free_energy = self.conjugate.mean_natural_and_kl(counts)
-        expected = np.empty(counts.shape)
+        expected = np.full(counts.shape, np.nan)
         for member, vector in enumerate(counts):
             checkpoint()
-            given, chain = self.given(vector, natural[member])
-            with np.errstate(
-                over="ignore", invalid="ignore"
-            ):  # after a wild jump, which then fails
+            # A wild jump may overflow, and then only fails.
+            with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+                given, chain = self.given(vector, natural[member])
                 found, effects = self._step(vector, given)
-            free_energy[member] += np.sum(chain.divergence) - found.log_weight
-            states = self._joined(chain.update(found.moves[None])[0], found.statistics)
-            expected[member] = np.append(states, effects)
+                free_energy[member] += np.sum(chain.divergence) - found.log_weight
+                states = self._joined(chain.update(found.moves[None])[0], found.statistics)
+                expected[member] = np.append(states, effects)
         is_lost = ~np.isfinite(free_energy + expected.sum(axis=1))
         free_energy[is_lost], expected[is_lost] = np.inf, counts[is_lost]
         if self._earlier:

@@ -49,7 +49,7 @@ class Forecasts(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> model.predict_next([list("aabb")])["b"].round(1).tolist()
         [0.0, 0.2, 0.2, 1.0]
         """
@@ -93,7 +93,7 @@ class Forecasts(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> model.forecast("aaa", horizon=2)["b"].round(1).tolist()
         [0.2, 0.3]
         """

@@ -111,7 +111,7 @@ class HiddenStates(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> model.state_probabilities([list("aab")])[1].round(1).tolist()
         [0.0, 0.0, 1.0]
         """
@@ -138,7 +138,7 @@ class HiddenStates(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> running = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20).filter()
+        >>> running = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20).filter()
         >>> _ = running.update("aab")
         >>> running.update([None])[1].round(1).to_dict()
         {(0, 3): 1.0}

@@ -56,7 +56,7 @@ class Intervals(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> rows = model.credible_intervals().set_index(["parameter", "state", "outcome"])
         >>> rows.loc[("transition", 0, 1)].round(1).tolist()
         [0.2, 0.1, 0.2]
@@ -94,7 +94,7 @@ class Intervals(Fitted):
         --------
         >>> from vbhmm import VBHMM
         >>> data = [list("aabbbbbbbbbb")] * 30 + [list("aaaaaaaaaabb")] * 30
-        >>> model = VBHMM(2).fit(data, groups=["early"] * 30 + ["late"] * 30)
+        >>> model = VBHMM(2, structure="plain").fit(data, groups=["early"] * 30 + ["late"] * 30)
         >>> rows = model.group_differences().query("outcome == 1")
         >>> dict(zip(rows["group"], rows["mean"].round(1).tolist()))
         {'early': 0.5, 'late': 0.1}

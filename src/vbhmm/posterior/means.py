@@ -41,7 +41,7 @@ class Means(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> model.transition_table().round(1).values.tolist()
         [[0.8, 0.2], [0.0, 1.0]]
         """
@@ -70,7 +70,7 @@ class Means(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit(list("aaaaaabb" * 50))
+        >>> model = VBHMM(2, structure="plain").fit(list("aaaaaabb" * 50))
         >>> model.stationary_distribution().round(2).tolist()
         [0.75, 0.25]
         """

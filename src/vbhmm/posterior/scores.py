@@ -104,7 +104,7 @@ class Scoring(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(2).fit([list("aaaaaabbbbbb")] * 20)
+        >>> model = VBHMM(2, structure="plain").fit([list("aaaaaabbbbbb")] * 20)
         >>> round(model.score([list("aaaaaabbbbbb")]))
         -3
         """
@@ -151,7 +151,7 @@ class Scoring(Fitted):
         Examples
         --------
         >>> from vbhmm import VBHMM
-        >>> model = VBHMM(1).fit([0.5, 1.5, 2.5] * 40)
+        >>> model = VBHMM(1, structure="plain").fit([0.5, 1.5, 2.5] * 40)
         >>> model.residuals([1.5, 3.1])["x"].round().abs().tolist()
         [0.0, 2.0]
         """

@@ -6,7 +6,7 @@ All other effects are taken at their posterior means.
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class _Held(NamedTuple):
     """The model at work on some steps, with values for all its effects."""
 
     shared: Shared
-    effects: Effects
+    effects: dict[str, Floats]
     given: Given
     hmm: HMM
 
@@ -226,7 +226,10 @@ class StructuredPredictor(Predictor):
             return flat(self.hmm.of_channel(channel, inputs)[:, None])
 
         return Expectation(
-            steps, chances, parameters, lambda score: flat(sum(held.log_densities(score)))
+            steps,
+            chances,
+            parameters,
+            lambda score: flat(reduce(np.add, held.log_densities(score))),
         )
 
     def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Windows:
@@ -392,7 +395,7 @@ def _exact(q: Floats) -> Floats:
     return np.array([q[0], np.full(q.shape[1:], LEAST_LOG_VARIANCE)])
 
 
-def _with_exact(effects: Effects, keys: list[str]) -> Effects:
+def _with_exact(effects: Effects, keys: list[str]) -> dict[str, Floats]:
     return {**effects, **{key: _exact(effects[key]) for key in keys}}
 
 
@@ -410,6 +413,5 @@ def _outcomes(channel: Family, chances: Floats, parameters: Floats) -> Floats:
     """Return what a forecast lists, from (N, E) probabilities and (E, N or 1, P) parameters."""
     if channel.symbols:
         return (chances.T[..., None] * parameters).sum(axis=0)
-    return np.column_stack(
-        list(channel.pooled_moments(*_moments(channel, parameters).mT, chances).values())
-    )
+    means, variances = _moments(channel, parameters).mT
+    return np.column_stack(list(channel.pooled_moments(means, variances, chances).values()))

@@ -151,9 +151,10 @@ OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs with
 # The choice of structure. A guess holds the paths, so a gain may be these many times larger.
 HOPE, HOPE_OF_NOISE = 5.0, 1.4  # the states take up little of autoregressive noise
 HOPE_WHERE_SOFT, SOFT_GAIN = 15.0, 100.0  # if the last two states together gained less than that
+FIRM_GAIN = 0.03  # for each step; a state that stands in for a structure seldom gains as much
 DETOUR = 40.0  # a first structure that loses by less is searched for signs of a second
 SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its face value
-VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 2, 2  # in a round; the most hopeful ones
+VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 3, 2  # in a round: the most hopeful, and the smallest
 AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)
 NEAR_THE_BEST = 30.0  # a size that cannot come so near is only a start for further structures
 STARTS_OF_PARTS = 3  # a random split of a state may part its level or its spread

@@ -14,7 +14,7 @@ class SearchResult(NamedTuple):
     by_size: dict[int, float]  # the lowest free energy that the search found for each
     by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
     by_clusters: dict[int, float] | None = None
-    fits: dict[int, Fit] | None = None  # the best plain HMM of each size
+    fits: dict[int, Fit] | None = None  # the best of each size
 
 
 def _n_inactive(counts: Counts) -> int:

@@ -88,7 +88,7 @@ def in_order_of_states(effects: Effects, states: Ints) -> Effects:
 def as_gaps(like: Sequences, emissions: Emissions) -> Sequences:
     """Return these steps with the channels of these emissions, in which nothing is seen."""
     empty = (each.column(np.zeros(like.n_steps, np.intp)) for each in emissions.marginals)
-    columns = tuple(each.with_gaps(np.True_) for each in empty)
+    columns = tuple(each.with_gaps(np.ones(1, bool)) for each in empty)
     inputs = np.zeros((like.n_steps, len(emissions.regressors.labels)))
     gaps = like.replace(columns=columns, known=None, inputs=inputs)
     return (
@@ -257,7 +257,7 @@ class Shared:
         other = copy(self)
         other.targets = [
             each.without_noise() if each in self.noisy else each for each in self.targets
-        ]  # type: ignore[attr-defined]
+        ]
         return other
 
     @cached_property

@@ -60,6 +60,9 @@ class Structure(NamedTuple):
         acts = self.subjects in (LEVELS, BOTH), self.trend, self.harmonics[0], self.shapes
         return set(compress((SUBJECTS, TREND, CYCLE, SHAPES), acts))
 
+    def _with(self, name: str, value: Any) -> "Structure":
+        return self._replace(**{name: value})
+
     def without(self, name: str) -> "Structure":
         names = (name, "harmonics") if name == CYCLE else (name,)
         return self._replace(**{each: self._field_defaults[each] for each in names})
@@ -76,7 +79,7 @@ class Structure(NamedTuple):
                 if name == SUBJECTS
                 else range(_RANGES[name][0], value)[-1:]
             )
-            yield from (self._replace(**{name: each}) for each in lower)
+            yield from (self._with(name, each) for each in lower)
         if self.cycle and required.get(CYCLE) is None:
             yield from (self._replace(cycle=each) for each in _periods_near(self.cycle, self.clock))
             for times in range(2, min(max(self.harmonics), int(self.cycle // 2)) + 1):
@@ -103,7 +106,7 @@ class Structure(NamedTuple):
             for each in stored["harmonics"]
         )
         kind, *numbers = Clock(**stored["clock"])
-        clock = Clock(str(kind), *map(float, numbers))  # type: ignore[arg-type]
+        clock = Clock(str(kind), *map(float, numbers))
         return cls(**values, harmonics=(levels, moves), clock=clock)
 
 
@@ -111,7 +114,10 @@ def _periods_near(period: float, clock: Clock) -> Iterator[float]:
     """Yield those that drift from this one by at most half a turn over the data."""
     slips = (1 / (1 / period + sign * _SLIP / clock.span) for sign in (-1, 1))
     for each in (*clock.calendar.values(), ceil(period) - 1, floor(period) + 1, *slips):
-        if each >= 2 and 0 < abs(1 / each - 1 / period) * clock.span <= 0.5:
+        if (
+            2 <= each <= max(period, (clock.span + 1) / 2)
+            and 0 < abs(1 / each - 1 / period) * clock.span <= 0.5
+        ):
             yield as_period(each)
 
 
@@ -148,7 +154,7 @@ class Asked(NamedTuple):
         if not isinstance(given, Iterable):
             raise _unknown(given)
         pairs = given.items() if isinstance(given, Mapping) else map(_name_and_value, given)
-        required, is_open, chain = {}, False, PLAIN
+        required, is_open, kinds = {}, False, set()
         for key, value in pairs:
             name = key.strip().lower() if isinstance(key, str) else None
             if name in NAMES:
@@ -157,12 +163,13 @@ class Asked(NamedTuple):
             elif name == AUTO:
                 is_open = True
             elif name in STRUCTURES:
-                chain = name
+                kinds.add(name)
             else:
                 raise _unknown(key)
-        if chain != PLAIN and DURATIONS in required:
-            raise InputError(f"structure: {DURATIONS!r} and {chain!r} are both kinds of chain")
-        return cls({name: required[name] for name in NAMES if name in required}, is_open, chain)
+        if len(chains := sorted(kinds | (required.keys() & {DURATIONS}))) > 1:
+            raise InputError(f"structure: {chains[0]!r} and {chains[1]!r} are both kinds of chain")
+        in_order = {name: required[name] for name in NAMES if name in required}
+        return cls(in_order, is_open, min(kinds, default=PLAIN))
 
     def as_argument(self) -> dict[str, Any]:
         return self.required | dict.fromkeys(

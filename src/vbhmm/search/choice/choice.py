@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats
+from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.dynamics.form import Form
+from vbhmm.dynamics.markov import Markov
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
 from vbhmm.search.choice.ladders import Ladder
@@ -57,10 +58,9 @@ class Choice:
         self._tried: set[tuple[Structure, Structure]] = set()
         self._held = self._best = plain = self._ladder(scope.empty)
         for size, fit in fits.items():
-            is_ready = form.is_markov and not form.groups
-            plain.fits[size] = (
-                fit if is_ready else plain.optimiser.descend(plain.optimiser.adopted(fit))
-            )
+            if form.groups or (not form.is_markov and isinstance(fit.dynamics, Markov)):
+                fit = plain.optimiser.descend(plain.optimiser.adopted(fit))
+            plain.fits[size] = fit
 
     def _ladder(self, structure: Structure) -> Ladder:
         if structure not in self._ladders:
@@ -147,6 +147,18 @@ class Choice:
         rival = np.inf if self._required else self._to_beat
         return min(self._score(self._best), rival) - settings.WORTHWHILE_GAIN
 
+    def _is_firm(self) -> bool:
+        """Whether the states all last, and the last one gained much.
+
+        The smaller fits then show signs only because they lack states.
+        """
+        fits, size = self._held.fits, self._size(self._held)
+        if size - 1 not in fits:
+            return False
+        counts, gain = fits[size].counts, fits[size - 1].free_energy - fits[size].free_energy
+        needed = max(settings.SOFT_GAIN / 2, settings.FIRM_GAIN * counts.visits().sum())
+        return bool(gain > needed and normalise(counts.transition).diagonal().min() > 0.5)
+
     def _hope(self, name: str) -> float:
         """States that stand in for a structure each gain little, and hide more of it."""
         if name == AUTOCORRELATION:
@@ -155,29 +167,39 @@ class Choice:
         is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
         return settings.HOPE_WHERE_SOFT if is_soft else settings.HOPE
 
-    def _hopes(self, name: str) -> Iterator[tuple[float, int, Proposal]]:
-        """Yield the best score that each proposal may hope for, and its size."""
-        held, given, hope = self._held, self._required.get(name), self._hope(name)
-        for size in filter(self._is_allowed, sorted(held.fits)):
-            if size > self._size(held):
-                return
-            for each in SIGNS[name](held.view(size), given, self._search.rng):
-                cost = self._cost(each.structure)
-                by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
-                gain = each.gain + (hope - 1) * max(each.gain - by_chance, 0.0)
-                yield held.fits[size].free_energy + cost - gain, size, each
+    def _hopes(self, name: str, size: int, bar: float) -> Iterator[tuple[float, int, Proposal]]:
+        """Yield the new proposals at this size that may score below the bar, with that score."""
+        held, hope = self._held, self._hope(name)
+        for each in SIGNS[name](held.view(size), self._required.get(name), self._search.rng):
+            cost = self._cost(each.structure)
+            by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
+            gain = each.gain + (hope - 1) * max(each.gain - by_chance, 0.0)
+            if (hoped := held.fits[size].free_energy + cost - gain) < bar:
+                yield hoped, size, each
+
+    def _hopeful(self, name: str, bar: float) -> list[tuple[float, int, Proposal]]:
+        """Return those that can be tried, from the smallest size to the best one."""
+        held, best = self._held, self._size(self._held)
+        found = list(self._hopes(name, best, bar))
+        if found or not self._is_firm():
+            smaller = (size for size in sorted(held.fits) if size < best and self._is_allowed(size))
+            found = [each for size in smaller for each in self._hopes(name, size, bar)] + found
+        return [
+            (hoped, size, each)
+            for hoped, size, each in found
+            if (held.structure, each.structure) not in self._tried
+            and self._ladder(each.structure).has_room_for(size)
+        ]
 
     def _trials(self, names: Iterable[str], bar: float) -> Ladder | None:
         """Fit the proposals that have a hope of scoring below the bar, and return the best."""
         held, found = self._held, list[Ladder]()
         for name in names:
+            hopeful = self._hopeful(name, bar)
+            # A large fit may show the loudest signs, but the aim is a small one.
             by_structure: dict[Structure, dict[int, Floats | None]] = {}
-            for hoped, size, (structure, _, variances) in sorted(
-                self._hopes(name), key=itemgetter(0)
-            ):
-                is_new = hoped < bar and (held.structure, structure) not in self._tried
-                if is_new and self._ladder(structure).has_room_for(size):
-                    by_structure.setdefault(structure, {})[size] = variances
+            for _, size, each in sorted(hopeful, key=itemgetter(0))[:1] + hopeful:
+                by_structure.setdefault(each.structure, {})[size] = each.stays
             tried = islice(by_structure.items(), settings.VALUES_OF_A_STRUCTURE)
             grown: list[set[str]] = []
             for structure, sizes in tried:
@@ -199,13 +221,13 @@ class Choice:
         sizes: Mapping[int, Floats | None] = {},
         bar: float = np.inf,
     ) -> None:
-        """`sizes` are the most hopeful ones in order, each with any variances of the stays."""
+        """`sizes` are those to try first, each with any moments of the stays."""
         held, may_edit = self._held, not self._scope.keeps_states
         if is_new and may_edit:
             self._grow(ladder, held)
-        for size, variances in islice(sizes.items(), settings.SIZES_OF_A_TRIAL):
+        for size, stays in islice(sizes.items(), settings.SIZES_OF_A_TRIAL):
             if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
-                starts = ladder.taken_from(held, size, variances)
+                starts = ladder.taken_from(held, size, stays)
                 ladder.descend(starts, bar - self._cost(ladder.structure))
         if may_edit and ladder.structure.shapes > held.structure.shapes > 0:
             self._fill(ladder, held)  # more parts may pay only by doing the work of a state

@@ -38,7 +38,7 @@ class Ladder:
         emitters = size ** (1 + structure.autocorrelation)
         sub_states = emitters * max(structure.durations, 1)
         n_tables = len(data) if structure.subjects in (PACE, BOTH) else 1
-        n_tables *= min(structure.cycle, MOST_PHASES) if structure.harmonics[1] else 1
+        n_tables *= min(int(structure.cycle), MOST_PHASES) if structure.harmonics[1] else 1
         weights = emitters * len(data.columns) * max(structure.shapes, 1)
         work = data.n_steps * (sub_states + weights) + min(n_tables, data.n_steps) * sub_states**2
         if structure.of_emissions - {
@@ -48,7 +48,7 @@ class Ladder:
             n_cases = (
                 n_cases
                 if SUBJECTS in structure.of_emissions
-                else min(n_cases, structure.clock.span)
+                else min(n_cases, int(structure.clock.span))
             )
             widths = (len(each.alphabet) for each in data.columns)
             work += (
@@ -77,14 +77,14 @@ class Ladder:
         sizes: tuple[int, ...],
         counts: Counts,
         effects: Effects,
-        variances: Floats | None = None,
+        stays: Floats | None = None,
     ) -> Fit:
         chain = counts.chain()
         if n_stages := self.structure.durations:
-            chain = staged(chain, n_stages, variances)
+            chain = staged(chain, n_stages, stays)
         return replace(self.optimiser.start(sizes, chain[None], counts.emission), effects=effects)
 
-    def taken_from(self, other: "Ladder", size: int, variances: Floats | None = None) -> list[Fit]:
+    def taken_from(self, other: "Ladder", size: int, stays: Floats | None = None) -> list[Fit]:
         """Return starts from the fit of that size under another structure."""
         fit, emissions, found = other.fits[size], self.optimiser.priors.emissions, []
         for _ in range(
@@ -94,7 +94,7 @@ class Ladder:
                 other.optimiser.priors.emissions, fit.emission, self.optimiser.rng
             )
             start = self._start(
-                fit.dynamics.sizes, fit.counts._replace(emission=emission), fit.effects, variances
+                fit.dynamics.sizes, fit.counts._replace(emission=emission), fit.effects, stays
             )
             is_same = self.structure.durations == other.structure.durations
             found.append(replace(start, chain=fit.chain) if is_same else start)
@@ -139,9 +139,11 @@ class Ladder:
                 and (is_seen := ~column.is_gap & (data.step_counts > 0)).any()
             ):
                 values = column.values[is_seen]
+                median, distinct = np.median(values), np.unique(values)
+                codes = codes_among(values, data.step_counts[is_seen])
                 found[family.name] = (
-                    np.median(values),
-                    codes_among(values, data.step_counts[is_seen]),
+                    median,
+                    codes if len(distinct) > 2 else distinct[distinct != median].tolist(),
                 )
         return found
 

@@ -34,7 +34,7 @@ _REGULAR = 1.2  # stages; stays that need fewer are about geometric, or more var
 class Proposal(NamedTuple):
     structure: Structure
     gain: float
-    variances: Floats | None = None  # of each state's stays
+    stays: Floats | None = None  # (2, K): their typical lengths and variances
 
 
 def _gains(term: Term, channels: list[Slopes]) -> Floats:
@@ -167,7 +167,9 @@ def durations(view: View, given: Any, rng: np.random.Generator) -> Iterator[Prop
     wanted = stages_for(quartiles[1], variances).max()
     n_stages = given or (min(int(np.ceil(wanted)) + 1, MOST_STAGES) if wanted > _REGULAR else 2)
     if not (before := view.structure.durations) or not 0.7 < n_stages / before < 1.25:
-        yield Proposal(view.structure._replace(durations=n_stages), gain, variances)
+        yield Proposal(
+            view.structure._replace(durations=n_stages), gain, np.array([quartiles[1], variances])
+        )
 
 
 def shapes(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposal]:

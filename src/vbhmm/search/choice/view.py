@@ -89,7 +89,7 @@ class View:
     def _moves(self) -> tuple[Ints, Floats, Floats]:
         """The state before each step, the probabilities of the next, and the step's weight."""
         before, weights = np.roll(self.path, 1), self.weights * (self.position > 0)
-        counts = np.bincount(before * self.size + self.path, weights, self.size**2)
+        counts = np.bincount(before * self.size + self.path, weights, self.size**2).astype(float)
         return before, normalise(counts.reshape(self.size, -1))[before], weights
 
     @cached_property

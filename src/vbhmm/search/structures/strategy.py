@@ -38,6 +38,7 @@ class Stages:
         if not form.is_markov:
             self._final = Optimiser(single.search, form, self._keep)
         self._stage, self._kept = self._plain, list[Fit]()
+        self._fits: dict[int, Fit] = {}  # by size, with every row shared by the groups
         self._forget()
 
     def _forget(self) -> None:
@@ -48,6 +49,7 @@ class Stages:
 
     def run(self, max_steps: int, tolerance: float) -> SearchResult:
         best, *others = self._plain_fits()
+        self._fits = dict(self._single.search.best)
         if self._final is not self._plain:
             best = self._enriched(best, others)
         if len(best.dynamics.groups) > 1:
@@ -104,6 +106,7 @@ class Stages:
             len(lowest(*found.values()).dynamics.sizes) * (not self._keeps_states)
         ):
             enter(self._restated(lowest(*found.values()), cluster))
+        self._fits |= found
         return lowest(*found.values())
 
     def _restated(self, best: Fit, cluster: int) -> Iterable[Fit]:
@@ -137,8 +140,7 @@ class Stages:
         return self._n_clusters not in (None, len(fit.dynamics.sizes)), price(fit)
 
     def _result(self, fit: Fit) -> SearchResult:
-        fits = dict(self._single.search.best)
-        return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters, fits)
+        return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters, self._fits)
 
     def needs_check(self) -> bool:
         return not self._start and (self._n_clusters != 1 or self._single.needs_check())
