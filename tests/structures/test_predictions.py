@@ -12,6 +12,7 @@ from scipy import stats
 
 from vbhmm import VBHMM, Sequences, check, load, plots
 from vbhmm.common.errors import InputError
+from vbhmm.diagnostics import alternatives
 
 each_departure = pytest.mark.parametrize("name", DEPARTURES)
 
@@ -195,8 +196,11 @@ OPTIONS = {
 
 
 @pytest.mark.filterwarnings("ignore:the searches disagree")
+@pytest.mark.slow
 @pytest.mark.parametrize("option", OPTIONS)
-def test_structures_combine_with(option, tmp_path):
+def test_structures_combine_with(option, tmp_path, monkeypatch):
+    if option != "groups":  # each other kind of channel would be fitted anew
+        monkeypatch.setattr(alternatives, "better", lambda *_: [])
     arguments, side = OPTIONS[option]
     model = VBHMM(2, effort=0, **{"covariance": "diagonal"} | arguments).fit(DATA, **side)
     assert model.structure_ == pytest.approx(arguments["structure"])

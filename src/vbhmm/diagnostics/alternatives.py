@@ -62,18 +62,15 @@ def _structures(model: Posterior, part: Part) -> Iterator[Alternative]:
     if not is_held or model.n_clusters > 1 or model.n_states > _MOST_WITH_STRUCTURES:
         return
     data = part.data.beginning(_STEPS_FOR_STRUCTURES).replace(groups=None, known=None)
-    other = VBHMM(
-        max_states=min(model.n_states + 1, _MOST_WITH_STRUCTURES),
-        structure=list({AUTO, model.parameters.form.structure} - {PLAIN}),
-        topology=model.settings.topology,
-        covariance=model.covariance,
-        lags=model.parameters.emissions.regressors.lags,
-        effort=0,
-        max_iter=MAX_ITER,
-        tol=TOLERANCE,
-    ).fit(data.replace(transition_covariates=tuple(filter(_varies, data.transition_covariates))))
+    data = data.replace(transition_covariates=tuple(filter(_varies, data.transition_covariates)))
+    same: dict[str, Any] = {"topology": model.settings.topology, "covariance": model.covariance}
+    same |= {"lags": model.parameters.emissions.regressors.lags}
+    same |= {"effort": 0, "max_iter": MAX_ITER, "tol": TOLERANCE}
+    chain = model.parameters.form.structure
+    other = VBHMM(structure=[AUTO, chain] if chain != PLAIN else AUTO, **same).fit(data)
     if other.structure_:
-        gain = other.free_energy_by_structure_[PLAIN] - other.free_energy_
+        ours = VBHMM(model.n_states, structure=chain, **same).fit(data)
+        gain = ours.free_energy_ - other.free_energy_
         yield Alternative("structure", list(other.structure_), gain, other.n_states_, data.n_steps)
 
 

@@ -164,7 +164,8 @@ class Mixed(Family):
     def _by_part(self, method: str, statistics: Floats, prior: Floats, *others: float) -> Floats:
         """Apply a method of the family to the whole states, and to their parts."""
         prior, work = np.broadcast_to(prior, statistics.shape), getattr(self._base, method)
-        shown = work(self.pooled(statistics), self.apart(prior)[1][:, 0], *others)
+        largest = np.arange(len(prior)), self.apart(statistics)[0].argmax(axis=1)
+        shown = work(self.pooled(statistics), self.apart(prior)[1][largest], *others)
         parts = work(self.in_line(statistics), self.in_line(prior), *others)
         return self.as_parameters(shown, 1.0, parts.reshape(len(shown), self.n_parts, -1))
 

@@ -103,23 +103,25 @@ class Choice:
         if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
             self._explore(self._ladder(hint), is_new=True)
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
-        may_detour = not self._held.structure.held
-        while True:
-            winner = self._trials(self._names(), bar := self._bar)
-            may_detour = may_detour and bool(winner and self._size(winner) < self._size(self._held))
-            # Each of two structures may lose alone, as states still have to stand in for the other.
-            if (
-                not self._adopt(winner, bar + settings.DETOUR * may_detour)
-                and not self._simplified()
-            ):
-                break
-            may_detour = False
+        while self._advanced() or self._simplified():
+            pass
         if not (chosen := self.so_far()):
             return None
         optimiser, fit = self._best.optimiser, self._best.fits[chosen.fit.dynamics.n_states]
         if len(fit.dynamics.groups) > 1:
             fit = separate_groups(optimiser, fit, None)
         return self._as_chosen(optimiser.finish(fit, max_steps, tolerance))
+
+    def _advanced(self) -> bool:
+        """Go on from the best trial if it wins, or if it saves a state and loses by little.
+
+        A structure may pay only with the next one, for which states still have to stand in.
+        """
+        if not (winner := self._trials(self._names(), bar := self._bar)):
+            return False
+        return self._adopt(
+            winner, bar + settings.DETOUR * (self._size(winner) < self._size(self._held))
+        )
 
     def so_far(self) -> Chosen | None:
         """For a fit that is interrupted."""
@@ -234,8 +236,9 @@ class Choice:
 
     def _simplified(self) -> bool:
         """An early structure may have stood in for one that came later."""
-        held, best, bar = self._held, None, self._score(self._held) - settings.NOTICEABLE
-        for structure in held.structure.neighbours(self._required) if held is self._best else ():
+        self._held = held = self._best
+        best, bar = None, self._score(held) - settings.NOTICEABLE
+        for structure in held.structure.neighbours(self._required):
             if not structure.held or (held.structure, structure) in self._tried:
                 continue
             self._tried.add((held.structure, structure))
