@@ -3,7 +3,7 @@
     python benchmarks/choice.py DIR [SECTION ...]
 
 DIR holds the files that docs/performance.md lists. The section `mhsmm` needs Rscript, with that
-package. The simulated truths have seeds from 1,000 on, and the search was developed on lower ones.
+package. The simulated truths have seeds from 2,000 on, and the search was developed on lower ones.
 """
 
 import subprocess
@@ -23,7 +23,7 @@ from scipy import stats
 
 from vbhmm import VBHMM, check, read
 
-FRESH = 1000
+FRESH = 2000
 warnings.simplefilter("ignore", UserWarning)  # plain fits hit the bound on their size
 
 

@@ -215,3 +215,10 @@ def test_symbols_have_no_noise_and_no_covariance_to_tie():
         VBHMM(structure="autocorrelation").fit("abab")
     with pytest.raises(InputError, match="needs a Gaussian channel"):
         VBHMM(covariance="tied").fit("abab")
+
+
+def test_proportions_that_pile_up_at_their_bounds():
+    rng = np.random.default_rng(5)
+    means = np.where(np.cumsum(rng.random(1500) < 0.1) % 2, 0.9, 0.1)
+    model = VBHMM(effort=0).fit(rng.beta(6 * means, 6 * (1 - means)).round(3))
+    assert model.n_states_ == 2 and list(model.structure_) == ["shapes"]

@@ -271,3 +271,34 @@ def test_the_command_says_what_it_found_and_writes_a_table_and_a_figure(name, tm
         == 0
     )
     assert not [*out.glob("s*ct*s.csv"), *out.glob(f"figures/{structure}.pdf")]
+
+
+@pytest.mark.parametrize("groups", [None, ["a", "a", "b", "b"] * 4])
+def test_effects_on_regular_stays_are_tabled_for_the_states(groups):
+    rng, is_slow, sequences = np.random.default_rng(3), np.arange(16) % 2, []
+    for mean in np.where(is_slow, 12, 6):
+        states = np.repeat(np.arange(60) % 2, 1 + rng.poisson(mean - 1, 60))[:200]
+        sequences.append(rng.normal(5.0 * states))
+    model = VBHMM(2, structure={"durations": 5}, effort=0)
+    model.fit(sequences, groups=groups, transition_covariates={"slow": list(is_slow)})
+    effects = model.transition_effects()
+    assert set(effects.parameter) == {"start", "transition"}
+    moves = effects.query("parameter == 'transition' and covariate == 'slow'")
+    assert len(moves) == 2 and moves.is_clear.all()
+    assert_allclose(moves["mean"], np.log(5 / 11), atol=0.15)  # the odds of leaving are 1/5, 1/11
+    assert (moves.upper - moves.lower).between(0.2, 1).all()
+    assert len(plots.transition_effects(model).axes) == 3
+
+
+def test_a_filter_goes_on_from_the_last_date_if_the_next_steps_have_none():
+    x = values_of("cycle", seed=1)[0][0]
+    x = pd.Series(x, pd.date_range("2024-03-01 05:00", periods=len(x), freq="h"))
+    model = VBHMM(2, structure={"cycle": 24}, effort=0).fit(x)
+    running = model.filter()
+    running.update(x[3:10])
+    whole = model.state_probabilities(x[3:40], filtered=True)
+    assert_allclose(running.update(x[10:40].to_numpy()), whole[7:], atol=1e-9)
+    running = model.filter()
+    running.update(x[:10].to_numpy())
+    with pytest.raises(InputError, match="those before them had none"):
+        running.update(x[10:40])

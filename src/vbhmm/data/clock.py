@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats
-from vbhmm.common.errors import warn
+from vbhmm.common.errors import InputError, warn
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.data.timeline import of_steps, times_ahead
@@ -69,6 +69,19 @@ class Clock(NamedTuple):
                 "so each sequence is taken to begin where the data of the fit began"
             )
         return step_positions(data.lengths).astype(float)
+
+    def going_on(self, before: np.ndarray | None, instants: np.ndarray) -> np.ndarray:
+        """Return those of a sequence's next piece. If it has no times, it follows at once."""
+        counted, is_timed = np.arange(len(instants)), self.kind != POSITIONS
+        is_timed &= _KINDS[instants.dtype.kind] == self.kind
+        if before is None:
+            return instants if is_timed else counted
+        if _KINDS[before.dtype.kind] == POSITIONS:
+            if is_timed:
+                raise InputError(f"these steps have {self.kind}, and those before them had none")
+            return before[-1] + 1 + counted
+        step = np.timedelta64(round(self.unit * 1e6), "us") if self.kind == DATES else self.unit
+        return instants if is_timed else before[-1] + step * (1 + counted)
 
     def ahead(self, data: Sequences, horizon: int) -> Floats:
         """Return those of the steps that follow each sequence, end to end."""

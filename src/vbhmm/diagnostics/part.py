@@ -37,7 +37,6 @@ class Part(NamedTuple):
 
 def part_of(model: Posterior, data: Sequences, rng: np.random.Generator) -> Part:
     """Draw a part, which has only the groups and covariates that the model uses."""
-    data = with_instants(data)
     is_repeated = _are_repeats(data.counts)
     copies = np.where(is_repeated, data.counts, data.counts > 0)
     total = float(copies @ data.lengths)
@@ -48,7 +47,8 @@ def part_of(model: Posterior, data: Sequences, rng: np.random.Generator) -> Part
     lengths = _beginnings(data.lengths[chosen])
     steps = steps_of(data.offsets[chosen], lengths)
     counts = np.where(is_repeated, 1.0, data.counts)[chosen]
-    part = data.take(steps, lengths, counts).replace(times=data.times, step_times=None)
+    part = data.take(steps, lengths, counts).replace(times=data.times)
+    part = with_instants(part).replace(step_times=None)
     if model.groups and data.groups:
         part.groups = tuple(data.groups[sequence] for sequence in chosen)
     for role, coding in model.predictor.codings.items():

@@ -17,6 +17,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Fit, Objective, Points
 from vbhmm.priors.conjugate import Unbounded
+from vbhmm.structures import seating
 from vbhmm.structures.autocorrelation import RESTART
 from vbhmm.structures.shared import Given, Shared, Stepped
 from vbhmm.structures.structure import SUBJECTS, Structure
@@ -140,7 +141,7 @@ class StructuredObjective(Objective):
             return fit
         given, effects = self.given(vector := self.pack(fit))[0], self._unpacked(vector)
         precisions = self.rule.precisions or self.shared.precisions(effects)
-        return replace(fit, effects=self.shared.seated(effects, given, precisions))
+        return replace(fit, effects=seating.seated(self.shared, effects, given, precisions))
 
     def responding(self, fit: Fit) -> tuple[Objective, Floats]:
         of_states, vector = super().responding(replace(fit, effects={}))
@@ -178,7 +179,7 @@ class _Responding(StructuredObjective):
     def _subjects(self) -> tuple[Floats, Floats]:
         """Their response, and where a step takes them at the fit itself."""
         given = self._effects, self._at_the_fit
-        return self.shared.response(*given, self._precisions), self._of_subjects(
+        return seating.response(self.shared, *given, self._precisions), self._of_subjects(
             self.shared.step(*given, self.rule)
         )
 

@@ -31,7 +31,7 @@ class _End(NamedTuple):
 
     def after(self, piece: Sequences, predictor: Predictor) -> tuple["_End", Floats]:
         """Return the end after this piece, and the states' probabilities at its steps."""
-        piece, weights, kept = predictor.following(self.kept, piece, self.length)
+        piece, weights, kept = predictor.following(self.kept, piece)
         trellis = Trellis.under(weights := after(weights, self.last), piece, share=False)
         if (log_prob := float(log_weights(trellis, weights)[0, 0])) == -np.inf:
             raise impossible(piece, 0, weights)

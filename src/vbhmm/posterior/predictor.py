@@ -272,12 +272,10 @@ class Predictor:
         for steps, states in self.state_windows(data, given):
             yield Expectation(steps, states, partial(self.hmm.of_channel, inputs=inputs[steps]))
 
-    def following(
-        self, kept: object, piece: Sequences, position: int
-    ) -> tuple[Sequences, Weights, object]:
+    def following(self, kept: object, piece: Sequences) -> tuple[Sequences, Weights, object]:
         """Return the next steps of one sequence for the kernel, their weights, and what to keep.
 
-        `kept` is what the last call returned, or None at the `position` 0.
+        `kept` is what the last call returned, or None at the first steps.
         """
         regressors = self.hmm.emissions.regressors
         values = np.full((regressors.lags, len(regressors.channels)), np.nan)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, normalise
-from vbhmm.data.clock import POSITIONS, with_instants
+from vbhmm.data.clock import with_instants
 from vbhmm.data.coded import joined, split, step_positions, steps_of
 from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
@@ -31,6 +31,7 @@ from vbhmm.posterior.predictor import (
     Stratum,
     Windows,
 )
+from vbhmm.structures import seating
 from vbhmm.structures.ahead import moments_ahead, noise_at_the_end, with_effects
 from vbhmm.structures.shared import Given, Shared, as_gaps
 from vbhmm.structures.terms import LEAST_LOG_VARIANCE, Effects
@@ -114,7 +115,7 @@ class StructuredPredictor(Predictor):
             return held
         start = held.effects | {key: held.shared.first[key] for key in held.shared.of_subjects}
         return held._replace(
-            effects=held.shared.seated(start, held.given, self._parameters.precisions)
+            effects=seating.seated(held.shared, start, held.given, self._parameters.precisions)
         )
 
     def subjects(self, data: Sequences) -> dict[str, Floats]:
@@ -125,9 +126,9 @@ class StructuredPredictor(Predictor):
         """Return (2, sequences, levels): the means, and variances that allow for the paths."""
         found = []
         for shared, effects, given, _ in map(self._seated, self._batches(data)):
-            variances = shared.covariance(effects, given, self._parameters.precisions).diagonal(
-                0, 1, 2
-            )
+            variances = seating.covariance(
+                shared, effects, given, self._parameters.precisions
+            ).diagonal(0, 1, 2)
             found.append(
                 [np.hstack([effects[key][0] for key in shared.of_subjects]), np.abs(variances)]
             )
@@ -184,7 +185,9 @@ class StructuredPredictor(Predictor):
                     1
                 ) / 2
             if shared.of_subjects:
-                found[-1] += np.linalg.slogdet(shared.covariance(effects, given, precisions))[1] / 2
+                found[-1] += (
+                    np.linalg.slogdet(seating.covariance(shared, effects, given, precisions))[1] / 2
+                )
         return np.concatenate(found)
 
     def viterbi(self, data: Sequences) -> list[Ints]:
@@ -243,15 +246,12 @@ class StructuredPredictor(Predictor):
                     rows[first : first + most],
                 )
 
-    def following(
-        self, kept: object, piece: Sequences, position: int
-    ) -> tuple[Sequences, Weights, object]:
+    def following(self, kept: object, piece: Sequences) -> tuple[Sequences, Weights, object]:
         """It keeps the last steps that any noise or lag needs, and all those of a subject."""
         own, regressors = self._parameters.structure, self.hmm.emissions.regressors
-        if piece.instants is not None and (
-            own.clock.kind == POSITIONS or piece.instants.dtype.kind == "i"
-        ):
-            piece = piece.replace(instants=position + np.arange(piece.n_steps))
+        if piece.instants is not None:
+            before = kept.instants if isinstance(kept, Sequences) else None
+            piece = piece.replace(instants=own.clock.going_on(before, piece.instants))
         whole = regressors.attached(joined(kept, piece) if isinstance(kept, Sequences) else piece)
         weights, new = self._so_far(whole).weights, slice(whole.n_steps - piece.n_steps, None)
         weights = weights.on_steps(new)._replace(emission=weights.emission[..., new])

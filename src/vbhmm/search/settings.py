@@ -152,7 +152,7 @@ OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs with
 HOPE, HOPE_OF_NOISE = 5.0, 1.4  # the states take up little of autoregressive noise
 HOPE_WHERE_SOFT, SOFT_GAIN = 15.0, 100.0  # if the last two states together gained less than that
 FIRM_GAIN = 0.03  # for each step; a state that stands in for a structure seldom gains as much
-DETOUR = 40.0  # a structure that saves a state, and loses by less, is searched for further signs
+DETOUR = 40.0  # a structure that nearly saves a state, and loses by less, is searched further
 SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its face value
 VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 3, 2  # in a round: the most hopeful, and the smallest
 AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)

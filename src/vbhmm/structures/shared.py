@@ -5,7 +5,7 @@ the effects' own step, and the states' statistics are taken at the new effects. 
 the posterior improves in turn.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Flags, Floats, Ints, finite_or_zero, log
+from vbhmm.common.arrays import Floats, Ints, finite_or_zero, log
 from vbhmm.data.coded import step_positions
 from vbhmm.data.columns import UNKNOWN, Column
 from vbhmm.data.sequences import Sequences, only_gaps
@@ -33,7 +33,7 @@ from vbhmm.structures.cycle import arrival_marks, in_phases, of_cycle
 from vbhmm.structures.structure import BOTH, CYCLE, LEVELS, PACE, SUBJECTS, TREND, Structure
 from vbhmm.structures.subjects import of_subjects, pace_marks
 from vbhmm.structures.targets import Levels, Symbols, Target, Untouched
-from vbhmm.structures.terms import Effects, Rule, Term, damping, key_of, kl_given, spread_of
+from vbhmm.structures.terms import Effects, Rule, Term, key_of, spread_of
 from vbhmm.structures.tilts import Tilts, distinct
 from vbhmm.structures.trend import of_trend
 
@@ -44,9 +44,6 @@ MOST_SUB_STATES = 256
 _LOWEST = -150.0  # of a log-weight below a step's largest; the kernel then needs no logarithms
 _NO_VISIT = 1e-30  # a wild value would show in a state that has only such a share of it
 _SHORT = 32  # steps; numpy takes such sequences, so that they need no compiling
-_SEATS = 0.0, -1.5, 1.5  # the starts of a subject's levels, in spreads
-_ROUGH_ROUNDS, _MOST_ROUNDS, _SETTLED = 6, 100, 1e-4
-_NUDGE = 1e-3  # of a coefficient's sd, for a difference
 _ARRAYS = 12  # of the size of the visits, in an E-step
 
 
@@ -142,7 +139,7 @@ class Shared:
         self._firsts = dynamics.state_of.searchsorted(np.arange(self.n_states))
         self._of_chain, self._known_as = dynamics.state_of, known_as
         self.owner = np.repeat(np.arange(len(data)), data.lengths) if owner is None else owner
-        self._counts = data.counts if owner is None else np.ones(owner.max() + 1)
+        self.counts = data.counts if owner is None else np.ones(owner.max() + 1)
         if readings is None and (structure.trend or structure.cycle):
             readings = structure.clock.readings(data)
         self._readings = np.zeros(data.n_steps) if readings is None else readings
@@ -165,7 +162,7 @@ class Shared:
     def _of_levels(self, steps: Ints | slice) -> dict[str, Term]:
         structure, readings, found = self.structure, self._readings[steps], {}
         if structure.subjects in (LEVELS, BOTH):
-            found[SUBJECTS] = of_subjects(self.owner[steps], self._counts)
+            found[SUBJECTS] = of_subjects(self.owner[steps], self.counts)
         if structure.trend:
             found[TREND] = of_trend(readings, structure.clock.span, structure.trend)
         if n_harmonics := structure.harmonics[0]:
@@ -202,7 +199,7 @@ class Shared:
         terms = {}
         if has_pace:
             marks = pace_marks(len(self._of_chain))
-            terms[key_of(SUBJECTS, MOVES)] = of_subjects(self.owner[firsts], self._counts), marks
+            terms[key_of(SUBJECTS, MOVES)] = of_subjects(self.owner[firsts], self.counts), marks
         if n_harmonics:
             term = of_cycle(phases[firsts], structure.cycle, n_harmonics)
             terms[key_of(CYCLE, MOVES)] = term, arrival_marks(self._of_chain)
@@ -293,6 +290,10 @@ class Shared:
             e.update for e in found
         ]
 
+    def log_weights(self, effects: Effects, given: Given) -> Floats:
+        """Return log Z of each sequence."""
+        return log_weights(self._trellis, self._weighed(effects, given)[0])[0]
+
     def kl(self, effects: Effects, rule: Rule) -> float:
         total = sum(rule.kl(key, term, effects[key]) for key, (term, _) in self.terms.items())
         if rule.precisions is None or rule.responding:
@@ -322,77 +323,3 @@ class Shared:
             found |= changed
         log_weight = float(total[0]) - self.kl(effects, rule)
         return Stepped(log_weight, moves, np.hstack(statistics), found, visits)
-
-    # Subjects, with all else held.
-
-    def seated(
-        self, effects: Effects, given: Given, precisions: Mapping[str, float]
-    ) -> dict[str, Floats]:
-        """Return the effects with each subject at its best optimum.
-
-        Other states can make up for a level that is off, so each subject has a few starts.
-        """
-        rule, keys = Rule(precisions), self.of_subjects
-        shifted = [
-            key for t in self.targets if isinstance(t, Levels) for key in t.terms if key in keys
-        ]
-        best, highest = dict(effects), np.full(len(self.data), -np.inf)
-        for seat in _SEATS if shifted else _SEATS[:1]:
-            start = dict(effects)
-            for key in shifted if seat else ():
-                start[key] = np.array(
-                    [0 * start[key][0] + seat / precisions[key] ** 0.5, start[key][1]]
-                )
-            found = self._settled(start, given, rule, _ROUGH_ROUNDS)
-            bounds = log_weights(self._trellis, self._weighed(found, given)[0])[0]
-            bounds -= sum(kl_given(found[key], precisions[key]) for key in keys)
-            is_better: Flags = bounds > highest
-            best |= {key: np.where(is_better[:, None], found[key], best[key]) for key in keys}
-            highest = np.maximum(highest, bounds)
-        return self._settled(best, given, rule, _MOST_ROUNDS)
-
-    def _settled(
-        self, effects: dict[str, Floats], given: Given, rule: Rule, most: int
-    ) -> dict[str, Floats]:
-        """Each subject stops by itself, so that its result does not depend on the others."""
-        keys, is_running = self.of_subjects, np.ones(len(self._counts), bool)
-        for _ in range(most):
-            found = self.step(effects, given, rule).effects
-            steps = np.hstack(
-                [(found[k][0] - effects[k][0]) ** 2 / np.exp(found[k][1]) for k in keys]
-            )
-            effects = effects | {
-                k: np.where(is_running[:, None], found[k], effects[k]) for k in keys
-            }
-            if not (is_running := is_running & (steps.sum(axis=1) > _SETTLED)).any():
-                break
-        return effects
-
-    def response(self, effects: Effects, given: Given, precisions: Mapping[str, float]) -> Floats:
-        """Return (I − J)⁻¹ for each subject, where J is the derivative of a step by its means.
-
-        Subjects do not feel each other, so one pass moves a level of them all.
-        """
-        rule, keys = Rule(precisions, responding=1.0), self.of_subjects
-
-        def stepped(moved: Effects) -> Floats:
-            found = self.step(moved, given, rule).effects
-            return np.hstack([found[key][0] for key in keys])
-
-        here, columns = stepped(effects), []
-        for key in keys:
-            for level in range(effects[key].shape[2]):
-                q, nudges = effects[key].copy(), _NUDGE * np.exp(effects[key][1, :, level] / 2)
-                q[0, :, level] += nudges
-                columns.append((stepped({**effects, key: q}) - here) / nudges[:, None])
-        values, vectors = np.linalg.eig(np.stack(columns, axis=-1))
-        # Off an optimum, the data decide next to nothing.
-        factors = 1 / np.maximum(1 - values.real, 0.01)
-        return ((vectors * factors[:, None]) @ np.linalg.pinv(vectors)).real
-
-    def covariance(self, effects: Effects, given: Given, precisions: Mapping[str, float]) -> Floats:
-        """Return that of each subject's levels, which allows for the paths being hidden."""
-        own = np.hstack(
-            [np.exp(effects[key][1]) * damping(effects[key]) for key in self.of_subjects]
-        )
-        return self.response(effects, given, precisions) * own[:, None]

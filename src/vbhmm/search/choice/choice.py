@@ -113,15 +113,21 @@ class Choice:
         return self._as_chosen(optimiser.finish(fit, max_steps, tolerance))
 
     def _advanced(self) -> bool:
-        """Go on from the best trial if it wins, or if it saves a state and loses by little.
+        """Go on from the best trial if it wins, or loses by little and halves a last state's gain.
 
         A structure may pay only with the next one, for which states still have to stand in.
         """
         if not (winner := self._trials(self._names(), bar := self._bar)):
             return False
-        return self._adopt(
-            winner, bar + settings.DETOUR * (self._size(winner) < self._size(self._held))
-        )
+        size = self._size(self._held)
+        is_nearer = self._lead(winner, size) < self._lead(self._held, size) / 2
+        return self._adopt(winner, bar + settings.DETOUR * is_nearer)
+
+    def _lead(self, ladder: Ladder, size: int) -> float:
+        """Return by how much the best fit beats those with fewer states than this."""
+        fewer = (each for each in self._scope.sizes if each < size)
+        best = ladder.fits.to_beat(self._size(ladder))
+        return min(map(ladder.fits.to_beat, fewer), default=np.inf) - best
 
     def so_far(self) -> Chosen | None:
         """For a fit that is interrupted."""
