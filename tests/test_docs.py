@@ -48,10 +48,12 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
 def test_the_analyst_s_tutorial_gives_what_it_says(tmp_path, monkeypatch):
     names, printed = follow(DOCS / "tutorial-analysis.md", tmp_path, monkeypatch)
     first, second, third = map(load, ("first", "second", "third"))
-    assert first.n_states_ in (5, 6, 7) and second.n_states_ == third.n_states_ == 2
-    assert first.free_energy_ - second.free_energy_ == pytest.approx(185, abs=3)
+    assert first.n_states_ == second.n_states_ == third.n_states_ == 2
+    assert list(first.structure_) == ["shapes"] and not second.structure_
+    assert first.free_energy_ - second.free_energy_ == pytest.approx(120, abs=5)
     assert second.free_energy_ - third.free_energy_ == pytest.approx(18, abs=1)
-    ((_, quoted),) = blocks(DOCS / "tutorial-analysis.md", "text")
+    quoted = "".join(text for _, text in blocks(DOCS / "tutorial-analysis.md", "text"))
+    assert quoted.count("\n") == 3 and "plain HMM is 378" in printed
     assert all(line.removesuffix(" ...") in printed for line in quoted.splitlines())
     assert "(travelling)  step: mean 3" in printed and "clearly depend on 'water'" in printed
     effects = third.transition_effects().query("covariate == 'water'")[1:].round(1)

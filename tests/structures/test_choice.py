@@ -15,6 +15,7 @@ from made import (
     values_of,
 )
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 from vbhmm import VBHMM, check
 from vbhmm.common.errors import InputError
@@ -222,3 +223,10 @@ def test_proportions_that_pile_up_at_their_bounds():
     means = np.where(np.cumsum(rng.random(1500) < 0.1) % 2, 0.9, 0.1)
     model = VBHMM(effort=0).fit(rng.beta(6 * means, 6 * (1 - means)).round(3))
     assert model.n_states_ == 2 and list(model.structure_) == ["shapes"]
+
+
+def test_a_random_walk_with_momentum_gets_its_second_lag():
+    steps = lfilter([1], [1, -0.5], np.random.default_rng(2).normal(size=300))
+    model = VBHMM(effort=0).fit(steps.cumsum())
+    assert (model.n_states_, model.structure_) == (1, {"autocorrelation": 2})
+    assert model.structure_table()["mean"].tolist() == pytest.approx([1.5, -0.5], abs=0.12)

@@ -172,7 +172,8 @@ def _curves(model: Posterior, data: Sequences, name: str, labels: list[str], met
             places, means = _binned(readings, values)
             axes.plot(on_axis(places), means, "o", color="0.25", ms=3, mew=0)
         if size > 1:
-            axes.legend(fontsize="small", ncols=1 + size // 5)
+            title = "into state" if target.is_chain else None
+            axes.legend(title=title, fontsize="small", ncols=1 + size // 5)
         axes.set(title=_title(target), ylabel=target.unit)
         axes.set_xlabel(
             "steps into the cycle"

@@ -58,7 +58,7 @@ def _of_states(
         return np.log(shares + TINY) @ np.linalg.pinv(inputs).T
 
     noise = np.random.default_rng(0).normal(size=(_N_DRAWS, *covariance.shape[:2]))
-    noise = matvec(np.linalg.cholesky(covariance), noise)
+    noise = matvec(np.linalg.cholesky(covariance).astype(float), noise)
     means = fitted(0 * noise[0])
     apart = np.stack([fitted(_NUDGE * each) - means for each in noise], axis=-1) / _NUDGE
     apart = apart.reshape(len(means), -1, _N_DRAWS)

@@ -54,7 +54,7 @@ CAPTIONS = {
 def _values(model: Posterior, rows: DataFrame, spec: str = ".2g") -> str:
     """List the first few, with their channels if there are several."""
     texts = [
-        f"{float(f'{each.mean:{spec}}'):g}"
+        f"{float(f'{each.mean:{spec}}'):zg}"
         + (f" ({each.unit})" if each.unit == LOG_RATIO else "")
         + (
             f" in {each.channel!r}"
@@ -85,7 +85,7 @@ def _findings(model: Posterior) -> Iterator[str]:
         sides = (side for side, n in zip(("levels", "moves"), held.harmonics, strict=True) if n)
         yield f"the {' and the '.join(sides)} have a cycle of {_period(model)}"
     if held.autocorrelation:
-        first = _values(model, rows[rows.term == "lag 1"])
+        first = _values(model, rows[rows.term == "lag 1"], ".2f")
         yield f"the noise is autoregressive of order {held.autocorrelation}, with {first} at lag 1"
     if held.durations:
         means, sds = (

@@ -153,7 +153,7 @@ class Choice:
     def _bar(self) -> float:
         """What a trial must beat."""
         rival = np.inf if self._required else self._to_beat
-        return min(self._score(self._best), rival) - settings.WORTHWHILE_GAIN
+        return min(self._score(self._best), rival) - settings.NOTICEABLE
 
     def _is_firm(self) -> bool:
         """Whether the states all last, and the last one gained much.
@@ -265,7 +265,8 @@ class Choice:
         if bar == np.inf or self._score(ladder) < self._score(self._best):
             self._best = ladder
         if on_gain := self._search.on_gain:
-            on_gain(size := self._size(ladder), ladder.fits[size].free_energy)
+            price = price_of(ladder.structure, self._required)
+            on_gain(size := self._size(ladder), ladder.fits[size].free_energy + price)
         return True
 
     def _descend(self, ladder: Ladder, starts: list[Fit]) -> bool:

@@ -134,7 +134,9 @@ def autocorrelation(view: View, given: Any, rng: np.random.Generator) -> Iterato
             1 - first**2 + TINY
         )  # roughly the partial ones
         gains -= view.weights.sum() / 2 * np.log1p(-(left.clip(-0.99, 0.99) ** 2)) + _OF_A_PARAMETER
-    if view.of_noise and len(gains := gains[held.autocorrelation :].cumsum()):
+    # What a further lag would explain can show at that lag, or at the first lags of what is left.
+    further = gains[held.autocorrelation :]
+    if view.of_noise and len(gains := np.maximum(further, gains[: len(further)]).cumsum()):
         order = given or held.autocorrelation + 1 + int(gains.argmax()) * bool(held.autocorrelation)
         yield Proposal(
             held._replace(autocorrelation=order), gains[order - held.autocorrelation - 1]
