@@ -1,5 +1,7 @@
 """A default fit finds the states and the structure, and plain data stay plain."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +19,7 @@ from made import (
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from vbhmm import VBHMM, check
+from vbhmm import VBHMM, Sequences, check
 from vbhmm.common.errors import InputError
 from vbhmm.search import settings
 
@@ -230,3 +232,37 @@ def test_a_random_walk_with_momentum_gets_its_second_lag():
     model = VBHMM(effort=0).fit(steps.cumsum())
     assert (model.n_states_, model.structure_) == (1, {"autocorrelation": 2})
     assert model.structure_table()["mean"].tolist() == pytest.approx([1.5, -0.5], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("structure", "kind", "covariance"),
+    [
+        (["trend", "autocorrelation"], "student", "auto"),
+        (["subjects", "shapes"], "gaussian", "diagonal"),
+        (["cycle", "durations"], "gaussian", "full"),
+    ],
+)
+def test_steps_leave_no_arrays_for_the_collector_of_cycles(structure, kind, covariance):
+    values = np.random.default_rng(0).normal(3.0 * (np.arange(60) // 10 % 2), size=(2, 4, 60))
+    values[0, :, ::7] = np.nan
+    data = Sequences.from_channels({"a": list(values[0]), "b": list(values[1].round())}, kind)
+    model = VBHMM(2, structure=structure, covariance=covariance, effort=0).fit(data)
+    parameters = model.posterior_.parameters
+    objective = parameters.objective(model.posterior_.predictor.encode(data))
+    vector = objective.pack(parameters.fit)[None]
+    gc.collect()
+    gc.disable()
+    try:
+        for _ in range(5):
+            vector = objective.evaluate(vector).expected
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
+def test_the_stored_free_energy_is_that_of_the_stored_parameters():
+    model, data = fitted("cycle")[:2]
+    parameters = model.posterior_.parameters
+    objective = parameters.objective(model.posterior_.predictor.encode(data))
+    found = objective.evaluate(objective.pack(parameters.fit)[None]).free_energy[0]
+    assert found + parameters.price == pytest.approx(model.free_energy_, abs=1e-8)

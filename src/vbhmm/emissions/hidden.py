@@ -14,6 +14,7 @@ import numpy as np
 from vbhmm.common.arrays import Floats
 
 _Found = TypeVar("_Found")
+_Own = TypeVar("_Own")
 
 
 class Hidden(ABC):
@@ -28,13 +29,16 @@ class Hidden(ABC):
         """(..., K, W), from each state's visits to each value, (..., K, U)."""
 
 
-def remembering(work: Callable[[Floats], _Found]) -> Callable[[Floats], _Found]:
-    """Keep the last result, because an E-step calls both methods of `Hidden` with the same ⟨η⟩."""
-    last: list[tuple[Floats, _Found] | None] = [None]
+def remembering(work: Callable[[_Own, Floats], _Found]) -> Callable[[_Own, Floats], _Found]:
+    """Keep a method's last result, as an E-step calls both methods of `Hidden` with the same ⟨η⟩.
 
-    def remembered(natural: Floats) -> _Found:
-        if not (kept := last[0]) or not np.array_equal(kept[0], natural):
-            last[0] = kept = natural.copy(), work(natural)
+    A bound method in its place would make a cycle, and keep the arrays until a full collection.
+    """
+
+    def remembered(own: _Own, natural: Floats) -> _Found:
+        kept: tuple[Floats, _Found] | None = vars(own).get("_last")
+        if not kept or not np.array_equal(kept[0], natural):
+            vars(own)["_last"] = kept = natural.copy(), work(own, natural)
         return kept[1]
 
     return remembered

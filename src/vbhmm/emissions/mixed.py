@@ -285,9 +285,9 @@ class InParts(Hidden):
 
     def __init__(self, family: Mixed, inner: Hidden, is_seen: Flags) -> None:
         self._family, self.inner, self._is_seen = family, inner, is_seen
-        self.weighed = remembering(self._weigh)
 
-    def _weigh(self, natural: Floats) -> tuple[Floats, Floats]:
+    @remembering
+    def weighed(self, natural: Floats) -> tuple[Floats, Floats]:
         """Return each part's share of each value as (..., K, C, U), and the values' log-weights."""
         shares, of_parts = self._family.apart(natural)[0], self._family.in_line(natural)
         weights = self.inner.log_weights(of_parts).reshape(*shares.shape, -1) + shares[..., None]

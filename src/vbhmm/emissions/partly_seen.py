@@ -63,9 +63,10 @@ class PartlySeen(Hidden):
             )
             for own, steps in patterns(is_missing)
         ]
-        self._weighed = remembering(
-            lambda natural: [self._weigh(natural, p) for p in self._patterns]
-        )
+
+    @remembering
+    def _weighed(self, natural: Floats) -> list[tuple[Floats, _Within | None]]:
+        return [self._weigh(natural, each) for each in self._patterns]
 
     def _vectors(self, pattern: _Pattern) -> Floats:
         """Return w for each step. Its entries are their own products with its first."""

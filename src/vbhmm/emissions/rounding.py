@@ -155,9 +155,9 @@ class InPieces(Hidden):
         distinct, self._which = np.unique(values, return_inverse=True)  # the gaps come last
         self._pieces = pieces = cut(distinct[~np.isnan(distinct)])
         self._firsts = pieces.sizes.cumsum() - pieces.sizes
-        self._weighed = remembering(self._weigh)
 
-    def _weigh(self, natural: Floats) -> tuple[Floats, Floats, Floats]:
+    @remembering
+    def _weighed(self, natural: Floats) -> tuple[Floats, Floats, Floats]:
         """Return each value's largest log-weight; and over that, its pieces' and their sum."""
         hidden, sizes, log_shares = self._pieces
         weights = hidden.log_weights(natural) + log_shares

@@ -40,16 +40,22 @@ def assemble_chosen(problem: Problem, chosen: Chosen, plain: Posterior) -> Poste
     """The choice began from the `plain` model, and was not repeated."""
     structure, fit, price, by_size = chosen
     parameters, size = _parameters(problem, fit, structure), fit.dynamics.n_states
-    others = ((k, each - fit.free_energy) for k, each in by_size.items() if k != size)
+    # The priors were chosen once more, which can gain a little. The intervals check this figure.
+    objective = parameters.objective(problem.data)
+    point = objective.evaluate(objective.pack(parameters.fit)[None])
+    price += parameters.price
+    parameters = replace(parameters, price=price, free_energy=float(point.free_energy[0]) + price)
+    by_size, energy = by_size | {size: parameters.free_energy}, parameters.free_energy
+    others = ((k, each - energy) for k, each in by_size.items() if k != size)
     search = SearchReport(
         free_energy_by_size=by_size,
-        free_energy_by_clusters={plain.n_clusters: fit.free_energy},
-        free_energy_by_search=(fit.free_energy,),
+        free_energy_by_clusters={plain.n_clusters: energy},
+        free_energy_by_search=(energy,),
         converged=fit.converged,
         hit_max_states=problem.chooses_size and max(fit.dynamics.sizes) == problem.largest,
         runner_up=min(others, key=lambda x: x[1], default=None) if problem.chooses_size else None,
     )
-    return _posterior(problem, replace(parameters, price=parameters.price + price), search)
+    return _posterior(problem, parameters, search)
 
 
 def _posterior(problem: Problem, parameters: Parameters, search: SearchReport) -> Posterior:
