@@ -220,6 +220,7 @@ class Choice:
                     ladder, acts > held.structure.of_emissions and acts not in grown, sizes, to_beat
                 )
                 grown.append(acts)
+                ladder.release()
         return min(found, key=self._score, default=None)
 
     def _explore(
@@ -250,6 +251,7 @@ class Choice:
             self._tried.add((held.structure, structure))
             ladder = self._ladder(structure)
             ladder.descend(ladder.taken_from(held, self._size(held)), bar - self._cost(structure))
+            ladder.release()
             if self._score(ladder) < bar:
                 best, bar = ladder, self._score(ladder)
         return self._adopt(best, np.inf)
@@ -259,6 +261,7 @@ class Choice:
         if ladder is None or not self._score(ladder) < bar:
             return False
         before, self._held = self._held, ladder
+        before.release()
         if not self._scope.keeps_states:
             self._fill(ladder, before)
         ladder.reseat(self._size(ladder))

@@ -1,5 +1,6 @@
 """For one structure, the best fit of each size."""
 
+import gc
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -23,6 +24,8 @@ from vbhmm.structures.cycle import MOST_PHASES
 from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS
 from vbhmm.structures.structure import BOTH, LEVELS, PACE, SHAPES, SUBJECTS
 from vbhmm.structures.terms import Effects, Rule
+
+_STEPS_WORTH_A_COLLECTION = 10_000  # it takes less time than a few passes over so many
 
 
 class Ladder:
@@ -61,6 +64,13 @@ class Ladder:
             settings.WORK_OF_A_STEP * data.n_steps * len(data.columns), *settings.WORK_OF_A_PASS
         )
         return sub_states <= MOST_SUB_STATES and (self._is_asked or work <= most)
+
+    def release(self) -> None:
+        """Keep only the fits. Objectives have arrays with a row for each step, and hold cycles."""
+        self._views.clear()
+        self.optimiser.release()
+        if self.optimiser.trellis.data.n_steps > _STEPS_WORTH_A_COLLECTION:
+            gc.collect()
 
     def view(self, size: int) -> View:
         fit = self.fits[size]

@@ -65,6 +65,9 @@ class Optimiser:
     def on(self, part: Sequences) -> "Optimiser":
         return Optimiser(self.search, self.priors.form, self.keep, part, self.priors.structure)
 
+    def release(self) -> None:
+        self._objective.cache_clear()
+
     def _new_objective(self, sizes: tuple[int, ...], differs: bytes, is_soft: bool) -> Objective:
         rows, emitting = (self.priors.softened if is_soft else self.priors).components(sizes)
         dynamics = self.priors.form.dynamics(
