@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from plain import Plain
 
 from vbhmm import HMM, VBHMM, Sequences, load
 from vbhmm.cli import main
@@ -94,8 +95,8 @@ def test_a_faint_cycle_is_found_although_no_part_of_it_pays(seed):
     emission[0] = [0.7, 0.1, 0.1, 0.1]
     truth = HMM(np.eye(5)[0], np.roll(np.eye(5), 1, axis=1), emission)
     data = truth.sample(1, 3000, random_state=0)
-    model = VBHMM(5, effort=0, random_state=seed).fit(data)
-    assert model.score(data) > truth.log_prob(data)[0] - 25 > VBHMM(1).fit(data).score(data) + 100
+    model = Plain(5, effort=0, random_state=seed).fit(data)
+    assert model.score(data) > truth.log_prob(data)[0] - 25 > Plain(1).fit(data).score(data) + 100
 
 
 @pytest.mark.parametrize(("n", "length", "may_cut"), [(1, 90_000, True), (3000, 30, False)])
@@ -119,5 +120,5 @@ def test_single_searches_agree_on_the_order_of_a_line_that_the_data_do_not_follo
     forward = np.triu(np.random.default_rng(0).exponential(0.06, (5, 5)), 1)
     truth = HMM(np.eye(5)[0], forward + np.diag(1 - forward.sum(axis=1)), np.eye(5))
     data = truth.sample(500, 16, random_state=0)
-    fits = (VBHMM(5, topology="left-to-right", effort=0, random_state=seed) for seed in range(5))
+    fits = (Plain(5, topology="left-to-right", effort=0, random_state=seed) for seed in range(5))
     assert np.ptp([each.fit(data).free_energy_ for each in fits]) < 1
