@@ -24,11 +24,12 @@ from vbhmm.estimator import VBHMM
 from vbhmm.optimize.priors import AUTO, is_auto, is_table
 from vbhmm.posterior.model import Posterior
 from vbhmm.search.choice.prices import price_of
+from vbhmm.search.settings import MOST_STATES_WITH_SIGNS
 from vbhmm.structures.structure import AUTOCORRELATION, DURATIONS, Asked
 
 _FAR_BETTER = 10.0  # nats
 _MOST_STEPS, _MOST_STATES, _MOST_CHANNELS = 2000, 6, 12  # the searches then take seconds
-_STEPS_FOR_STRUCTURES, _MOST_WITH_STRUCTURES = 5000, 12  # states
+_STEPS_FOR_STRUCTURES = 5000
 _NEARLY_A_TURN = 5.5  # the range of values that may be angles, at least
 
 
@@ -59,17 +60,17 @@ def better(model: Posterior, part: Part) -> list[Alternative]:
 def _structures(model: Posterior, part: Part) -> Iterator[Alternative]:
     """Let the free energy choose, if the fit was held plain. Both sides get the default priors."""
     is_held = not (model.structure or model.search.free_energy_by_structure)
-    if not is_held or model.n_clusters > 1 or model.n_states > _MOST_WITH_STRUCTURES:
+    if not is_held or model.n_clusters > 1 or model.n_states > MOST_STATES_WITH_SIGNS:
         return
     data = part.data.beginning(_STEPS_FOR_STRUCTURES).replace(groups=None, known=None)
-    data = data.replace(transition_covariates=tuple(filter(_varies, data.transition_covariates)))
+    data = _without_constant_covariates(data)
     same: dict[str, Any] = {"topology": model.settings.topology, "covariance": model.covariance}
     same |= {"lags": model.parameters.emissions.regressors.lags}
     same |= {"effort": 0, "max_iter": MAX_ITER, "tol": TOLERANCE}
-    chain = model.parameters.form.structure
-    other = VBHMM(structure=[AUTO, chain] if chain != PLAIN else AUTO, **same).fit(data)
+    kind = model.parameters.form.structure
+    other = VBHMM(structure=[AUTO, kind] if kind != PLAIN else AUTO, **same).fit(data)
     if other.structure_:
-        ours = VBHMM(model.n_states, structure=chain, **same).fit(data)
+        ours = VBHMM(model.n_states, structure=kind, **same).fit(data)
         gain = ours.free_energy_ - other.free_energy_
         yield Alternative("structure", list(other.structure_), gain, other.n_states_, data.n_steps)
 
@@ -88,8 +89,7 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     same |= {"structure": kept or PLAIN, "n_states": model.n_states if kept else None}
 
     def searched(given: Sequences, **changed: Any) -> Posterior:
-        varying = tuple(filter(_varies, given.transition_covariates))
-        return VBHMM(**same | changed).fit(given.replace(transition_covariates=varying)).posterior_
+        return VBHMM(**same | changed).fit(_without_constant_covariates(given)).posterior_
 
     def ours(given: Sequences) -> float:
         """The model may be too large for a part of its data, or lack states, which is no
@@ -132,8 +132,9 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
         yield compared("lags", regressors.lags + 1, other, ours(data.replace(columns=rest)))
 
 
-def _varies(covariate: Column) -> bool:
-    return len(np.unique(covariate.values[~covariate.is_gap])) > 1
+def _without_constant_covariates(data: Sequences) -> Sequences:
+    varying = (c for c in data.transition_covariates if len(np.unique(c.values[~c.is_gap])) > 1)
+    return data.replace(transition_covariates=tuple(varying))
 
 
 def _other_kinds(steps: Sequence[Column], may_change_normal: bool) -> Iterator[dict[str, str]]:
