@@ -73,15 +73,20 @@ class VBHMM(ForScikitLearn):
     structure : str, list or dict, default "auto"
         What the model holds beyond a plain HMM. "auto" lets the free energy choose, unless priors,
         fixed parts, clusters or `init` are given. "plain" is none. Otherwise name some of
-        "subjects", "trend", "cycle", "autocorrelation", "durations" and "shapes", with "auto" among
-        them if more may be chosen. A dict gives values too, as in {"cycle": 24}.
+        "continuous-time", "covariates", "subjects", "trend", "cycle", "autocorrelation",
+        "durations" and "shapes", with "auto" among them if more may be chosen. A dict gives values
+        too, as in {"cycle": 24} or {"covariates": "shared"}.
     n_clusters : int or "auto", default 1
         Fits a mixture of so many HMMs, each with its own `n_states`.
-    covariance : {"auto", "full", "diagonal", "tied"}, default "auto"
-        Whether the Gaussian channels are correlated within a state. "auto" fits both forms, and
-        keeps the one with the lower free energy. "tied" gives all states one covariance, or one sd.
+    covariance : {"auto", "full", "low-rank", "diagonal", "tied"}, default "auto"
+        How the Gaussian channels are correlated within a state: freely, through a few factors, or
+        not at all. "auto" lets the free energy choose among those three. "tied" gives all states
+        one full covariance, or one sd. Up to 200 channels can be correlated.
     lags : int, default 0
         In each state, the Gaussian channels are regressed on so many of their last values.
+    exposure : str, optional
+        The name of an emission covariate to which the means of counts are proportional, such as
+        the time for which each was counted.
     fixed : dict, optional
         Parameters that are not learned, under the keys "start", "transition" and "emission". Each
         is shaped like its table, with None for what is learned. With channels, "emission" is a
@@ -134,6 +139,7 @@ class VBHMM(ForScikitLearn):
         n_clusters: int | str = Settings.n_clusters,
         covariance: str = Settings.covariance,
         lags: int = Settings.lags,
+        exposure: str | None = None,
         fixed: Mapping[str, object] | None = None,
         max_iter: int = Settings.max_iter,
         tol: float = Settings.tol,
@@ -153,6 +159,7 @@ class VBHMM(ForScikitLearn):
         self.n_clusters = n_clusters
         self.covariance = covariance
         self.lags = lags
+        self.exposure = exposure
         self.fixed = fixed
         self.max_iter = max_iter
         self.tol = tol
@@ -192,8 +199,8 @@ class VBHMM(ForScikitLearn):
         states : shaped like the data, optional
             The states that are known, with None for the others.
         emission_covariates : dict or DataFrame, optional
-            Numbers or labels by name, each shaped like a channel or with one value a sequence. In
-            each state, the Gaussian channels are regressed on them.
+            Numbers or labels by name, each shaped like a channel or with one value a sequence.
+            They act on the mean of every channel, or on the log-odds of its symbols.
         transition_covariates : dict or DataFrame, optional
             In the same form. A step's values drive the move into that step, or the start if it is
             the first, through a multinomial logit.
@@ -284,6 +291,7 @@ class VBHMM(ForScikitLearn):
     alphabet_ = _attribute(lambda own: own.alphabet or None)
     channels_ = _attribute(lambda own: own.channels)
     covariance_ = _attribute(lambda own: own.covariance)
+    ranks_ = _attribute(lambda own: own.ranks)
     start_posterior_ = _attribute(lambda own: own.parameters.posterior.start)
     transition_posterior_ = _attribute(lambda own: own.parameters.posterior.transition)
     emission_posterior_ = _attribute(lambda own: own.parameters.posterior.emission)
@@ -314,6 +322,7 @@ class VBHMM(ForScikitLearn):
     cluster_probabilities = _method(Posterior.cluster_probabilities)
     sample = _method(Posterior.sample)
     transition_table = _method(Posterior.transition_table)
+    rate_table = _method(Posterior.rate_table)
     transition_effects = _method(Posterior.transition_effects)
     stationary_distribution = _method(Posterior.stationary_distribution)
     mean_stays = _method(Posterior.mean_stays)

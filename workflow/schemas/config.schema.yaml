@@ -234,7 +234,8 @@ properties:
           additionalProperties: {enum: [categorical, poisson, negative-binomial, gaussian, student, gamma, von-mises, null]}
         emission_covariates: {$ref: "#/$defs/covariates"}
         transition_covariates: {$ref: "#/$defs/covariates"}
-        covariance: {enum: [auto, full, diagonal, tied]}
+        covariance: {enum: [auto, full, low-rank, diagonal, tied]}
+        exposure: {type: string}
         structure: {type: [string, array, object]}
         lags: {type: integer, minimum: 0, maximum: 50}
         group: {type: [string, array], items: {type: string}}

@@ -15,6 +15,8 @@ from vbhmm.common.errors import InputError, located
 from vbhmm.common.files import write_safely
 from vbhmm.common.signals import Signals
 from vbhmm.data import ahead
+from vbhmm.data.clock import as_times, at_times
+from vbhmm.data.options import as_list
 from vbhmm.data.sequences import Sequences
 from vbhmm.io import model_file
 from vbhmm.io.readers import FileData
@@ -65,6 +67,7 @@ def add_commands(commands: Any) -> None:
     add(
         "--horizon", type=int, metavar="H", help="default: 1, or all the steps that have covariates"
     )
+    add("--times", metavar="A,B", help="of the steps ahead, for a model in continuous time")
     in_file = "of the steps ahead; default: FILE's last rows, which have no observations"
     add("--covariates", type=Path, metavar="TABLE", help=in_file)
     add = adders[sample]
@@ -206,6 +209,10 @@ def forecast(options: Namespace) -> int:
 
     (model, reading), horizon = _read(options), _number(options, "horizon")
     data, future, codings = reading.data, None, model.predictor.codings
+    times = as_times(as_list(options.times)) if "times" in options else None
+    if times is not None:
+        model.predictor.require_timing()
+        horizon = len(times)
     if "covariates" in options:
         settings = {"time": data.given.time_title or None} | reading.remembered | vars(options)
         settings |= {"group": None, "sheet": None}  # those are the data's alone
@@ -213,8 +220,10 @@ def forecast(options: Namespace) -> int:
         with located(options.covariates):
             future = ahead.after(data, table, codings, horizon, settings.get("date_order"))
     with naming(options.files):
-        if future is None and any(codings.values()):
+        if future is None and (any(codings.values()) or model.predictor.timing):
             data, future = ahead.at_the_end(data, codings, horizon)
+        if future is not None and times is not None:
+            future = at_times(future, times)
         horizon = horizon or (1 if future is None else int(future.lengths.max()))
         return _write(options.out, as_csv(forecast_tables(model, data, horizon, future)))
 

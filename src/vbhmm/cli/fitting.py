@@ -66,6 +66,9 @@ def add_commands(commands: Any) -> None:
     model.add_argument(
         "--lags", type=int, metavar="P", help="regress the Gaussian channels on their last P values"
     )
+    model.add_argument(
+        "--exposure", metavar="COLUMN", help="to which the means of counts are proportional"
+    )
     model.add_argument("--init", metavar="MODEL", help="descend from this, and keep its settings")
     model.add_argument(
         "--update", action="store_true", help="add the file's sequences to what --init has learned"

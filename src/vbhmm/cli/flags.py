@@ -88,7 +88,7 @@ def add_file(parser: ArgumentParser) -> None:
     group.add_argument(
         "--emission-covariates",
         metavar="A,B:categorical",
-        help="further columns, on which the Gaussian channels are regressed",
+        help="further columns, on which the values or the symbols depend",
     )
     group.add_argument(
         "--transition-covariates",

@@ -56,6 +56,7 @@ class Coded:
     times: Any = None  # a label for each position, if all sequences share them
     step_times: np.ndarray | None = None  # or each step's own time
     instants: np.ndarray | None = None  # those as `clock.py` takes them, or whole positions
+    elapsed: Floats | None = None  # usual steps since the step before, if that is in other data
     emission_covariates: tuple[Column, ...] = ()
     transition_covariates: tuple[Column, ...] = ()
     known: Ints | None = None  # the state of each step, or UNKNOWN
@@ -211,7 +212,7 @@ class Coded:
         is_all = isinstance(steps, slice) and range(self.n_steps)[steps] == range(self.n_steps)
         for field in ("columns", *COVARIATE_ROLES):
             setattr(part, field, tuple(each.take(steps) for each in getattr(self, field)))
-        for field in ("step_times", "instants", "known", "inputs"):
+        for field in ("step_times", "instants", "elapsed", "known", "inputs"):
             if (values := getattr(self, field)) is not None:
                 setattr(part, field, values if is_all else values[steps])
         part.known_labels, part.memo = self.known_labels, self.memo if is_all else {}

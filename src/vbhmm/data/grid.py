@@ -227,12 +227,19 @@ def _spelled_dates(times: np.ndarray, is_move: Flags) -> Iterator[tuple[np.ndarr
         years, parts = np.divmod(spelled, base)
         if 1800 * base <= low <= high < 2200 * base and 1 <= parts.min() <= parts.max() <= per_year:
             yield years * per_year + parts - 1, _part_of_year(base, per_year)
-    if low >= 18000000:
-        months = ((spelled // 10000 - 1970) * 12 + spelled // 100 % 100 - 1).astype("M8[M]")
-        days = months.astype("M8[D]") + (spelled % 100 - 1) * _DAY
-        if (_as_digits(days) == spelled).all():
-            for numbers, day_of in _dates(days, is_move):
-                yield numbers, _in_digits(day_of)
+    if (days := spelled_days(times)) is not None:
+        for numbers, day_of in _dates(days, is_move):
+            yield numbers, _in_digits(day_of)
+
+
+def spelled_days(numbers: np.ndarray) -> np.ndarray | None:
+    """Return the dates, if all these numbers spell one as 20240131 does."""
+    if not 18000000 <= numbers.min() <= numbers.max() < 22000000:
+        return None
+    spelled = numbers.astype(np.int64)
+    months = ((spelled // 10000 - 1970) * 12 + spelled // 100 % 100 - 1).astype("M8[M]")
+    days = months.astype("M8[D]") + (spelled % 100 - 1) * _DAY
+    return days if (_as_digits(days) == numbers).all() else None
 
 
 def _part_of_year(base: int, per_year: int) -> TimeOf:

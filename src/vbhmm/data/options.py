@@ -67,8 +67,8 @@ class Options:
             object.__setattr__(self, "separator", "\t")
         if self.group_file and not self.group:
             raise InputError("--group-file needs --group, to name its column")
-        if self.emission_covariates and not self.channels:
-            raise InputError("--emission-covariates needs --channels, to name what depends on them")
+        if self.emission_covariates and not (self.channels or self.symbol):
+            raise InputError("--emission-covariates needs --channels or --symbol, to name the data")
         if self.transition_covariates and not (self.channels or self.symbol):
             raise InputError(
                 "--transition-covariates needs --channels or --symbol, to name the data"

@@ -1,6 +1,6 @@
-"""What the Gaussian channels of a step depend on: their earlier values, and covariates."""
+"""The emission covariates; and the earlier values on which Gaussian channels may depend too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,10 +25,10 @@ class Regressors(NamedTuple):
         covariates = coding.coding_of(data.emission_covariates)
         if not lags and not covariates:
             return cls()
-        if not (channels := tuple(n for n, kind in data.channels.items() if kind == GAUSSIAN)):
+        channels = tuple(name for name, kind in data.channels.items() if kind == GAUSSIAN)
+        if lags and not channels:
             raise InputError(
-                f"{'lags' if lags else 'emission covariates'} need a channel of the kind "
-                f"{GAUSSIAN!r}, and these data have none"
+                f"lags need a channel of the kind {GAUSSIAN!r}, and these data have none"
             )
         if lags >= data.lengths.max():
             raise InputError(f"no sequence has more steps than the {lags:,} lags")
@@ -52,6 +52,11 @@ class Regressors(NamedTuple):
         owners = [f" of {name}" * (len(self.channels) > 1) for name in self.channels]
         found = [f"lag {back + 1}{owner}" for back in range(self.lags) for owner in owners]
         return found + [f"effect of {label}" for _, label in coding.inputs_of(self.covariates)]
+
+    def columns_of(self, inputs: Iterable[Sequence[object]]) -> list[int]:
+        """Find some of the inputs, each of which begins with its label."""
+        labels = self.labels
+        return [labels.index(str(each[0])) for each in inputs]
 
     @property
     def n_earlier(self) -> int:

@@ -92,7 +92,7 @@ def by_time(
         warn(f"rows with the same id and time keep their order: {len(ties):,}, such as {where}")
     found = None if options.verbatim else _on_grid(list(readings.values()), order, lengths)
     if found is None:
-        remark = ", with uneven times that only order the steps" * (not options.verbatim)
+        remark = ", with uneven times" * (not options.verbatim)
         line = Timeline(lengths, _places(order), remark=remark)
         labels = readings[how].labels.take(readings[how].codes[order])
     else:

@@ -85,6 +85,7 @@ def _tried(model: Posterior, data: Sequences, is_cut: bool) -> Iterator[Alternat
     is_free &= not model.search.hit_max_states
     largest = min(model.n_states, _MOST_STATES) if is_free else _MOST_STATES
     same |= {"max_states": largest, "max_iter": MAX_ITER, "tol": TOLERANCE}
+    same |= {"exposure": settings.exposure}
     kept = model.structure  # an alternative gets them too, and then the model's size
     same |= {"structure": kept or PLAIN, "n_states": model.n_states if kept else None}
 

@@ -15,6 +15,8 @@ from vbhmm.diagnostics.small_states import EMPTY, small_states
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.structures.covariates import MODES
+from vbhmm.structures.terms import parts_of_key
 
 _FEWEST_STEPS = 2  # for each parameter of a channel; a state with fewer can fit them exactly
 _REJECTED = 0.01  # the level of a likelihood-ratio test of the fit against the maximum
@@ -35,10 +37,11 @@ def n_parameters(parameters: Parameters, is_used: Flags) -> int:
         if component.family.symbols:  # the others in a row decide its last entry
             is_free &= (component.posterior > 0) & ~is_unused[:, columns]
             total -= int(is_free.any(axis=1).sum())
-        total += int(is_free.sum()) - component.family.n_tied * int(is_used.sum())
+        total += int(is_free.sum()) - round(component.family.n_tied * is_used.sum())
         total -= int(component.family.is_shared.sum()) * (int(is_used.sum()) - 1)
     for key, q in parameters.effects.items():  # subjects count by their spread
-        total += 1 if key in parameters.spreads else q.shape[1] * max(q.shape[2] - 1, 1)
+        n_levels = q.shape[2] if parts_of_key(key)[0] in MODES else max(q.shape[2] - 1, 1)
+        total += 1 if key in parameters.spreads else q.shape[1] * n_levels
     return total
 
 

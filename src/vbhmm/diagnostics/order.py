@@ -78,11 +78,12 @@ def scores_of(model: Posterior, data: Sequences, weights: Floats) -> Scores:
     rows, row_of = predictor.by_state(normalise(shares)), group
     independent, cases = score(rows, row_of), parameters.dynamics.cases(data)
     if cases.of_step is not None:  # the sub-state before is drawn afresh from its group's shares
-        row_of, group_of_case = cases.of_step, np.zeros(len(cases.groups), int)
+        row_of, group_of_case = cases.of_step, np.zeros(cases.of_step.max() + 1, int)
         group_of_case[row_of] = group
         first = weights[data.offsets].sum() / weights.sum()
         before = np.insert((1 - first) * normalise(shares), 0, first, axis=1)[group_of_case]
-        tables = np.exp(parameters.dynamics.mean(parameters.chain, cases))
+        tables = parameters.dynamics.mean(parameters.chain, cases)
+        tables = np.exp(cases.of_steps(tables, predictor.state_of, as_drawn=True))
         rows = predictor.by_state(moved(before, tables))
     in_cluster = model.cluster_of_state == np.arange(model.n_clusters)[:, None]
     by_cluster = np.array([score(normalise(rows * each), row_of)[0] for each in in_cluster])

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.classes import Classes, classes_of
 from vbhmm.data.coded import step_positions
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics.bounds import Bounds, Excess
-from vbhmm.diagnostics.endings import paths_to_real_ends
+from vbhmm.diagnostics.endings import last_states, paths_to_real_ends
 from vbhmm.diagnostics.part import Part
 from vbhmm.diagnostics.scoring import before_rounding
 from vbhmm.emissions.counted import Counted
@@ -48,11 +48,12 @@ def simulated(
     counters = [_Counter(part, each, channels[each.place]) for each in classes]
     bounds = [Bounds(whole, *each) for each in enumerate(channels) if not each[1].symbols]
     hmm, drawn = _before_rounding(model.hmm), []
+    ends = last_states(model, data)
     for _ in range(N_SIMULATIONS):
         steps = np.empty((len(counters), data.n_steps), np.uint8)
         numbers: list[list[Floats]] = [[] for _ in bounds]
-        for stratum in model.predictor.strata_to_draw(data, rng):
-            states = _drawn_states(model, stratum, rng)
+        for stratum in model.predictor.strata_to_draw(data, rng, as_drawn=ends is None):
+            states = _drawn_states(model, stratum, ends, rng)
             sample = stratum.changed(hmm.emitted_at(stratum.data, states, rng), states)
             steps[:, stratum.steps_in(data)] = [each.rounded.of(sample) for each in counters]
             for each, values in zip(bounds, numbers, strict=True):
@@ -84,9 +85,13 @@ def _compared(part: Part, counters: list["_Counter"], drawn: list[Floats]) -> "D
     return found.assign(is_off=is_off)[is_used].reset_index(drop=True)
 
 
-def _drawn_states(model: Posterior, stratum: Stratum, rng: np.random.Generator) -> Ints:
-    if model.parameters.endings.symbols:
-        paths = paths_to_real_ends(model.parameters, stratum.chain, stratum.data, rng)
+def _drawn_states(
+    model: Posterior, stratum: Stratum, ends: tuple[Flags, Flags] | None, rng: np.random.Generator
+) -> Ints:
+    if ends:
+        paths = paths_to_real_ends(
+            (ends[0], ends[1][stratum.sequences]), stratum.chain, stratum.data, rng
+        )
     else:
         paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
     return model.predictor.state_of[paths]

@@ -17,12 +17,13 @@ import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.data.sequences import Sequences
+from vbhmm.dynamics.entries import ByName
+from vbhmm.dynamics.rates import Timing
 from vbhmm.inference.cases import ANY_GROUP, ONE_CASE, Cases
 from vbhmm.priors.conjugate import Conjugate
 from vbhmm.priors.variances import Variances
 
 Tails = tuple[float, float]  # the probabilities below the two ends of an interval
-ByName = dict[str, Floats]  # a table for each parameter
 
 
 class Weighed(NamedTuple):
@@ -54,6 +55,7 @@ class Dynamics(ABC):
     differs: Flags  # for each row, whether each group has its own
     groups: tuple[Hashable, ...] = ()
     only_shares_differ = True
+    timing: Timing | None = None  # in continuous time, where its tables are those of one tick
     is_tuned = False  # whether `chosen` has anything to choose
     is_conjugate = True  # then the M-step is linear, and follows the natural gradient
 
@@ -79,6 +81,11 @@ class Dynamics(ABC):
 
     def cases(self, data: Sequences, is_needed: bool | None = None) -> Cases:
         """Say which table each step uses. `is_needed` says whether covariates may have no gap."""
+        found = self.circumstances(data, is_needed)
+        return self.timing.with_passages(found, data) if self.timing else found
+
+    def circumstances(self, data: Sequences, is_needed: bool | None = None) -> Cases:
+        """Return the `cases` with no regard to the time between the steps."""
         return ONE_CASE
 
     @abstractmethod
@@ -119,7 +126,7 @@ class Dynamics(ABC):
 
     @abstractmethod
     def average(self, q: Floats, group: int = ANY_GROUP) -> Floats:
-        """(1 + K, K): the probabilities between states, over all the steps of the fit."""
+        """(1 + K, K): the probabilities between states for a usual step, over all the fit."""
 
     @abstractmethod
     def kept(self, q: Floats) -> Floats:

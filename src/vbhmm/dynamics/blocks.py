@@ -36,7 +36,9 @@ class Blocks(Rows):
             np.concatenate([getattr(each, f.name) for each in parts]) for f in fields(Entries)[1:]
         )
         sizes = tuple(each.n_states for each in chains)
-        super().__init__(Entries((SHARE, *names), *arrays), factors, np.array(state_of), sizes)
+        super().__init__(
+            Entries((SHARE, *names), *arrays), factors, np.array(state_of), sizes, chains[0].timing
+        )
         self._alike = {chain: np.array(entries) for chain, entries in alike.items()}
         self.is_tuned = any(each.is_tuned for each in chains)
 

@@ -80,7 +80,7 @@ def staged(counts: Floats, n_stages: int, moments: Floats | None = None) -> Floa
     return table
 
 
-def _stay(table: Floats, state_of: Ints, state: int) -> tuple[Floats, Floats]:
+def stay_of(table: Floats, state_of: Ints, state: int) -> tuple[Floats, Floats]:
     """Return where a stay enters the state's sub-states, and the moves among them."""
     own = state_of == state
     entering = table[1:][~own][:, own].sum(axis=0) + TINY * table[0, own]
@@ -94,7 +94,7 @@ def stay_moments(table: Floats, state_of: Ints) -> Floats:
     """
     found = np.full((2, state_of[-1] + 1), np.inf)
     for state in range(found.shape[1]):
-        entering, within = _stay(table, state_of, state)
+        entering, within = stay_of(table, state_of, state)
         if within.sum(axis=1).min() < 1 - 1e-14:
             visits = np.linalg.inv(np.eye(len(within)) - within)
             left = visits.sum(axis=1)
@@ -105,7 +105,7 @@ def stay_moments(table: Floats, state_of: Ints) -> Floats:
 
 def stay_probabilities(table: Floats, state_of: Ints, state: int, longest: int) -> Floats:
     """Return those of stays of 1 step, 2 steps and so on."""
-    (here, within), found = _stay(table, state_of, state), np.empty(longest)
+    (here, within), found = stay_of(table, state_of, state), np.empty(longest)
     leaving = np.maximum(1 - within.sum(axis=1), 0.0)
     for length in range(longest):
         found[length], here = here @ leaving, here @ within

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Flags, Floats, Ints
-from vbhmm.dynamics.base import ByName
 
 ONE, NEVER = -2, -1  # in place of an entry's number, the constant probabilities 1 and 0
 START, TRANSITION, SHARE = "start", "transition", "share"
+ByName = dict[str, Floats]  # a table for each parameter
 _Cells = tuple[EllipsisType | Ints, ...]  # an index along the last axes of a table
 
 

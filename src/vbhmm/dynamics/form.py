@@ -14,6 +14,7 @@ from vbhmm.dynamics.durations import in_stages
 from vbhmm.dynamics.groups import Groups
 from vbhmm.dynamics.logits import Logits
 from vbhmm.dynamics.markov import ChainPrior, Markov
+from vbhmm.dynamics.rates import Timing
 from vbhmm.dynamics.rows import Rows
 
 PLAIN = "plain"
@@ -38,11 +39,12 @@ class Form(NamedTuple):
     groups: tuple[Hashable, ...] = ()
     design: Design | None = None  # of any transition covariates
     n_stages: int = 0  # of each state, if its stays are not geometric
+    timing: Timing | None = None  # if time is continuous
 
     @property
     def is_markov(self) -> bool:
         """Whether each cluster has the plain rows, whose priors can be chosen."""
-        return self.structure == PLAIN and self.design is None and not self.n_stages
+        return self.structure == PLAIN and not (self.design or self.n_stages or self.timing)
 
     def pooled(self, priors: list[ChainPrior]) -> Rows:
         """Return the rows of clusters with these priors. Those that share one share their chain."""
@@ -50,6 +52,8 @@ class Form(NamedTuple):
         if self.n_stages:
             kind = partial(in_stages, n_stages=self.n_stages)
         chains = {each: kind(each) for each in set(priors)}
+        if self.timing:
+            chains = {each: rows.timed(self.timing) for each, rows in chains.items()}
         found = [chains[each] for each in priors]
         return Blocks(found) if len(found) > 1 else found[0]
 

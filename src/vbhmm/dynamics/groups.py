@@ -9,7 +9,8 @@ from vbhmm.common.arrays import TINY, Flags, Floats, sum_by
 from vbhmm.common.intervals import difference_quantile, dirichlet_interval
 from vbhmm.data.labels import group_numbers
 from vbhmm.data.sequences import Sequences
-from vbhmm.dynamics.base import ByName, Dynamics, Tails
+from vbhmm.dynamics.base import Dynamics, Tails
+from vbhmm.dynamics.entries import ByName
 from vbhmm.dynamics.rows import Rows
 from vbhmm.inference.cases import ONE_CASE, Cases
 
@@ -19,7 +20,11 @@ class Groups(Rows):
 
     def __init__(self, pooled: Rows, labels: tuple[Hashable, ...], differs: Flags) -> None:
         super().__init__(
-            entries := pooled.entries, pooled.wiring.factors, pooled.state_of, pooled.sizes
+            entries := pooled.entries,
+            pooled.wiring.factors,
+            pooled.state_of,
+            pooled.sizes,
+            pooled.timing,
         )
         self.pooled, self.groups, self.is_tuned = pooled, labels, pooled.is_tuned
         self.differs = differs | (self.cluster_of_row < 0)
@@ -31,7 +36,7 @@ class Groups(Rows):
         rows = len(self.differs) + self.differs.sum() * later[:, None] + rank
         self._set_copies(of_group, np.append(entries.row, rows))
 
-    def cases(self, data: Sequences, is_needed: bool | None = None) -> Cases:
+    def circumstances(self, data: Sequences, is_needed: bool | None = None) -> Cases:
         if not data.groups:
             return ONE_CASE
         numbers, n_groups = group_numbers(data.groups, data, self.groups)[0], len(self.groups)

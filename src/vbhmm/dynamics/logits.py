@@ -14,7 +14,8 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, log, log_normalise, normalise, sum_by
 from vbhmm.data.design import Design
 from vbhmm.data.sequences import Sequences
-from vbhmm.dynamics.base import ByName, Dynamics, Estimate, Tails, Weighed
+from vbhmm.dynamics.base import Dynamics, Estimate, Tails, Weighed
+from vbhmm.dynamics.entries import ByName
 from vbhmm.dynamics.logit_layout import LogitLayout
 from vbhmm.dynamics.rows import Rows
 from vbhmm.inference.cases import ANY_GROUP, Cases
@@ -34,7 +35,7 @@ class Logits(Dynamics):
     def __init__(self, rows: Rows, design: Design) -> None:
         self.rows, self.design, self.layout = rows, design, LogitLayout(rows)
         self.state_of, self.sizes, self.blocks = rows.state_of, rows.sizes, rows.blocks
-        self.groups, self.differs = rows.groups, rows.differs
+        self.groups, self.differs, self.timing = rows.groups, rows.differs, rows.timing
         dirichlet = self.layout.as_table(rows.prior)
         dirichlet[~dirichlet.any(axis=1), 0] = 1.0  # a row that is all fixed gets an idle outcome
         self.logit_prior = self._first_prior = LogitPrior.like(dirichlet, design.width)
@@ -60,10 +61,10 @@ class Logits(Dynamics):
         counts, tables = np.split(q, [self.rows.size], axis=-1)
         return counts, tables.reshape(*q.shape[:-1], *self.shape)
 
-    def cases(self, data: Sequences, is_needed: bool | None = None) -> Cases:
+    def circumstances(self, data: Sequences, is_needed: bool | None = None) -> Cases:
         inputs, of_step = self.design.distinct_rows(data, is_needed)
         groups = np.full(len(inputs), ANY_GROUP)
-        if (group := self.rows.cases(data).at_steps(data.lengths)) is not None:
+        if (group := self.rows.circumstances(data).at_steps(data.lengths)) is not None:
             keys, of_step = np.unique(group * len(inputs) + of_step, return_inverse=True)
             groups, inputs = keys // len(inputs), inputs[keys % len(inputs)]
         n_steps = np.bincount(of_step, np.repeat(data.counts, data.lengths)).astype(float)

@@ -10,10 +10,12 @@ from scipy.special import gammaln
 
 from vbhmm.common.arrays import TINY, Flags, Floats, Ints, log, normalise, sum_by
 from vbhmm.common.intervals import dirichlet_interval
-from vbhmm.dynamics.base import ByName, Dynamics, Estimate, Tails, Weighed
-from vbhmm.dynamics.entries import SHARE, Entries
+from vbhmm.dynamics.base import Dynamics, Estimate, Tails, Weighed
+from vbhmm.dynamics.entries import SHARE, ByName, Entries
+from vbhmm.dynamics.rates import TICKS, InTicks, Timing, in_ticks
 from vbhmm.dynamics.wiring import Wiring
 from vbhmm.inference.cases import ANY_GROUP, Cases
+from vbhmm.inference.passages import Passages
 from vbhmm.priors.conjugate import Conjugate, Held
 from vbhmm.priors.dirichlet import DirichletRows
 from vbhmm.priors.variances import Variances, after_update, log_odds
@@ -26,9 +28,15 @@ class Rows(Dynamics):
     """
 
     def __init__(
-        self, entries: Entries, factors: Ints, state_of: Ints, sizes: tuple[int, ...] = ()
+        self,
+        entries: Entries,
+        factors: Ints,
+        state_of: Ints,
+        sizes: tuple[int, ...] = (),
+        timing: Timing | None = None,
     ) -> None:
         self.entries, self.wiring = entries, Wiring(factors, state_of, len(entries))
+        self.timing = timing
         self.state_of, self.sizes = state_of, sizes or (int(state_of[-1]) + 1,)
         edges = state_of.searchsorted([0, *accumulate(self.sizes)]).tolist()
         self.blocks = list(map(slice, edges, edges[1:]))
@@ -42,9 +50,28 @@ class Rows(Dynamics):
         self.entry_of[of_group] = np.arange(len(entries))
         self.row, self.prior = row, entries.prior[self.entry_of]
         self.conjugate: Conjugate = DirichletRows(self.prior, row)
+        if self.timing:
+            self.conjugate = InTicks(self.conjugate, self._is_stay[self.entry_of])
         if not entries.is_free.all():
             is_held, known = ~entries.is_free[self.entry_of], log(entries.scale)[self.entry_of]
             self.conjugate = Held(self.conjugate, is_held, known)
+
+    @property
+    def _is_stay(self) -> Flags:
+        """Mark the entries that keep the chain in its sub-state."""
+        return np.isin(np.arange(len(self.entries)), self.wiring.factors[0, 1:].diagonal())
+
+    def timed(self, timing: Timing) -> "Rows":
+        """Return this chain of one cluster in continuous time."""
+        entries = in_ticks(self.entries, self._is_stay)
+        return Rows(entries, self.wiring.factors, self.state_of, timing=timing)
+
+    def _in_steps(self, moves: Floats, power: int = -1) -> Floats:
+        """In continuous time, the diagonal of `counts` is the time in usual steps."""
+        if not self.timing:
+            return moves
+        size = moves.shape[-1]
+        return moves * np.where(np.eye(1 + size, size, -1), float(TICKS) ** power, 1.0)
 
     @property
     def row_names(self) -> list[tuple[str, int]]:
@@ -78,10 +105,10 @@ class Rows(Dynamics):
         by_group = q[..., None, :]
         if self.groups:  # they get equal parts of a shared row
             by_group = q[..., self.of_group] / np.bincount(self.of_group.ravel())[self.of_group]
-        return self.wiring.between_states(self.wiring.moves(by_group))
+        return self._in_steps(self.wiring.between_states(self.wiring.moves(by_group)))
 
     def starting_from(self, counts: Floats, cases: Cases) -> Floats:
-        counts = self.wiring.between_sub_states(counts)
+        counts = self._in_steps(self.wiring.between_sub_states(counts), 1)
         if counts.shape[-3] < (n_groups := len(self.of_group)):
             counts = np.repeat(counts / n_groups, n_groups, axis=-3)
         return self._gathered(self.wiring.tally(counts), slice(None))
@@ -139,6 +166,9 @@ class Rows(Dynamics):
 
     def average(self, q: Floats, group: int = ANY_GROUP) -> Floats:
         wiring, table = self.wiring, self.wiring.probabilities(self._means(q)[group])
+        if self.timing:
+            one_step = Passages(np.zeros(1, np.intp), np.full(1, float(TICKS)), np.zeros(1))
+            table = np.exp(one_step.chances(log(table)[None], self.state_of)[0])
         if not wiring.has_sub_states:
             return table
         visits = wiring.moves(self.posterior(q)[group]).sum(axis=-1, keepdims=True)

@@ -3,7 +3,7 @@
 A state's statistics are those of each family in turn. Plain symbols are one categorical channel.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -18,20 +18,23 @@ from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.building import in_channel
 from vbhmm.data.coded import Alphabet
+from vbhmm.data.coding import inputs_of
 from vbhmm.data.columns import Column
 from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.categorical import Categorical
 from vbhmm.emissions.family import FAMILIES, Family
 from vbhmm.emissions.gaussian import Gaussian
-from vbhmm.emissions.linear_gaussian import LinearGaussian, ScaledInput
+from vbhmm.emissions.linear_gaussian import MOST_IN_A_TABLE, LinearGaussian, ScaledInput
+from vbhmm.emissions.low_rank import LowRank
 from vbhmm.emissions.mixed import MOST_PARTS, Mixed
 from vbhmm.emissions.poisson import Poisson
 from vbhmm.emissions.tied import Tied
 from vbhmm.emissions.units import affordable_pieces, codes_among, standard_units
 from vbhmm.inference.outcomes import Outcomes, outcomes_of
 
-FULL, DIAGONAL, TIED = "full", "diagonal", "tied"
+FULL, LOW_RANK, DIAGONAL, TIED = "full", "low-rank", "diagonal", "tied"
+_JOINT = {FULL: LinearGaussian, LOW_RANK: LowRank, TIED: Tied}
 _WILD = 10.0  # scales from its median, beyond which an input no longer moves its centre
 _NO_REGRESSORS = Regressors()
 
@@ -51,6 +54,7 @@ class Emissions:
         self.width = self.edges[-1]
         # With probabilities in place of densities, no model beats the observed frequencies.
         self.is_discrete = all(each.support.is_whole for each in families)
+        self.is_wide = any(each.is_wide for each in families)
         self.is_symbol = np.repeat([bool(each.symbols) for each in families], np.diff(self.edges))
         by_name = {m.name: m for each in families for m in each.marginals}
         self._by_channel = {m.name: each for each in families for m in each.marginals}
@@ -58,8 +62,9 @@ class Emissions:
         self.channels = {each.name: each.kind for each in self.marginals if each.name}
         self.alphabet: Alphabet = () if self.channels else families[0].symbols
         self.covariance = FULL if len(self.marginals) > len(families) else DIAGONAL
-        if any(isinstance(each, Tied) for each in families):
-            self.covariance = TIED
+        for form in (LOW_RANK, TIED):
+            if any(isinstance(each, _JOINT[form]) for each in families):
+                self.covariance = form
         self._usual_prior = np.hstack([each.usual_prior for each in families])
 
     @classmethod
@@ -72,7 +77,7 @@ class Emissions:
     ) -> Self:
         """The regressors must be attached to the data."""
         if not data.channels:
-            return cls.of_symbols(data.alphabet)
+            return cls([Categorical("", data.alphabet)], (), regressors)
         outcomes, plain = outcomes_of(data.replace(known=None)), []
         seen = outcomes.seen(data.step_counts)
         for column in outcomes.columns:
@@ -82,14 +87,14 @@ class Emissions:
         normal = [each for each in plain if isinstance(each, Gaussian)]
         if len(normal) > 1 or regressors.channels:
             # A joint normal cuts every outcome, and the forms compare only if they cut alike.
-            fewer = affordable_pieces(len(seen))
+            fewer = affordable_pieces(len(seen)) if len(normal) <= MOST_IN_A_TABLE else 1
             normal = [replace(each, n_pieces=min(each.n_pieces, fewer)) for each in normal]
             by_name = {each.name: each for each in normal}
             plain = [by_name.get(each.name, each) for each in plain]
-        is_joint = len(normal) > {FULL: 1, TIED: 0}.get(covariance, np.inf)
-        regression = Tied if covariance == TIED else LinearGaussian
+        is_joint = covariance != DIAGONAL and len(normal) > (covariance != TIED)
+        regression = _JOINT[covariance if is_joint else FULL]
         if not is_joint and not regressors.channels:
-            return cls(plain)
+            return cls(plain, (), regressors)
         inputs = _on_scale(regressors, outcomes.inputs if regressors.channels else None, seen)
         families: list[Family] = []
         for each in plain:
@@ -101,24 +106,47 @@ class Emissions:
 
     @classmethod
     def from_description(cls, document: Mapping[str, Any]) -> Self:
+        stored = document.get("regressors")
+        regressors = Regressors.from_description(stored) if stored else _NO_REGRESSORS
         if "channels" not in document:
-            return cls.of_symbols(document["alphabet"])
+            return cls([Categorical("", tuple(document["alphabet"]))], (), regressors)
         families = [_described(**each) for each in document["channels"]]
-        if "regressors" not in document:
-            return cls(families)
-        regressors = Regressors.from_description(document["regressors"])
-        return cls(families, document["channel_order"], regressors)
+        return cls(families, document["channel_order"] if stored else (), regressors)
 
     def describe(self) -> dict[str, object]:
         """Return the keys of a saved model that `from_description` needs."""
-        if not self.channels:
-            return {"alphabet": self.families[0].describe()["alphabet"]}
         found: dict[str, object] = {
             "channels": [{"kind": f.kind} | f.describe() for f in self.families]
         }
-        if any(isinstance(each, LinearGaussian) for each in self.families):
+        if not self.channels:
+            found = {"alphabet": self.families[0].describe()["alphabet"]}
+        if self.regressors.covariates or any(isinstance(f, LinearGaussian) for f in self.families):
             found |= {"channel_order": [*self.channels], "regressors": self.regressors.describe()}
         return found
+
+    def not_regressed_on(self, covariates: Collection[str]) -> Self:
+        """Return the emissions in whose Gaussian regressions these are no inputs."""
+        names = [None] * self.regressors.n_earlier + [
+            n for n, _ in inputs_of(self.regressors.covariates)
+        ]
+        families = list(self.families)
+        for number, family in enumerate(families if covariates else ()):
+            if isinstance(family, LinearGaussian):
+                pairs = zip(family.inputs, self.inputs_of(family), strict=True)
+                inputs = [each for each, column in pairs if names[column] not in covariates]
+                is_plain = (
+                    not inputs and len(family.marginals) == 1 and not isinstance(family, Tied)
+                )
+                families[number] = (
+                    family.marginals[0] if is_plain else replace(family, inputs=inputs)
+                )
+        return type(self)(families, list(self.channels), self.regressors)
+
+    def inputs_of(self, family: Family) -> list[int]:
+        """Return the columns of the regressors' inputs that this family takes."""
+        return (
+            self.regressors.columns_of(family.inputs) if isinstance(family, LinearGaussian) else []
+        )
 
     def under(self, channel_priors: object) -> Self:
         """Return the emissions with these priors, by channel, instead of those that data set."""
@@ -146,6 +174,15 @@ class Emissions:
         bases = (each.base for each in self.families)
         families = [Mixed(f, n_parts) if n_parts > 1 and may_be_mixed(f) else f for f in bases]
         return type(self)(families, list(self.channels), self.regressors)
+
+    def fitted_to(self, statistics: Floats) -> Self:
+        families = [family.fitted_to(own) for family, own in self.each(statistics)]
+        return type(self)(families, list(self.channels), self.regressors)
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        """Those of the states' covariances, if they are low."""
+        return tuple(rank for f in self.families if isinstance(f, LowRank) for rank in f.ranks)
 
     def taken_from(self, other: Self, statistics: Floats, rng: np.random.Generator) -> Floats:
         """Return a start from the (K, W) statistics of these emissions with other parts."""
@@ -179,7 +216,15 @@ class Emissions:
         """Return the column that each family takes, from encoded steps or from their outcomes."""
         by_name = {each.name: each for each in rows.columns}
         inputs = rows.inputs if self.regressors.channels else None
-        return [f.gathered([by_name[m.name] for m in f.marginals], inputs) for f in self.families]
+        return [
+            f.gathered([by_name[m.name] for m in f.marginals], self._taken(f, inputs))
+            for f in self.families
+        ]
+
+    def _taken(self, family: Family, inputs: Floats | None) -> Floats | None:
+        if inputs is None or not isinstance(family, LinearGaussian):
+            return inputs
+        return inputs[:, self.inputs_of(family)]
 
     def distinct_rows(self, data: Sequences) -> tuple[list[Column], Ints]:
         """Return `by_family` with equal steps once and then a blank, and the row of each step."""
@@ -232,7 +277,7 @@ class Emissions:
 
 
 def _described(kind: str, n_parts: int = 1, **fields: Any) -> Family:
-    family = (FAMILIES | {each.kind: each for each in (LinearGaussian, Tied)})[kind](**fields)
+    family = (FAMILIES | {each.kind: each for each in _JOINT.values()})[kind](**fields)
     if checks.whole_number("n_parts", n_parts, 1, MOST_PARTS) > 1:
         return Mixed(family, n_parts)
     return family

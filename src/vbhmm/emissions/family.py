@@ -58,6 +58,9 @@ class Family(Conditional):
     support: ClassVar[Support]
     parameter_names: ClassVar[tuple[str, ...]]
     signed: ClassVar[tuple[int, ...]] = ()  # the statistics that can be negative
+    is_wide = False  # then `statistics` is too large to list, and `hidden` and `summed` do its work
+    # Then its states part by their `residuals`, and its intervals are not corrected.
+    has_many_channels = False
     is_coarse = False  # whether its values were rounded so much that `rounding.py` has to cut them
 
     @classmethod
@@ -118,7 +121,7 @@ class Family(Conditional):
         return np.zeros(len(self.parameters), bool)
 
     @property
-    def n_tied(self) -> int:
+    def n_tied(self) -> float:
         """Count the numbers among a state's parameters that follow from the others."""
         return 0
 
@@ -133,6 +136,10 @@ class Family(Conditional):
         """Return the family that should go on to learn these values, and its (K, W) statistics."""
         return self, statistics
 
+    def fitted_to(self, statistics: Floats) -> Self:
+        """Return the family with what it has chosen for these states held from now on."""
+        return self
+
     def describe(self) -> dict[str, object]:
         """Return the arguments of the constructor, with JSON values."""
         return asdict(self)
@@ -141,6 +148,10 @@ class Family(Conditional):
         """Return the `statistics`, with zeros for gaps."""
         (statistics, log_base), is_gap = self.statistics(column), column.is_gap
         return np.where(is_gap[:, None], 0.0, statistics), np.where(is_gap, 0.0, log_base)
+
+    def summed(self, visits: Floats, column: Column) -> Floats:
+        """(..., U) → (..., W): return the `statistics` of states with these visits."""
+        return visits @ self.observed_statistics(column)[0]
 
     def log_likelihoods(self, parameters: Floats, column: Column) -> Floats:
         """(K, P) → (K, U): return the log-densities, with zero for a gap."""
@@ -313,6 +324,10 @@ class Family(Conditional):
         """(W,) → (K, W): draw states near these statistics, with one observation each."""
         halves = np.array([self.split(statistics, 3.0, rng)[0] for _ in range(n_states)])
         return halves / (halves[:, :1] + TINY)
+
+    def residuals(self, column: Column) -> Floats:
+        """With many channels, return what one state leaves of these values, as (U, channels)."""
+        raise NotImplementedError
 
     # Corrected intervals.
 

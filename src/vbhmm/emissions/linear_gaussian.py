@@ -10,6 +10,7 @@ coefficients and the sd of each channel in turn, and then the correlation of eac
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,13 +25,17 @@ from vbhmm.emissions import normal_wishart, products
 from vbhmm.emissions.conditional import Conditional
 from vbhmm.emissions.family import Choices, Family
 from vbhmm.emissions.gaussian import Gaussian
+from vbhmm.emissions.hidden import Hidden
 from vbhmm.emissions.measured import USUAL_VARIANCE, USUAL_WEIGHT
 from vbhmm.emissions.partly_seen import PartlySeen, patterns
 from vbhmm.emissions.products import as_matrix, as_statistics
 from vbhmm.emissions.rounding import log_mean_normal, middles
 from vbhmm.emissions.stages import Channel, RegressionStages
 from vbhmm.emissions.units import FINEST
+from vbhmm.emissions.vectors import Vectors
 from vbhmm.priors.hyperpriors import Grid
+
+MOST_IN_A_TABLE = 30  # channels; the products of more are not listed for each step
 
 ScaledChannel = tuple[str, float, float, float, int]  # name, centre, scale, resolution and pieces
 ScaledInput = tuple[str, float, float]  # label, centre and scale
@@ -55,6 +60,8 @@ class LinearGaussian(Family):
             centre = checks.number("centre", centre, -np.inf)
             scale = checks.number("scale", scale, TINY)
             self._standardising[index, [0, index]] = -centre / scale, 1 / scale
+        self.is_wide = self.has_many_channels = self._n_channels > MOST_IN_A_TABLE
+        self._number_of = {each.name: number for number, each in enumerate(self._normals)}
         self._pairs = np.triu_indices(self._n_channels, 1)
         values = max((each.variances.values for each in self._normals), key=len)
         prices = np.full((self._n_channels, len(values)), np.inf)
@@ -84,7 +91,7 @@ class LinearGaussian(Family):
 
     # Parameters.
 
-    @property
+    @cached_property
     def parameters(self) -> tuple[object, ...]:
         of_mean = ("intercept", *(each[0] for each in self.inputs)) if self.inputs else ("mean",)
         pairs = (f"correlation with {self._normals[other].name}" for other in self._pairs[1])
@@ -96,7 +103,7 @@ class LinearGaussian(Family):
         return [self._normals[channel].name for channel in channels]
 
     def slice_of(self, channel: str) -> slice:
-        first = self.owners.index(channel)
+        first = self._number_of[channel] * (self._n_inputs + 1)
         return slice(first, first + self._n_inputs + 1)
 
     def _joined(
@@ -122,9 +129,12 @@ class LinearGaussian(Family):
         matrix[:, one, other] = matrix[:, other, one] = correlations
         return matrix
 
+    def _blurred(self, statistics: Floats, prior: Floats) -> normal_wishart.NormalWishart:
+        return normal_wishart.NormalWishart.of(statistics, prior, self._n_channels)
+
     def _posterior(self, statistics: Floats, prior: Floats) -> normal_wishart.NormalWishart:
         """Return the posterior, with the blur taken out of its scatter."""
-        found = normal_wishart.NormalWishart.of(statistics, prior, self._n_channels)
+        found = self._blurred(statistics, prior)
         squares = diagonal(as_matrix(statistics))[:, self._n_inputs :]
         blur = (
             statistics[:, :1] * [each.fitted_blur for each in self._normals] + FINEST**2 * squares
@@ -235,7 +245,7 @@ class LinearGaussian(Family):
         entries[..., : self._n_inputs], entries[..., self._n_inputs :] = weight, variances
         return as_statistics(entries[..., None] * np.eye(entries.shape[-1]))
 
-    @property
+    @cached_property
     def usual_prior(self) -> Floats:
         return self._prior(USUAL_WEIGHT, USUAL_VARIANCE)
 
@@ -285,7 +295,30 @@ class LinearGaussian(Family):
         """A missing value is guessed to be like any other."""
         return self._products(column, self._normals, 1.0)
 
-    def hidden(self, column: Column) -> PartlySeen | None:
+    def _vectors(self, column: Column) -> Floats:
+        """Return w for each step, with NaN for a gap."""
+        return np.hstack(
+            [self.standard_inputs(column), (column.values - self._centres) / self._scales]
+        )
+
+    def on_vectors(self, column: Column, is_blurred: bool = True) -> Vectors:
+        w, blurs, log_bases = (
+            self._vectors(column),
+            *np.array([(g.blur, g.log_base) for g in self._normals]).T,
+        )
+        blur = (FINEST * w[:, self._n_inputs :]) ** 2 + blurs
+        return Vectors(w, blur * is_blurred, ~np.isnan(column.values) @ log_bases)
+
+    def summed(self, visits: Floats, column: Column) -> Floats:
+        """A missing value is guessed to be like any other."""
+        standard = products.as_natural(np.eye(self._n_inputs + self._n_channels))
+        return self.on_vectors(column).statistics(
+            np.tile(standard, (*visits.shape[:-1], 1)), visits
+        )
+
+    def hidden(self, column: Column) -> Hidden | None:
+        if self.is_wide:
+            return self.on_vectors(column)
         is_missing = np.isnan(column.values)
         shifts = {
             channel: middles(marginal.n_pieces) * marginal.resolution / marginal.scale
@@ -321,6 +354,8 @@ class LinearGaussian(Family):
         Each channel is taken given those before it, whose rounding counts as noise. A coarse one
         then gets the probability of its interval.
         """
+        if self.is_wide:
+            return self.on_vectors(column, False).log_weights(self.natural(parameters[:, 0]))
         widths = np.array([2 * each.half_width for each in self._normals])
         floored = np.maximum(parameters[:, 0], self._joined(-np.inf, widths / 6, -np.inf))
         (coefficients, covariance), x = self.regression(floored), self._with_one(column)
@@ -378,6 +413,12 @@ class LinearGaussian(Family):
         mixing[:, channels, channels] = np.sqrt(rng.uniform(0.1, 1, (n_states, 1)))
         root = lower_root(as_matrix(statistics / (statistics[0] + TINY))) @ mixing
         return as_statistics(root @ root.mT)
+
+    def residuals(self, column: Column) -> Floats:
+        inputs, values = np.split(self._vectors(column), [self._n_inputs], axis=1)
+        is_seen, values = ~np.isnan(values), np.nan_to_num(values)
+        values = np.where(is_seen, values, values.sum(axis=0) / np.maximum(is_seen.sum(axis=0), 1))
+        return values - inputs @ np.linalg.lstsq(inputs, values)[0]
 
     # Corrected intervals.
 

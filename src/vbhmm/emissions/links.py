@@ -27,7 +27,6 @@ from vbhmm.emissions.hidden import Hidden
 from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.emissions.mixed import InParts, Mixed
 from vbhmm.emissions.negative_binomial import NegativeBinomial
-from vbhmm.emissions.partly_seen import patterns
 from vbhmm.emissions.poisson import Poisson
 from vbhmm.emissions.products import as_form, as_matrix, as_statistics
 from vbhmm.emissions.rounding import Tabled, hidden_or_tabled
@@ -44,6 +43,9 @@ class Link(ABC):
     def __init__(self, family: Any) -> None:
         self.family = family
         self.scales = np.ones(len(family.marginals))  # from offsets to the data's units
+
+    def bounded(self, offsets: Floats) -> Floats:
+        return offsets.clip(-50, 50) if self.is_logarithmic else offsets
 
     @abstractmethod
     def hidden(self, column: Column, offsets: Floats) -> Hidden:
@@ -98,6 +100,10 @@ class Linear(Link):
             weight = self.family.completed(natural[:, None], self.moved(column, offsets).values)[2]
         return weight * (precision * z - product), weight * precision
 
+    def coupling(self, natural: Floats) -> Floats:
+        """Return (K, L, L): by how much an offset of one level lowers the gradient of each."""
+        return -2 * natural[:, -1:, None]
+
     def centres(self, natural: Floats) -> tuple[Floats, Floats]:
         """Return each state's mean and variance in standard units, both as (K, L)."""
         variance = -0.5 / natural[:, -1:]
@@ -133,16 +139,14 @@ class _Joint(Linear):
     def slopes(
         self, natural: Floats, column: Column, offsets: Floats, hidden: Hidden, level: int
     ) -> Slopes:
-        form, z = as_form(natural), self.standard(column) - offsets
-        w = np.column_stack([self.family.standard_inputs(column), z])
-        at = w.shape[1] - z.shape[1] + level
-        gradient = form[:, at] @ np.nan_to_num(w).T
-        for is_missing, steps in patterns(np.isnan(w)) if np.isnan(z).any() else ():
-            if is_missing.any() and not is_missing[at]:  # those channels take their mean
-                across = form[:, is_missing][:, :, ~is_missing] @ w[steps][:, ~is_missing].T
-                means = -np.linalg.solve(form[:, is_missing][:, :, is_missing], across)
-                gradient[:, steps] += (form[:, None, at, is_missing] @ means)[:, 0]
-        return gradient, form[:, at, at, None]
+        if (kept := vars(hidden).get("gradients")) is None:  # all levels come at once
+            vectors = self.family.on_vectors(self.moved(column, offsets))
+            kept = vars(hidden)["gradients"] = vectors.gradients(natural), self.coupling(natural)
+        return kept[0][:, level], kept[1][:, level, level, None]
+
+    def coupling(self, natural: Floats) -> Floats:
+        size = len(self.scales)
+        return as_form(natural)[:, -size:, -size:]
 
     def centres(self, natural: Floats) -> tuple[Floats, Floats]:
         form = as_form(natural)

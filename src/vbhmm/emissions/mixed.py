@@ -106,7 +106,7 @@ class Mixed(Family):
         return np.arange(len(self.parameters)) < self._n_shown
 
     @property
-    def n_tied(self) -> int:
+    def n_tied(self) -> float:
         return self._n_shown + 1
 
     def pooled(self, statistics: Floats) -> Floats:

@@ -58,6 +58,13 @@ class OutcomeTable:
 
         What is `hidden` is only guessed. An E-step takes `counting`, and then `completed`.
         """
+        total = self._tabled(visits, codes)
+        for family, part, column in () if self._emissions.alphabet else self._channels:
+            if family.is_wide:
+                total[..., part] = family.summed(visits, column.take(codes))
+        return total
+
+    def _tabled(self, visits: Floats, codes: Ints) -> Floats:
         width = self._emissions.width
         if self._emissions.alphabet:
             symbols = codes if self._are_symbols else self._channels[0][2].values[codes]
@@ -90,7 +97,7 @@ class OutcomeTable:
         if not self.hidden:
             return counted
         codes = np.arange(counted.shape[-1])
-        total = self.sufficient_statistics(counted, codes)
+        total = self._tabled(counted, codes)
         if len(codes) == len(self._outcomes):
             counted = with_blank(counted)
         for number, hidden in self.hidden.items():
@@ -150,7 +157,8 @@ class OutcomeTable:
         chosen: list[int] = []
         parts, log_base = [], np.zeros(len(self._outcomes) + 1)
         for number, (family, part, column) in enumerate(self._channels):
-            if (with_symbols or not family.symbols) and (with_hidden or number not in self.hidden):
+            is_left_out = number in self.hidden and (family.is_wide or not with_hidden)
+            if (with_symbols or not family.symbols) and not is_left_out:
                 statistics, base = family.observed_statistics(column)
                 chosen += range(part.start, part.stop)
                 parts.append(statistics)

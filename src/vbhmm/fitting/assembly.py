@@ -18,8 +18,8 @@ from vbhmm.posterior.settings import SearchReport
 from vbhmm.search.choice.choice import Chosen
 from vbhmm.search.repeats import Repeats
 from vbhmm.search.strategy import SearchResult
-from vbhmm.structures.shared import in_order_of_states
-from vbhmm.structures.structure import NO_STRUCTURE, Structure
+from vbhmm.structures.shared import of_states
+from vbhmm.structures.structure import EXACT_ENDINGS, NO_STRUCTURE, Structure
 
 
 def assemble(problem: Problem, result: SearchResult, repeats: Repeats) -> Posterior:
@@ -75,7 +75,9 @@ def _parameters(problem: Problem, fit: Fit, structure: Structure) -> Parameters:
     if problem.start is None:
         order = np.argsort([-each.start.sum() for each in clusters], kind="stable")
         states = [states[c][_order_of_states(clusters[c], chosen[c], priors)] for c in order]
-    prior = joined(list(map(priors.endings.with_exceptions, chosen)))
+    # Beside a density in time, the weight of an exception would depend on the unit of time.
+    is_strict = structure.continuous_time == EXACT_ENDINGS
+    prior = joined(list(chosen if is_strict else map(priors.endings.with_exceptions, chosen)))
     in_order = np.concatenate(states)
     pooled = priors.form.pooled(
         [
@@ -91,7 +93,7 @@ def _parameters(problem: Problem, fit: Fit, structure: Structure) -> Parameters:
     chain, prior = dynamics.taken_from(found, fit.chain, in_order), prior.select(in_order)
     keeps_order = problem.start or priors.names_states
     parameters = Parameters(
-        priors.emissions,
+        priors.emissions.fitted_to(fit.emission[in_order]),
         priors.form,
         dynamics,
         chain,
@@ -106,7 +108,7 @@ def _parameters(problem: Problem, fit: Fit, structure: Structure) -> Parameters:
         numbers_on=priors.numbers_on or not priors.n_known,
         structure=structure,
     )
-    effects = in_order_of_states(fit.effects, in_order)
+    effects = of_states(fit.effects, in_order, len(in_order))
     learned = parameters.after(
         Fit(dynamics, chain, fit.emission[in_order], effects=effects), problem.data
     )

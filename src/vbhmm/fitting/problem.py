@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vbhmm.common import checks
-from vbhmm.common.errors import InputError, warn
+from vbhmm.common.errors import InputError
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.coding import MAX_INPUTS
 from vbhmm.data.design import Design
@@ -23,9 +23,10 @@ from vbhmm.data.matching import without_empty_channels
 from vbhmm.data.sequences import Sequences, SequencesLike, as_sequences
 from vbhmm.data.side import SideData, with_side_data
 from vbhmm.dynamics.form import PLAIN, Form
-from vbhmm.emissions.emissions import DIAGONAL, FULL, TIED, Emissions, regressors_for
+from vbhmm.emissions.emissions import DIAGONAL, LOW_RANK, TIED, Emissions, regressors_for
 from vbhmm.emissions.family import SCALES
 from vbhmm.emissions.fixed import parse_fixed
+from vbhmm.emissions.linear_gaussian import MOST_IN_A_TABLE
 from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.fitting import scope
 from vbhmm.fitting.covariance import checked_covariance, forms_to_try
@@ -40,7 +41,10 @@ from vbhmm.priors import logit
 from vbhmm.search import limits
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
 from vbhmm.search.structures.optimiser import Mixture
-from vbhmm.structures.structure import NAMES, SHAPES, Asked
+from vbhmm.structures.covariates import Inputs
+from vbhmm.structures.structure import CONTINUOUS_TIME, NAMES, SHAPES, Asked
+
+_NO_INPUTS = Inputs()
 
 
 @dataclass
@@ -57,6 +61,7 @@ class Problem:
     earlier: Posterior | HMM | None  # the `init` that it comes from
     asked: Asked
     structures: tuple[str, ...]  # those that it allows
+    inputs: Inputs = _NO_INPUTS  # of emission covariates that may act through a link
 
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
@@ -66,7 +71,7 @@ def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     checks.whole_number("effort", settings.effort, 0, limits.MAX_EFFORT)
     checks.whole_number("lags", settings.lags, 0, MAX_INPUTS)
     checked_covariance(settings.covariance)
-    Asked.of(settings.structure)
+    scope.exposure_of(settings)
     checks.generator(settings.random_state)
     name = "max_states" if settings.n_states is None else "n_states"
     largest = checks.whole_number(name, getattr(settings, name), 1, limits.MAX_STATES)
@@ -100,7 +105,7 @@ def training_data(
 
 def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> list[Problem]:
     """Return a problem for each form of covariance that is to be tried."""
-    largest, _ = checked_sizes(settings)
+    checked_sizes(settings)
     lags, of_init = int(settings.lags), None
     if init is not None:
         earlier = _hmm_of(init).emissions
@@ -120,13 +125,14 @@ def pose(settings: Settings, data: Sequences, init: Posterior | HMM | None) -> l
     forms = forms_to_try(settings, data.channels, of_init)
     if SHAPES in Asked.of(settings.structure).required and DIAGONAL in forms:
         forms = [DIAGONAL]
+    exposure = [name] if (name := scope.exposure_of(settings)) else []
     tried = [
-        Emissions.for_data(data, form, regressors).under(settings.channel_priors) for form in forms
+        Emissions.for_data(data, form, regressors)
+        .not_regressed_on(exposure)
+        .under(settings.channel_priors)
+        for form in forms
     ]
     settings = replace(settings, channel_priors=tried[0].given_priors or None)
-    if len(tried) > 1 and limits.estimated_bytes(data, largest, tried[0]) > checks.MAX_BYTES:
-        warn(f"a {FULL} covariance was not tried, as it would need too much memory")
-        del tried[0]
     paid = float(np.log(len(tried)))
     design = Design.for_data(data) if data.transition_covariates else None
     return [_pose(settings, data, each, design, paid, init) for each in tried]
@@ -179,17 +185,25 @@ def _pose(
     if state_labels and not has_indices:
         structure = not priors.topology.is_symmetric, priors.starts_in_first
         data, state_labels = in_order_of_passage(data, state_labels, *structure)
-    group_labels = _group_labels(data)
+    group_labels, asked = _group_labels(data), scope.asked_of(settings, init is not None)
+    priors = replace(priors, may_skip=CONTINUOUS_TIME in asked.required)
     limits.check(data, priors, shape := tuple(sizes or [largest]))
     if n_clusters != 1 and data.counts.sum() < (n_clusters or 2):
         raise InputError("clusters are sets of whole sequences, and the data have too few of those")
-    asked = scope.asked_of(settings, init is not None)
     form = Form(asked.chain, group_labels, design)
     scope.require(asked, ruled_out := scope.obstacles(asked, data, priors, form))
     if emissions.covariance == TIED and (
         n_clusters != 1 or (fixed and "emission" in (settings.fixed or ()))
     ):
         raise InputError(f"covariance={TIED!r} cannot be combined with clusters or fixed emissions")
+    if fixed and any(
+        f.has_many_channels and not np.isnan(t).all()
+        for f, t in zip(emissions.families, fixed.emission, strict=True)
+    ):
+        raise InputError(
+            f"the parameters of a {LOW_RANK} covariance, or of over {MOST_IN_A_TABLE} correlated "
+            "channels, cannot be fixed"
+        )
     if not form.is_markov:
         _check_richer(priors.under(form), data, shape if sizes else shape * (n_clusters or 1))
     start = None

@@ -11,20 +11,28 @@ from vbhmm.common import checks
 from vbhmm.common.errors import warn
 from vbhmm.common.threads import ONE_THREAD, threads_for
 from vbhmm.dynamics.form import PLAIN
+from vbhmm.emissions.emissions import LOW_RANK
 from vbhmm.fitting import structures
 from vbhmm.fitting.assembly import assemble
 from vbhmm.fitting.problem import Problem
 from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.objective import Objective
+from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import MakeObjective
 from vbhmm.posterior.model import Posterior
+from vbhmm.search import parting
 from vbhmm.search.leaderboard import OnGain
 from vbhmm.search.limits import estimated_bytes
 from vbhmm.search.repeats import Repeatable, Repeats
 from vbhmm.search.search import Search
-from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS, SEARCHES_FOR_EFFORT, THOROUGH_UP_TO
+from vbhmm.search.settings import (
+    HOPELESS,
+    MOST_CHOSEN_CLUSTERS,
+    SEARCHES_FOR_EFFORT,
+    THOROUGH_UP_TO,
+)
 from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.strategy import Stages
+from vbhmm.structures.structure import EXACT_ENDINGS
 
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
 
@@ -51,7 +59,14 @@ def search(
         results = []
         for problem in problems:
             rival = found[0][1].free_energy if found else np.inf
-            ended = _search(problem, objective_type, progress, partial(offer, problem), rival)
+            hint = _hint(problem, found[0][1]) if found else None
+            if (
+                hint
+                and hint.free_energy > rival + HOPELESS
+                and found[0][1].parameters.emissions.is_wide
+            ):
+                continue
+            ended = _search(problem, objective_type, progress, partial(offer, problem), rival, hint)
             results.append((problem, *ended))
         plain = found[0][1].free_energy
         for problem, posterior, result in sorted(results, key=lambda each: each[1].free_energy):
@@ -67,8 +82,34 @@ def search(
     if tried:
         best = found[0][1]
         tried |= {PLAIN: plain, best.parameters.structure.label: best.free_energy}
+        if best.parameters.structure.continuous_time == EXACT_ENDINGS:  # only it has densities
+            del tried[PLAIN]
         report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
     _warn_of_limits(*found[0])
+
+
+def _hint(problem: Problem, other: Posterior) -> Fit | None:
+    """Return the states of another form's fit under this one, if either is of low rank."""
+    theirs, ours = other.parameters.emissions, problem.priors.emissions
+    is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
+    is_diagonal = theirs.covariance == LOW_RANK and not any(theirs.ranks)
+    if (
+        LOW_RANK not in (theirs.covariance, ours.covariance)
+        or is_diagonal
+        or problem.n_clusters != 1
+    ):
+        return None
+    search = Search(Trellis(problem.data), problem.priors, np.random.default_rng(0))
+    counts = other.parameters.fit.counts
+    if ours.width != theirs.width:
+        windows = other.predictor.state_windows(problem.data)
+        counts = parting.from_visits(search, np.vstack([rows for _, rows in windows]).T)
+    endings = problem.priors.endings
+    if endings.states and not problem.priors.names_states:  # a search has them first
+        counts = counts.select(np.roll(np.arange(other.n_states), len(endings.states)))
+    search.enter_as_they_are(other.n_states, [counts])
+    fit = search.best[other.n_states]
+    return fit if is_plain or fit.free_energy < other.free_energy + HOPELESS else None
 
 
 def _search(
@@ -77,10 +118,12 @@ def _search(
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
     rival: float,
+    hint: Fit | None,
 ) -> tuple[Posterior, SearchResult]:
     settings = problem.settings
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
-    effort = 0 if problem.start else int(settings.effort)
+    is_settled = parting.suits(Search(trellis, problem.priors, rng))  # it draws no random number
+    effort = 0 if problem.start or is_settled else int(settings.effort)
     # Each search has random numbers of its own, so that it can run at any time.
     rngs = [rng, *rng.spawn(SEARCHES_FOR_EFFORT * effort)]
     # Each thread may hold a whole search, and all of them must fit into the limit on memory.
@@ -88,7 +131,7 @@ def _search(
     most = max(1, int(checks.MAX_BYTES // each))
     with threads_for(settings.n_jobs, trellis.n_nodes >= _NODES_FOR_THREADS, most) as threads:
         make = partial(objective_type, threads=threads)
-        repeats = Repeats(partial(_strategy, problem, trellis, rngs, make), progress)
+        repeats = Repeats(partial(_strategy, problem, trellis, rngs, make, hint), progress)
         try:
             # A wide search is seldom repeated, so none is started on the chance that it is.
             early = threads if problem.largest <= THOROUGH_UP_TO else ONE_THREAD
@@ -121,11 +164,14 @@ def _strategy(
     trellis: Trellis,
     rngs: list[np.random.Generator],
     make_objective: MakeObjective,
+    hint: Fit | None,
     report: OnGain | None,
     n_earlier: int,
 ) -> Repeatable:
     """For one independent search."""
     search = Search(trellis, problem.priors, rngs[n_earlier], make_objective, report)
+    if hint and parting.suits(search):
+        search.adopt(hint)
     is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
     start = problem.start.clusters[0] if problem.start and is_plain else None
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)

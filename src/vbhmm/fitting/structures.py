@@ -7,8 +7,9 @@ import numpy as np
 
 from vbhmm.common import checks
 from vbhmm.common.errors import warn
-from vbhmm.data.clock import Clock, with_instants
+from vbhmm.data.clock import Clock, are_uneven, with_instants
 from vbhmm.data.sequences import Sequences
+from vbhmm.emissions.emissions import LOW_RANK
 from vbhmm.fitting.assembly import assemble_chosen
 from vbhmm.fitting.problem import Problem
 from vbhmm.inference.trellis import Trellis
@@ -20,22 +21,45 @@ from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.settings import SearchReport, Settings
 from vbhmm.search import settings as of_search
 from vbhmm.search.choice.choice import Choice, Scope
-from vbhmm.search.choice.prices import MARGIN
+from vbhmm.search.choice.prices import MARGIN, margin_of
 from vbhmm.search.leaderboard import OnGain
 from vbhmm.search.search import Search
 from vbhmm.search.strategy import SearchResult
-from vbhmm.structures.structure import SUBJECTS, Asked, Structure
+from vbhmm.search.structures.groups import price
+from vbhmm.structures.structure import CONTINUOUS_TIME, SUBJECTS, Asked, Structure
 
 _OF_THE_FORM = (
     *PRIOR_NAMES,
-    *("channel_priors", "start", "topology", "n_clusters", "covariance", "lags", "fixed"),
+    *(
+        "channel_priors",
+        "start",
+        "topology",
+        "n_clusters",
+        "covariance",
+        "lags",
+        "exposure",
+        "fixed",
+    ),
 )
 
 
 def score(posterior: Posterior, problem: Problem) -> float:
-    """Return what the choice lowers. A model that lacks a required structure loses to any other."""
+    """Return what the choice lowers. A model that lacks a required structure loses to any other.
+
+    So does a covariance of low rank that has no factor, as it is the diagonal one.
+    """
     held, required = posterior.parameters.structure.held.keys(), problem.asked.required.keys()
-    return posterior.free_energy + MARGIN * len(held - required) if held >= required else np.inf
+    if (
+        posterior.covariance == LOW_RANK
+        and is_auto(problem.settings.covariance)
+        and not problem.start
+        and not any(posterior.ranks)
+    ):
+        return np.inf
+    margins = margin_of(posterior.parameters.structure, required) + MARGIN * len(
+        posterior.differing_rows
+    )
+    return posterior.free_energy + margins if held >= required else np.inf
 
 
 def choose(
@@ -65,8 +89,10 @@ def choose(
         return {}
     data = with_instants(problem.data)
     least = problem.priors.least_size if problem.chooses_size else problem.largest
-    empty = Structure(clock=Clock.for_data(data))
-    scope = Scope(asked, problem.structures, range(least, problem.largest + 1), keeps_states, empty)
+    empty = Structure(clock=Clock.for_data(data), inputs=problem.inputs)
+    is_timed = CONTINUOUS_TIME in asked.required or are_uneven(data)
+    names = tuple(each for each in problem.structures if is_timed or each != CONTINUOUS_TIME)
+    scope = Scope(asked, names, range(least, problem.largest + 1), keeps_states, empty)
     # Its own stream, so that the plain search is the same with and without it.
     rng = checks.generator(settings.random_state).spawn(1)[0].spawn(1)[0]
     choice = Choice(
@@ -74,7 +100,7 @@ def choose(
         problem.form,
         scope,
         fits,
-        score(best, problem),
+        score(best, problem) + _gain_of_groups(result),
     )
     try:
         chosen = choice.run(int(settings.max_iter), float(settings.tol), best.parameters.structure)
@@ -85,6 +111,13 @@ def choose(
     if chosen:
         keep(assemble_chosen(problem, chosen, plain))
     return choice.free_energies
+
+
+def _gain_of_groups(result: SearchResult) -> float:
+    """Trials have groups that share every row, and may hope to gain as much when those differ."""
+    if not result.fit.dynamics.differs.any() or not result.fits:
+        return 0.0
+    return max(min(each.free_energy for each in result.fits.values()) - price(result.fit), 0.0)
 
 
 def continuation(model: Posterior, settings: Settings, data: Sequences) -> Sequences | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
+from vbhmm.inference.passages import Passages
 
 ANY_GROUP = -1  # for data whose groups are not given
 
@@ -21,6 +22,18 @@ class Cases(NamedTuple):
     of_sequence: Ints | None = None  # if a sequence keeps one case throughout
     of_step: Ints | None = None  # if it does not
     n_steps: Floats = np.ones(1)  # (T,): how common each case of a step is
+    passages: Passages | None = None  # in continuous time; `of_step` then counts these
+
+    def of_steps(self, tables: Floats, state_of: Ints, as_drawn: bool = False) -> Floats:
+        """Turn the tables of the cases into those that `of_step` counts.
+
+        They give the likelihood. Those `as_drawn` are probabilities, even of exact endings.
+        """
+        if self.passages is None:
+            return tables
+        if as_drawn:
+            return self.passages.chances(tables, state_of)
+        return self.passages.weighed(tables[None], state_of)[0][0]
 
     def at_steps(self, lengths: Ints) -> Ints | None:
         """Return the case of each step, or None if all have the first."""

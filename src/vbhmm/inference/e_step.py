@@ -1,12 +1,13 @@
 """The E-step of any chain, taken apart into passes over plain chains.
 
-A chain may have three things that the kernels do not know.
+A chain may have four things that the kernels do not know.
 
 - *Sub-states* emit as their state does, and their visits are added up.
 - *Blocks* are sets of sub-states with no move between them. Then Z = Σ Z_block, and each block has
   a pass of its own, in which a sequence counts by its share of Z. That costs Σ k², not (Σ k)².
 - *Cases* that last a whole sequence divide the data into strata, each with one table. Cases that
   differ only in how likely each block is need no division.
+- *Passages* of time lie between its steps, and its tables are those of one tick.
 """
 
 from collections.abc import Callable, Iterator
@@ -81,7 +82,11 @@ class EStep:
             total, moves, statistics = self.by_stratum(tables, natural, may_prune)
             return Expected(total, moves, statistics.sum(axis=1))
         emitted = Emitted(self.emitter, natural, self._state_of, may_prune)
-        return self._on(self._trellis, tables, emitted, seen)
+        if (passages := self._trellis.cases.passages) is None:
+            return self._on(self._trellis, tables, emitted, seen)
+        tables, back = passages.weighed(tables, self._shape.state_of)
+        found = self._on(self._trellis, tables, emitted, seen)
+        return found._replace(moves=back(found.moves))
 
     def by_stratum(self, tables: Floats, natural: Floats, may_prune: bool) -> Expected:
         """Give each case its own moves, even if their tables are equal.
@@ -108,6 +113,8 @@ class EStep:
         """Return q(block) as (C, B, pairs), and log Z as (B, pairs), for the trellis's `pairs`."""
         assert not self._is_divided
         emitted, trellis = Emitted(self.emitter, natural, self._state_of, may_prune), self._trellis
+        if passages := trellis.cases.passages:
+            tables = passages.weighed(tables, self._shape.state_of)[0]
         chains = self._chains(trellis, tables)
         within = [log_weights(trellis, emitted.weights(trellis, *each)) for each in chains]
         return self._shared_out(trellis, tables, np.array(within))

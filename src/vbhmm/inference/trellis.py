@@ -7,7 +7,7 @@ share its nodes. Sequences with too few others beside them are loners, for the c
 
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -79,6 +79,7 @@ class Trellis:
         first_seen = np.unique(self.distinct_of, return_index=True)[1]
         self.offsets, self.lengths = data.offsets[first_seen], data.lengths[first_seen]
         self._shares = share
+        self.tables: dict[object, Any] = {}  # what higher layers have worked out from the outcomes
 
         is_loner = self.lengths > (0 if vary else _longest_in_lanes(self.lengths))
         self.loners: Ints = np.flatnonzero(is_loner)

@@ -141,7 +141,7 @@ def _parameters(document: dict[str, Any]) -> Parameters:
     structure = Structure.from_description(document["structure"])
     parameters = Parameters(
         emissions,
-        *stored_chain.read(document, prior.clusters(sizes), fixed, structure.durations),
+        *stored_chain.read(document, prior.clusters(sizes), fixed, structure),
         posterior.emission,
         prior,
         tuned=tuple(map(str, document["tuned"])),

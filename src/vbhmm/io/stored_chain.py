@@ -9,8 +9,8 @@ from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import as_json_or_text, from_json
 from vbhmm.data.design import Design
-from vbhmm.dynamics.base import ByName, Dynamics
-from vbhmm.dynamics.entries import SHARE, START, TRANSITION
+from vbhmm.dynamics.base import Dynamics
+from vbhmm.dynamics.entries import SHARE, START, TRANSITION, ByName
 from vbhmm.dynamics.form import Form, rows_of
 from vbhmm.dynamics.groups import differing_rows
 from vbhmm.dynamics.logits import Logits
@@ -18,7 +18,7 @@ from vbhmm.emissions.fixed import Fixed, by_cluster
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.priors import chain_prior
 from vbhmm.posterior.parameters import Parameters
-from vbhmm.structures.structure import Asked
+from vbhmm.structures.structure import Asked, Structure
 
 Document = dict[str, Any]  # as JSON has it
 _SHARES = "shares"
@@ -38,9 +38,9 @@ def _tables(parameters: Parameters, groups: int | slice) -> ByName:
 
 
 def further_tables(parameters: Parameters) -> ByName:
-    """Return the posterior of all groups together, for the parameters of a richer kind."""
-    tables = _tables(parameters, -1).items()
-    return {name: each for name, each in tables if name not in (SHARE, START, TRANSITION)}
+    """Return the posterior of all groups together, for a richer kind and for rates."""
+    plain = (SHARE, START) if parameters.form.timing else (SHARE, START, TRANSITION)
+    return {name: each for name, each in _tables(parameters, -1).items() if name not in plain}
 
 
 def division(parameters: Parameters, by_clusters: dict[int, float]) -> Document | None:
@@ -74,13 +74,19 @@ def sizes(stored: Document | None, n_states: int) -> tuple[int, ...]:
 
 
 def read(
-    document: Document, priors: list[Counts], fixed: Fixed | None, n_stages: int
+    document: Document, priors: list[Counts], fixed: Fixed | None, structure: Structure
 ) -> tuple[Form, Dynamics, Floats]:
     """Build the chain of clusters with these priors, and return its posterior too."""
     divided, stored = document["division"], document["logits"]
     kind = Asked.of(document["params"]["structure"]).chain
     groups = from_json(divided["groups"]) if divided else ()
-    form = Form(kind, groups, stored and Design.from_description(stored), n_stages)
+    form = Form(
+        kind,
+        groups,
+        stored and Design.from_description(stored),
+        structure.durations,
+        structure.timing,
+    )
     pooled = form.pooled(
         list(map(chain_prior, priors, by_cluster(fixed, [len(each.start) for each in priors])))
     )

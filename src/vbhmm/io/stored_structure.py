@@ -9,6 +9,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.optimize.structured import responding_keys
+from vbhmm.posterior.covariates import shared_gaussians
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.settings import SearchReport
 from vbhmm.structures.shared import effects_of
@@ -21,6 +22,7 @@ NOTHING: Document = NO_STRUCTURE.describe() | {
     "free_energies": {},
     "covariance_of_effects": [],
     "variances_of_stays": [],
+    "correlations_of_intercepts": [],
 }
 
 
@@ -31,6 +33,7 @@ def listed(parameters: Parameters, search: SearchReport, inflation: Inflation | 
         "free_energies": dict(search.free_energy_by_structure),
         "covariance_of_effects": inflation.effects.tolist() if inflation else [],
         "variances_of_stays": inflation.stays.tolist() if inflation else [],
+        "correlations_of_intercepts": inflation.intercepts.tolist() if inflation else [],
     }
 
 
@@ -68,4 +71,7 @@ def with_variances(inflation: Inflation, stored: Document, parameters: Parameter
         inflation = inflation._replace(
             stays=_like("variances", given, (2, parameters.dynamics.n_states))
         )
+    if given := stored["correlations_of_intercepts"]:
+        shape = len(shared_gaussians(parameters)), parameters.dynamics.n_states
+        inflation = inflation._replace(intercepts=_like("correlations", given, shape).clip(-1, 1))
     return inflation

@@ -22,7 +22,9 @@ class Regression:
         self.names, self._regressors = [each.name for each in own], regressors
         self._centres = np.array([each.centre for each in own])
         blocks = [family.regression(table) for family, table in parts]
-        self._coefficients = np.concatenate([each for each, _ in blocks], axis=1)
+        taken = [0, *(1 + each for each in regressors.columns_of(parts[0][0].inputs))]
+        self._coefficients = np.zeros((len(parts[0][1]), len(own), 1 + len(regressors.labels)))
+        self._coefficients[..., taken] = np.concatenate([each for each, _ in blocks], axis=1)
         self.covariance, first = np.zeros((len(self._coefficients), len(own), len(own))), 0
         for _, each in blocks:
             place = slice(first, first := first + each.shape[1])

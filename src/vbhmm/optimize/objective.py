@@ -24,6 +24,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from vbhmm.common import checks
 from vbhmm.common.arrays import Floats
 from vbhmm.common.batch import Batch
 from vbhmm.common.threads import ONE_THREAD, Threads
@@ -34,6 +35,7 @@ from vbhmm.emissions.outcome_table import OutcomeTable
 from vbhmm.emissions.prior import EmissionPrior
 from vbhmm.inference.covariance import count_covariance
 from vbhmm.inference.e_step import EStep, Expected
+from vbhmm.inference.forward_backward import marginals
 from vbhmm.inference.layout import Counts, Layout
 from vbhmm.inference.memory import batches
 from vbhmm.inference.trellis import Trellis
@@ -120,7 +122,10 @@ class Objective:
         return cls(trellis, Markov(chain), EmissionPrior(emissions, prior.emission))
 
     def _outcomes_of(self, trellis: Trellis) -> OutcomeTable:
-        return OutcomeTable(self.emissions, trellis.outcomes, self.emission_prior.known_as)
+        table = OutcomeTable(self.emissions, trellis.outcomes, self.emission_prior.known_as)
+        if self.emissions.is_wide and trellis.outcomes.known is None:  # all sizes share its arrays
+            return trellis.tables.setdefault(self.emissions, table)
+        return table
 
     def _chosen(self, counts: Floats) -> tuple[Floats, Floats]:
         emitting = self.emission_prior
@@ -211,6 +216,12 @@ class Objective:
         is_tabled = self.outcomes.features is None or not self.trellis.is_few
         width = max(self.emissions.width, self.trellis.n_outcomes * is_tabled)
         floats = self.dynamics.floats_for(self.trellis.cases) + self.n_states * width
+        if passages := self.trellis.cases.passages:
+            floats += passages.floats(len(self.dynamics.state_of)) // _BATCHES_IN_STORE
+            what = f"{len(passages.case):,} distinct times between the steps"
+            checks.memory(
+                8 * _BATCHES_IN_STORE * floats, what, "Use fewer states, or round the times"
+            )
         return max(_BATCHES_IN_STORE * floats, self._e_step.floats_for_blocks)
 
     def batches(self, n_members: int) -> list[slice]:
@@ -272,6 +283,15 @@ class Objective:
         """Return q(cluster) for each of the trellis's `pairs`, as (C, pairs); and their log Z."""
         found = self._e_step.memberships(*self._weights(self.pack(start)[None])[:2], self.may_prune)
         return found[0][:, 0], found[1][0]
+
+    def natural_of_emissions(self, fit: Fit) -> Floats:
+        return self._weights(self.pack(fit)[None])[1][0]
+
+    def marginals(self, fit: Fit) -> Floats:
+        """Return q(state) at each step of the data, as (steps, K), for a plain HMM."""
+        tables, natural, _ = self._weights(self.pack(fit)[None])
+        weights = Weights(tables[:, 0, 0], tables[:, 0, 1:], self.outcomes.log_weights(natural))
+        return marginals(Trellis(self.trellis.data, share=False), weights)[0]
 
     def log_weights(self, start: Counts | Fit) -> Floats:
         return self.memberships(start)[1]

@@ -22,10 +22,12 @@ from vbhmm.emissions.family import SCALES, Choices
 from vbhmm.emissions.fixed import NOTHING, Fixed, by_cluster
 from vbhmm.emissions.prior import NO_CHOICES, EmissionPrior
 from vbhmm.inference.layout import Counts
+from vbhmm.inference.passages import reachable
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.structured import StructuredObjective
 from vbhmm.priors.logit import USUAL_PRIOR
+from vbhmm.structures.covariates import SHARED
 from vbhmm.structures.structure import NO_STRUCTURE, Structure
 from vbhmm.structures.terms import Rule
 
@@ -59,6 +61,7 @@ class Priors:
     form: Form = _PLAIN
     structure: Structure = NO_STRUCTURE
     numbers_on: bool = False  # known states count through all clusters, and not within each
+    may_skip: bool = False  # a step may span several moves, as continuous time is still to come
     _built: dict[tuple[int, ...], tuple[Rows, EmissionPrior]] = field(
         default_factory=dict, init=False
     )
@@ -141,12 +144,14 @@ class Priors:
     def holding(self, structure: Structure, form: Form) -> "Priors":
         """Return these plain priors for a model with this structure, and otherwise of this form."""
         emissions, endings = self.emissions, self.endings
+        if set(emissions.regressors.channels) & set(structure.inputs.channels):
+            emissions = emissions.not_regressed_on(structure.covariates_that_are(SHARED))
         if structure.shapes:
             emissions = emissions.in_parts(structure.shapes)
-            if endings.states:
-                endings = endings.among(self.emissions.widths, emissions.widths)
+        if endings.states:
+            endings = endings.among(self.emissions.widths, emissions.widths)
         held = replace(self, emissions=emissions, endings=endings, structure=structure)
-        return held.under(form._replace(n_stages=structure.durations))
+        return held.under(form._replace(n_stages=structure.durations, timing=structure.timing))
 
     def of_clusters(self, sizes: tuple[int, ...]) -> list["Priors"]:
         """Return those of each cluster. They are these, unless each has its own fixed values."""
@@ -221,6 +226,10 @@ class Priors:
             prior.start[np.arange(n_states) != others[0]] = 0
         prior.transition[np.ix_(others, others)] *= self.topology.allows(len(others))
         endings.forbid(prior)
+        is_move = prior.transition > 0
+        if self.form.timing or self.may_skip:  # a state lasts for some time, however short
+            is_possible = np.eye(n_states, dtype=bool) if self.form.timing else reachable(is_move)
+            prior.transition[is_possible & ~is_move] = USUAL_PRIOR
         fixed = self.fixed or Fixed(NOTHING, NOTHING, [NOTHING] * len(self.emissions.families))
         _hold("start", prior.start, fixed.start)
         _hold("transition", prior.transition, fixed.transition)

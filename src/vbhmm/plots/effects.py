@@ -41,7 +41,8 @@ def transition_effects(
 
     The other covariates are held at their means. The 95% bands come from 1,000 draws of the
     coefficients. There is a row of panels for each state, for the start and for any shares of
-    clusters, and one for each group where the groups differ. Up to twelve are shown.
+    clusters, and one for each group where the groups differ. Up to twelve are shown. In continuous
+    time, the moves have rates.
 
     Parameters
     ----------
@@ -85,7 +86,7 @@ def transition_effects(
     noise = (roots @ rng.normal(size=(*roots.shape[:2], _N_DRAWS))).transpose(2, 0, 1)
     draws = means[numbers] + noise.reshape(_N_DRAWS, *means[numbers].shape)
 
-    figure, grid = _panels(len(rows), len(shown))
+    figure, grid = _panels(len(rows), len(shown), logits.timing is None)
     colours = legends.state_colours(len(names))
     for name, panels in zip(shown, grid.T, strict=True):
         places, inputs = _varied(logits.design, name)
@@ -93,6 +94,11 @@ def transition_effects(
             states = row.outcomes
             middle = row.scale * _probabilities(means[row.number, states], inputs)
             low, high = np.quantile(row.scale * _probabilities(drawn[:, states], inputs), _TAILS, 0)
+            if logits.timing and row.parameter == TRANSITION:
+                is_move, states = states != row.state, states[states != row.state]
+                middle, low, high = (
+                    np.array([middle, low, high])[:, is_move] * logits.timing.ticks_in_a_unit
+                )
             palette = colours if row.are_states else legends.other_colours(states.max() + 1)
             shifts = 0.5 * ((np.arange(len(states)) + 0.5) / len(states) - 0.5)
             for state, shift, *curves in zip(states, shifts, middle, low, high, strict=True):
@@ -101,8 +107,11 @@ def transition_effects(
             _label_axis(axes, name, levels[name])
     for panels, row in zip(grid, rows, strict=True):
         panels[0].set_title(_title(model, row, names), loc="left", size="small")
-        panels[0].set_ylim(-0.03, 1.03)
-        panels[0].yaxis.set_major_formatter(PercentFormatter(1))
+        if logits.timing and row.parameter == TRANSITION:
+            panels[0].set(yscale="log", ylabel=f"rate, 1 / {logits.timing.clock.time_unit}")
+        else:
+            panels[0].set_ylim(-0.03, 1.03)
+            panels[0].yaxis.set_major_formatter(PercentFormatter(1))
         if not row.are_states:
             palette = legends.other_colours(row.outcomes.max() + 1)
             keys, noun = row.outcomes.tolist(), "cluster" if row.parameter == SHARE else "outcome"
@@ -115,13 +124,16 @@ def transition_effects(
     return figure
 
 
-def _panels(n_rows: int, n_covariates: int) -> tuple[Figure, np.ndarray]:
+def _panels(n_rows: int, n_covariates: int, are_alike: bool) -> tuple[Figure, np.ndarray]:
     """Return the panels as (rows, covariates). Many short rows lie side by side."""
     n_across = min(-(-n_rows // _USUAL_LINES), max(1, _MOST_COVARIATES // n_covariates))
     shape = -(-n_rows // n_across), n_across * n_covariates
     size = max(5.5, 0.6 + 2.9 * shape[1]), 0.8 + 2.0 * shape[0]
     figure = Figure(figsize=size, layout="constrained")
-    grid = figure.subplots(*shape, sharey=True, squeeze=False).reshape(-1, n_covariates)
+    grid = figure.subplots(*shape, sharey=are_alike, squeeze=False).reshape(-1, n_covariates)
+    for first, *others in () if are_alike else grid:
+        for each in others:
+            each.sharey(first)
     for spare in grid[n_rows:].flat:
         spare.remove()
     return figure, grid[:n_rows]

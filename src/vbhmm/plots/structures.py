@@ -19,6 +19,7 @@ from vbhmm.estimator import Model, posterior_of
 from vbhmm.plots import legends
 from vbhmm.plots.distributions import autocorrelation, draw_shapes
 from vbhmm.plots.legends import StateNames
+from vbhmm.plots.rates import draw_over_time, draw_stays
 from vbhmm.posterior.decoding import segment_edges
 from vbhmm.posterior.intervals import CORRECTED, inflation_of
 from vbhmm.posterior.model import Posterior
@@ -28,6 +29,7 @@ from vbhmm.structures import structure as names
 from vbhmm.structures.terms import parts_of_key
 
 _MOST_PANELS, _MOST_STEPS, _MOST_SUBJECTS, _MOST_BINS = 6, 100_000, 150, 48
+_MOST_EFFECTS = 12
 
 
 def structure(
@@ -88,11 +90,45 @@ def draw_structure(
     data, labels = data.beginning(_MOST_STEPS), legends.of_states(model, state_names)
     if name in (names.TREND, names.CYCLE):
         return _curves(model, data, name, labels, method)
+    if name == names.CONTINUOUS_TIME:
+        return draw_over_time(model, data, labels, method)
+    if name == names.COVARIATES:
+        return _covariates(model, labels, method)
+    if name == names.DURATIONS and model.predictor.timing:
+        return draw_stays(model, labels)
     return _FIGURES[name](model, data, labels)
 
 
 def _title(target: Target) -> str:
     return "the moves" if target.is_chain else legends.label(target.channel or "the symbols")
+
+
+def _covariates(model: Posterior, labels: list[str], method: str) -> Figure:
+    rows = model.structure_table(method=method)
+    rows = rows[rows.structure == names.COVARIATES]
+    terms = list(rows.groupby(["channel", "term", "unit"], dropna=False, sort=False))[
+        :_MOST_EFFECTS
+    ]
+    (figure, row), colours = (
+        panels(max(len(terms), 1), height=2.2),
+        legends.state_colours(len(labels)),
+    )
+    if not terms:
+        row[0].set(title="no effect is learned through a link", xticks=[], yticks=[])
+    for axes, ((channel, term, unit), own) in zip(row, terms, strict=False):
+        states = own.state.fillna(-1).tolist()
+        axes.axvline(0, color=GREY, lw=0.8)
+        for place, (state, each) in enumerate(zip(states, own.itertuples(), strict=True)):
+            colour = "0.2" if state < 0 else colours[state]
+            axes.plot([each.lower, each.upper], [place, place], color=colour)
+            axes.plot(each.mean, place, "o", color=colour)
+        axes.set_yticks(
+            range(len(states)), ["all states" if k < 0 else f"state {labels[k]}" for k in states]
+        )
+        where = f"{legends.label(channel)}: " if isinstance(channel, str) else ""
+        axes.set(title=where + legends.label(term), xlabel=unit, ylim=(len(states) - 0.5, -0.5))
+        axes.locator_params("x", nbins=4)
+    return figure
 
 
 def _subjects(model: Posterior, data: Sequences, labels: list[str]) -> Figure:
@@ -145,10 +181,9 @@ def _curves(model: Posterior, data: Sequences, name: str, labels: list[str], met
     figure, row = panels(len(keys), 4.2, 2.9, 2)
 
     def on_axis(readings: Floats) -> np.ndarray:
-        if is_cycle or clock.kind not in (DATES, NUMBERS):
-            return readings
-        times = clock.origin + clock.unit * readings
-        return (times * 1e3).astype("datetime64[ms]") if clock.kind == DATES else times
+        return (
+            readings if is_cycle or clock.kind not in (DATES, NUMBERS) else clock.as_times(readings)
+        )
 
     for axes, key in zip(row, keys, strict=True):
         target, (places, draws) = Target.of(own, key), curves(own, inflation_of(model, method), key)

@@ -61,7 +61,7 @@ def averaged_log_prob(predictor: Predictor, parameters: Parameters, data: Sequen
 
     A sequence gets further rounds of draws while its error is notable, as far as its length allows.
     """
-    if (structure := parameters.structure).has_effects or structure.shapes:
+    if (structure := parameters.structure).has_effects or structure.shapes or structure.timing:
         raise InputError(
             f"average=True has no closed form under the structure {structure.label}; leave it out, "
             "or fit with structure='plain'"

@@ -8,9 +8,12 @@ from scipy.special import ndtri
 from vbhmm.common.arrays import TINY, Floats, matvec
 from vbhmm.data.coding import inputs_of
 from vbhmm.dynamics.base import Tails
+from vbhmm.dynamics.entries import TRANSITION
 from vbhmm.dynamics.logits import Logits
+from vbhmm.dynamics.rates import RATE, Timing
 from vbhmm.inference.cases import ANY_GROUP, Cases
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.rates import HAZARD_RATIOS
 from vbhmm.posterior.stays import as_states
 from vbhmm.posterior.sub_states import between_states
 from vbhmm.posterior.tables import table
@@ -83,4 +86,15 @@ def table_of(parameters: Parameters, tails: Tails, inflation: Inflation | None) 
     deviations, n_tests = found.pop("sd"), found.groupby("covariate").term.transform("size")
     lower, upper = (found["mean"] + ndtri(tail) * deviations for tail in tails)
     is_clear = found["mean"].abs() > -ndtri(tails[0] / n_tests) * deviations
-    return found.assign(lower=lower, upper=upper, is_clear=is_clear)
+    found = found.assign(lower=lower, upper=upper, is_clear=is_clear)
+    return _of_rates(found, logits.timing) if logits.timing else found
+
+
+def _of_rates(rows: "DataFrame", timing: Timing) -> "DataFrame":
+    """The odds of a move at a tick, against staying, are its rate."""
+    is_move, values = rows["parameter"] == TRANSITION, ["mean", "lower", "upper"]
+    is_effect = rows["covariate"].notna()
+    rows.loc[is_move & ~is_effect, values] += np.log(timing.ticks_in_a_unit)
+    rows.loc[is_move, "parameter"] = RATE
+    rows[HAZARD_RATIOS] = np.exp(rows.loc[is_move & is_effect, values].clip(upper=700))
+    return rows

@@ -71,8 +71,13 @@ class Fitted:
 
     @property
     def covariance(self) -> str:
-        """That of the Gaussian channels: "full", "diagonal" or "tied"."""
+        """That of the Gaussian channels: "full", "low-rank", "diagonal" or "tied"."""
         return self.parameters.emissions.covariance
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        """The number of factors in each state, if the covariance is of low rank."""
+        return self.parameters.emissions.ranks
 
     @property
     def structure(self) -> dict[str, object]:

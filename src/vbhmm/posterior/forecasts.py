@@ -66,6 +66,7 @@ class Forecasts(Fitted):
         prefix: SequencesLike,
         horizon: int = 1,
         *,
+        times: ArrayLike | None = None,
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
         transition_covariates: CovariatesLike = None,
@@ -77,7 +78,10 @@ class Forecasts(Fitted):
         prefix : Sequences, or anything that it accepts
             The steps so far, of one sequence or of several.
         horizon : int, default 1
-            The number of steps ahead.
+            The number of steps ahead. In continuous time they are usual steps.
+        times : list of numbers or dates, optional
+            For a model in continuous time, in place of the horizon. They are on the scale of the
+            prefix's times, and none may lie before its last one.
         groups : list or Series, optional
             The group of each sequence.
         emission_covariates, transition_covariates : dict or DataFrame, optional
@@ -98,10 +102,12 @@ class Forecasts(Fitted):
         [0.2, 0.3]
         """
         sequences, future = self.predictor.with_future(
-            prefix, horizon, groups, emission_covariates, transition_covariates
+            prefix, horizon, groups, emission_covariates, transition_covariates, times
         )
+        horizon = horizon if future is None else int(future.lengths[0])
         ahead = self.predictor.forecast(sequences, horizon, future)
-        return frames.by_step_ahead(sequences, ahead, self._outcomes())
+        coming = self.predictor.times_ahead(sequences, horizon, future)
+        return frames.by_step_ahead(sequences, ahead, self._outcomes(), coming)
 
     def sample(
         self,

@@ -4,11 +4,11 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.data.coded import steps_of
 from vbhmm.data.sequences import Sequences
-from vbhmm.data.timeline import times_ahead
 from vbhmm.posterior.tables import labels, table
 
 if TYPE_CHECKING:
@@ -38,10 +38,11 @@ def by_step(
     return table(np.concatenate(rows), columns=columns, copy=False).set_index(levels)
 
 
-def by_step_ahead(data: Sequences, ahead: Floats, columns: "Index") -> "DataFrame":
+def by_step_ahead(
+    data: Sequences, ahead: Floats, columns: "Index", times: ArrayLike | None
+) -> "DataFrame":
     found = table(ahead.reshape(-1, ahead.shape[2]), columns=columns, copy=False)
     n_ahead = ahead.shape[1]
     levels = [sequence_index(data).repeat(n_ahead)] if len(ahead) > 1 else []
     levels.append(labels(np.tile(np.arange(n_ahead) + 1, len(ahead)), "step"))
-    coming = times_ahead(data, n_ahead)
-    return found.set_index(levels if coming is None else [*levels, coming])
+    return found.set_index(levels if times is None else [*levels, labels(times, "time")])

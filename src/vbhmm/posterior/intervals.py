@@ -88,7 +88,7 @@ class Intervals(Fitted):
         -------
         DataFrame
             A row for each such parameter and group. It gives the mean and the difference from the
-            first group, each with its interval.
+            first group, each with its interval. Rates also get their "hazard_ratio" to that group.
 
         Examples
         --------
@@ -130,7 +130,8 @@ class Intervals(Fitted):
             "against" staying, or else against the first state. An effect is that of one unit of a
             number, or of a level over the first. It "is_clear" if its interval would exclude 0
             even when widened for the number of that covariate's effects. With groups, a row that
-            differs is listed for each "group", and a shared one once, with None.
+            differs is listed for each "group", and a shared one once, with None. In continuous
+            time an effect is on the logarithm of a "rate", and has its "hazard_ratio" beside it.
 
         Examples
         --------

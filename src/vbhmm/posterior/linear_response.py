@@ -20,9 +20,13 @@ from vbhmm.common.arrays import TINY, Flags, Floats
 from vbhmm.common.errors import InputError
 from vbhmm.inference.memory import batches
 from vbhmm.optimize.objective import Objective
+from vbhmm.optimize.structured import responding_keys
+from vbhmm.posterior.covariates import shared_gaussians, to_zero
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.stays import true_variances
 from vbhmm.priors.variances import Variances, log_odds, sensible
+from vbhmm.structures.covariates import SHARED
+from vbhmm.structures.terms import key_of
 
 # Statistics whose responses to each other are all measured, at a pass over the data each. Beyond
 # so many, the rarer symbols are taken one at a time, with only their own statistics responding.
@@ -55,7 +59,7 @@ def by_response(objective: Objective, parameters: Parameters, most: int, tick: T
     chain = parameters.dynamics.inflation(parameters.chain, response.variances, moves, cases)
     effects = response.variances.true[-1 - response.n_effects : -1, -1 - response.n_effects : -1]
     of_stays = true_variances(parameters, response.variances)
-    return Inflation(chain, response.of_emissions(), effects, of_stays)
+    return Inflation(chain, response.of_emissions(), effects, of_stays, response.of_intercepts())
 
 
 class _Response:
@@ -69,7 +73,11 @@ class _Response:
         self.n_effects = objective.size - objective.dynamics.size - len(numbers)
         self._in_vector = objective.emission_prior.unpack(numbers, -1.0).astype(int)
         self._is_rare = self._rare_symbols()
-        self._moved = np.setdiff1d(np.arange(objective.size), self._in_vector[:, self._is_rare])
+        families = parameters.emissions.families
+        is_held = self._is_rare | np.repeat(
+            [f.has_many_channels for f in families], [f.width for f in families]
+        )
+        self._moved = np.setdiff1d(np.arange(objective.size), self._in_vector[:, is_held])
         if len(self._moved) > most:
             raise TooLarge(
                 f"a correction takes up to {most:,} parameters, not {len(self._moved):,}"
@@ -90,7 +98,10 @@ class _Response:
     def _rare_symbols(self) -> Flags:
         """For each column of the emissions."""
         posterior, is_symbol = self._parameters.posterior, self._parameters.emissions.is_symbol
-        excess = np.count_nonzero(posterior.flat()) - _JOINTLY
+        held = sum(
+            c.posterior.size for c in self._parameters.components if c.family.has_many_channels
+        )
+        excess = np.count_nonzero(posterior.flat()) - held - _JOINTLY
         seen = np.where(
             is_symbol, (posterior.emission - self._parameters.prior.emission).sum(0), np.inf
         )
@@ -132,7 +143,9 @@ class _Response:
         for component, entries, is_rare, ratios in zip(
             self._parameters.components, self._of_families, *parts, strict=True
         ):
-            if not component.family.symbols:
+            if component.family.has_many_channels:
+                ratios = np.ones(component.fixed.shape)
+            elif not component.family.symbols:
                 ratios = np.array(list(map(self.variances.along, entries, component.tilts())))
             for state, row in enumerate(component.posterior) if component.family.symbols else ():
                 common = np.append(row[~is_rare], row[is_rare].sum())
@@ -140,6 +153,26 @@ class _Response:
                 ratios[state, ~is_rare] = self.variances.along(entries[state, ~is_rare], tilts)
             found.append(ratios)
         return found
+
+    def of_intercepts(self) -> Floats:
+        parameters, true = self._parameters, self.variances.true
+        keys, names = responding_keys(parameters.effects), shared_gaussians(parameters)
+        if not (names and self.n_effects):
+            return np.empty((0, 0))
+        sizes = [parameters.effects[key][0].size for key in keys]
+        firsts = len(self._moved) - self.n_effects + np.cumsum([0, *sizes])
+        found, shift = np.zeros((len(names), parameters.dynamics.n_states)), to_zero(parameters)
+        for component, entries in zip(parameters.components, self._of_families, strict=True):
+            own = [each.name for each in component.family.marginals if each.name in names]
+            for name in () if component.family.has_many_channels else own:
+                tilts = component.tilts()[:, component.family.slice_of(name).start or 0]
+                effects = firsts[keys.index(key_of(SHARED, name))] + np.arange(len(shift))
+                for state, (at, tilt) in enumerate(zip(entries, tilts, strict=True)):
+                    both = np.zeros((2, len(true)))
+                    both[0, at], both[1, effects] = tilt, shift
+                    (one, across), (_, other) = both @ true @ both.T
+                    found[names.index(name), state] = across / np.sqrt(abs(one * other) + TINY)
+        return found.clip(-1, 1)
 
     def _of_rare_symbols(self) -> Floats:
         """(K, W). For a rare symbol V is diagonal, so the ratios are the diagonal of (I − J)⁻¹."""
@@ -164,7 +197,7 @@ class _Response:
         """From the states' own units to the statistics; and the largest (mean / sd)²."""
         units, offset = np.eye(len(self._moved)), 0.0
         for each, entries in zip(self._parameters.components, self._of_families, strict=True):
-            if not each.family.symbols:
+            if not each.family.has_many_channels and not each.family.symbols:
                 for at, own in zip(entries, each.own_units(), strict=True):
                     units[np.ix_(at, at)] = own
                     offset = max(offset, (np.abs(own).max(axis=1) / own.diagonal()).max())

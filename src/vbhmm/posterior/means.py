@@ -11,7 +11,9 @@ from vbhmm.common.labels import listed
 from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.covariates import CovariatesLike
 from vbhmm.models.long_run import long_run_shares, mean_stays
+from vbhmm.posterior.covariates import as_reported, with_effects
 from vbhmm.posterior.fitted import Fitted
+from vbhmm.posterior.rates import rate_matrix
 from vbhmm.posterior.tables import labels, table
 
 if TYPE_CHECKING:
@@ -22,7 +24,11 @@ class Means(Fitted):
     """These methods of `Posterior` need no data."""
 
     def transition_table(
-        self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
+        self,
+        group: Hashable = None,
+        *,
+        transition_covariates: CovariatesLike = None,
+        time: float | None = None,
     ) -> "DataFrame":
         """Return the mean probability of each move from one state to another.
 
@@ -32,6 +38,9 @@ class Means(Fitted):
             One group of the fit. By default all groups are taken together.
         transition_covariates : dict, optional
             One value for each of them. By default the probabilities are their means in the fit.
+        time : float, optional
+            In continuous time, the time that passes: in days, or in the unit of the data's numbers.
+            By default it is a usual step of the fit.
 
         Returns
         -------
@@ -45,8 +54,39 @@ class Means(Fitted):
         >>> model.transition_table().round(1).values.tolist()
         [[0.8, 0.2], [0.0, 1.0]]
         """
-        transition = self.predictor.table(group, transition_covariates)[1:]
+        transition = self.predictor.table(group, transition_covariates, time)[1:]
         return table(transition, index=self._states("from"), columns=self._states("to"))
+
+    def rate_table(
+        self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
+    ) -> "DataFrame":
+        """Return the mean rate of each move, for a model in continuous time.
+
+        `credible_intervals` has their intervals.
+
+        Parameters
+        ----------
+        group, transition_covariates
+            As in `transition_table`.
+
+        Returns
+        -------
+        DataFrame
+            Moves in a day, or in a unit of the data's numbers, from the state of the row to that of
+            the column. The diagonal makes each row sum to zero.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd
+        >>> from vbhmm import VBHMM
+        >>> hours = np.random.default_rng(0).uniform(0, 500, 800)
+        >>> seen = pd.DataFrame({"time": np.sort(hours), "state": np.sort(hours) % 20 < 10})
+        >>> VBHMM(2, structure="continuous-time").fit(seen).rate_table().round(1).values.tolist()
+        [[-0.1, 0.1], [0.1, -0.1]]
+        """
+        timing = self.predictor.require_timing()
+        rates = rate_matrix(self.predictor.long_run_table(group, transition_covariates)[1:], timing)
+        return table(rates, index=self._states("from"), columns=self._states("to"))
 
     def stationary_distribution(
         self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
@@ -81,7 +121,7 @@ class Means(Fitted):
     def mean_stays(
         self, group: Hashable = None, *, transition_covariates: CovariatesLike = None
     ) -> "Series":
-        """Return the mean number of steps for which each state lasts, once it is entered.
+        """Return for how long each state lasts on average, once it is entered.
 
         Parameters
         ----------
@@ -93,7 +133,8 @@ class Means(Fitted):
         Returns
         -------
         Series
-            Steps for each state, under the mean probabilities; inf if it is never left.
+            Steps for each state, under the mean probabilities; inf if it is never left. In
+            continuous time they are days, or in the unit of the data's numbers.
 
         Examples
         --------
@@ -102,10 +143,11 @@ class Means(Fitted):
         >>> model.mean_stays().round().tolist()
         [6.0, 2.0]
         """
-        stays = {
-            "steps": mean_stays(self.predictor.long_run_table(group, transition_covariates)[1:])
-        }
-        return table(stays, index=self._states("state"))["steps"]
+        stays = mean_stays(self.predictor.long_run_table(group, transition_covariates)[1:])
+        unit = "steps"
+        if timing := self.predictor.timing:
+            stays, unit = stays / timing.ticks_in_a_unit, timing.clock.time_unit
+        return table({unit: stays}, index=self._states("state"))[unit]
 
     def emission_table(self, channel: str | None = None) -> "DataFrame":
         """Return what each state emits, at the posterior mean.
@@ -119,7 +161,8 @@ class Means(Fitted):
         -------
         DataFrame
             A row for each state. The columns are the symbols, or the parameters of the channel's
-            kind. With lags or covariates, an intercept and coefficients take the mean's place.
+            kind. With lags or covariates, an intercept and coefficients take a Gaussian mean's
+            place. Other kinds are taken at the covariates' means, and numbers list their effects.
             A number is NaN if the state has no data for it, as for the amounts of a dry state.
 
         Examples
@@ -140,11 +183,12 @@ class Means(Fitted):
         (component,) = (each for each in self.parameters.components if each.family is family)
         own = np.arange(len(family.parameters))[family.slice_of(name)]
         own = own[family.is_summary[own]]
+        (values,), titles = as_reported(self.parameters, family, component.shown()[None])
         columns = labels(
-            tuple(family.parameters[each] for each in own),
-            "symbol" if family.symbols else "parameter",
+            tuple(titles[each] for each in own), "symbol" if family.symbols else "parameter"
         )
-        return table(component.shown()[:, own], index=self._states("state"), columns=columns)
+        found = table(values[:, own], index=self._states("state"), columns=columns)
+        return found if family.symbols else with_effects(found, self.parameters, channels[name])
 
     def correlation_table(self) -> "DataFrame":
         """Return the correlations of the Gaussian channels within each state.

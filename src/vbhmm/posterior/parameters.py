@@ -10,7 +10,8 @@ import numpy as np
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import Sequences
-from vbhmm.dynamics.base import ByName, Dynamics
+from vbhmm.dynamics.base import Dynamics
+from vbhmm.dynamics.entries import ByName
 from vbhmm.dynamics.form import Form
 from vbhmm.emissions.component import Component
 from vbhmm.emissions.emissions import Emissions
@@ -24,7 +25,7 @@ from vbhmm.models.base import read_only
 from vbhmm.models.hmm import HMM
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import known_as
-from vbhmm.optimize.structured import StructuredObjective
+from vbhmm.optimize.structured import StructuredObjective, responding_keys
 from vbhmm.structures.structure import NO_STRUCTURE, SUBJECTS, Structure
 from vbhmm.structures.terms import Effects, Rule, spread_of
 
@@ -36,6 +37,8 @@ class Inflation(NamedTuple):
     emission: list[Floats]  # (K, P) for each family
     effects: Floats = np.empty((0, 0))  # no ratios, but the true covariance of any shared effects
     stays: Floats = np.empty((0, 0))  # and the true variances of any stays' moments, in logarithms
+    # (`shared_gaussians`, K): how each state's level correlates with what makes it an intercept.
+    intercepts: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,3 +165,16 @@ class Parameters:
         chain = self.dynamics.average(self.chain, group)
         tables = [each.estimate() for each in self.components]
         return HMM.of(chain[0], chain[1:], tables, self.emissions)
+
+
+def covariance_of(parameters: Parameters, inflation: Inflation | None, key: str) -> Floats:
+    """Return that of the coefficients under this key, and never less than VB's own."""
+    own = np.exp(parameters.effects[key][1]).ravel()
+    if not inflation or not inflation.effects.size:
+        return np.diag(own)
+    keys = responding_keys(parameters.effects)
+    first = sum(parameters.effects[each][0].size for each in keys[: keys.index(key)])
+    true = inflation.effects[first : first + len(own), first : first + len(own)]
+    scales = np.sqrt(np.outer(own, own))
+    ratios, axes = np.linalg.eigh((true + true.T) / 2 / scales)
+    return (axes * np.maximum(np.abs(ratios), 1.0)) @ axes.T * scales

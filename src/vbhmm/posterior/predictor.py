@@ -16,13 +16,16 @@ from vbhmm.common.arrays import Floats, Ints, Seed, sum_by
 from vbhmm.common.errors import InputError, located
 from vbhmm.common.labels import listed, positions
 from vbhmm.data.ahead import BYTES_A_STEP
-from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, steps_of
+from vbhmm.data.clock import POSITIONS, as_times, at_times, with_instants
+from vbhmm.data.coded import OF_EMISSIONS, OF_TRANSITIONS, Alphabet, step_positions, steps_of
 from vbhmm.data.covariates import CovariatesLike, no_future
 from vbhmm.data.forms import familiar, without_targets
 from vbhmm.data.labels import numbered_states, state_names
 from vbhmm.data.sequences import GroupsLike, Sequences, SequencesLike, only_gaps
 from vbhmm.data.side import SideData, with_future, with_side_data
+from vbhmm.data.timeline import times_ahead
 from vbhmm.dynamics.form import rows_of
+from vbhmm.dynamics.rates import Timing
 from vbhmm.emissions.family import Family
 from vbhmm.inference.cases import ANY_GROUP, ONE_CASE
 from vbhmm.inference.sampling import sample_steps
@@ -32,6 +35,7 @@ from vbhmm.models.hmm import HMM
 from vbhmm.models.outlook import Outlook
 from vbhmm.models.stepwise import PREDICTED, SMOOTHED, state_windows
 from vbhmm.posterior.parameters import Parameters
+from vbhmm.posterior.rates import after_times, rate_matrix
 from vbhmm.posterior.sub_states import between_states
 from vbhmm.structures.targets import Score
 
@@ -88,6 +92,7 @@ class Predictor:
         """Any `hmm` emits in place of the posterior mean."""
         self._parameters, self._state_labels = parameters, state_labels
         self.hmm, self.state_of = hmm or parameters.hmm(), parameters.dynamics.state_of
+        self.timing = parameters.form.timing
         self._has_sub_states = len(self.state_of) > self.hmm.n_states
         self.codings = {
             OF_EMISSIONS: parameters.emissions.regressors.covariates,
@@ -115,7 +120,16 @@ class Predictor:
         coded = numbered_states(coded, labels and state_names(labels, size))[0]
         if coded.known is not None and (highest := coded.known.max()) >= size:
             raise InputError(f"states: the model has no state {highest}; they count from 0")
-        return coded
+        return self._timed(coded)
+
+    def _timed(self, data: Sequences) -> Sequences:
+        structure = self._parameters.structure
+        return with_instants(data) if structure.trend or structure.cycle or self.timing else data
+
+    def require_timing(self) -> Timing:
+        if not self.timing:
+            raise InputError("the model moves in steps: pass structure='continuous-time' to VBHMM")
+        return self.timing
 
     def grouped(self) -> Alphabet:
         """Return the groups, or raise an error if the model has none."""
@@ -152,23 +166,36 @@ class Predictor:
         groups = self.in_group(group, len(lengths))
         return with_side_data(only_gaps(lengths), covariates).replace(groups=groups)
 
-    def table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
+    def table(
+        self, group: Hashable = None, covariates: CovariatesLike = None, time: float | None = None
+    ) -> Floats:
         """Return the start and the moves between the states, as (1 + K, K).
 
         They are at one value of each transition covariate, or else the means over the fit's steps.
+        In continuous time they are those over this time, or else over a usual step.
         """
-        if covariates is None:
+        if covariates is None and time is None:
             return self._parameters.dynamics.average(self._parameters.chain, self._number_of(group))
-        return self.long_run_table(group, covariates)
+        table = self.sub_state_table(group, covariates)
+        if self.timing or time is not None:
+            timing = self.require_timing()
+            time = timing.clock.usual_step if time is None else checks.number("time", time, 0)
+            table[1:] = after_times(rate_matrix(table[1:], timing), np.array([time], float))[0]
+        return between_states(table, self.state_of)
 
     def long_run_table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
-        """Return a `table` whose states have the chain's long-run shares and mean stays."""
+        """Return a table whose states have the chain's long-run shares and mean stays.
+
+        In continuous time it is that of one tick.
+        """
+        return between_states(self.sub_state_table(group, covariates), self.state_of)
+
+    def sub_state_table(self, group: Hashable = None, covariates: CovariatesLike = None) -> Floats:
         if covariates is None:
-            return between_states(self._average(group), self.state_of)
+            return self._average(group)
         step = self._gaps(np.ones(1, int), group, SideData(transition_covariates=covariates))
-        chain = next(self.strata(step, is_needed=True)).chain
-        table = np.exp(np.vstack([chain.start_at(0), chain.moves_into(0)]))
-        return between_states(table, self.state_of)
+        dynamics = self._parameters.dynamics
+        return np.exp(dynamics.mean(self._parameters.chain, dynamics.circumstances(step, True))[0])
 
     def _average(self, group: Hashable) -> Floats:
         """Return the table between the sub-states, as a mean over any covariates of the fit."""
@@ -191,14 +218,19 @@ class Predictor:
             return of_sub_states
         return sum_by(of_sub_states, self.state_of, self.hmm.n_states)
 
-    def strata(self, data: Sequences, is_needed: bool | None = None) -> Iterator[Stratum]:
+    def strata(
+        self, data: Sequences, is_needed: bool | None = None, as_drawn: bool = False
+    ) -> Iterator[Stratum]:
         """Divide the data by their tables. `is_needed` says whether covariates may have no gap.
 
         Sequences that keep one table stay apart from others, so that equal ones are still shared.
+        `Cases.of_steps` explains `as_drawn`.
         """
         dynamics, blank = self._parameters.dynamics, np.zeros((1, len(self.state_of), 1))
         cases, everything = dynamics.cases(data, is_needed), np.arange(len(data))
-        tables = dynamics.mean(self._parameters.chain, cases)[None]
+        tables = cases.of_steps(
+            dynamics.mean(self._parameters.chain, cases), self.state_of, as_drawn
+        )[None]
         if cases.of_step is not None:
             yield Stratum(everything, data, Weights.of_tables(tables, cases.of_step, blank))
             return
@@ -244,7 +276,7 @@ class Predictor:
     def sub_state_windows(self, data: Sequences, given: str) -> Windows:
         width, first = min(MOST_STEPS, _MOST_PROBABILITIES // len(self.state_of)), 0
         for batch in data.batches(width, MOST_SEQUENCES):
-            strata = list(self.strata(batch))
+            strata = list(self.strata(batch, as_drawn=given != SMOOTHED))
             found = [
                 state_windows(part, self.weights(part, chain), given, width)
                 for _, part, chain, _ in strata
@@ -278,12 +310,19 @@ class Predictor:
         `kept` is what the last call returned, or None at the first steps.
         """
         regressors = self.hmm.emissions.regressors
-        values = np.full((regressors.lags, len(regressors.channels)), np.nan)
-        values = kept if isinstance(kept, np.ndarray) else values
+        values, last = np.full((regressors.lags, len(regressors.channels)), np.nan), None
+        values, last = kept if isinstance(kept, tuple) else (values, last)
         piece = regressors.attached(piece, values if regressors.lags else None)
         if regressors.lags:
             values = np.vstack([values, regressors.values(piece)])[-regressors.lags :].copy()
-        return piece, self.weights(piece, next(self.strata(piece, is_needed=True)).chain), values
+        if self.timing:
+            assert piece.instants is not None
+            clock = self.timing.clock
+            piece = piece.replace(instants=clock.going_on(last and last.instants, piece.instants))
+            piece = clock.after(last, piece) if last else piece
+            last = piece.take(np.array([-1]), np.ones(1, int))
+        chain = next(self.strata(piece, is_needed=True)).chain
+        return piece, self.weights(piece, chain), (values, last)
 
     def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Windows:
         """Yield runs of at most so many steps, with what the steps before lead one to expect."""
@@ -301,8 +340,19 @@ class Predictor:
         groups: GroupsLike = None,
         emission_covariates: CovariatesLike = None,
         transition_covariates: CovariatesLike = None,
+        times: ArrayLike | None = None,
     ) -> tuple[Sequences, Sequences | None]:
-        """Encode the data of a forecast. With covariates, the steps ahead come too, as gaps."""
+        """Encode the data of a forecast. With covariates or times, the steps ahead come too.
+
+        Those are gaps, and any times take the place of the horizon.
+        """
+        if times is not None:
+            self.require_timing()
+            horizon = len(times := as_times(times))
+            past, future = self.with_future(
+                prefix, horizon, groups, emission_covariates, transition_covariates
+            )
+            return past, at_times(future or only_gaps(np.full(len(past), horizon)), times)
         self._require(side := SideData(groups, None, emission_covariates, transition_covariates))
         if not any(self.codings.values()):
             return self.encode(prefix, groups=groups), None
@@ -315,18 +365,33 @@ class Predictor:
         past, future = with_future(coded, horizon, side)
         return self.encode(past, groups=groups), future
 
-    def steps_ahead(self, data: Sequences, horizon: int, future: Sequences | None) -> Sequences:
-        """Return the `future` of these sequences, or gaps if the model needs nothing of it."""
+    def _require_future(self, future: Sequences | None) -> None:
         if future is None and (roles := [role for role in self.codings if self.codings[role]]):
             raise no_future(roles[0])
-        return (future or only_gaps(np.full(len(data), horizon))).replace(groups=data.groups)
+
+    def steps_ahead(self, data: Sequences, horizon: int, future: Sequences | None) -> Sequences:
+        """Return the `future` of these sequences, or gaps if the model needs nothing of it."""
+        self._require_future(future)
+        steps = (future or only_gaps(np.full(len(data), horizon))).replace(groups=data.groups)
+        return self.timing.clock.after(data, steps) if self.timing else steps
+
+    def times_ahead(
+        self, data: Sequences, horizon: int, future: Sequences | None
+    ) -> ArrayLike | None:
+        """Return the times of the steps of a forecast, end to end, if they are known."""
+        if not self.timing or (clock := self.timing.clock).kind == POSITIONS:
+            return times_ahead(data, horizon)
+        if future is not None and future.step_times is not None:
+            return future.step_times
+        return clock.as_times(clock.ahead(data, self.steps_ahead(data, horizon, future)))
 
     def _outlooks(
         self, data: Sequences, horizon: int, future: Sequences | None
     ) -> Iterator[tuple[HMM, Sequences, Outlook, Ints]]:
         """Yield for each stratum the `sub_state_hmm`, the data, their outlook and their numbers."""
         horizon, size = self.hmm.checked_horizon(len(data), horizon), len(self.state_of)
-        self.steps_ahead(data, 1, future)  # it names what is lacking
+        self._require_future(future)
+        future = self.steps_ahead(data, horizon, future) if self.timing else future
         for sequences, part, chain, _ in self.strata(data):
             last, shape = final_states(part, self.weights(part, chain)), (len(part), horizon)
             inputs: Floats = np.empty((*shape, 0))
@@ -363,12 +428,16 @@ class Predictor:
     @property
     def has_one_chain(self) -> bool:
         """Whether all the steps of a group are drawn alike."""
-        return not any(self.codings.values())
+        return not (self.timing or any(self.codings.values()))
 
     def strata_to_draw(
-        self, data: Sequences, rng: np.random.Generator, is_needed: bool | None = None
+        self,
+        data: Sequences,
+        rng: np.random.Generator,
+        is_needed: bool | None = None,
+        as_drawn: bool = True,
     ) -> Iterator[Stratum]:
-        return self.strata(data, is_needed)
+        return self.strata(data, is_needed, as_drawn)
 
     def sample(
         self,
@@ -393,6 +462,14 @@ class Predictor:
     def sample_at(self, gaps: Sequences, rng: np.random.Generator) -> tuple[Sequences, Ints]:
         """Draw a `sample` at these steps, with their groups and covariates."""
         states = np.empty(gaps.n_steps, np.intp)
+        if (
+            self.timing
+            and gaps.times_at() is None
+            and (clock := self.timing.clock).kind != POSITIONS
+        ):
+            gaps = gaps.replace(
+                step_times=clock.as_times(step_positions(gaps.lengths).astype(float))
+            )
         for stratum in self.strata_to_draw(gaps, rng, is_needed=True):
             paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
             states[stratum.steps_in(gaps)] = self.state_of[paths]

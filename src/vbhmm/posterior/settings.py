@@ -29,6 +29,7 @@ class Settings:
     n_clusters: int | str = 1
     covariance: str = AUTO
     lags: int = 0
+    exposure: str | None = None
     fixed: Mapping[str, object] | None = None
     max_iter: int = 500
     tol: float = 1e-3

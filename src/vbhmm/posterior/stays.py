@@ -3,9 +3,8 @@
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, log
-from vbhmm.dynamics.base import ByName
 from vbhmm.dynamics.durations import stay_moments
-from vbhmm.dynamics.entries import START, TRANSITION
+from vbhmm.dynamics.entries import START, TRANSITION, ByName
 from vbhmm.dynamics.form import rows_of
 from vbhmm.dynamics.rows import Rows
 from vbhmm.emissions.fixed import by_cluster

@@ -9,11 +9,12 @@ from scipy.special import gammaincinv, ndtri
 from vbhmm.common.arrays import TINY, Floats, lower_root
 from vbhmm.data.sequences import Sequences
 from vbhmm.dynamics.base import Tails
+from vbhmm.dynamics.entries import TRANSITION
 from vbhmm.emissions.links import link_of
-from vbhmm.optimize.structured import responding_keys
 from vbhmm.posterior import frames
-from vbhmm.posterior.parameters import Inflation, Parameters
-from vbhmm.posterior.stays import stays
+from vbhmm.posterior.covariates import effects, has_seen
+from vbhmm.posterior.parameters import Inflation, Parameters, covariance_of
+from vbhmm.posterior.stays import as_states, stays
 from vbhmm.posterior.tables import table
 from vbhmm.structures import structure as names
 from vbhmm.structures.cycle import of_cycle
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
 _N_DRAWS, _N_PLACES = 2000, 192
 IN_UNITS, LOG_RATIO, LOG_ODDS, STEPS = "data's units", "log ratio", "log-odds", "steps"
+
+
+RATE_TO = "rate to state"
 
 
 class Row(NamedTuple):
@@ -66,19 +70,6 @@ def keys_of(parameters: Parameters, name: str) -> list[str]:
     return [key for key in parameters.effects if parts_of_key(key)[0] == name]
 
 
-def covariance_of(parameters: Parameters, inflation: Inflation | None, key: str) -> Floats:
-    """Return that of the coefficients under this key, and never less than VB's own."""
-    own = np.exp(parameters.effects[key][1]).ravel()
-    if not inflation or not inflation.effects.size:
-        return np.diag(own)
-    keys = responding_keys(parameters.effects)
-    first = sum(parameters.effects[each][0].size for each in keys[: keys.index(key)])
-    true = inflation.effects[first : first + len(own), first : first + len(own)]
-    scales = np.sqrt(np.outer(own, own))
-    ratios, axes = np.linalg.eigh((true + true.T) / 2 / scales)
-    return (axes * np.maximum(np.abs(ratios), 1.0)) @ axes.T * scales
-
-
 def curves(parameters: Parameters, inflation: Inflation | None, key: str) -> tuple[Floats, Floats]:
     """Return readings along a trend or a cycle, and the effect there as (1 + draws, ·, levels).
 
@@ -104,6 +95,29 @@ def curves(parameters: Parameters, inflation: Inflation | None, key: str) -> tup
 def _interval(draws: Floats, tails: Tails) -> tuple[float, float, float]:
     lower, upper = np.quantile(draws[1:], tails)
     return float(draws[0]), float(lower), float(upper)
+
+
+def _rates(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
+    timing, (chain, counts, ratios) = parameters.form.timing, as_states(parameters, inflation)
+    assert timing
+    where, unit = (names.CONTINUOUS_TIME, None), timing.clock.time_unit
+    for name, state, outcome, *values in chain.estimates(counts, tails, ratios):
+        if name == TRANSITION and outcome != state:
+            mean, lower, upper = np.multiply(values, timing.ticks_in_a_unit)
+            per = f"1 / {unit}"
+            yield Row(*where, state, f"{RATE_TO} {outcome}", mean, lower, upper, per)
+        elif name == TRANSITION and values[0] < 1 and not parameters.form.n_stages:
+            mean, lower, upper = 1 / (1 - np.array(values) + TINY) / timing.ticks_in_a_unit
+            yield Row(*where, state, "mean stay", mean, lower, upper, unit)
+
+
+def _covariates(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
+    for key, channel, state, label, (mean, lower, upper) in effects(parameters, tails, inflation):
+        if state is None or has_seen(parameters, channel)[state]:
+            target = Target.of(parameters, key)
+            yield Row(
+                names.COVARIATES, target.channel, state, label, mean, lower, upper, target.unit
+            )
 
 
 def _subjects(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
@@ -183,13 +197,15 @@ def _autocorrelation(
 
 
 def _durations(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
-    moments, variances = stays(parameters, inflation)
+    (moments, variances), unit = stays(parameters, inflation), STEPS
+    if timing := parameters.form.timing:
+        moments, unit = moments / timing.ticks_in_a_unit, timing.clock.time_unit
     for state in np.flatnonzero(np.isfinite(moments[0])).tolist():
         for term, mean, variance in zip(
             ("mean stay", "sd of the stays"), moments[:, state], variances[:, state], strict=True
         ):
             lower, upper = mean * np.exp(np.sqrt(min(variance, 100.0)) * ndtri(tails))
-            yield Row(names.DURATIONS, None, state, term, mean, lower, upper, STEPS)
+            yield Row(names.DURATIONS, None, state, term, mean, lower, upper, unit)
 
 
 def _shapes(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
@@ -206,7 +222,9 @@ def _shapes(parameters: Parameters, tails: Tails, inflation: Inflation | None) -
 
 _ROWS = dict(
     zip(
-        names.NAMES, (_subjects, _trend, _cycle, _autocorrelation, _durations, _shapes), strict=True
+        names.NAMES,
+        (_rates, _covariates, _subjects, _trend, _cycle, _autocorrelation, _durations, _shapes),
+        strict=True,
     )
 )
 

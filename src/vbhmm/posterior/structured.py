@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, normalise
-from vbhmm.data.clock import with_instants
 from vbhmm.data.coded import joined, split, step_positions, steps_of
 from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
@@ -54,6 +53,7 @@ class _Held(NamedTuple):
     effects: dict[str, Floats]
     given: Given
     hmm: HMM
+    as_drawn: bool = False  # as in `Cases.of_steps`
 
     def _each(self, method: str, *others: object) -> list:
         parts = zip(self.shared.targets, self.shared.emissions.slices, self.hmm.tables, strict=True)
@@ -65,7 +65,7 @@ class _Held(NamedTuple):
     @property
     def tables(self) -> Floats:
         """The chain's log-probabilities in each case."""
-        return self.shared.mean_tables(self.effects, self.given)
+        return self.shared.mean_tables(self.effects, self.given, self.as_drawn)
 
     @property
     def weights(self) -> Weights:
@@ -83,13 +83,6 @@ class _Held(NamedTuple):
 
 
 class StructuredPredictor(Predictor):
-    def encode(self, *given, **named) -> Sequences:  # type: ignore[no-untyped-def]
-        return self._timed(super().encode(*given, **named))
-
-    def _timed(self, data: Sequences) -> Sequences:
-        structure = self._parameters.structure
-        return with_instants(data) if structure.trend or structure.cycle else data
-
     @cached_property
     def _natural(self) -> Floats:
         emitting, statistics = self._parameters.emission_prior, self._parameters.fit.emission
@@ -125,7 +118,7 @@ class StructuredPredictor(Predictor):
     def subjects_with_variances(self, data: Sequences) -> dict[str, Floats]:
         """Return (2, sequences, levels): the means, and variances that allow for the paths."""
         found = []
-        for shared, effects, given, _ in map(self._seated, self._batches(data)):
+        for shared, effects, given, *_ in map(self._seated, self._batches(data)):
             variances = seating.covariance(
                 shared, effects, given, self._parameters.precisions
             ).diagonal(0, 1, 2)
@@ -177,7 +170,7 @@ class StructuredPredictor(Predictor):
         """A subject's effects are integrated out by Laplace's method."""
         found, precisions = [], self._parameters.precisions
         for held in map(self._seated, self._batches(data)):
-            shared, effects, given, _ = held
+            shared, effects, given, *_ = held
             weights = held._replace(effects=_with_exact(effects, shared.of_subjects)).weights
             found.append(sequence_weights(shared.steps, weights))
             for key in shared.of_subjects:
@@ -201,7 +194,7 @@ class StructuredPredictor(Predictor):
     def _windows(self, data: Sequences, given: str) -> Iterator[tuple[slice, Floats, _Held]]:
         first = 0
         for held in map(self._known if given == SMOOTHED else self._so_far, self._batches(data)):
-            steps = held.shared.steps
+            held, steps = held._replace(as_drawn=given != SMOOTHED), held.shared.steps
             (rows,) = state_windows(steps, held.weights, given, steps.n_steps)
             yield slice(first, first := first + len(rows)), rows, held
 
@@ -267,7 +260,7 @@ class StructuredPredictor(Predictor):
         past = self._seated(data)
         known = past._replace(effects=_with_exact(past.effects, past.shared.of_subjects))
         future = as_gaps(self.steps_ahead(data, horizon, future), self.hmm.emissions)
-        readings = self._parameters.structure.clock.ahead(data, horizon)
+        readings = self._parameters.structure.clock.ahead(data, future)
         subjects = {key: past.effects[key] for key in past.shared.of_subjects}
         ahead = self._held(future, subjects, readings=readings, is_needed=True)
         return past, ahead, final_states(past.shared.steps, known.weights)
@@ -342,7 +335,7 @@ class StructuredPredictor(Predictor):
         held = self._held(
             steps.replace(groups=data.groups and data.groups * n_paths),
             subjects,
-            readings=np.tile(self._parameters.structure.clock.ahead(data, horizon), n_paths),
+            readings=np.tile(ahead.shared.readings, n_paths),
         )
         noise = noise_at_the_end(past.shared, past.effects, past.given.natural)
         before = {name: each.of_paths(ends) for name, each in noise.items()}
@@ -359,7 +352,11 @@ class StructuredPredictor(Predictor):
         return {name: each.reshape(n_paths, -1) for name, each in found.items()}
 
     def strata_to_draw(
-        self, data: Sequences, rng: np.random.Generator, is_needed: bool | None = None
+        self,
+        data: Sequences,
+        rng: np.random.Generator,
+        is_needed: bool | None = None,
+        as_drawn: bool = True,
     ) -> Iterator[Stratum]:
         """Each sequence is a new subject."""
         held = self._held(
@@ -371,7 +368,7 @@ class StructuredPredictor(Predictor):
         effects = held.effects | {
             key: _drawn(held.effects[key], rng) for key in held.shared.of_subjects
         }
-        held = held._replace(effects=effects)
+        held = held._replace(effects=effects, as_drawn=as_drawn)
 
         def changed(sample: Sequences, states: Ints) -> Sequences:
             values = {each.name: each.values for each in sample.columns}

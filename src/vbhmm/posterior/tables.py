@@ -9,7 +9,9 @@ from vbhmm.common.errors import InputError
 from vbhmm.dynamics.base import Estimate, Tails
 from vbhmm.dynamics.groups import Groups
 from vbhmm.emissions.family import LEAST_SEEN
+from vbhmm.posterior.covariates import as_reported, effects, has_seen
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.rates import as_rates, with_hazard_ratios
 from vbhmm.posterior.stays import as_states
 
 if TYPE_CHECKING:
@@ -46,22 +48,30 @@ def credible_intervals(
     is_learned = ~parameters.endings.unused_exceptions(parameters.posterior)
     is_used = emissions.n_observed(parameters.fit.emission) >= LEAST_SEEN
     for each, by, at in zip(parameters.components, wider.emission, emissions.slices, strict=True):
-        family, estimates = each.family, each.interval(tails, by)
+        family = each.family
+        estimates, outcomes = as_reported(
+            parameters, family, each.interval(tails, by), tails, inflation
+        )
         is_shown = (estimates != 0).any(axis=0) & np.isnan(each.fixed) & family.is_summary
         # An empty state lists its prior. Beside real estimates, a prior would pass for one.
         is_shown &= (
             is_learned[:, at] if family.symbols else ~np.isnan(each.shown()) | ~is_used[:, None]
         )
-        owners, outcomes = family.owners, family.parameters
+        owners = family.owners
         for state, column in np.argwhere(is_shown).tolist():
             rows.append(Estimate("emission", state, outcomes[column], *estimates[:, state, column]))
             names.append(owners[column])
+    for _, channel, owner, label, estimate in effects(parameters, tails, inflation):
+        for state in range(chain.n_states) if owner is None else [owner]:
+            if has_seen(parameters, channel)[state]:
+                rows.append(Estimate("emission", state, label, *estimate))
+                names.append(channel.name)
     found = table(rows, columns=list(Estimate._fields)).astype({"state": "Int64"})
     if found["outcome"].dtype.kind == "f":  # symbols such as 0.5 must not make floats of states
         found["outcome"] = np.fromiter((row.outcome for row in rows), object)
     if emissions.channels:
         found.insert(1, "channel", names)
-    return found
+    return as_rates(found, parameters.form.timing)
 
 
 def group_differences(
@@ -72,4 +82,5 @@ def group_differences(
     rows = list(groups.differences(counts, tails, ratios))
     against_first = ["difference", "difference_lower", "difference_upper"]
     columns = [*Estimate._fields[:3], "group", *Estimate._fields[3:], *against_first]
-    return table(rows, columns=columns).astype({"state": "Int64"})
+    found = as_rates(table(rows, columns=columns).astype({"state": "Int64"}), groups.timing)
+    return with_hazard_ratios(found, groups, counts, ratios, tails) if groups.timing else found

@@ -15,12 +15,12 @@ from vbhmm.inference.trellis import stored_floats
 from vbhmm.inference.weights import Weights
 from vbhmm.models.base import best_paths
 from vbhmm.optimize.priors import Priors
-from vbhmm.search.settings import MAX_STATES_ONE_BY_ONE, SMALL_AFTER_ALL
+from vbhmm.search.settings import MAX_STATES_ONE_BY_ONE, PARTINGS, SMALL_AFTER_ALL
 from vbhmm.search.wide import headroom
 
 MAX_STATES = 256  # the time of a pass grows with their square
 MAX_CLUSTERS = 32
-MAX_CORRELATED = 30  # Gaussian channels; a state's statistics grow with their square
+MAX_CORRELATED = 200  # Gaussian channels; a state's statistics grow with their square
 MAX_EFFORT = 1000  # more is a typing error
 MAX_SYMBOLS = 100_000  # beyond this, the candidates of even a few states fill the memory
 MAX_WEIGHTED_STEPS = 1e13  # beyond this, rounding in the free energy exceeds 0.05 nats
@@ -41,6 +41,8 @@ def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> flo
     size = (SMALL_AFTER_ALL if is_wide else n_states) + 1  # that search explores one state more
     splits, reductions = 5 * size + 3, size * (size + 1) // 2
     candidates = max(_COPIES_IN_HALVING * splits, _COPIES_IN_SCREEN * reductions)
+    if emissions.is_wide:
+        candidates = _COPIES_IN_HALVING * PARTINGS
     working = candidates * Layout(size, width).size
     if is_wide:  # it keeps a fit of each size that it passes
         size = headroom(n_states)
@@ -50,7 +52,8 @@ def estimated_bytes(data: Sequences, n_states: int, emissions: Emissions) -> flo
     if not (outcomes := outcomes_of(data)).are_symbols:  # tables with a row for each outcome
         floats += sum(each.values.nbytes for each in data.columns) / 8
         of_values = _FLOATS_PER_VALUE * len(emissions.channels)
-        of_products = _COPIES_OF_STATISTICS * int((~emissions.is_symbol).sum())
+        listed = (f.width for f in emissions.families if not (f.symbols or f.is_wide))
+        of_products = _COPIES_OF_STATISTICS * sum(listed)
         floats += len(outcomes) * (_TABLES_OF_WEIGHTS * size + max(of_values, of_products))
     return float(8 * floats)
 

@@ -118,6 +118,12 @@ AMPLE_WORK, MUCH_GAIN = 2e10, 10
 ROUND_STEPS = 15  # about what a round takes without those for idling
 LINEAR_STATES = 25  # a pass's work on single states costs as much as this many more pairs each
 
+# Many correlated channels.
+LEADING_COMPONENTS = 16  # of a state; their products are few enough to list for each of its steps
+STRETCHES_OF_A_PARTING = 7, 31  # steps, over which those are averaged
+PARTINGS = 3  # descend, unless one gains as it stands
+AMONG_PARTINGS = Schedule(rounds=15, steps=1, tolerance=0.5, divisor=2, horizon=8, margin=-0.5)
+
 # Clusters.
 MOST_CHOSEN_CLUSTERS = 8  # a search takes time like their square
 ROUGH = 40, 0.02  # the steps and the tolerance of a descent whose end is only compared

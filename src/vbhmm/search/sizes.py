@@ -8,12 +8,25 @@ import numpy as np
 
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.halving import screen
-from vbhmm.search import divisions, edits, odd_values, orders, settings, sparsity, subsample, twins
+from vbhmm.search import (
+    divisions,
+    edits,
+    odd_values,
+    orders,
+    parting,
+    settings,
+    sparsity,
+    subsample,
+    twins,
+)
 from vbhmm.search.search import Search
 
 
 def reach(search: Search, n_states: int) -> None:
     """Search for the best fit of exactly this size."""
+    if parting.suits(search):
+        parting.grow(search, n_states, is_given=True)
+        return
     if _reached_on_part(search, n_states):
         return
     for size in range(1, n_states + 1):
@@ -27,6 +40,9 @@ def reach(search: Search, n_states: int) -> None:
 
 def choose(search: Search, max_states: int) -> None:
     """Add states until the free energy has stopped falling, or up to the bound."""
+    if parting.suits(search):
+        parting.grow(search, max_states, is_given=False)
+        return
     for size in range(1, max_states + 1):
         _explore(search, size)
         if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:

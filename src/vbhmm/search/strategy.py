@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.objective import Fit
-from vbhmm.search import edits, named_states, restarts, settings, sizes, sparsity, wide
+from vbhmm.search import edits, named_states, parting, restarts, settings, sizes, sparsity, wide
 from vbhmm.search.search import Search
 
 
@@ -35,7 +35,7 @@ class Strategy:
         self.search, self._start, self._is_check = search, start, n_earlier > 0
         self.largest, self.chooses_size = largest, chooses_size
         search.is_brief = n_earlier == 1  # most often it only confirms the first
-        is_wide = largest > settings.THOROUGH_UP_TO
+        is_wide = largest > settings.THOROUGH_UP_TO and not parting.suits(search)
         self._began_wide = self._is_wide = is_wide and search.priors.allows_wide_search
 
     @property

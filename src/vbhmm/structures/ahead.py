@@ -8,6 +8,7 @@ import numpy as np
 from vbhmm.common.arrays import Floats, Ints, draw_from_rows
 from vbhmm.data.coded import step_positions
 from vbhmm.structures.autocorrelation import Noise
+from vbhmm.structures.by_state import ByState
 from vbhmm.structures.shared import Shared
 from vbhmm.structures.targets import Levels
 from vbhmm.structures.terms import Effects
@@ -113,7 +114,10 @@ def with_effects(
                 found[name] = centres + _noise(
                     found[name] - centres, shared.data.lengths, noise, earlier
                 )
-            found[name] = found[name] + target.link.scales[level] * target.shared(effects, level)[0]
+            offsets = target.shared(effects, level)[0]
+            if isinstance(target, ByState):
+                offsets = target.offsets(effects, natural, level)[states, 0, steps]
+            found[name] = found[name] + target.link.scales[level] * offsets
     return found
 
 

@@ -183,7 +183,9 @@ class Lags:
         hessian = ((earlier * second[:, None]) @ earlier.mT).sum(axis=0) + np.diag(noise.precisions)
         means = noise.phi + np.linalg.solve(hessian, gradient)
         apart = departures[self._fresh] - centres[self.histories.states[:, :1]]
-        squares = max(np.vdot(first[:, self._fresh], apart) / noise.root, 0.0)
-        shape = 1 + n_fresh / 2
-        restart = np.log([shape / (1 + squares / 2), 1 / shape]).reshape(2, 1, 1)
+        # The log-weight is −pull·r − squares·r²/2 in r = √ρ. Correlated channels give the pull.
+        squares, shape = np.vdot(second[:, self._fresh], apart**2), 1 + n_fresh / 2
+        pull = np.vdot(first[:, self._fresh], apart) - squares * noise.root
+        root = 4 * shape / (pull + np.sqrt(pull**2 + 8 * shape * (squares + 2)))
+        restart = np.log([root**2, 1 / shape]).reshape(2, 1, 1)
         return Noise(np.array([means, -np.log(hessian.diagonal())])[..., None], restart)

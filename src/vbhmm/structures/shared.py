@@ -15,7 +15,7 @@ import numpy as np
 from vbhmm.common import checks
 from vbhmm.common.arrays import Floats, Ints, finite_or_zero, log
 from vbhmm.data.coded import step_positions
-from vbhmm.data.columns import UNKNOWN, Column
+from vbhmm.data.columns import GAUSSIAN, UNKNOWN, Column
 from vbhmm.data.sequences import Sequences, only_gaps
 from vbhmm.dynamics.base import Dynamics
 from vbhmm.dynamics.form import rows_of
@@ -26,14 +26,17 @@ from vbhmm.emissions.links import link_of
 from vbhmm.inference.cases import ONE_CASE
 from vbhmm.inference.forward_backward import by_outcome, expected_counts, log_weights
 from vbhmm.inference.outcomes import Outcomes
+from vbhmm.inference.passages import Passages
 from vbhmm.inference.trellis import Trellis
 from vbhmm.inference.weights import Weights
 from vbhmm.structures.autocorrelation import Histories, Lags, Noise
+from vbhmm.structures.by_state import ByState
+from vbhmm.structures.covariates import OWN, SHARED, Covariates
 from vbhmm.structures.cycle import arrival_marks, in_phases, of_cycle
 from vbhmm.structures.structure import BOTH, CYCLE, LEVELS, PACE, SUBJECTS, TREND, Structure
 from vbhmm.structures.subjects import of_subjects, pace_marks
 from vbhmm.structures.targets import Levels, Symbols, Target, Untouched
-from vbhmm.structures.terms import Effects, Rule, Term, key_of, spread_of
+from vbhmm.structures.terms import Effects, Rule, Term, key_of, parts_of_key, spread_of
 from vbhmm.structures.tilts import Tilts, distinct
 from vbhmm.structures.trend import of_trend
 
@@ -77,9 +80,15 @@ def has_noise(family: Family) -> bool:
     return link is not None and link.is_linear and not has_inputs
 
 
-def in_order_of_states(effects: Effects, states: Ints) -> Effects:
-    """Return them for a model that has these states in this order."""
-    return {key: q[..., states] if key == key_of(CYCLE, MOVES) else q for key, q in effects.items()}
+def of_states(effects: Effects, states: Ints, n_states: int) -> Effects:
+    """Return them for a model that has these of the so many states, in this order."""
+    found = dict(effects)
+    for key, q in effects.items():
+        if key == key_of(CYCLE, MOVES) or parts_of_key(key)[0] == OWN:
+            found[key] = (
+                q.reshape(*q.shape[:2], n_states, -1).take(states, axis=2).reshape(*q.shape[:2], -1)
+            )
+    return found
 
 
 def as_gaps(like: Sequences, emissions: Emissions) -> Sequences:
@@ -142,15 +151,26 @@ class Shared:
         self.counts = data.counts if owner is None else np.ones(owner.max() + 1)
         if readings is None and (structure.trend or structure.cycle):
             readings = structure.clock.readings(data)
-        self._readings = np.zeros(data.n_steps) if readings is None else readings
+        self.readings = np.zeros(data.n_steps) if readings is None else readings
         self.cases = dynamics.cases(data, is_needed)
-        self.table_of = self.cases.at_steps(data.lengths)
+        self.table_of, self._passages = self.cases.at_steps(data.lengths), self.cases.passages
         self.moves = self._of_moves()
-        n_tables = len(self.moves.table_of_case if self.moves else self.cases.groups)
+        if self.moves and self._passages:  # the effects act on the ticks
+            assert self.table_of is not None
+            firsts, tilted = distinct(self.moves.case_of_step, self.table_of)
+            parts = (each[self.table_of[firsts]] for each in self._passages[1:])
+            self._passages = Passages(self.moves.case_of_step[firsts], *parts)
+            self.table_of = tilted
+        elif self.moves:
+            self.table_of = self.moves.case_of_step
+        n_tables = 1 if self.table_of is None else int(self.table_of.max()) + 1
         size = len(self.state_of)
         floats = _ARRAYS * size * (data.n_steps * len(data.columns) + n_tables * size / 2)
         checks.memory(8 * floats, f"the structure {structure.label}", "Use fewer states or steps")
-        columns = emissions.by_family(data)
+        columns, self._covariates = emissions.by_family(data), None
+        if structure.covariates:
+            given = structure.inputs, structure.covariates, emissions.regressors.covariates
+            self._covariates = Covariates(*given, data, is_needed)
         self.targets: list[Target] = list(map(self._target, emissions.families, columns))
         self.terms = {key: each for target in self.targets for key, each in target.terms.items()}
         for key, (term, marks) in self.moves.terms.items() if self.moves else ():
@@ -160,7 +180,7 @@ class Shared:
     # What acts on what.
 
     def _of_levels(self, steps: Ints | slice) -> dict[str, Term]:
-        structure, readings, found = self.structure, self._readings[steps], {}
+        structure, readings, found = self.structure, self.readings[steps], {}
         if structure.subjects in (LEVELS, BOTH):
             found[SUBJECTS] = of_subjects(self.owner[steps], self.counts)
         if structure.trend:
@@ -171,30 +191,60 @@ class Shared:
 
     def _target(self, family: Family, column: Column) -> Target:
         terms = self._of_levels(slice(None)) if has_levels(family, self.emissions) else {}
-        if family.symbols and terms:
-            is_timed = bool(terms.keys() - {SUBJECTS})
-            firsts, cases = distinct(self.owner * (SUBJECTS in terms), self._readings * is_timed)
-            marks = np.repeat(np.eye(family.width)[:, None], self.n_states, axis=1)
-            name, terms = family.name or SYMBOLS, self._of_levels(firsts)
-            keyed = {key_of(each, name): (term, marks) for each, term in terms.items()}
-            return Symbols(family, column, Tilts(keyed, 0 * firsts, cases))
-        lags = None
+        is_linked = family.marginals[0].name in self.structure.inputs.channels
+        covariates, known = self._covariates if is_linked else None, np.zeros(1)
+        if family.symbols:
+            is_tilted = terms or (covariates and covariates.terms(slice(0)))
+            return (
+                self._of_symbols(family, column, covariates)
+                if is_tilted
+                else Untouched(family, column)
+            )
+        if covariates:
+            terms |= covariates.terms(slice(None))
+            known = covariates.log_exposure if family.support.is_whole else known
+        link, lags = link_of(family), None
+        if family.marginals[0].kind == GAUSSIAN:
+            terms.pop(OWN, None)
+        if link and OWN in terms:
+            return ByState(link, column, terms, known, self.n_states)
         if self.structure.autocorrelation and has_noise(family):
             is_whole = ~np.isnan(column.values.reshape(len(column.values), -1)).any(axis=1)
             lags = Lags(is_whole, step_positions(self.data.lengths), self.histories)
-        if (link := link_of(family)) and (terms or lags):
-            found = Levels(link, column, terms, lags)
+        if link and (terms or lags or known.any()):
+            found = Levels(link, column, terms, lags, known)
             if lags and self.structure.given_lags:
                 found.is_scored &= lags.is_known[-1]
             return found
         return Untouched(family, column)
+
+    def _of_symbols(self, family: Family, column: Column, covariates: Covariates | None) -> Symbols:
+        """Covariates act on the odds against the first symbol."""
+        names, size = self._of_levels(slice(0)).keys(), family.width
+        firsts, cases = distinct(
+            self.owner * (SUBJECTS in names),
+            self.readings * bool(names - {SUBJECTS}),
+            *(covariates.standard.T if covariates else ()),
+        )
+        marks = np.repeat(np.eye(size)[:, None], self.n_states, axis=1)
+        own = (np.eye(self.n_states)[:, None, :, None] * marks[1:]).reshape(-1, *marks.shape[1:])
+        terms = self._of_levels(firsts) | (covariates.terms(firsts, size - 1) if covariates else {})
+        keyed = {
+            key_of(name, family.name or SYMBOLS): (
+                term,
+                {SHARED: marks[1:], OWN: own}.get(name, marks),
+            )
+            for name, term in terms.items()
+        }
+        return Symbols(family, column, Tilts(keyed, 0 * firsts, cases))
 
     def _of_moves(self) -> Tilts | None:
         structure, n_harmonics = self.structure, self.structure.harmonics[1]
         if not (has_pace := structure.subjects in (PACE, BOTH)) and not n_harmonics:
             return None
         tables = 0 * self.owner if self.table_of is None else self.table_of
-        phases = in_phases(self._readings, structure.cycle) if n_harmonics else 0 * self._readings
+        tables = self._passages.case[tables] if self._passages else tables
+        phases = in_phases(self.readings, structure.cycle) if n_harmonics else 0 * self.readings
         firsts, cases = distinct(tables, self.owner * has_pace, phases)
         terms = {}
         if has_pace:
@@ -232,8 +282,6 @@ class Shared:
 
     @cached_property
     def _table_of(self) -> Ints | None:
-        if self.moves:
-            return self.moves.case_of_step
         is_short = self.data.lengths.max() <= _SHORT
         return 0 * self.owner if self.table_of is None and not is_short else self.table_of
 
@@ -242,13 +290,13 @@ class Shared:
         """The number of each step's table."""
         return 0 * self.owner if self._table_of is None else self._table_of
 
-    def mean_tables(self, effects: Effects, given: Given) -> Floats:
-        """Return the log-probabilities of each case, if the given tables are log-probabilities."""
-        return (
-            log(self.moves.probabilities(effects, np.exp(given.tables)))
-            if self.moves
-            else given.tables
-        )
+    def mean_tables(self, effects: Effects, given: Given, as_drawn: bool) -> Floats:
+        """Return the tables of the steps, as `Cases.of_steps` does, from log-probabilities."""
+        tables = given.tables
+        if self.moves:
+            tables = log(self.moves.probabilities(effects, np.exp(tables)))
+        cases = self.cases._replace(passages=self._passages)
+        return cases.of_steps(tables, self._of_chain, as_drawn)
 
     def without_noise(self) -> "Shared":
         other = copy(self)
@@ -277,18 +325,23 @@ class Shared:
             return Weights(tables[:, 0, 0], tables[:, 0, 1:], emission)
         return Weights.of_tables(tables, self._table_of, emission)
 
-    def _weighed(self, effects: Effects, given: Given) -> tuple[Weights, list[Callable]]:
-        tables = given.tables
+    def _weighed(
+        self, effects: Effects, given: Given
+    ) -> tuple[Weights, list[Callable], Callable[[Floats], Floats]]:
+        """Also return each target's update, and the way from the moves of steps to their cases'."""
+        tables = given.tables[None]
+        back: Callable[[Floats], Floats] = np.asarray
         if self.moves:
             assert given.means is not None
-            tables = self.moves.log_weights(effects, tables, given.means)
+            tables = self.moves.log_weights(effects, given.tables, given.means)[None]
+        if self._passages:
+            tables, back = self._passages.weighed(tables, self._of_chain)
         found = [
             target.weighed(effects, given.natural[:, at], given.posterior[:, at])
             for target, at in zip(self.targets, self.emissions.slices, strict=True)
         ]
-        return self.weights(tables, [e.log_weights for e in found], _LOWEST), [
-            e.update for e in found
-        ]
+        weights = self.weights(tables[0], [each.log_weights for each in found], _LOWEST)
+        return weights, [each.update for each in found], back
 
     def log_weights(self, effects: Effects, given: Given) -> Floats:
         """Return log Z of each sequence."""
@@ -303,11 +356,12 @@ class Shared:
         return total
 
     def step(self, effects: Effects, given: Given, rule: Rule) -> Stepped:
-        weights, updates = self._weighed(effects, given)
+        weights, updates, back = self._weighed(effects, given)
         total, counts = expected_counts(self._trellis, weights, self._trellis.counts, by_outcome)
         moves = self.histories.moves(
             counts.chain().reshape(-1, 1 + len(self.state_of), len(self.state_of))
         )
+        moves = back(moves[None])[0]
         visits = counts.emission[0, :, : self.data.n_steps]
         visits = visits.reshape(len(self._of_chain), self.histories.size, -1)
         if len(visits) > self.n_states:

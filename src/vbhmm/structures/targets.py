@@ -22,6 +22,7 @@ from vbhmm.structures.structure import AUTOCORRELATION
 from vbhmm.structures.terms import Effects, Rule, Term, key_of
 from vbhmm.structures.tilts import Tilts
 
+LARGEST_VARIANCE = 100.0  # of an offset, so that its exponential stays finite
 Updated = tuple[Floats, dict[str, Floats]]  # the statistics, and the effects that have learned
 Score = Callable[[Family, Floats, Column], Floats]  # in place of `Family.log_density`; 0 for a gap
 
@@ -87,7 +88,7 @@ class Symbols:
 
     def __init__(self, family: Family, column: Column, tilts: Tilts) -> None:
         self.family, self.column, self._tilts = family, column, tilts
-        self.terms = {key: (term, family.width) for key, (term, _) in tilts.terms.items()}
+        self.terms = {key: (term, len(marks)) for key, (term, marks) in tilts.terms.items()}
         self._cells = tilts.case_of_step * (family.width + 1) + column.values
 
     def _at_steps(self, logs: Floats) -> Floats:
@@ -126,10 +127,16 @@ class Levels:
     """Numbers. Each channel is a level, and has terms and any noise of its own."""
 
     def __init__(
-        self, link: Link, column: Column, by_name: Mapping[str, Term], lags: Lags | None
+        self,
+        link: Link,
+        column: Column,
+        by_name: Mapping[str, Term],
+        lags: Lags | None,
+        known: Floats | float = 0.0,
     ) -> None:
+        """`known` is an offset that is not learned."""
         self.family, self.column, self.link, self.lags = link.family, column, link, lags
-        self._by_name = by_name
+        self._by_name, self._known = by_name, known
         self.channels = [each.name for each in link.family.marginals]
         self._by_level = [
             {key_of(n, c): term for n, term in by_name.items()} for c in self.channels
@@ -141,7 +148,7 @@ class Levels:
         self.is_scored = ~column.is_gap
 
     def without_noise(self) -> "Levels":
-        return Levels(self.link, self.column, self._by_name, None)
+        return Levels(self.link, self.column, self._by_name, None, self._known)
 
     @property
     def linear(self) -> Linear:
@@ -163,10 +170,15 @@ class Levels:
         found = np.zeros((2, len(self.is_scored), 1))
         for key, term in self._by_level[level].items():
             found += term.offsets(effects[key]), term.variances(effects[key])
-        return found[0, :, 0], found[1, :, 0]
+        return found[0, :, 0] + self._known, found[1, :, 0]
 
     def departures(self, effects: Effects, level: int) -> Floats:
         return self._standard[level] - self.shared(effects, level)[0]
+
+    def without(self, effects: Effects) -> Column:
+        """Return the values less the terms' sum."""
+        offsets = [self.shared(effects, level)[0] for level in range(len(self.channels))]
+        return self.linear.moved(self.column, np.transpose(offsets))
 
     def _centres(self, natural: Floats) -> Floats:
         """(L, K). Without lags they are not used."""
@@ -187,24 +199,24 @@ class Levels:
         return {key: self.lags.filtered(term, noise) for key, term in self._by_level[level].items()}
 
     def _variances(self, effects: Effects, natural: Floats, posterior: Floats) -> Floats:
-        """(L, H, N)."""
-        found = []
+        """(L, 1 or K, H, N)."""
+        found, of_states = [], self.linear.centres(natural) if self.lags else ()
         for level, is_seen in enumerate(self.is_seen):
             total = np.zeros((1, len(is_seen)))
             for key, term in self._acting(effects, level).items():
                 total = total + term.variances(effects[key]).T
             if self.lags:
-                centres, spreads = (each[:, level] for each in self.linear.centres(natural))
+                centres, spreads = (each[:, level] for each in of_states)
                 doubts = spreads / np.maximum(self.family.n_observed(posterior) - 3, 0.5)
                 noise, departures = self.noise(effects, level), self.departures(effects, level)
                 total = total + self.lags.variances(noise, departures, centres, doubts)
             found.append(total * is_seen)
-        return np.minimum(found, 100.0)
+        return np.minimum(found, LARGEST_VARIANCE)[:, None]
 
     def _at(self, effects: Effects, centres: Floats) -> tuple[Floats, Hidden]:
         levels = range(len(self.channels))
         offsets = np.array([self.offsets(effects, centres, each).ravel() for each in levels]).T
-        offsets = offsets.clip(-50, 50) if self.link.is_logarithmic else offsets
+        offsets = self.link.bounded(offsets)
         return offsets, self.link.hidden(self._tiled, offsets)
 
     def slopes(self, natural: Floats, at: tuple[Floats, Hidden], level: int) -> list[Floats]:
@@ -235,17 +247,30 @@ class Levels:
                 lags.to_slots(visits) if lags else visits.sum(1, keepdims=True)
             ) * self.is_scored
             found, moved, now = dict(effects), centres.copy(), at
-            for level, own in enumerate(slopes):
-                if level and not rule.responding:  # correlated channels feel each other's steps
-                    own = self.slopes(natural, self._at(found, centres), level)
-                self._learn(found, moved, level, visits, [visits * each for each in own], rule)
+            is_coupled = len(slopes) > 1 and not rule.responding  # they feel each other's steps
+            coupling = self.linear.coupling(natural) if is_coupled else np.empty(0)
+            steps = np.zeros((len(slopes) * is_coupled, len(at[0])))
+            for level, (gradient, curvature) in enumerate(slopes):
+                if is_coupled:
+                    felt = (coupling[:, level, :level] @ steps[:level]).reshape(gradient.shape)
+                    gradient = gradient - felt * self.is_seen[level]
+                self._learn(
+                    found, moved, level, visits, [visits * gradient, visits * curvature], rule
+                )
+                if is_coupled:
+                    step = self.offsets(found, centres, level).ravel() - at[0][:, level]
+                    steps[level] = (
+                        step.reshape(-1, len(self.is_scored)) * self.is_seen[level]
+                    ).ravel()
             blur = variances
             if not rule.responding:
                 self._centre(found, moved, rule)
                 now, blur = self._at(found, moved), self._variances(found, natural, posterior)
             flat = visits.reshape(len(visits), -1)
             statistics = now[1].statistics(natural, flat)
-            blur = flat @ blur.reshape(len(blur), -1).T / (flat.sum(axis=1)[:, None] + TINY)
+            blur = np.vecdot(flat, blur.reshape(*blur.shape[:2], -1)).T / (
+                flat.sum(axis=1)[:, None] + TINY
+            )
             if lags:  # a mean also acts through the steps that follow
                 shifts = (
                     (moved - centres).T

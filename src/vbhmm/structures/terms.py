@@ -37,6 +37,8 @@ class Term(NamedTuple):
     values: Floats  # (C, D); or (C, 1), if each subject has a coefficient
     owner: Ints | None = None  # the subject of each row
     counts: Floats = np.ones(1)  # how many alike each subject stands for
+    precision: float | None = None  # 1/σ², if it is not learned
+    are_apart: bool = False  # whether several levels leave each other alone
 
     @property
     def size(self) -> int:
@@ -59,7 +61,7 @@ class Term(NamedTuple):
 
     def kl(self, q: Floats, precision: float | None = None) -> float:
         """Return the KL term, with that of the spread unless 1/σ² is given."""
-        if precision is not None:
+        if precision := self.precision or precision:
             return float((self.counts * kl_given(q, precision)).sum())
         shape, rate = spread_of(q, self.counts)
         evidence = gammaln(shape) - gammaln(_SHAPE) + _SHAPE * np.log(_RATE) - shape * np.log(rate)
@@ -87,12 +89,12 @@ class Term(NamedTuple):
             information = np.maximum(information.T, 0.0)
         else:
             pull = pull + diagonal * q[0]
-        if precision is None:
-            precision = self._best_precision(pull, information)
+        precision = self.precision or precision or self._best_precision(pull, information)
         means = pull / (information + precision)
         step = (means if axes is None else matvec(axes, means.T).T) - q[0]
-        step *= damping(q)
-        reach = np.abs(step) if axes is None else np.abs(self.values @ step).max()
+        step *= 1.0 if self.are_apart else damping(q)
+        together = 0 if self.are_apart else None
+        reach = np.abs(step) if axes is None else np.abs(self.values @ step).max(axis=together)
         step /= np.maximum(reach / _LONGEST_STEP, 1.0)
         return np.array([q[0] + step, -np.log(diagonal + precision)])
 
@@ -142,7 +144,9 @@ class Rule(NamedTuple):
             return term.improved(q, gradient, curvature)
         if term.owner is not None:
             return term.improved(q, gradient, curvature, self.precisions[key])
-        return self.nudged(q, term.summed(gradient) - self.precisions.get(key, 0.0) * q[0])
+        return self.nudged(
+            q, term.summed(gradient) - (term.precision or self.precisions.get(key, 0.0)) * q[0]
+        )
 
     def nudged(self, q: Floats, gradient: Floats) -> Floats:
         return np.array([q[0] + gradient / self.responding, q[1]]) if self.responding else q

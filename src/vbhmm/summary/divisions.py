@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from vbhmm.dynamics.entries import SHARE, START, TRANSITION
+from vbhmm.dynamics.rates import RATE
 from vbhmm.optimize.priors import is_auto
 from vbhmm.plots.legends import of_states
 from vbhmm.posterior.model import Posterior
+from vbhmm.posterior.rates import HAZARD_RATIOS
 from vbhmm.posterior.stays import as_states
 from vbhmm.search.settings import MOST_CHOSEN_CLUSTERS
 
@@ -34,6 +36,8 @@ class ChainNames:
         """The state counts only if the parameter has a row for each."""
         if parameter == SHARE:
             return f"share of cluster {outcome}"
+        if parameter == RATE:
+            return f"rate of {self._states[state]} → {self._states[outcome]}"
         text = self._states[outcome] if parameter in self._into_states else f"outcome {outcome}"
         if parameter == START:
             return f"start in {text}"
@@ -63,6 +67,11 @@ def account(model: Posterior) -> list[str]:
 
 
 def _estimate(row: Any) -> str:
+    if row.parameter == RATE:
+        spell, ratio = "{:.3g} ({:.3g} to {:.3g})".format, [getattr(row, n) for n in HAZARD_RATIOS]
+        return spell(row.mean, row.lower, row.upper) + f"; hazard ratio {spell(*ratio)}" * (
+            ratio[0] > 0
+        )
     return f"{row.mean:.1%} ({row.lower:.1%} to {row.upper:.1%})"
 
 
@@ -86,7 +95,7 @@ def differences_table(table: Any, names: ChainNames) -> Rows:
         ["parameter", "state", "outcome"], dropna=False, sort=False
     )
     for (parameter, state, outcome), own in entries:
-        if own["mean"].max() >= _NOTABLE:
+        if parameter == RATE or own["mean"].max() >= _NOTABLE:
             name = names.of_entry(parameter, state, outcome)
             rows.append({"": name} | {str(e.group): _estimate(e) for e in own.itertuples()})
     return rows

@@ -56,7 +56,7 @@ def read_as(
     remembered_group = options.group
     if model.groups and not names_group and (header := paths_header(paths[0])):
         options = replace(options, group=GROUP if header["group"] else None)
-    if options.transition_covariates and not model.channels and paths_header(paths[0]):
+    if any(model.predictor.codings.values()) and not model.channels and paths_header(paths[0]):
         options = replace(options, symbol=OUR_TITLES[2])
     symbols = {f.name: f.symbols for f in model.parameters.emissions.families if f.symbols}
     try:

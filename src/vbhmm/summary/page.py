@@ -115,7 +115,9 @@ def _long_run_rows(content: Content) -> divisions.Rows:
         {
             "state": name,
             "share in the long run": f"{share:.1%}",
-            "mean stay, steps": f"{stay:,.1f}" if np.isfinite(stay) else "never left",
+            f"mean stay, {columns[1].name}": f"{stay:,.{1 if stay >= 1 else 4}f}"
+            if np.isfinite(stay)
+            else "never left",
         }
         for name, share, stay in zip(content.state_names, *columns, strict=True)
     ]

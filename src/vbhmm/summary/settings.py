@@ -1,9 +1,11 @@
 """From settings, which are named as the flags of `vbhmm fit` are, to a reader and an estimator."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from vbhmm.common.errors import InputError, warn
+from vbhmm.data.coded import OF_EMISSIONS
+from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.options import Options, as_list
 from vbhmm.estimator import VBHMM, settings_of
 from vbhmm.fitting.problem import checked_sizes
@@ -26,7 +28,11 @@ def reading_options(
 ) -> tuple[Options, str | None]:
     """And the separator of a text. What is not given is as for the `earlier` model."""
     if earlier is None:
-        return Options(**{key: settings[key] for key in _READING & set(settings)}), None
+        options = Options(**{key: settings[key] for key in _READING & set(settings)})
+        if exposure := settings.get("exposure"):
+            others: dict[str, Any] = options.covariate_kinds().get(OF_EMISSIONS, {})
+            options = replace(options, emission_covariates=others | {exposure: GAUSSIAN})
+        return options, None
     return remembered_options(earlier, remembered, settings)
 
 

@@ -11,11 +11,14 @@ from vbhmm.posterior.intervals import VB
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.structure_tables import IN_UNITS, LOG_RATIO
 from vbhmm.structures import structure as names
+from vbhmm.structures.covariates import EXPOSURE, OWN, SHARED
 from vbhmm.structures.structure import Asked
 from vbhmm.summary.divisions import Rows
 
 _MOST_NAMED, _MOST_LISTED = 3, 60  # values in a sentence, and rows on the page
 HEADINGS = {
+    names.CONTINUOUS_TIME: "The states over time",
+    names.COVARIATES: "What the covariates do to the values",
     names.SUBJECTS: "How the subjects differ",
     names.TREND: "The trend",
     names.CYCLE: "The cycle",
@@ -23,11 +26,24 @@ HEADINGS = {
     names.DURATIONS: "How long the states last",
     names.SHAPES: "The shapes of the states",
 }
+_OF_MODES = {
+    OWN: "each state has its own effect of {}",
+    SHARED: "all states share the effect of {}",
+    EXPOSURE: "the counts are proportional to {}",
+}
 _CURVE = (
     "The band is a 95% interval. Any dots are means of the values, less their decoded "
     "states’ means and any other effects."
 )
 CAPTIONS = {
+    names.CONTINUOUS_TIME: (
+        "Each state’s probability after some time, for all groups together and at the covariates’ "
+        "averages. Any bands are about 95% intervals. A rate counts the moves in a unit of time."
+    ),
+    names.COVARIATES: (
+        "The effect of one unit of a number, or of a level over the first, with its 95% interval. "
+        "The odds of a symbol are those against the first symbol."
+    ),
     names.SUBJECTS: (
         "Each subject’s distance from the population, with its 95% interval. A pace is added "
         "to the log-odds of leaving any state."
@@ -74,6 +90,14 @@ def _period(model: Posterior) -> str:
 
 def _findings(model: Posterior) -> Iterator[str]:
     rows, held = model.structure_table(method=VB), model.parameters.structure
+    if held.timing:
+        yield (
+            "the states change in continuous time"
+            + ", and endings are exact" * held.timing.is_exact
+        )
+    for mode, words in _OF_MODES.items():
+        if covariates := held.covariates_that_are(mode):
+            yield words.format(", ".join(map(repr, covariates)))
     if len(own := rows[rows.term == "sd of the levels"]):
         yield f"subjects differ in level, with sd {_values(model, own)}"
     if len(own := rows[rows.term == "sd of the pace"]):
@@ -91,7 +115,7 @@ def _findings(model: Posterior) -> Iterator[str]:
         means, sds = (
             rows[rows.term == term]["mean"].to_numpy() for term in ("mean stay", "sd of the stays")
         )
-        ratios = sds / np.sqrt(means * (means - 1) + 1e-9)
+        ratios = sds / (means if held.timing else np.sqrt(means * (means - 1) + 1e-9))
         how = (
             "more regular than"
             if (ratios < 1).all()
@@ -99,7 +123,10 @@ def _findings(model: Posterior) -> Iterator[str]:
             if (ratios > 1).all()
             else "not"
         )
-        yield f"stays are {how} geometric" + " ones" * how.endswith("than")
+        yield (
+            f"stays are {how} {'exponential' if held.timing else 'geometric'}"
+            + " ones" * how.endswith("than")
+        )
     if held.shapes:
         yield f"each state is a mixture of {held.shapes} parts"
 

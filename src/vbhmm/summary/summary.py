@@ -9,7 +9,7 @@ from vbhmm.common.arrays import Floats
 from vbhmm.data.coded import Alphabet
 from vbhmm.data.columns import GAUSSIAN
 from vbhmm.data.sequences import Sequences
-from vbhmm.emissions.emissions import FULL, TIED
+from vbhmm.emissions.emissions import DIAGONAL, TIED
 from vbhmm.emissions.endings import EXCEPTIONS
 from vbhmm.io.readers import FileData
 from vbhmm.optimize.priors import is_auto
@@ -85,7 +85,10 @@ def account(model: Posterior, interrupted: bool, is_continued: bool = False) -> 
     if model.covariance == TIED:
         lines.append("All states have one covariance, or one sd (tied covariance).")
     elif list(model.channels.values()).count(GAUSSIAN) > 1:
-        are = "are correlated" if model.covariance == FULL else "are independent"
+        are = "are independent" if model.covariance == DIAGONAL else "are correlated"
+        if model.ranks:
+            ranks = " to ".join(map(str, sorted({min(model.ranks), max(model.ranks)})))
+            are += f" through {ranks} factor{'s' * (ranks != '1')}"
         lines.append(
             f"Within a state, the Gaussian channels {are} ({model.covariance} covariance)."
         )

@@ -21,13 +21,20 @@ from vbhmm.dynamics.markov import Markov
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
 from vbhmm.search.choice.ladders import Ladder
-from vbhmm.search.choice.prices import MARGIN, price_of
+from vbhmm.search.choice.prices import margin_of, price_of
 from vbhmm.search.choice.signs import SIGNS, Proposal
 from vbhmm.search.search import Search
 from vbhmm.search.structures.groups import separate_groups
 from vbhmm.search.structures.optimiser import Optimiser
 from vbhmm.structures.shared import MOST_SUB_STATES
-from vbhmm.structures.structure import AUTOCORRELATION, CYCLE, Asked, Structure
+from vbhmm.structures.structure import (
+    AUTOCORRELATION,
+    CONTINUOUS_TIME,
+    COVARIATES,
+    CYCLE,
+    Asked,
+    Structure,
+)
 
 
 class Scope(NamedTuple):
@@ -70,8 +77,7 @@ class Choice:
         return self._ladders[structure]
 
     def _cost(self, structure: Structure) -> float:
-        n_optional = len(structure.held.keys() - self._required.keys())
-        return price_of(structure, self._required) + MARGIN * n_optional
+        return price_of(structure, self._required) + margin_of(structure, self._required)
 
     def _size(self, ladder: Ladder) -> int:
         return min(filter(self._is_allowed, ladder.fits), key=ladder.fits.to_beat, default=0)
@@ -100,6 +106,9 @@ class Choice:
                     f"the structure {name!r} cannot be fitted here: the states would have over "
                     f"{MOST_SUB_STATES} sub-states, or the data have nothing for it to act on"
                 )
+        if CONTINUOUS_TIME in self._names():  # it changes the signs of all the others
+            own = self._score(self._held) - settings.NOTICEABLE
+            self._adopt(self._trials([CONTINUOUS_TIME], own), own)
         if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
             self._explore(self._ladder(hint), is_new=True)
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
@@ -143,9 +152,10 @@ class Choice:
         return Chosen(best.structure, priced, price, by_size)
 
     def _names(self) -> Iterator[str]:
-        """Yield those that may be added or enriched. A cycle's harmonics are never given."""
+        """Yield those that may be added or enriched. A cycle's harmonics are never given, and
+        the modes of only some covariates may be."""
         for name in self._scope.names:
-            is_free = self._required.get(name) is None or name == CYCLE
+            is_free = self._required.get(name) is None or name in (CYCLE, COVARIATES)
             if is_free and (name in self._required or self._scope.asked.is_open):
                 yield name
 
@@ -169,7 +179,7 @@ class Choice:
 
     def _hope(self, name: str) -> float:
         """States that stand in for a structure each gain little, and hide more of it."""
-        if name == AUTOCORRELATION:
+        if name in (AUTOCORRELATION, COVARIATES):
             return settings.HOPE_OF_NOISE
         fits, size = self._held.fits, self._size(self._held)
         is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
@@ -178,6 +188,8 @@ class Choice:
     def _hopes(self, name: str, size: int, bar: float) -> Iterator[tuple[float, int, Proposal]]:
         """Yield the new proposals at this size that may score below the bar, with that score."""
         held, hope = self._held, self._hope(name)
+        if name not in (*self._required, CONTINUOUS_TIME, COVARIATES) and not held.is_quick(size):
+            return
         for each in SIGNS[name](held.view(size), self._required.get(name), self._search.rng):
             cost = self._cost(each.structure)
             by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
@@ -216,9 +228,9 @@ class Choice:
                 found.append(ladder := self._ladder(structure))
                 # States can take up what changes the emissions, and so hide it at every size.
                 acts = structure.of_emissions
-                self._explore(
-                    ladder, acts > held.structure.of_emissions and acts not in grown, sizes, to_beat
-                )
+                is_new = acts > held.structure.of_emissions and acts not in grown
+                is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
+                self._explore(ladder, is_new, sizes, to_beat)
                 grown.append(acts)
                 ladder.release()
         return min(found, key=self._score, default=None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, normalise
 from vbhmm.dynamics.durations import staged
+from vbhmm.dynamics.rates import with_times
 from vbhmm.emissions.family import LEAST_SEEN
 from vbhmm.emissions.mixed import Mixed
 from vbhmm.emissions.units import codes_among
@@ -20,10 +21,21 @@ from vbhmm.search import edits, settings
 from vbhmm.search.choice.view import View
 from vbhmm.search.leaderboard import Leaderboard
 from vbhmm.search.structures.optimiser import Optimiser
+from vbhmm.structures.coefficients import as_effects
+from vbhmm.structures.covariates import MODES, OWN
 from vbhmm.structures.cycle import MOST_PHASES
-from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS
-from vbhmm.structures.structure import BOTH, LEVELS, PACE, SHAPES, SUBJECTS
-from vbhmm.structures.terms import Effects, Rule
+from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS, Shared, of_states
+from vbhmm.structures.structure import (
+    BOTH,
+    CONTINUOUS_TIME,
+    COVARIATES,
+    LEVELS,
+    PACE,
+    SHAPES,
+    SUBJECTS,
+)
+from vbhmm.structures.targets import Levels
+from vbhmm.structures.terms import Effects, Rule, parts_of_key
 
 _STEPS_WORTH_A_COLLECTION = 10_000  # it takes less time than a few passes over so many
 
@@ -37,6 +49,13 @@ class Ladder:
 
     def has_room_for(self, size: int) -> bool:
         """Unless the structure was asked for, the work of a pass is limited too."""
+        n_sub_states = size ** (1 + self.structure.autocorrelation) * max(
+            self.structure.durations, 1
+        )
+        is_free = self._is_asked or self.structure.held.keys() <= {CONTINUOUS_TIME, COVARIATES}
+        return n_sub_states <= MOST_SUB_STATES and (is_free or self.is_quick(size))
+
+    def is_quick(self, size: int) -> bool:
         structure, data = self.structure, self.optimiser.trellis.data
         emitters = size ** (1 + structure.autocorrelation)
         sub_states = emitters * max(structure.durations, 1)
@@ -44,6 +63,8 @@ class Ladder:
         n_tables *= min(int(structure.cycle), MOST_PHASES) if structure.harmonics[1] else 1
         weights = emitters * len(data.columns) * max(structure.shapes, 1)
         work = data.n_steps * (sub_states + weights) + min(n_tables, data.n_steps) * sub_states**2
+        if structure.timing and structure.durations:
+            work += data.n_steps * (size * structure.durations) ** 2
         if structure.of_emissions - {
             SHAPES
         }:  # each symbol is a level, and has a weight in each case
@@ -63,7 +84,7 @@ class Ladder:
         most = np.clip(
             settings.WORK_OF_A_STEP * data.n_steps * len(data.columns), *settings.WORK_OF_A_PASS
         )
-        return sub_states <= MOST_SUB_STATES and (self._is_asked or work <= most)
+        return bool(work <= most)
 
     def release(self) -> None:
         """Keep only the fits. Objectives have arrays with a row for each step, and hold cycles."""
@@ -88,27 +109,59 @@ class Ladder:
         counts: Counts,
         effects: Effects,
         stays: Floats | None = None,
+        has_times: bool = True,  # on the diagonal of the counts, if this ladder needs them
     ) -> Fit:
         chain = counts.chain()
         if n_stages := self.structure.durations:
             chain = staged(chain, n_stages, stays)
+        if self.structure.timing and (n_stages or not has_times):
+            chain = with_times(chain)
         return replace(self.optimiser.start(sizes, chain[None], counts.emission), effects=effects)
 
     def taken_from(self, other: "Ladder", size: int, stays: Floats | None = None) -> list[Fit]:
         """Return starts from the fit of that size under another structure."""
         fit, emissions, found = other.fits[size], self.optimiser.priors.emissions, []
+        before = other.optimiser.priors.emissions
+        if self.structure.covariates != other.structure.covariates:
+            fit, before = self._in_other_modes(other.view(size)), emissions.in_parts(1)
         for _ in range(
             settings.STARTS_OF_PARTS if self.structure.shapes > other.structure.shapes else 1
         ):
-            emission = emissions.taken_from(
-                other.optimiser.priors.emissions, fit.emission, self.optimiser.rng
-            )
+            emission = emissions.taken_from(before, fit.emission, self.optimiser.rng)
             start = self._start(
-                fit.dynamics.sizes, fit.counts._replace(emission=emission), fit.effects, stays
+                fit.dynamics.sizes,
+                fit.counts._replace(emission=emission),
+                fit.effects,
+                stays,
+                other.structure.timing is not None,
             )
-            is_same = self.structure.durations == other.structure.durations
+            is_same = self.structure.of_the_chain == other.structure.of_the_chain
             found.append(replace(start, chain=fit.chain) if is_same else start)
         return found
+
+    def _in_other_modes(self, view: View) -> Fit:
+        """Return its fit with the covariates as they act here, and with no parts.
+
+        A regression that gains or loses inputs takes its statistics from the visits.
+        """
+        emissions, before = self.optimiser.priors.emissions.in_parts(1), view.objective.emissions
+        effects = {k: q for k, q in view.fit.effects.items() if parts_of_key(k)[0] not in MODES}
+        effects |= as_effects(self.structure, emissions, view.coefficients)
+        earlier = before.in_parts(1)
+        statistics = earlier.taken_from(before, view.fit.emission, self.optimiser.rng)
+        shared = Shared(
+            self.structure._replace(autocorrelation=0), emissions, view.fit.dynamics, view.data
+        )
+        effects = {key: effects.get(key, q) for key, q in shared.first.items()} | {
+            key: q for key, q in effects.items() if parts_of_key(key)[0] not in MODES
+        }
+        parts = []
+        for target, (family, own) in zip(shared.targets, earlier.each(statistics), strict=True):
+            if target.family.parameters != family.parameters:
+                column = target.without(effects) if isinstance(target, Levels) else target.column
+                own = target.family.summed(view.by_state, column)
+            parts.append(own)
+        return replace(view.fit, emission=np.hstack(parts), effects=effects)
 
     def dissolved(self, other: "Ladder", size: int) -> Fit:
         """Return a start in which the other fit's briefest state is a part of each of the rest."""
@@ -174,8 +227,8 @@ class Ladder:
                     return True
         return False
 
-    def _edited(self, fit: Fit, proposed: Iterable[Counts], most: int) -> list[Fit]:
-        starts = [self._start((len(each.start),), each, fit.effects) for each in proposed]
+    def _edited(self, fit: Fit, proposed: Iterable[tuple[Counts, Effects]], most: int) -> list[Fit]:
+        starts = [self._start((len(each.start),), each, effects) for each, effects in proposed]
         if len(starts) > most:
             reached = screen(self.optimiser.objective(starts[0]), starts).free_energy
             starts = [starts[each] for each in np.argsort(reached)[:most]]
@@ -193,12 +246,14 @@ class Ladder:
             [np.argsort(each)[: settings.NEAREST_MERGES] for each in (losses, -traffic)]
         )
 
-        def merged(kept: int, absorbed: int) -> Counts:
+        def merged(kept: int, absorbed: int) -> tuple[Counts, Effects]:
             found = edits.merge(counts, kept, absorbed)
             found.emission[kept - (kept > absorbed)] = priors.emissions.merged(
                 counts.emission[[kept, absorbed]]
             )
-            return found
+            states = np.arange(size)
+            states[kept] = max(kept, absorbed, key=counts.visits().__getitem__)
+            return found, of_states(fit.effects, np.delete(states, absorbed), size)
 
         return self._edited(fit, (merged(*pair) for pair in pairs[nearest]), 2)
 
@@ -206,17 +261,21 @@ class Ladder:
         priors, search, fit = self.optimiser.priors, self.optimiser.search, self.fits[size]
         self.were_split.add(size)
         kinds = settings.SPLITS_OF_STRUCTURES
-        proposed = (
-            edits.split(
-                priors.emissions,
-                fit.counts,
-                search.n_ending + trial % (size - search.n_ending),
-                priors.topology.split_kind(kinds[trial // (size - search.n_ending) % len(kinds)]),
-                search.typical_length,
-                search.rng,
+
+        def split(trial: int) -> tuple[Counts, Effects]:
+            turn, state = divmod(trial, size - search.n_ending)
+            state, kind = (
+                state + search.n_ending,
+                priors.topology.split_kind(kinds[turn % len(kinds)]),
             )
-            for trial in range(max(size, settings.FEWEST_SPLITS_OF_STRUCTURES))
-        )
+            given = priors.emissions, fit.counts, state, kind, search.typical_length, search.rng
+            effects = of_states(fit.effects, np.insert(np.arange(size), state, state), size)
+            for q in (q for key, q in effects.items() if parts_of_key(key)[0] == OWN):
+                twins = q[0].reshape(q.shape[1], size + 1, -1)[:, state : state + 2]
+                twins += search.rng.normal(0, settings.SLIGHT, twins[:, :1].shape) * [[1], [-1]]
+            return edits.split(*given), effects
+
+        proposed = map(split, range(max(size, settings.FEWEST_SPLITS_OF_STRUCTURES)))
         return self._edited(
             fit,
             proposed,

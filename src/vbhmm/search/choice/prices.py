@@ -1,6 +1,6 @@
 """What a structure pays for having been chosen, and what it may cost in work."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import isclose, log
 
 from vbhmm.data.clock import Clock
@@ -11,6 +11,8 @@ from vbhmm.structures.structure import Structure
 
 MARGIN = log(20)  # by which each structure must win
 _N_VALUES = {
+    names.CONTINUOUS_TIME: 1,
+    names.COVARIATES: 1,
     names.SUBJECTS: len(names.OF_SUBJECTS),
     names.TREND: names.HIGHEST_DEGREE,
     names.AUTOCORRELATION: names.HIGHEST_ORDER,
@@ -27,6 +29,13 @@ def of_period(period: float, clock: Clock) -> float:
         return log(3 * len(clock.calendar))
     of_any = log(3 * _PERIODS_IN_A_STEP * max(clock.span, 1.0))
     return min(of_any, log(3 * period * (period - 1))) if period == round(period) else of_any
+
+
+def margin_of(structure: Structure, required: Collection[str]) -> float:
+    """Continuous time and shared effects add no parameter, and so need none."""
+    return MARGIN * len(
+        structure.held.keys() - {*required, names.CONTINUOUS_TIME, names.COVARIATES}
+    )
 
 
 def price_of(structure: Structure, required: Mapping[str, object]) -> float:

@@ -11,11 +11,15 @@ import numpy as np
 from scipy.special import xlogy
 
 from vbhmm.common.arrays import TINY, Floats
+from vbhmm.data.coding import inputs_of
 from vbhmm.dynamics.durations import MOST_STAGES, stages_for
 from vbhmm.emissions.mixed import MOST_PARTS
+from vbhmm.priors.logit import EFFECT_SD
 from vbhmm.search.choice.prices import of_period
 from vbhmm.search.choice.view import Slopes, View
 from vbhmm.structures import structure as names
+from vbhmm.structures.coefficients import pooled
+from vbhmm.structures.covariates import OWN, SHARED
 from vbhmm.structures.cycle import of_cycle
 from vbhmm.structures.structure import BOTH, LEVELS, PACE, Structure, as_period
 from vbhmm.structures.subjects import of_subjects
@@ -28,6 +32,8 @@ _FEWEST_TURNS, _PADDING, _SPARSEST = 2, 4, 20  # of a cycle; of its spectrum; an
 _MULTIPLES = 1, 2, 3  # the highest peak may be a harmonic
 _MOST_OF_A_TREND = 0.4  # of the best guess
 _UNSEEN = 25.0  # nats; a mixture can match the moments, and still miss a bound or a spike
+_SURE = 1e9  # nats, for a proposal that needs no sign
+_OVERSTATED = 3.0  # VB's own variances may be so many times too small
 _REGULAR = 1.2  # stages; stays that need fewer are about geometric, or more varied
 
 
@@ -48,6 +54,36 @@ def _gains(term: Term, channels: list[Slopes]) -> Floats:
             1
         ) - 1
     return total
+
+
+def continuous_time(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposal]:
+    """It is in scope only where the times are uneven, and is then always tried."""
+    if not view.structure.continuous_time:
+        yield Proposal(view.structure._replace(continuous_time=given or names.VISITS), _SURE)
+
+
+def covariates(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposal]:
+    """Each state first has its own effects. Those that differ little are then tried as shared."""
+    held, coding = view.structure, view.objective.emissions.regressors.covariates
+    if not held.covariates:
+        held = held.with_modes({name: (given or {}).get(name, OWN) for name, _ in coding})
+        if given is not None:
+            yield Proposal(held, _SURE)
+            return
+    by_input = np.zeros(len(held.inputs.scales))
+    for table in view.coefficients.values():
+        means, spreads = pooled(table)
+        misfits = ((table[0] - means[:, None]) ** 2 * np.exp(-table[1])).sum(axis=1) / 2
+        costs = [np.maximum(np.log(EFFECT_SD) - each / 2, 0.0) for each in (table[1], spreads)]
+        by_input += (costs[0].sum(axis=1) - costs[1] - misfits / _OVERSTATED).sum(axis=1)
+    owners = np.array([name for name, _ in inputs_of(coding)])
+    free = [name for name in held.covariates_that_are(OWN) if name not in (given or {})]
+    gains = {name: by_input[owners == name].sum() + _OF_A_PARAMETER for name in free}
+    if hopeful := [name for name in free if gains[name] > 0]:
+        for some in dict.fromkeys([tuple(hopeful), *zip(hopeful)]):
+            yield Proposal(
+                held.with_modes(dict.fromkeys(some, SHARED)), sum(map(gains.__getitem__, some))
+            )
 
 
 def subjects(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposal]:
@@ -195,5 +231,9 @@ def shapes(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposa
 Signs = Callable[[View, Any, np.random.Generator], Iterator[Proposal]]
 # Each takes any value that the user gave. For a structure that is held, it proposes a richer one.
 SIGNS: dict[str, Signs] = dict(
-    zip(names.NAMES, (subjects, trend, cycle, autocorrelation, durations, shapes), strict=True)
+    zip(
+        names.NAMES,
+        (continuous_time, covariates, subjects, trend, cycle, autocorrelation, durations, shapes),
+        strict=True,
+    )
 )

@@ -15,6 +15,8 @@ from vbhmm.emissions.emissions import may_be_mixed
 from vbhmm.emissions.links import link_of
 from vbhmm.optimize.objective import Fit
 from vbhmm.optimize.structured import StructuredObjective
+from vbhmm.structures.by_state import ByState
+from vbhmm.structures.coefficients import as_tables
 from vbhmm.structures.shared import has_levels, has_noise
 from vbhmm.structures.targets import Levels
 
@@ -40,14 +42,21 @@ class View:
         self.structure, self.size = objective.shared.structure, fit.dynamics.n_states
         stepped, self._given, self._effects = objective.stepped(fit)
         self._visits, self.weights = stepped.visits, self.data.step_counts
-        self._by_state = self._visits.sum(axis=1)
-        self.path: Ints = self._by_state.argmax(axis=0)
+        self.by_state = self._visits.sum(axis=1)
+        self.path: Ints = self.by_state.argmax(axis=0)
         self.owner, self.position = objective.shared.owner, step_positions(self.data.lengths)
         self._targets = list(zip(objective.shared.targets, objective.emissions.slices, strict=True))
 
     @cached_property
     def readings(self) -> Floats:
         return self.structure.clock.readings(self.data)
+
+    @cached_property
+    def coefficients(self) -> dict[str, Floats]:
+        """The effects of covariates on each channel, as `as_tables` has them."""
+        statistics, emissions = self.fit.emission, self.objective.emissions
+        prior = self.objective.emission_prior.chosen(statistics)[0]
+        return as_tables(self.structure, emissions, self._effects, statistics, prior)
 
     @cached_property
     def _of_channels(self) -> list[tuple[Slopes, bool]]:
@@ -58,7 +67,7 @@ class View:
             if not has_levels(family, self.objective.emissions):
                 continue
             if family.symbols:
-                chances = normalise(self._by_state.T) @ normalise(self._given.posterior[:, at])
+                chances = normalise(self.by_state.T) @ normalise(self._given.posterior[:, at])
                 weights = self.weights * ~column.is_gap
                 found.append((Slopes.of_choices(column.values, chances, weights), False))
                 continue
@@ -66,10 +75,10 @@ class View:
                 link = link_of(family)
                 assert link
                 target = Levels(link, column, {}, None)
-            visits = target.lags.to_slots(self._visits) if target.lags else self._by_state[:, None]
+            visits = target.lags.to_slots(self._visits) if target.lags else self.by_state[:, None]
             for slopes in target.all_slopes(self._effects, self._given.natural[:, at]):
                 sums = ((visits * each).sum(axis=(0, 1))[:, None] for each in slopes)
-                found.append((Slopes(*sums), has_noise(family)))
+                found.append((Slopes(*sums), has_noise(family) and not isinstance(target, ByState)))
         return found
 
     @property
@@ -129,5 +138,5 @@ class View:
                 below = below + rng.random(len(steps)) * (1 - below - above) * family.has_mass(
                     column
                 )
-                visits = self._by_state[:, steps] * ~column.is_gap * len(self.path) / len(steps)
+                visits = self.by_state[:, steps] * ~column.is_gap * len(self.path) / len(steps)
                 yield ndtri(np.nan_to_num(below, nan=0.5).clip(1e-4, 1 - 1e-4)), visits + TINY
