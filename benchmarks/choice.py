@@ -6,38 +6,22 @@ DIR holds the files that docs/performance.md lists. The section `mhsmm` needs Rs
 package. The simulated truths have seeds from 2,000 on, and the search was developed on lower ones.
 """
 
-import subprocess
 import sys
 import tempfile
 import warnings
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import print_setup, table, timed
+from common import FRESH, in_r, on_all_cores, print_setup, share, table, timed, with_error
 from departures import COMBINED, SINGLE, draw, plain_truth
 from scipy import stats
 
 from vbhmm import VBHMM, check, read
 
-FRESH = 2000
 warnings.simplefilter("ignore", UserWarning)  # plain fits hit the bound on their size
-
-
-def on_all_cores(work, cases):
-    with ProcessPoolExecutor() as pool:
-        return list(pool.map(work, cases))
-
-
-def share(hits):
-    return f"{sum(hits)} of {len(hits)}"
-
-
-def with_error(values, spec=".2f"):
-    return f"{np.mean(values):{spec}} ± {stats.sem(values):{spec}}"
 
 
 def _chosen(case):
@@ -205,10 +189,7 @@ def mhsmm(folder):
         values = rng.normal(2.0 * states)
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             pd.DataFrame({"train": values, "state": states}).to_csv(file.name, index=False)
-            command = ["Rscript", "-e", _IN_R, file.name, str(size), str(stay)]
-            theirs = np.array(
-                subprocess.run(command, check=True, capture_output=True).stdout.split(), float
-            )
+            theirs = in_r(_IN_R, file.name, size, stay)
         seconds, model = timed(lambda: VBHMM(size, structure="durations", n_jobs=1).fit(values))
         right = (model.decode(values)[0] == states).mean()
         return seconds / theirs[0], model.score(values) - theirs[1], 100 * right, 100 * theirs[2]

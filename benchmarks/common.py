@@ -1,12 +1,17 @@
 """Shared by the benchmarks: timing, hmmlearn set up as our peer, and Markdown tables."""
 
 import logging
+import os
 import platform
+import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 
 import numpy as np
 from hmmlearn.vhmm import VariationalCategoricalHMM
+from scipy import stats
+from scipy.optimize import linear_sum_assignment
 from threadpoolctl import threadpool_limits
 
 from vbhmm import HMM, Sequences
@@ -15,6 +20,7 @@ threadpool_limits(1)  # of BLAS and OpenMP
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 UNIFORM = dict.fromkeys(AUTO, 1.0)  # as hmmlearn gets them, where free energies are compared
+FRESH = int(os.environ.get("FIRST_SEED", 2000))  # the searches were developed on lower seeds
 PEER_NAMES = ("startprob", "transmat", "emissionprob")
 
 
@@ -70,3 +76,34 @@ def table(title, header, rows):
 def print_setup():
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "hmmlearn"))
     print(f"{platform.machine()}, Python {platform.python_version()}, {packages}")
+
+
+def on_all_cores(work, cases):
+    with ProcessPoolExecutor() as pool:
+        return list(pool.map(work, cases))
+
+
+def share(hits):
+    return f"{sum(hits)} of {len(hits)}"
+
+
+def with_error(values, spec=".2f"):
+    return f"{np.mean(values):{spec}} ± {stats.sem(values):{spec}}"
+
+
+def in_r(script, *arguments):
+    """Return the numbers that it prints."""
+    command = ["Rscript", "-e", script, *map(str, arguments)]
+    return np.array(subprocess.run(command, check=True, capture_output=True).stdout.split(), float)
+
+
+def matched(path, states):
+    """Return the fitted state that goes with each true one, and the share of steps that agree."""
+    counts = np.zeros((states.max() + 1, max(path.max(), states.max()) + 1))
+    np.add.at(counts, (states, path), 1)
+    rows, columns = linear_sum_assignment(-counts)
+    return columns, counts[rows, columns].sum() / len(path)
+
+
+def sticky_path(n_steps, size, stay, rng):
+    return ((rng.random(n_steps) > stay) * rng.integers(1, size, n_steps)).cumsum() % size

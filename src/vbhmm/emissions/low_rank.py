@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from vbhmm.common import checks
-from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.arrays import Flags, Floats, diagonal
 from vbhmm.emissions import factors, normal_wishart
 from vbhmm.emissions.family import Choices
 from vbhmm.emissions.linear_gaussian import LinearGaussian
@@ -61,7 +61,10 @@ class LowRank(LinearGaussian):
         return prior, 0.0
 
     def _blurred(self, statistics: Floats, prior: Floats) -> normal_wishart.NormalWishart:
-        """Its intervals are as wide as those of a full covariance would be."""
+        """The factors give the correlations. VB would shrink the variances too, so those are a
+        full covariance's, and all intervals are as wide as its would be."""
         found, size = super()._blurred(statistics, prior), self._n_channels
         precision = as_form(self.expected_natural(statistics, prior)[0])[:, -size:, -size:]
-        return found._replace(scatter=np.linalg.inv(precision) * found.freedom[..., None])
+        covariance = np.linalg.inv(precision).astype(float)
+        ratios = np.sqrt(diagonal(found.scatter) / diagonal(covariance))
+        return found._replace(scatter=covariance * ratios[..., None] * ratios[:, None])

@@ -32,7 +32,7 @@ from vbhmm.search.settings import (
 )
 from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.strategy import Stages
-from vbhmm.structures.structure import EXACT_ENDINGS
+from vbhmm.structures.structure import CONTINUOUS_TIME, COVARIATES, EXACT_ENDINGS
 
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
 
@@ -124,6 +124,7 @@ def _search(
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
     is_settled = parting.suits(Search(trellis, problem.priors, rng))  # it draws no random number
     effort = 0 if problem.start or is_settled else int(settings.effort)
+    effort -= effort > 0 and _is_only_a_start(problem)
     # Each search has random numbers of its own, so that it can run at any time.
     rngs = [rng, *rng.spawn(SEARCHES_FOR_EFFORT * effort)]
     # Each thread may hold a whole search, and all of them must fit into the limit on memory.
@@ -144,6 +145,13 @@ def _search(
                 keep(assemble(problem, so_far, repeats))
             raise
     return posterior, result
+
+
+def _is_only_a_start(problem: Problem) -> bool:
+    """A plain fit that lacks the times or the covariates is no rival, and gets a brief search."""
+    return problem.n_clusters == 1 and not problem.asked.required.keys().isdisjoint(
+        [CONTINUOUS_TIME, COVARIATES]
+    )
 
 
 def _warn_of_limits(problem: Problem, posterior: Posterior) -> None:
@@ -175,4 +183,5 @@ def _strategy(
     is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
     start = problem.start.clusters[0] if problem.start and is_plain else None
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)
+    search.is_brief |= not n_earlier and _is_only_a_start(problem)
     return single if is_plain else Stages(single, problem.form, problem.n_clusters, problem.start)
