@@ -15,6 +15,7 @@ DOCS = PROJECT / "docs"
 PAGES = [PROJECT / "README.md", *sorted(DOCS.glob("*.md"))]
 # These commands take minutes or need a cluster. .ci/run and test_clusters.py run them.
 ELSEWHERE = "uv run snakemake  ", "uv run snakemake --profile"
+APART = "tutorial", "visits", "covariates", "correlations"  # they have tests of their own
 
 
 def blocks(page, languages="python|sh"):
@@ -37,7 +38,7 @@ def follow(page, folder, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the searches disagree")
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p) and "tutorial" not in p.name], ids=lambda p: p.name
+    "page", [p for p in PAGES if blocks(p) and not p.name.startswith(APART)], ids=lambda p: p.name
 )
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     names, printed = follow(page, tmp_path, monkeypatch)
@@ -75,6 +76,26 @@ def test_the_researcher_s_tutorial_gives_what_it_says(tmp_path, monkeypatch, cap
     small, sweep = names["claims"].loc["limits.shared_symbols.printed"], names["slopes"]
     assert (round(float(small.measured.split()[0]), 1), small.verdict) == (4.8, "differs")
     assert list(sweep.predicted) == [3.2, 4, 5, 6] and set(sweep.verdict_predicted) == {"agrees"}
+
+
+def test_the_page_on_visits_finds_the_rates_that_made_its_file(tmp_path, monkeypatch):
+    model = follow(DOCS / "visits.md", tmp_path, monkeypatch)[0]["model"]
+    assert model.n_states_ == 3 and model.mean_stays().iloc[-1] == float("inf")
+    assert model.rate_table().iloc[1, [0, 2]].tolist() == pytest.approx([2e-3, 1e-3], rel=0.2)
+    falling_ill = model.group_differences().dropna(subset="hazard_ratio").iloc[0]
+    assert falling_ill.hazard_ratio_lower < 1 / 3 < falling_ill.hazard_ratio_upper < 0.6
+
+
+def test_the_page_on_covariates_finds_which_effect_is_shared(tmp_path, monkeypatch):
+    model = follow(DOCS / "covariates.md", tmp_path, monkeypatch)[0]["model"]
+    modes = {"wind": "shared", "warmth": "own", "hours": "exposure"}
+    assert model.structure_ == {"covariates": modes}
+    assert model.structure_table()["mean"].tolist() == pytest.approx([-0.1, 0, 0.15], abs=0.02)
+
+
+def test_the_page_on_correlations_finds_its_states_and_factors(tmp_path, monkeypatch):
+    model = follow(DOCS / "correlations.md", tmp_path, monkeypatch)[0]["model"]
+    assert (model.n_states_, model.covariance_, model.ranks_) == (2, "low-rank", (2, 2))
 
 
 def test_ci_runs_the_two_commands_of_the_readme():

@@ -53,5 +53,24 @@ def pulse(rng):
     return pd.concat(tables)
 
 
-for seed, make in enumerate((river, track, careers, pulse)):
+def clinic(rng):
+    """Uneven visits of patients who fall ill, recover or die. The day of a death is known."""
+    rows = []
+    for patient in range(1, 201):
+        arm, falls_ill = ("control", 3.0) if patient % 2 else ("treated", 1.0)
+        rates = np.array([[0, falls_ill, 0.1], [2, 0, 1]]) / 1000
+        state, change = 0, rng.exponential(1 / rates[0].sum())
+        days = np.r_[0, rng.lognormal(4.5, 0.7, 15).cumsum()].astype(int)
+        for day in days[days < 1800]:
+            while state < 2 and change < day:
+                state = rng.choice(3, p=rates[state] / rates[state].sum())
+                change += rng.exponential(1 / rates[state].sum()) if state < 2 else 0
+            if state == 2:
+                rows.append((patient, arm, int(change) + 1, np.nan, "dead"))
+                break
+            rows.append((patient, arm, day, round(rng.normal(5 + 3 * state), 1), "alive"))
+    return pd.DataFrame(rows, columns=["patient", "arm", "day", "marker", "status"])
+
+
+for seed, make in enumerate((river, track, careers, pulse, clinic)):
     make(np.random.default_rng(seed)).to_csv(f"{make.__name__}.csv", index=False)

@@ -262,7 +262,9 @@ def test_covariates_have_hazard_ratios():
     )
     model = VBHMM().fit(measured(frame, transition_covariates="dose"))
     rows = model.transition_effects(0.99).query("parameter == 'rate'")
-    assert covers(rows, np.log([0.12, 2, 0.24, 2]))
+    assert covers(rows, np.log([0.12, 2, 0.24, 2])) and (rows.upper - rows.lower < 2).all()
+    rates = model.credible_intervals().query("parameter == 'rate'")
+    assert (rates.upper / rates.lower < 2).all()
     ratios = model.rate_table(transition_covariates={"dose": 1}) / model.rate_table(
         transition_covariates={"dose": 0}
     )

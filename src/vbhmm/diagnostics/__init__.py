@@ -36,7 +36,8 @@ class Checks:
     remarks : list of str
         The findings, as sentences.
     comparison : DataFrame or None
-        How the model and its rivals predict held-out data. None if there are too few to hold out.
+        How the model and its rivals predict held-out data. None if there are too few to hold out,
+        or if endings are exact.
     simulation : DataFrame
         Statistics of the data, beside those of data simulated from the model.
     criteria : dict
@@ -139,7 +140,11 @@ def run_checks(
     comparison = order_and_shape = None
     try:
         comparison, order_and_shape = held_out.compared(model, part, rng, tick)
-        said += remarks.on_comparison(model, comparison)
+        if (timing := model.predictor.timing) and timing.is_exact:
+            comparison = None
+            said.append("No rival is compared, as none has a density for the time of an ending.")
+        else:
+            said += remarks.on_comparison(model, comparison)
         said += remarks.on_order_and_shape(model, order_and_shape)
     except InputError as error:
         said.append(f"Nothing could be held out: {error}.")

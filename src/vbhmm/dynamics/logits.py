@@ -6,6 +6,7 @@ F̄. The search edits them, and they give the averages over the steps of the fit
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -189,10 +190,12 @@ class Logits(Dynamics):
         (n_logits, size), width, rows = self.layout.shape, self.design.width, self.rows
         posteriors = Logit(self.logit_prior, cases.inputs).rows(self.split(q)[1])
         at = np.arange(n_logits * size * width).reshape(n_logits, -1)
-        response, allowed = variances.true[at[..., None], at[:, None]], self.logit_prior.allowed
-        centring = allowed[..., None] * (np.eye(size) - normalise(allowed.astype(float))[:, None])
-        contrasts, by_vb = np.kron(centring, np.eye(width)).astype(float), posteriors.covariance
-        covariance = self._no_narrower(by_vb + contrasts @ (response - by_vb) @ contrasts, by_vb)
+        response, by_vb = variances.true[at[..., None], at[:, None]], posteriors.covariance
+        shifts = np.tile(np.eye(width), (size, size)) * self._shift_weights.reshape(n_logits, 1, -1)
+        contrasts = self.logit_prior.allowed.repeat(width, 1)[..., None] * (
+            np.eye(size * width) - shifts
+        )
+        covariance = self._no_narrower(by_vb + contrasts @ (response - by_vb) @ contrasts.mT, by_vb)
         (counts,), by_logit = self.layout.by_logit(moves[None], cases)
         slopes = information(posteriors.shares, by_logit.sum(axis=1), cases.inputs)[:, ::width]
         of_counts = slopes @ covariance @ slopes.mT
@@ -205,6 +208,13 @@ class Logits(Dynamics):
         plain = seen * (1 - seen / (rows.entries.totals(seen) + TINY)) + USUAL_PRIOR
         ratios = np.maximum(rows.by_group(variance) / plain, 1.0)
         return rows.as_inflation(ratios) | {COVARIANCE: covariance}
+
+    @cached_property
+    def _shift_weights(self) -> Floats:
+        """(logits, outcomes, Q). The mean so weighted is a shift that only the prior sees."""
+        first = self._first_prior
+        precisions = first.precision.diagonal(0, 1, 2).reshape(first.means.shape)
+        return normalise((precisions * first.allowed[..., None]).mT).mT
 
     def inflation_after(self, before: ByName, now: ByName, old: Floats, new: Floats) -> ByName:
         """The update trusted the earlier means by VB's precision, and they vary more than that."""
@@ -247,6 +257,8 @@ class _InMeans(Logits):
         # The data cannot see a shift of all states' coefficients, and on much data their rounding
         # would drown the prior that does. So that shift is held still.
         allowed, fitted = self.logit_prior.allowed[now.number, :, None], self._tables[now.number]
-        shift = allowed * np.mean(now.means - fitted[:, :, 0], axis=1, where=allowed, keepdims=True)
+        shift = allowed * np.sum(
+            (now.means - fitted[:, :, 0]) * self._shift_weights[now.number], axis=1, keepdims=True
+        )
         found = (now.means - shift) * self._n_steps + logit.gradient(now, moves)
         return found.reshape(len(counts), -1)

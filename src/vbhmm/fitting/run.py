@@ -32,8 +32,9 @@ from vbhmm.search.settings import (
 )
 from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.strategy import Stages
-from vbhmm.structures.structure import CONTINUOUS_TIME, COVARIATES, EXACT_ENDINGS
+from vbhmm.structures.structure import CONTINUOUS_TIME, COVARIATES
 
+_ARE_MORE_DATA = {CONTINUOUS_TIME, COVARIATES}  # the structures that take times or covariates in
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
 
 
@@ -82,7 +83,7 @@ def search(
     if tried:
         best = found[0][1]
         tried |= {PLAIN: plain, best.parameters.structure.label: best.free_energy}
-        if best.parameters.structure.continuous_time == EXACT_ENDINGS:  # only it has densities
+        if found[0][0].asked.required.keys() & _ARE_MORE_DATA:
             del tried[PLAIN]
         report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
     _warn_of_limits(*found[0])
@@ -149,9 +150,7 @@ def _search(
 
 def _is_only_a_start(problem: Problem) -> bool:
     """A plain fit that lacks the times or the covariates is no rival, and gets a brief search."""
-    return problem.n_clusters == 1 and not problem.asked.required.keys().isdisjoint(
-        [CONTINUOUS_TIME, COVARIATES]
-    )
+    return problem.n_clusters == 1 and bool(problem.asked.required.keys() & _ARE_MORE_DATA)
 
 
 def _warn_of_limits(problem: Problem, posterior: Posterior) -> None:

@@ -27,6 +27,7 @@ from vbhmm.inference.weights import Weights
 from vbhmm.models.base import PathModel, final_states, read_only
 from vbhmm.models.draws import Draws
 from vbhmm.models.outlook import Outlook
+from vbhmm.models.records import ALL_RECORDED, Records
 from vbhmm.models.regression import Regression
 
 MAX_COUNT = 10**10  # the largest n at which the draws have been tested
@@ -90,8 +91,14 @@ class HMM(PathModel):
         self._set_parts(start, transition, [emission], Emissions.of_symbols(self.alphabet))
 
     def _set_parts(
-        self, start: Floats, transition: Floats, tables: list[Floats], emissions: Emissions
+        self,
+        start: Floats,
+        transition: Floats,
+        tables: list[Floats],
+        emissions: Emissions,
+        records: Records = ALL_RECORDED,
     ) -> None:
+        self.records = records
         self._start, self._transition = read_only(start), read_only(transition)
         self.emissions, self.channels = emissions, emissions.channels
         self.tables = list(map(read_only, tables))
@@ -99,12 +106,17 @@ class HMM(PathModel):
         by_name = {m.name: t[:, f.slice_of(m.name)] for f, t in parts for m in f.marginals}
         self._by_channel = {each.name: by_name[each.name] for each in emissions.marginals}
         linear = [(f, table) for f, table in parts if isinstance(f, LinearGaussian)]
-        self.regression = Regression(linear, emissions.regressors) if linear else None
+        self.regression = Regression(linear, emissions.regressors, records) if linear else None
         self.draws = Draws(emissions, self.tables, self.regression)
 
     @classmethod
     def of(
-        cls, start: Floats, transition: Floats, tables: list[Floats], emissions: Emissions
+        cls,
+        start: Floats,
+        transition: Floats,
+        tables: list[Floats],
+        emissions: Emissions,
+        records: Records = ALL_RECORDED,
     ) -> Self:
         """Return the model whose `tables` hold each family's parameters, with a row per state."""
         if emissions.alphabet:
@@ -112,7 +124,7 @@ class HMM(PathModel):
         hmm = cls.__new__(cls)
         hmm.n_states, hmm.alphabet, blank = len(start), (), np.zeros((1, len(start), 1))
         hmm.log_weights = Weights(log(start)[None], log(transition)[None], blank)
-        hmm._set_parts(start, transition, tables, emissions)  # noqa: SLF001
+        hmm._set_parts(start, transition, tables, emissions, records)  # noqa: SLF001
         return hmm
 
     @classmethod
@@ -189,8 +201,8 @@ class HMM(PathModel):
         if regression := self.regression:
             for name in regression.names:
                 means, deviations = regression.given(inputs, name).T
-                mean = np.vecdot(states, means)
-                variance = np.vecdot(states, deviations**2 + (means - mean[:, None]) ** 2)
+                mean = np.vecdot(chances := self.records.given(name, states), means)
+                variance = np.vecdot(chances, deviations**2 + (means - mean[:, None]) ** 2)
                 regressed[name] = np.array([mean, np.sqrt(variance)])
         return self._expected(states, regressed)
 
@@ -198,13 +210,13 @@ class HMM(PathModel):
         """`regressed` has the mean and the sd of each channel of the regression, as (2, ·)."""
         found: list[Floats] = []
         for each in self.emissions.marginals:
-            table = self._by_channel[each.name]
+            table, chances = self._by_channel[each.name], self.records.given(each.name, states)
             if each.name in regressed:
                 found.append(regressed[each.name].T)
             elif each.symbols:
-                found.append(states @ table)
+                found.append(chances @ table)
             else:
-                found.append(np.stack(list(each.forecast(table, states).values()), axis=-1))
+                found.append(np.stack(list(each.forecast(table, chances).values()), axis=-1))
         return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
 
     def checked_horizon(self, n_sequences: int, horizon: int) -> int:

@@ -12,12 +12,15 @@ from vbhmm.data.regressors import Regressors
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.linear_gaussian import LinearGaussian
 from vbhmm.models.outlook import Outlook
+from vbhmm.models.records import Records
 
 
 class Regression:
     """It works with each channel's distance from its centre, so that no square loses digits."""
 
-    def __init__(self, parts: list[tuple[LinearGaussian, Floats]], regressors: Regressors) -> None:
+    def __init__(
+        self, parts: list[tuple[LinearGaussian, Floats]], regressors: Regressors, records: Records
+    ) -> None:
         own = [channel for family, _ in parts for channel in family.marginals]
         self.names, self._regressors = [each.name for each in own], regressors
         self._centres = np.array([each.centre for each in own])
@@ -29,6 +32,8 @@ class Regression:
         for _, each in blocks:
             place = slice(first, first := first + each.shape[1])
             self.covariance[:, place, place] = each
+        states = np.arange(len(self._coefficients))
+        self._is_recorded = np.array([records.at(name, states) for name in self.names]).T
         self._on_earlier = self._coefficients[..., 1 : 1 + regressors.n_earlier]
         self._on_covariates = self._coefficients[..., 1 + regressors.n_earlier :]
         at_centres = self._on_earlier @ np.tile(self._centres, regressors.lags)
@@ -111,8 +116,15 @@ class Regression:
             with np.errstate(all="ignore"):  # an explosive state makes a far forecast infinite
                 moments = step @ np.einsum("...ij,...iab->...jab", transition, moments) @ step.mT
                 moments[..., new, new] += moments[..., :1, :1] * self.covariance
-                total = moments.sum(axis=1)
-                variance = np.maximum(diagonal(total)[:, new] - total[:, new, 0] ** 2, 0.0)
-            both = np.array([self._centres + total[:, new, 0], np.sqrt(variance)])
+                chance, mean, square = (
+                    np.where(self._is_recorded, each, 0.0).sum(axis=1)
+                    for each in (
+                        moments[..., :1, 0],
+                        moments[..., new, 0],
+                        diagonal(moments)[..., new],
+                    )
+                )
+                mean, square = mean / chance, square / chance
+                both = np.array([self._centres + mean, np.sqrt(np.maximum(square - mean**2, 0.0))])
             yield dict(zip(self.names, both.transpose(2, 0, 1), strict=True))
             moments = moments[..., :width, :width]

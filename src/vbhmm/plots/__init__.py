@@ -1,5 +1,6 @@
 """Pictures of a fitted `VBHMM` or its `Posterior`. Each function returns a matplotlib Figure."""
 
+from vbhmm.plots.correlations import correlations
 from vbhmm.plots.diagnostics import free_energy_by_size, simulation_check
 from vbhmm.plots.distributions import residual_check, state_densities
 from vbhmm.plots.effects import transition_effects
@@ -11,6 +12,7 @@ from vbhmm.plots.shares import over_time
 from vbhmm.plots.structures import structure
 
 __all__ = [
+    "correlations",
     "decoded_paths",
     "emission_heatmap",
     "forecast_band",

@@ -186,13 +186,14 @@ def draw_forecast(
     for axes, column in zip(panels, columns, strict=True):
         _line(axes, column.values[begin:], column.kind, begin)
         values, family = drawn[column.name], channels[column.name]
-        bounds, middle = range_of(family, training), np.median(values, axis=0)
+        bounds = range_of(family, training)
         if isinstance(family, VonMises):  # their quantiles are taken around their mean direction
-            middle = family.wrapped(np.angle(np.exp(1j * values).mean(keepdims=True)))
+            middle = family.wrapped(np.angle(np.nansum(np.exp(1j * values), keepdims=True)))
             values = middle + (values - middle + np.pi) % (2 * np.pi) - np.pi
-            middle = family.wrapped(np.median(values, axis=0))
+        middle = _quantiles(values, [0.5])[0]
+        middle = family.wrapped(middle) if isinstance(family, VonMises) else middle
         for level, alpha in zip(_BANDS, (0.2, 0.45), strict=True):
-            ends = np.quantile(values, [0.5 - level / 2, 0.5 + level / 2], axis=0)
+            ends = _quantiles(values, [0.5 - level / 2, 0.5 + level / 2])
             label = f"{level:.0%} of the draws"
             for low, high in bounds.pieces(*ends):
                 axes.stairs(
@@ -208,6 +209,14 @@ def draw_forecast(
     if len(sequences) > 1:
         panels[0].set_title(legends.label(first.names and first.names[0]))
     return figure
+
+
+def _quantiles(draws: Floats, levels: list[float]) -> Floats:
+    """Paths that have ended have no value, and a step at which all have ended gets NaN."""
+    found, has_any = np.full((len(levels), draws.shape[1]), np.nan), ~np.isnan(draws).all(axis=0)
+    if has_any.any():
+        found[:, has_any] = np.nanquantile(draws[:, has_any], levels, axis=0)
+    return found
 
 
 def _continued_times(sequence: Sequences, horizon: int) -> Any:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from vbhmm.common.arrays import Flags, Floats
+from vbhmm.common.arrays import Floats
 from vbhmm.data.coding import inputs_of
 from vbhmm.data.columns import GAUSSIAN
 from vbhmm.dynamics.base import Tails
-from vbhmm.emissions.family import LEAST_SEEN, Family
+from vbhmm.emissions.family import Family
 from vbhmm.emissions.links import link_of
 from vbhmm.posterior.parameters import Inflation, Parameters, covariance_of
 from vbhmm.structures.covariates import EXPOSURE, OWN, SHARED, have_mode
@@ -53,13 +53,6 @@ def effects(parameters: Parameters, tails: Tails, inflation: Inflation | None) -
                 found *= scale / parameters.structure.inputs.scales[rows[row]]
                 label = f"effect of {labels[rows[row]]}{names[level]}"
                 yield Effect(key, channel, state if mode == OWN else None, label, found)
-
-
-def has_seen(parameters: Parameters, channel: Family) -> Flags:
-    """Mark the states that have any values of this channel."""
-    family = parameters.emissions.family_of(channel.name)
-    (own,) = (each for each in parameters.components if each.family is family)
-    return family.n_observed(own.statistics) >= LEAST_SEEN
 
 
 def to_zero(parameters: Parameters) -> Floats:
@@ -115,7 +108,7 @@ def with_effects(rows: "DataFrame", parameters: Parameters, channel: Family) -> 
             found.setdefault(each.label, np.empty(len(rows)))[states] = each.estimate[0]
     if not found:
         return rows
-    is_seen, own = has_seen(parameters, channel), list(rows)
+    is_seen, own = parameters.has_seen(channel), list(rows)
     rows = rows.assign(**{name: np.where(is_seen, each, np.nan) for name, each in found.items()})
     labels = [each for each in parameters.emissions.regressors.labels if each in rows]
     others = [each for each in own if each not in labels]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints
+from vbhmm.common.arrays import Flags, Floats, Ints
 from vbhmm.common.errors import InputError
 from vbhmm.data.sequences import Sequences
 from vbhmm.dynamics.base import Dynamics
@@ -16,6 +16,7 @@ from vbhmm.dynamics.form import Form
 from vbhmm.emissions.component import Component
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.endings import Endings
+from vbhmm.emissions.family import LEAST_SEEN, Family
 from vbhmm.emissions.fixed import Fixed
 from vbhmm.emissions.prior import EmissionPrior
 from vbhmm.inference.cases import ANY_GROUP
@@ -23,6 +24,7 @@ from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.models.base import read_only
 from vbhmm.models.hmm import HMM
+from vbhmm.models.records import ALL_RECORDED, Records
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import known_as
 from vbhmm.optimize.structured import StructuredObjective, responding_keys
@@ -164,7 +166,23 @@ class Parameters:
         """Return the posterior mean, with the chain's average over the steps of the fit."""
         chain = self.dynamics.average(self.chain, group)
         tables = [each.estimate() for each in self.components]
-        return HMM.of(chain[0], chain[1:], tables, self.emissions)
+        return HMM.of(chain[0], chain[1:], tables, self.emissions, self._records(chain[1:]))
+
+    def has_seen(self, channel: Family) -> Flags:
+        """Mark the states that have any values of this channel."""
+        family = self.emissions.family_of(channel.name)
+        (own,) = (each for each in self.components if each.family is family)
+        return family.n_observed(own.statistics) >= LEAST_SEEN
+
+    def _records(self, transition: Floats) -> Records:
+        """A state lacks a channel if it is never left, and has shown only other channels."""
+        is_ending = np.count_nonzero(transition, axis=1) == 1
+        if not (self.emissions.channels and is_ending.any()):
+            return ALL_RECORDED
+        seen = {each.name: self.has_seen(each) for each in self.emissions.marginals}
+        is_ending &= (transition.diagonal() > 0) & np.any(list(seen.values()), axis=0)
+        lacks = {name: is_ending & ~each for name, each in seen.items() if each.any()}
+        return Records({name: ~each for name, each in lacks.items() if each.any()})
 
 
 def covariance_of(parameters: Parameters, inflation: Inflation | None, key: str) -> Floats:

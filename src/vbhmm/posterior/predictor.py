@@ -205,7 +205,9 @@ class Predictor:
 
     def _hmm_of_sub_states(self, group: Hashable) -> HMM:
         table, emission = self._average(group), [each[self.state_of] for each in self.hmm.tables]
-        return HMM.of(table[0], table[1:], emission, self.hmm.emissions)
+        return HMM.of(
+            table[0], table[1:], emission, self.hmm.emissions, self.hmm.records.of(self.state_of)
+        )
 
     @cached_property
     def sub_state_hmm(self) -> HMM:
@@ -421,9 +423,15 @@ class Predictor:
     ) -> dict[str, Floats]:
         """Draw what follows one sequence, as (paths, horizon) for each channel."""
         hmm, part, outlook, _ = next(self._outlooks(data, horizon, future))
-        return hmm.draws.after(
-            part, outlook, outlook.paths(outlook.states.repeat(n_paths, 0), rng), rng
-        )
+        paths = outlook.paths(outlook.states.repeat(n_paths, 0), rng)
+        return self._where_recorded(hmm.draws.after(part, outlook, paths, rng), paths)
+
+    def _where_recorded(self, drawn: dict[str, Floats], paths: Ints) -> dict[str, Floats]:
+        states, at = self.state_of[paths].T, self.hmm.records.at
+        return {
+            name: np.where(at(name, states), each.reshape(states.shape), np.nan)
+            for name, each in drawn.items()
+        }
 
     @property
     def has_one_chain(self) -> bool:
@@ -453,7 +461,11 @@ class Predictor:
         if self.has_one_chain:
             data, paths = self._hmm_of_sub_states(group).sample_paths(n_sequences, length, seed)
             narrow = self.state_of.astype(np.min_scalar_type(self.hmm.n_states))
-            return data.replace(groups=self.in_group(group, len(data))), narrow[paths].ravel()
+            data, states = (
+                data.replace(groups=self.in_group(group, len(data))),
+                narrow[paths].ravel(),
+            )
+            return self.hmm.records.with_gaps(data, states), states
         n_sequences = checks.whole_number("n_sequences", n_sequences)
         length, rng = checks.whole_number("length", length), checks.generator(seed)
         checks.memory(BYTES_A_STEP * n_sequences * length, "the sample", "Draw it in parts")
@@ -473,7 +485,8 @@ class Predictor:
         for stratum in self.strata_to_draw(gaps, rng, is_needed=True):
             paths = sample_steps(stratum.chain, stratum.data.lengths, rng)
             states[stratum.steps_in(gaps)] = self.state_of[paths]
-        return stratum.changed(self.hmm.emitted_at(gaps, states, rng), states), states
+        sample = stratum.changed(self.hmm.emitted_at(gaps, states, rng), states)
+        return self.hmm.records.with_gaps(sample, states), states
 
 
 def _in_order(parts: list[tuple[Floats, Ints]]) -> Floats:

@@ -45,7 +45,8 @@ def residuals(
                     np.where(is_tied, outside[1], tails[1]),
                 )
                 has_mass = np.logical_or(has_mass, is_tied.any(axis=0))
-            below, above = (np.vecdot(states, tail.T) for tail in tails)
+            chances = hmm.records.given(family.name, states)
+            below, above = (np.vecdot(chances, tail.T) for tail in tails)
             # A value with a probability of its own gets a random place within that.
             mass = np.maximum(1 - below - above, 0.0) * has_mass
             below, above = below + result * mass, above + (1 - result) * mass

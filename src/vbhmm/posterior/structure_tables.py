@@ -12,7 +12,7 @@ from vbhmm.dynamics.base import Tails
 from vbhmm.dynamics.entries import TRANSITION
 from vbhmm.emissions.links import link_of
 from vbhmm.posterior import frames
-from vbhmm.posterior.covariates import effects, has_seen
+from vbhmm.posterior.covariates import effects
 from vbhmm.posterior.parameters import Inflation, Parameters, covariance_of
 from vbhmm.posterior.stays import as_states, stays
 from vbhmm.posterior.tables import table
@@ -113,7 +113,7 @@ def _rates(parameters: Parameters, tails: Tails, inflation: Inflation | None) ->
 
 def _covariates(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> Iterator[Row]:
     for key, channel, state, label, (mean, lower, upper) in effects(parameters, tails, inflation):
-        if state is None or has_seen(parameters, channel)[state]:
+        if state is None or parameters.has_seen(channel)[state]:
             target = Target.of(parameters, key)
             yield Row(
                 names.COVARIATES, target.channel, state, label, mean, lower, upper, target.unit

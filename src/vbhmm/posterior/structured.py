@@ -231,7 +231,10 @@ class StructuredPredictor(Predictor):
     def predicted(self, data: Sequences, most: int = MOST_STEPS) -> Windows:
         for steps, chances, parameters, _ in self.expectations(data):
             rows = np.hstack(
-                [_outcomes(f, chances, parameters(f)) for f in self.hmm.emissions.marginals]
+                [
+                    _outcomes(f, self.hmm.records.given(f.name, chances), parameters(f))
+                    for f in self.hmm.emissions.marginals
+                ]
             )
             for first in range(0, len(rows), most):
                 yield (
@@ -306,9 +309,11 @@ class StructuredPredictor(Predictor):
                     self.state_of,
                     moments,
                     spreads,
+                    self.hmm.records.at(channel.name, self.state_of),
                 )
             else:
-                rows = _outcomes(channel, chances.reshape(-1, chances.shape[2]), parameters)
+                given = self.hmm.records.given(channel.name, chances.reshape(-1, chances.shape[2]))
+                rows = _outcomes(channel, given, parameters)
                 found[..., columns] = rows.reshape(len(data), horizon, -1)
         return found
 
@@ -349,7 +354,7 @@ class StructuredPredictor(Predictor):
             rng,
             before,
         )
-        return {name: each.reshape(n_paths, -1) for name, each in found.items()}
+        return self._where_recorded(found, paths)
 
     def strata_to_draw(
         self,

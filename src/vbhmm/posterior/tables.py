@@ -9,7 +9,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.dynamics.base import Estimate, Tails
 from vbhmm.dynamics.groups import Groups
 from vbhmm.emissions.family import LEAST_SEEN
-from vbhmm.posterior.covariates import as_reported, effects, has_seen
+from vbhmm.posterior.covariates import as_reported, effects
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.rates import as_rates, with_hazard_ratios
 from vbhmm.posterior.stays import as_states
@@ -63,7 +63,7 @@ def credible_intervals(
             names.append(owners[column])
     for _, channel, owner, label, estimate in effects(parameters, tails, inflation):
         for state in range(chain.n_states) if owner is None else [owner]:
-            if has_seen(parameters, channel)[state]:
+            if parameters.has_seen(channel)[state]:
                 rows.append(Estimate("emission", state, label, *estimate))
                 names.append(channel.name)
     found = table(rows, columns=list(Estimate._fields)).astype({"state": "Int64"})

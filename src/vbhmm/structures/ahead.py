@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, Ints, draw_from_rows
+from vbhmm.common.arrays import Flags, Floats, Ints, draw_from_rows
 from vbhmm.data.coded import step_positions
 from vbhmm.structures.autocorrelation import Noise
 from vbhmm.structures.by_state import ByState
@@ -54,12 +54,13 @@ def moments_ahead(
     state_of: Ints,
     moments: Floats,
     spreads: Floats,
+    is_recorded: Flags,
 ) -> Floats:
     """Return the exact mean and sd at each step ahead, as (sequences, horizon, 2).
 
     For each sub-state it carries the mean of s sᵀ · [that sub-state], where s is 1 and the last
     noise. `moments` are the states' without noise, (2, K, sequences, horizon), and `spreads` the
-    variances of their innovations.
+    variances of their innovations. Only the sub-states that `is_recorded` marks have values.
     """
     order = len(before.noise.phi)
     known = np.concatenate([np.ones((*last.shape, 1)), before.values], axis=-1)
@@ -73,12 +74,16 @@ def moments_ahead(
         moves, moments[:, state_of].transpose(3, 0, 2, 1), strict=True
     ):
         carried = step @ np.einsum("...ij,...iab->...jab", transition, carried) @ step.T
-        chances, noise = carried[..., 0, 0], carried[..., 1, 0]
-        carried[..., 1, 1] += chances * spreads[state_of] * factors
+        carried[..., 1, 1] += carried[..., 0, 0] * spreads[state_of] * factors
+        with np.errstate(all="ignore"):
+            weights = is_recorded / (carried[..., 0, 0] @ is_recorded)[:, None]
+        chances, noise, of_noise = (
+            weights * carried[..., i, j] for i, j in ((0, 0), (1, 0), (1, 1))
+        )
         mean, factors = (chances * means + noise).sum(axis=1), np.ones((1, 1))
         apart = means - mean[:, None]
         squares = chances * (apart**2 + variances - spreads[state_of]) + 2 * apart * noise
-        found.append([mean, np.sqrt(np.maximum((squares + carried[..., 1, 1]).sum(axis=1), 0.0))])
+        found.append([mean, np.sqrt(np.maximum((squares + of_noise).sum(axis=1), 0.0))])
     return np.transpose(found, (2, 0, 1))
 
 

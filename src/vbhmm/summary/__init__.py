@@ -16,7 +16,7 @@ FIGURES = (
     *("transitions", "start", "sizes", "simulation"),
     *("effects", "series", "densities", "residuals", "forecast"),
     *("subjects", "trend", "cycle", "autocorrelation", "durations", "shapes"),
-    *("continuous-time", "covariates"),
+    *("continuous-time", "covariates", "correlations"),
 )
 
 

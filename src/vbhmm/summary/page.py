@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 
 from vbhmm import plots
 from vbhmm.common.errors import InputError
-from vbhmm.data.columns import CATEGORICAL
+from vbhmm.data.columns import CATEGORICAL, GAUSSIAN
 from vbhmm.data.sequences import Sequences
 from vbhmm.diagnostics import Checks, criteria_line
 from vbhmm.diagnostics.held_out import OURS
 from vbhmm.display.html import png_url, render
+from vbhmm.emissions.emissions import DIAGONAL
 from vbhmm.estimator import VBHMM
 from vbhmm.plots.distributions import draw_densities
 from vbhmm.plots.legends import of_symbols
@@ -55,6 +56,8 @@ def figures(content: Content) -> Iterator[tuple[str, Figure]]:
         # The plots' font lacks some scripts; the table on the page spells those symbols out.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         yield "emissions", draw_emissions(model, data, **both)
+        if model.covariance != DIAGONAL and list(model.channels.values()).count(GAUSSIAN) > 1:
+            yield "correlations", plots.correlations(model, state_names=names)
         for name in model.structure:
             yield name, draw_structure(model, data, name, names, content.method)
         states = content.decoded.states
@@ -169,6 +172,8 @@ def render_summary(
         has_numbers=_has_numbers(model),
         has_lines=suits_lines(content.data),
         has_inputs=bool(model.parameters.emissions.regressors.channels),
+        has_links=bool(model.parameters.structure.covariates),
+        timing=model.predictor.timing,
         has_known=content.data.known is not None,
         has_clusters=model.n_clusters > 1,
         images={name: png_url(png) for name, png in images.items()},

@@ -19,10 +19,12 @@ from vbhmm.plots.parameters import is_mark
 from vbhmm.posterior.decoding import Decoding
 from vbhmm.posterior.model import Posterior
 from vbhmm.posterior.priors import auto_gain
+from vbhmm.structures.structure import CONTINUOUS_TIME, EXACT_ENDINGS
 from vbhmm.summary import divisions, structures
 from vbhmm.summary.exports import segments
 
 _TOP_SYMBOLS, _NOTABLE_SHARE = 6, 0.05
+_MOST_CHANNELS = 12  # in a line
 _NOTABLE_GAIN = 20  # nats; far more than choosing three numbers gains from noise
 
 
@@ -38,8 +40,9 @@ def describe_data(reading: FileData) -> str:
     if data.channels:
         kinds = ", ".join(
             f"{name!r} ({kind if blanks[name] < data.n_steps else 'no values'})"
-            for name, kind in data.channels.items()
+            for name, kind in list(data.channels.items())[:_MOST_CHANNELS]
         )
+        kinds += " and so on" * (len(data.channels) > _MOST_CHANNELS)
         parts.append(f"{counted(len(data.channels), 'channel')}: {kinds}")
     else:
         parts.append(counted(len(data.columns[0].alphabet), "symbol"))
@@ -95,6 +98,9 @@ def account(model: Posterior, interrupted: bool, is_continued: bool = False) -> 
     names = of_states(model, None)
     for state in ending_states(model):
         lines.append(f"State {names[state]} is never left: its symbol only ever ends a sequence.")
+    timing, forms = model.predictor.timing, model.search.free_energy_by_structure
+    if ending_states(model) and CONTINUOUS_TIME in forms and not (timing and timing.is_exact):
+        lines.append(f"If its times are exact, pass --structure {CONTINUOUS_TIME}={EXACT_ENDINGS}.")
     if model.search.n_agreeing > 1:
         lines.append(_agreement(model))
     if model.search.hit_max_states:
@@ -172,6 +178,8 @@ def _emitted(model: Posterior, tables: dict[str, DataFrame], state: int, names: 
         else:
             estimates = ", ".join(f"{what} {value:.4g}" for what, value in row.dropna().items())
             parts.append(f"{name}: {estimates or 'no values'}")
+    if len(parts) > _MOST_CHANNELS:
+        parts = [*parts[: _MOST_CHANNELS // 4], "and so on"]
     return "; ".join(parts + marks) or "no mark"
 
 
