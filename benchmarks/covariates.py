@@ -80,17 +80,20 @@ def truths():
     )
 
 
-# It prints the seconds of five random starts, their highest log L, and how many came within 0.1.
+# It tries random starts until five have not failed. It prints their mean seconds, their highest
+# log L, how many of them came within 0.1 of that, and how many others failed.
 _IN_R = """
 suppressMessages(library(depmixS4)); given <- commandArgs(TRUE); rows <- read.csv(given[1])
 one <- function(seed) {
   set.seed(seed)
   model <- depmix(y ~ x + site, rows, nstates = as.integer(given[3]), family = get(given[2])())
-  invisible(capture.output(found <- try(fit(model, verbose = FALSE), silent = TRUE)))
-  if (inherits(found, "try-error")) -Inf else as.numeric(logLik(found))
+  took <- system.time(capture.output(found <- try(fit(model, verbose = FALSE), silent = TRUE)))
+  if (!inherits(found, "try-error")) c(took[[1]], logLik(found))
 }
-seconds <- system.time(reached <- sapply(1:5, one))[[1]]
-cat(seconds, sprintf("%.4f", max(reached)), sum(reached > max(reached) - 0.1))
+done <- NULL
+for (seed in 1:100) if (NROW(done <- rbind(done, one(seed))) == 5) break
+best <- max(done[, 2])
+cat(mean(done[, 1]), sprintf("%.4f", best), sum(done[, 2] > best - 0.1), seed - nrow(done))
 """
 
 
@@ -103,7 +106,7 @@ def depmix():
         )
         with tempfile.NamedTemporaryFile(suffix=".csv") as file:
             pd.DataFrame(covariates | {"y": values}).to_csv(file.name, index=False)
-            their_seconds, theirs, n_best = in_r(
+            their_seconds, theirs, *counts = in_r(
                 _IN_R, file.name, {"categorical": "binomial"}.get(kind, kind), size
             )
         data, side = (
@@ -113,8 +116,8 @@ def depmix():
         seconds, model = timed(lambda: VBHMM(size, structure="plain", n_jobs=1).fit(data, **side))
         return (
             check(model, data, **side).criteria["log_likelihood"] - theirs,
-            5 * seconds / their_seconds,
-            n_best,
+            seconds / their_seconds,
+            *counts,
         )
 
     def row(case):
@@ -129,7 +132,8 @@ def depmix():
         "steps",
         "our log L less its best",
         "our time over one of its starts",
-        "its starts at its best",
+        "its starts at its best, of 5",
+        "its failed starts",
     ]
     table("Beside depmixS4", header, map(row, [("poisson", 3, 3000), ("categorical", 2, 3000)]))
 

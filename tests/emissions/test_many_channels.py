@@ -222,3 +222,15 @@ def test_the_checks_and_the_page_take_them(tmp_path):
     found = check(load(tmp_path / "out"), as_data(values))
     assert found.criteria["parameters"] == 3 + 2 * 64 + (2 * 32 - 1) + (3 * 32 - 3)
     assert found.order_and_shape.is_clear["order"]
+
+
+def test_holding_the_chosen_rank_changes_nothing():
+    """Or a fitted model would not know its own data. No rank is clear where factors fade."""
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        loadings = rng.normal(size=(60, 60)) * np.arange(1, 61)[:, None] ** -0.8
+        values = rng.normal(size=(600, 60)) @ loadings + rng.normal(size=(600, 60))
+        values = np.column_stack([np.ones(600), values / values.std(axis=0)])
+        chosen = factors.fitted(sums := values.T @ values, 60)
+        held = factors.fitted(sums, 60, chosen.rank)
+        assert held.kl == chosen.kl and (held.natural == chosen.natural).all()

@@ -56,7 +56,7 @@ def fitted(sums: Floats, n_channels: int, rank: int | None = None) -> Factors:
         values, vectors = np.linalg.eigh(covariance / roots / roots[:, None])
         values, axes = np.maximum(values[::-1], _LEAST_NOISE), roots[:, None] * vectors[:, ::-1]
         guesses = _guesses(values, n)
-        best = int(guesses.argmax()) if rank is None else rank
+        best = int(guesses.argmax())  # whatever the rank, so that holding it changes nothing
         noise = _start(values, axes, variances, best)[1]
         if not best:
             break
