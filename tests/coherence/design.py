@@ -38,7 +38,8 @@ def is_allowed(one, other):
 def has_closed_form(case):
     """Say whether `free_energy.py` can work out F̄. The other families need quadrature."""
     is_conjugate = case & set(EMISSIONS) <= {"symbols", "categorical", "poisson", "gaussian"}
-    return is_conjugate and not {"gaussian", "fixed emission"} <= case
+    is_linked = "emission covariates" in case and case & {"categorical", "poisson"}
+    return is_conjugate and not is_linked and not {"gaussian", "fixed emission"} <= case
 
 
 def traits(case):

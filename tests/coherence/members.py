@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy import stats
+from scipy.special import softmax
 
 from vbhmm.dynamics.entries import ONE, Entries, Parameter
 from vbhmm.dynamics.form import STRUCTURES, register
@@ -75,6 +76,7 @@ def registered():
 class Family(NamedTuple):
     truth: Callable  # from the number of a state, up to 5, to its row of `emission_table`
     law: Callable  # from the values of that row to a distribution, as those of scipy.stats
+    linked: Callable  # from offsets on its link, (·, levels), and those values, to such values
 
 
 class _GammaWithZeros:
@@ -91,35 +93,53 @@ class _GammaWithZeros:
 
 class _Symbols:
     def __init__(self, *probabilities):
-        self.probabilities = np.array(probabilities)
+        self.logs = np.log(probabilities)  # (symbols, steps)
 
     def logpdf(self, x):
-        return np.log(self.probabilities[x.astype(int)])
+        return self.logs[x.astype(int), np.arange(len(x))]
 
     def rvs(self, size, random_state):
-        return random_state.choice(len(self.probabilities), size, p=self.probabilities)
+        return (self.logs + random_state.gumbel(size=(len(self.logs), size))).argmax(axis=0)
+
+
+def _tilted(offsets, *probabilities):
+    return softmax(np.log(probabilities) + np.pad(offsets, ((0, 0), (1, 0))), axis=1).T
+
+
+def _shifted(offsets, mean, *others):
+    return mean + offsets[:, 0], *others
+
+
+def _scaled(offsets, *values):
+    """The first two are a mean, and an sd or a shape that grows with it."""
+    return *(each * np.exp(offsets[:, 0]) for each in values[:2]), *values[2:]
 
 
 ALPHABET = "abcdef"
 FAMILIES = {
     "categorical": Family(
-        lambda k: {each: 0.03 + 0.82 * (each == ALPHABET[k]) for each in ALPHABET}, _Symbols
+        lambda k: {each: 0.03 + 0.82 * (each == ALPHABET[k]) for each in ALPHABET},
+        _Symbols,
+        _tilted,
     ),
-    "poisson": Family(lambda k: {"rate": (1.3 + 1.7 * k) ** 2}, stats.poisson),
+    "poisson": Family(lambda k: {"rate": (1.3 + 1.7 * k) ** 2}, stats.poisson, _scaled),
     "negative-binomial": Family(
-        lambda k: {"mean": 2 * 3.0**k, "shape": 12.0},
+        lambda k: {"mean": 1.5 * 5.0**k, "shape": 12.0},
         lambda mean, shape: stats.nbinom(shape, shape / (shape + mean)),
+        _scaled,
     ),
-    "gaussian": Family(lambda k: {"mean": 4.0 * k + 1, "sd": 0.8 + 0.1 * k}, stats.norm),
+    "gaussian": Family(lambda k: {"mean": 4.0 * k + 1, "sd": 0.8 + 0.1 * k}, stats.norm, _shifted),
     "student": Family(
         lambda k: {"mean": 5.0 * k - 3, "scale": 1.2 - 0.1 * k, "degrees of freedom": 2.5},
         lambda mean, scale, freedom: stats.t(freedom, mean, scale),
+        _shifted,
     ),
     "gamma": Family(
-        lambda k: {"mean": 3.0**k, "sd": 0.3 * 3.0**k, "zero mass": 0.05}, _GammaWithZeros
+        lambda k: {"mean": 3.0**k, "sd": 0.3 * 3.0**k, "zero mass": 0.05}, _GammaWithZeros, _scaled
     ),
     "von-mises": Family(
         lambda k: {"mean": k - 2.5, "concentration": 15.0 + k},
         lambda mean, concentration: stats.vonmises(concentration, mean),
+        _shifted,
     ),
 }

@@ -9,7 +9,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from coherence.members import FAMILIES, Kind
+from coherence.members import ALPHABET, FAMILIES, Kind
 from scipy import stats
 from scipy.special import log_softmax, logsumexp
 
@@ -112,6 +112,8 @@ class Emissions(NamedTuple):
 
     tables: dict
     has_lags: bool
+    effects: dict  # of the dose through a link, by channel and state, as a list for each level
+    centre: float = 0.0  # the dose at which the tables hold then
 
     @property
     def gaussians(self):
@@ -121,8 +123,11 @@ class Emissions(NamedTuple):
     def others(self):
         return [each for each in self.tables if each not in self.gaussians]
 
-    def law(self, channel, state):
-        return FAMILIES[channel or "categorical"].law(*self.tables[channel][state].values())
+    def law(self, channel, state, dose):
+        family = FAMILIES[kind := channel or "categorical"]
+        none = np.zeros(len(ALPHABET) - 1 if kind == "categorical" else 1)
+        offsets = np.outer(dose - self.centre, self.effects.get((channel, state), none))
+        return family.law(*family.linked(offsets, *self.tables[channel][state].values()))
 
     def inputs(self, before, dose):
         """`before` has the Gaussian channels of the step before, along its last axis."""
@@ -150,7 +155,8 @@ class Emissions(NamedTuple):
         n_states = len(next(iter(self.tables.values())))
         found = np.zeros((*batch.wind.shape, n_states))
         for channel, state in product(self.others, range(n_states)):
-            law, is_seen = self.law(channel, state), ~np.isnan(values := batch.values[channel])
+            is_seen = ~np.isnan(values := batch.values[channel])
+            law = self.law(channel, state, batch.dose[is_seen])
             is_count = isinstance(getattr(law, "dist", None), stats.rv_discrete)
             found[is_seen, state] += (law.logpmf if is_count else law.logpdf)(values[is_seen])
         for state in range(n_states * bool(self.gaussians)):
@@ -165,7 +171,7 @@ class Emissions(NamedTuple):
         found = {each: np.empty(states.shape) for each in self.tables}
         for channel, state in product(self.others, np.unique(states)):
             at = states == state
-            found[channel][at] = self.law(channel, state).rvs(at.sum(), random_state=rng)
+            found[channel][at] = self.law(channel, state, dose[at]).rvs(at.sum(), random_state=rng)
         last = np.zeros((len(states), len(self.gaussians))) + before
         for step in range(states.shape[1] * bool(self.gaussians)):
             inputs = self.inputs(last.copy(), dose[:, step])

@@ -61,11 +61,10 @@ def _fit(case, **changed):
         VBHMM(**trial.arguments | changed).fit(data, **keywords)
 
 
-@pytest.mark.parametrize("option", ["lags", "emission covariates"])
 @pytest.mark.parametrize("emission", [each for each in EMISSIONS if each != "gaussian"])
-def test_a_regression_without_a_gaussian_channel_is_refused(emission, option):
-    with pytest.raises(InputError, match=f"{option} need a channel of the kind 'gaussian'"):
-        _fit({"plain", emission, option})
+def test_lags_without_a_gaussian_channel_are_refused(emission):
+    with pytest.raises(InputError, match="lags need a channel of the kind 'gaussian'"):
+        _fit({"plain", emission, "lags"})
 
 
 @pytest.mark.parametrize("kind", members.KINDS)

@@ -146,9 +146,11 @@ def test_no_step_raises_the_free_energy(trial, step):
     starts.append(objective.pack(replace(fit, chain=stretched)))
     first = points = objective.evaluate(np.array(starts))
     stride = np.full(len(starts), FIRST_STRIDE)
+    # Effects take steps of Newton's method, which are only held to the default tolerance of a fit.
+    slack = 1e-3 if fit.effects else 1e-6
     for _ in range(8 if step is em_step else 3):
         before, (points, stride, _) = points.free_energy, step(objective, points, stride)
-        assert (points.free_energy <= before + 1e-6).all()
+        assert (points.free_energy <= before + slack).all()
     assert (points.free_energy < first.free_energy).all()
 
 
@@ -186,7 +188,8 @@ def _intervals(trial, level):
             found.append((line.lower, value, line.upper, line))
     for line in trial.model.credible_intervals(level).query("parameter == 'emission'").itertuples():
         row = trial.truth.emissions.tables[getattr(line, "channel", None)][true[line.state]]
-        found.append((line.lower, row[line.outcome], line.upper, line))
+        value = 0.0 if trial.is_linked(line) else row[line.outcome]
+        found.append((line.lower, value, line.upper, line))
     return found
 
 

@@ -38,7 +38,9 @@ class Trial:
         self._set_rows()
         rng = self.rng(0)
         self.truth = Model(self._true_chain(rng), self._true_emissions(rng))
-        shapes = _SHAPES, [*_SHAPES, *[_LONG] * ("long sequence" in case)]
+        # The first fit alone chooses the rows that differ, so it needs as much data as any other.
+        first = _SHAPES * (1 + ({"groups", "partial_fit"} <= case))
+        shapes = first, [*_SHAPES, *[_LONG] * ("long sequence" in case)]
         self.halves = [[self.observed(*each, rng) for each in half] for half in shapes]
         self.batches = self.halves[0] + self.halves[1]
 
@@ -121,7 +123,7 @@ class Trial:
         tables = {x: [FAMILIES[x or "categorical"].truth(k) for k in states] for x in channels}
         if "full covariance" in case:
             tables[TWIN] = [{"mean": float(k % 2), "sd": 2 - 0.2 * k} for k in states]
-        found = Emissions(tables, "lags" in case)
+        found = Emissions(tables, "lags" in case, {})
         lags = [f"lag 1 of {each}" for each in found.gaussians] if TWIN in tables else ["lag 1"]
         inputs = lags * ("lags" in case) + ["effect of dose"] * ("emission covariates" in case)
         for channel, state in product(found.gaussians if inputs else [], states):
@@ -289,8 +291,20 @@ class Trial:
             correlations = model.correlation_table()[TWIN].xs("gaussian", level="channel")
             for row, each in zip(tables["gaussian"], correlations, strict=True):
                 row[f"correlation with {TWIN}"] = each
-        chain = replace(self.truth.chain, weights=weights)
-        return Model(chain, self.truth.emissions._replace(tables=tables))
+        emissions = self.truth.emissions._replace(tables=tables, effects={})
+        if "covariates" in model.structure_:
+            for line in filter(self.is_linked, model.credible_intervals().itertuples()):
+                emissions.effects.setdefault((line.channel, line.state), []).append(line.mean)
+                tables[line.channel][line.state].pop(line.outcome, None)
+            emissions = emissions._replace(
+                centre=model.posterior_.parameters.structure.inputs.centres[0]
+            )
+        return Model(replace(self.truth.chain, weights=weights), emissions)
+
+    def is_linked(self, line):
+        """Whether it is an effect through a link. In truth, the dose has none."""
+        is_effect = str(line.outcome).startswith("effect of")
+        return is_effect and line.channel in self.truth.emissions.others
 
     @cached_property
     def fitted(self):

@@ -236,7 +236,9 @@ def test_one_who_outlives_a_huge_gap_slows_the_rates():
     model, frame = illness()
     survivor = pd.DataFrame({"id": -1, "time": [0, 1e5], "truth": 0})
     other = VBHMM(**model.get_params()).fit(seen(pd.concat([frame, survivor])))
-    assert np.isfinite(other.free_energy_) and other.rate_table().iloc[:, 2].max() < 0.01
+    expected = np.log(expm(other.rate_table().to_numpy() * 1e5)[0, 0])
+    assert other.log_prob(seen(pd.concat([frame, survivor])))[-1] == pytest.approx(expected)
+    assert expected > -100  # the rates of the others give about −12,000
 
 
 def test_arms_differ_by_their_rates_and_not_by_their_schedule():

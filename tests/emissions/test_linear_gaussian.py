@@ -389,7 +389,7 @@ X = [0.5, 1.5, 0.7, 2.5, 0.1]
     ("arguments", "data", "covariates", "cause"),
     [
         ({"lags": 1}, list("abab"), None, "lags need a channel of the kind 'gaussian'"),
-        ({}, list("abab"), {"u": [1, 2, 3, 4]}, "covariates need a channel"),
+        ({}, list(range(20)), {"u": range(20)}, "cannot act on these symbols"),
         ({"lags": 5}, X, None, "no sequence has more steps"),
         ({"lags": -1}, X, None, "lags must be"),
         ({"lags": 2}, [0.5, None, 0.7, None, 0.1], None, "use fewer lags"),
@@ -401,7 +401,7 @@ X = [0.5, 1.5, 0.7, 2.5, 0.1]
         ({}, X, {"u": [1, 2, "1o", 4, 5]}, "covariate 'u'.*position 2.*'1o'.*categorical"),
         ({}, X, {"x": X}, "also a channel"),
         ({}, X * 20, {"u": list(map(str, range(100)))}, "99 inputs"),
-        ({"covariance": "full"}, Sequences.from_channels(np.eye(31), "gaussian"), None, "up to 30"),
+        ({}, Sequences.from_channels(np.eye(201), "gaussian"), None, "up to 200"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused_by_name(arguments, data, covariates, cause):

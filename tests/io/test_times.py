@@ -156,13 +156,13 @@ def test_of_two_orders_of_day_and_month_the_regular_one_is_taken(parse):
         assert parse("x.csv", log_of(months.strftime(form))).lengths.tolist() == [30]
 
 
-def test_uneven_times_are_kept_and_said_to_give_only_the_order(tmp_path):
+def test_uneven_times_are_kept_and_named(tmp_path):
     rows = ["7,0,a", "7,1.02,b", "7,4.6,a", "3,0,b", "3,0.37,b"]
     (file := tmp_path / "x.csv").write_text("\n".join(["patient no,years,state", *rows]))
     reading = read_files([file], Options(time="years"))
     assert (list(reading.data), reading.data.names) == ([list("aba"), list("bb")], ("7", "3"))
     assert reading.data.times_at().tolist() == ["0", "1.02", "4.6", "0", "0.37"]
-    assert "only order the steps" in reading.description
+    assert "with uneven times" in reading.description
 
 
 def test_channels_of_different_years_are_refused(tmp_path):

@@ -116,12 +116,12 @@ def test_stays_of_hundreds_of_steps():
 
 def test_the_calendar_gives_the_period_and_dates_the_phase():
     rng, days = np.random.default_rng(0), pd.date_range("2020-03-01", periods=1200)
-    season = 4 * np.cos(2 * np.pi * days.dayofyear / 365.25)
+    season = 4 * np.cos(2 * np.pi * days.day_of_year / 365.25)
     series = pd.Series(rng.normal(3.0 * paths(1, 1200, rng)[0] + season), days)
     model = VBHMM().fit(series[:1000])
     assert (model.n_states_, model.structure_) == (2, {"cycle": pytest.approx(365.2425)})
     assert model.score(series[1000:]) / 200 > model.score(series[:1000]) / 1000 - 0.2
-    with pytest.warns(UserWarning, match="follows its dates"):
+    with pytest.warns(UserWarning, match="follows the dates"):
         assert model.score(series[:1000].to_numpy()) == pytest.approx(model.score(series[:1000]))
 
 
@@ -188,7 +188,7 @@ def test_data_past_the_limit_stay_plain_and_say_so(monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"structure": "seasons"}, "must be one of 'auto', 'plain', 'subjects'"),
+        ({"structure": "seasons"}, "must be one of 'auto', 'plain', .*'subjects'"),
         ({"structure": None}, "must be one of"),
         ({"structure": ""}, "must be one of"),
         ({"structure": [3]}, "not 3"),
@@ -198,7 +198,7 @@ def test_data_past_the_limit_stay_plain_and_say_so(monkeypatch):
         ({"structure": {"shapes": 1}}, "value of 'shapes'"),
         ({"structure": {"subjects": "all"}}, "'levels', 'pace', 'both'"),
         ({"structure": "subjects"}, "the data have only one"),
-        ({"structure": "autocorrelation", "lags": 1}, "no lags or covariates"),
+        ({"structure": "autocorrelation", "lags": 1}, "with no lags"),
         ({"structure": "trend", "lags": 1}, "no channel has levels"),
         ({"structure": "shapes", "covariance": "tied"}, "tied covariance"),
         ({"structure": {"autocorrelation": 6}, "n_states": 3}, "over 256 sub-states"),

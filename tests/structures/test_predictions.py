@@ -203,7 +203,9 @@ def test_structures_combine_with(option, tmp_path, monkeypatch):
         monkeypatch.setattr(alternatives, "better", lambda *_: [])
     arguments, side = OPTIONS[option]
     model = VBHMM(2, effort=0, **{"covariance": "diagonal"} | arguments).fit(DATA, **side)
-    assert model.structure_ == pytest.approx(arguments["structure"])
+    found = dict(model.structure_)
+    assert ("emission_covariates" in side) == bool(found.pop("covariates", None))
+    assert found == pytest.approx(arguments["structure"])
     given = {key: each for key, each in side.items() if key != "states"}
     if option not in ("clusters", "forward"):
         agreement = (np.array(model.decode(DATA, **side)) == STATES).mean()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints, normalise
+from vbhmm.common.errors import located
 from vbhmm.data.coded import joined, split, step_positions, steps_of
 from vbhmm.data.columns import Column
 from vbhmm.data.sequences import Sequences
@@ -265,7 +266,8 @@ class StructuredPredictor(Predictor):
         future = as_gaps(self.steps_ahead(data, horizon, future), self.hmm.emissions)
         readings = self._parameters.structure.clock.ahead(data, future)
         subjects = {key: past.effects[key] for key in past.shared.of_subjects}
-        ahead = self._held(future, subjects, readings=readings, is_needed=True)
+        with located("the steps ahead"):
+            ahead = self._held(future, subjects, readings=readings, is_needed=True)
         return past, ahead, final_states(past.shared.steps, known.weights)
 
     def _outlook(self, ahead: _Held, last: Floats) -> Outlook:
