@@ -102,6 +102,22 @@ def cycle(
     return Counts(start, transition, emission)
 
 
+def split_in_line(
+    emissions: Emissions, counts: Counts, state: int, then: int, rng: np.random.Generator
+) -> Counts:
+    """Split a state and the one that follows it, so that each twin leads to a twin of its own.
+
+    A split of either alone may gain nothing, as the other forgets which twin it was.
+    """
+    start, transition, emission = duplicate(counts, [state, then])
+    twins, later = (
+        each + (each > other) + np.arange(2) for each, other in ((state, then), (then, state))
+    )
+    emission[twins] = emissions.split(counts.emission[state], settings.SPLITS["outcomes"], rng)
+    transition[np.ix_(twins, later)] *= 2 * np.abs(np.eye(2) - settings.OUT_OF_ORDER)
+    return Counts(start, transition, emission)
+
+
 def duplicate(counts: Counts, parents: Sequence[int]) -> Counts:
     """Give each of these states one more twin. Twins are equal, so no probability changes."""
     order = np.sort([*range(len(counts.start)), *parents])

@@ -11,11 +11,11 @@ from vbhmm.common.arrays import Floats
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.descent import choose_step, finish, for_ranking
-from vbhmm.optimize.halving import consistent, screen, successive_halving
+from vbhmm.optimize.halving import Schedule, consistent, screen, successive_halving
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import SOFT_PRIOR, MakeObjective, Priors
 from vbhmm.optimize.steps import extrapolated_step, newton_step
-from vbhmm.search import edits, settings, subsample
+from vbhmm.search import edits, neighbours, settings, subsample
 from vbhmm.search.leaderboard import Leaderboard, OnGain
 from vbhmm.search.odd_values import odd_states
 from vbhmm.search.pattern_table import PatternTable
@@ -106,6 +106,10 @@ class Search:
     def odd_states(self) -> list[tuple[float, Floats]]:
         return odd_states(self.trellis, self.objective(1).outcomes)
 
+    @cached_property
+    def pair_counts(self) -> Floats | None:
+        return neighbours.pair_counts(self.trellis.data)
+
     def subsample(self) -> Trellis | None:
         """A new one each time, so that no part of the data is always left out."""
         return subsample.draw(self.trellis, self.may_cut, self.rng)
@@ -136,6 +140,8 @@ class Search:
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
         # Under a small prior, entries die before new twins have parted.
+        is_small = self.trellis.n_nodes < settings.NODES_FOR_A_SHORTLIST
+        schedule = settings.LONG_LIST if is_small else settings.SHORTLIST
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
         priors = self.priors.softened if is_tuned else self.priors
         if len(starts) <= few:
@@ -144,7 +150,7 @@ class Search:
             if is_tuned or priors.transition.min() < SOFT_PRIOR:
                 starts = self._with_soft_winner(size, starts)
         elif part or (is_tuned and len(starts) > 2 * few):
-            starts = _shortlist(self.objective_under(priors, size, part), starts)
+            starts = _shortlist(self.objective_under(priors, size, part), starts, schedule)
             are_edited = part is not None
         return self.challenge(size, starts, are_edited)
 
@@ -165,7 +171,7 @@ def winner(
     return successive_halving(objective, vectors, settings.HALVING, step, to_beat).best()
 
 
-def _shortlist(objective: Objective, starts: list[Counts]) -> list[Counts]:
+def _shortlist(objective: Objective, starts: list[Counts], schedule: Schedule) -> list[Counts]:
     step, vectors = for_ranking(objective, extrapolated_step), objective.pack_all(starts)
-    descent = successive_halving(objective, vectors, settings.SHORTLIST, step)
-    return [fit.counts for fit in descent.ranked(settings.SHORTLIST.fewest)]
+    descent = successive_halving(objective, vectors, schedule, step)
+    return [fit.counts for fit in descent.ranked(schedule.fewest)]

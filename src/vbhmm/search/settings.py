@@ -16,6 +16,8 @@ NOISE_MARGIN = 10  # of a model's misfit; a handful of patterns can be off by se
 HALVING = Schedule(rounds=12, steps=4, tolerance=0.01, divisor=2, horizon=5, margin=-0.01)
 # This picks a few of many starts, where each step is dear.
 SHORTLIST = Schedule(rounds=2, steps=2, tolerance=0.01, divisor=3, fewest=4)
+# So early a rank often drops the best start. Where a step's time is Python's, more cost little.
+LONG_LIST, NODES_FOR_A_SHORTLIST = SHORTLIST._replace(divisor=2, fewest=8), 5000
 ONE_STATE = 200, 1e-3  # the steps and the tolerance of its descent, where it needs one
 
 # Which search runs, and how often.
@@ -49,9 +51,17 @@ SIZES_WITHOUT_GAIN = 2  # a cycle of states may pay only when it is whole
 LONGEST_CYCLE, CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
 FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
 SLIPS = 0.01  # of a new cycle's steps; it keeps its phase long enough for the data to set it
+LINES, SPLITS_OF_A_LINE = 3, 2  # pairs of states, of which one mostly follows the other
+# Alphabets up to this size are parted by their neighbours, along eigenvalues above this.
+MOST_NEIGHBOURS, CLINGING = 200, 0.1
 RARE, RARE_STATES = 0.1, 4  # so many symbols below this share may be a rare state's
 # So many odd values are tried as states. One recurs so often, or lies so many scales out.
 ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
+
+# Trades. With fewer states, growth and merges have tried nearly all that a trade would.
+FEWEST_TO_TRADE = 5
+MERGES_OF_A_TRADE, SPLITS_OF_A_TRADE = 4, (24, 4)  # splits after the best merge, and after others
+IDLE_TRADES = 2, 4  # rounds in a row without a gain, before the first gain and after it
 
 # One-way models.
 RELOCATIONS, IDLE_RELOCATIONS = 24, 5  # at once; and tries in a row without a gain, unless brief

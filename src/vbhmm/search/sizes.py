@@ -11,12 +11,14 @@ from vbhmm.optimize.halving import screen
 from vbhmm.search import (
     divisions,
     edits,
+    neighbours,
     odd_values,
     orders,
     parting,
     settings,
     sparsity,
     subsample,
+    trades,
     twins,
 )
 from vbhmm.search.search import Search
@@ -32,6 +34,7 @@ def reach(search: Search, n_states: int) -> None:
     for size in range(1, n_states + 1):
         _explore(search, size)
     _look_beyond(search, n_states)
+    trades.trade(search, n_states)
     orders.reorder(search, n_states)
     twins.arrange(search, n_states)
     divisions.share_out_symbols(search, n_states)
@@ -46,6 +49,10 @@ def choose(search: Search, max_states: int) -> None:
     for size in range(1, max_states + 1):
         _explore(search, size)
         if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:
+            break
+    while trades.trade(search, size := search.lowest_size()) and size < max_states:
+        _explore(search, size + 1)
+        if search.lowest_size() == size:
             break
     orders.reorder(search, search.lowest_size())
 
@@ -98,6 +105,8 @@ def _grow(search: Search, size: int) -> bool:
         if search.topology.is_symmetric:
             starts += _cycles(search, size) + _rare_states(search, base, size)
             starts += [odd_values.with_state(base, *each) for each in search.odd_states]
+            if not search.is_heavy(size):
+                starts += _lines(search, size) + neighbours.splits(search.pair_counts, base)
         else:
             starts += orders.insertions(search, base)
     return search.offer(size, [edits.pad(each, size) for each in starts])
@@ -142,11 +151,22 @@ def _cycles(search: Search, size: int) -> list[Counts]:
     return starts
 
 
+def _lines(search: Search, size: int) -> list[Counts]:
+    """The fit two sizes down, with a state split along with the one that mostly follows it."""
+    base = search.in_use(max(size - 2, 1))
+    shares = base.transition / np.maximum(base.visits(), 1.0)[:, None]
+    pairs = np.argwhere((shares > 0.5) & ~np.eye(len(shares), dtype=bool))
+    return [
+        edits.split_in_line(search.emissions, base, state, then, search.rng)
+        for state, then in search.rng.permutation(pairs)[: settings.LINES].tolist()
+        for _ in range(settings.SPLITS_OF_A_LINE)
+    ]
+
+
 def _shrink(search: Search, size: int) -> bool:
     """Merge two states of the best fit one size up. True if that improves this size."""
-    larger = search.best[size + 1].counts
-    starts = [edits.merge(larger, *pair) for pair in search.topology.mergeable(size + 1)]
-    return search.offer(size, search.likeliest(size, starts, settings.REDUCTIONS), False)
+    starts = trades.merged(search, search.best[size + 1].counts, settings.REDUCTIONS)
+    return search.offer(size, starts, False)
 
 
 def _choose_first_state(search: Search, size: int) -> None:

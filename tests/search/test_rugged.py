@@ -1,0 +1,64 @@
+"""Proposals for data on which growing one state at a time ends in a poor optimum."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from plain import Plain
+
+from vbhmm import HMM, Sequences
+from vbhmm.emissions.emissions import Emissions
+from vbhmm.inference.layout import Counts
+from vbhmm.inference.trellis import Trellis
+from vbhmm.optimize.priors import Priors
+from vbhmm.search import edits, neighbours, trades
+from vbhmm.search.search import Search
+
+
+def lasting(emission, seed=0):
+    size = len(emission)
+    hmm = HMM(np.ones(size) / size, 0.9 * np.eye(size) + 0.1 / size, emission)
+    return hmm.sample(40, 100, random_state=seed)
+
+
+def test_pairs_are_weighted_and_skip_gaps_and_the_ends_of_sequences():
+    data = Sequences([["a", "b", None, "c"], ["a", "a", "c"]], counts=[1, 2.5])
+    assert neighbours.pair_counts(data).tolist() == [[5, 1, 2.5], [1, 0, 0], [2.5, 0, 0]]
+
+
+def test_neighbours_show_how_a_state_should_part_its_symbols():
+    is_first = np.random.default_rng(0).permutation(20) < 10
+    data = lasting(np.array([is_first, ~is_first]) / 10)
+    pooled = Counts(np.array([40.0]), np.array([[3960.0]]), 1.0 * np.bincount(data.codes)[None])
+    parted = neighbours.splits(neighbours.pair_counts(data), pooled)[0]
+    assert len(set((parted.emission.argmax(axis=0) == 0) == is_first)) == 1
+    assert_allclose(parted.transition.diagonal() / parted.transition.sum(axis=1), 0.92, atol=0.04)
+    assert_allclose(parted.emission.sum(axis=0), pooled.emission[0])
+
+
+@pytest.mark.parametrize(("state", "then"), [(0, 2), (2, 0)])
+def test_twins_in_line_lead_each_to_its_own_and_keep_all_counts(state, then):
+    rng = np.random.default_rng(0)
+    counts = Counts(rng.random(3), rng.random((3, 3)), rng.random((3, 4)))
+    found = edits.split_in_line(Emissions.of_symbols(tuple("abcd")), counts, state, then, rng)
+    twins = {0: [0, 1], 2: [3, 4]}
+    link = found.transition[np.ix_(twins[state], twins[then])]
+    assert link.trace() > 0.95 * link.sum()
+    assert_allclose(edits.merge(found, np.array([0, 3]), np.array([1, 4])).flat(), counts.flat())
+
+
+def test_a_trade_moves_a_state_to_where_it_gains_more():
+    """The start keeps two similar states apart, and joins two that are quite unlike."""
+    emission = np.kron(np.eye(5), [0.5, 0.5])[[0, 0, 1, 2, 3, 4]]
+    emission[:2, :2] = [[0.9, 0.1], [0.1, 0.9]]
+    data = lasting(emission)
+    ones = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), 1.0)
+    priors = Priors.parse(
+        Emissions.of_symbols(data.alphabet), start="learn", topology="full", **ones
+    )
+    search = Search(Trellis(data), priors, np.random.default_rng(0))
+    emission = 700 * np.vstack([emission[:4], emission[4] + emission[5]])
+    search.challenge(5, [Counts(np.ones(5), 700 * np.eye(5) + 20, emission)])
+    best = Plain(5, **ones).fit(data).free_energy_
+    assert search.best[5].free_energy > best + 100
+    assert trades.trade(search, 5)
+    assert search.best[5].free_energy == pytest.approx(best, abs=0.5)
