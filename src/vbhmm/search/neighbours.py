@@ -23,7 +23,7 @@ def pair_counts(data: Sequences) -> Floats | None:
     weights = (data.step_counts * (step_positions(data.lengths) > 0))[1:]
     cells = data.codes[:-1].astype(np.int32) * (size + 1) + data.codes[1:]
     pairs = np.bincount(cells, weights, (size + 1) ** 2).reshape(size + 1, -1)[:size, :size]
-    return pairs + pairs.T
+    return np.asarray(pairs + pairs.T, float)
 
 
 def splits(pairs: Floats | None, counts: Counts) -> list[Counts]:
