@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import UNIFORM, peer_free_energy, print_setup, table, timed
+from common import UNIFORM, on_all_cores, peer_free_energy, print_setup, table, timed
 from scipy.special import gammaln
 
 from vbhmm import VBHMM, Sequences, read
@@ -39,6 +39,7 @@ SERIES = {
     "earthquakes": "count:poisson",
 }
 FILES_OF_SERIES = {name: (f"{name}.csv", {"channels": own}) for name, own in SERIES.items()}
+CLICKS = {"clickstreams": ("msnbc323.txt", {})}
 BIOFAM = ("married", "children", "left")
 ROWS = [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]
 TIMED_SEEDS = range(3)
@@ -48,7 +49,7 @@ def load(folder, name):
     if name == "biofam":  # a symbol for each combination
         tables = (pd.read_csv(folder / name / f"{each}.csv") for each in BIOFAM)
         return Sequences(reduce(add, tables).to_numpy().tolist())
-    file, options = (FILES | FILES_OF_SERIES)[name]
+    file, options = (FILES | FILES_OF_SERIES | CLICKS)[name]
     return read(folder / file, **options)
 
 
@@ -121,24 +122,22 @@ def defaults(folder):
         table("Default fits", [*header, "time over that with fixed priors"], rows)
 
 
-def seeds(folder):
-    def row(name, n_seeds, options):
-        data = load(folder, name)
-        ends = np.array(
-            [VBHMM(random_state=seed, **options).fit(data).free_energy_ for seed in range(n_seeds)]
-        )
-        agreeing = f"{(ends < ends.min() + 1).sum()} of {n_seeds}"
-        return name, options or "none", f"{ends.min():.1f}", f"{ends.max():.1f}", agreeing
+def _one_seed(job):
+    folder, name, size, structure, seed = job
+    return timed_fit(folder, name, size, structure=structure, random_state=seed, n_jobs=1)[:2]
 
-    small = {"transition_prior": 0.1, "emission_prior": 0.1}
-    cases = [(name, 10, {"n_states": size}) for name, size in ROWS]
-    cases += [
-        ("pewee", 10, {}),
-        ("mvad", 10, {"n_states": 6} | small),
-        *(("biofam", 10, {"n_states": size, "topology": "left-to-right"}) for size in (5, 7)),
-    ]
-    header = ["data", "arguments", "lowest", "highest", "within 1 nat"]
-    table("Seeds", header, (row(*case) for case in cases))
+
+def seeds(folder):
+    def row(name, size, structure):
+        jobs = [(folder, name, size, structure, seed) for seed in range(10)]
+        seconds, ends = np.transpose(on_all_cores(_one_seed, jobs))
+        figures = ends.min(), np.ptp(ends), seconds.mean()
+        return name, size or "chosen", structure, *(f"{each:.1f}" for each in figures)
+
+    cases = [("clickstreams", 8, "auto"), ("clickstreams", 8, "plain"), ("mvad", None, "plain")]
+    cases += [(name, None, "auto") for name in ("sp500", "pewee", "speed")]
+    header = ["data", "K", "structure", "lowest F̄", "range", "CPU s a fit"]
+    table("Ten seeds", header, (row(*case) for case in cases))
 
 
 def chain_free_energy(data, order, prior):

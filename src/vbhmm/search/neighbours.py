@@ -18,7 +18,7 @@ from vbhmm.search import edits, settings
 def pair_counts(data: Sequences) -> Floats | None:
     """(M, M): how often two symbols are neighbours, in either order."""
     size = len(data.alphabet)
-    if not 2 < size <= settings.MOST_NEIGHBOURS:
+    if not 2 < size <= settings.MOST_NEIGHBOURS or data.n_steps > settings.STEPS_FOR_NEIGHBOURS:
         return None
     weights = (data.step_counts * (step_positions(data.lengths) > 0))[1:]
     cells = data.codes[:-1].astype(np.int32) * (size + 1) + data.codes[1:]

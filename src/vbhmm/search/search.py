@@ -139,10 +139,10 @@ class Search:
 
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
-        # Under a small prior, entries die before new twins have parted.
         is_small = self.trellis.n_nodes < settings.NODES_FOR_A_SHORTLIST
         schedule = settings.LONG_LIST if is_small else settings.SHORTLIST
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
+        # Under a small prior, entries die before new twins have parted.
         priors = self.priors.softened if is_tuned else self.priors
         if len(starts) <= few:
             return self.challenge(size, starts, are_edited)

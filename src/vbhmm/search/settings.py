@@ -54,6 +54,7 @@ SLIPS = 0.01  # of a new cycle's steps; it keeps its phase long enough for the d
 LINES, SPLITS_OF_A_LINE = 3, 2  # pairs of states, of which one mostly follows the other
 # Alphabets up to this size are parted by their neighbours, along eigenvalues above this.
 MOST_NEIGHBOURS, CLINGING = 200, 0.1
+STEPS_FOR_NEIGHBOURS = 5_000_000  # counting the pairs of more would take too much memory
 RARE, RARE_STATES = 0.1, 4  # so many symbols below this share may be a rare state's
 # So many odd values are tried as states. One recurs so often, or lies so many scales out.
 ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
