@@ -69,7 +69,8 @@ def test_its_likelihood_is_that_of_enumerated_paths_also_after_loading(guide, tm
 def test_the_checks_approve_of_it_and_not_of_a_plain_chain_of_its_size(guide):
     ours = check(guide["model"], guide["values"])
     plain = check(Plain(2).fit(guide["values"]), guide["values"])
-    assert not ours.simulation.is_off.any() and plain.simulation.is_off.any()
+    assert not ours.simulation.is_off.any()
+    assert "--structure durations" in str(plain) and "autocorrelated" in str(plain)
     assert (ours.criteria["parameters"], plain.criteria["parameters"]) == (9, 7)
     assert ours.criteria["BIC"] < plain.criteria["BIC"]
 

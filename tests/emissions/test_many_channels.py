@@ -12,6 +12,8 @@ from scipy.special import gammaln, logsumexp
 
 from vbhmm import VBHMM, Sequences, check, load
 from vbhmm.common.errors import InputError
+from vbhmm.diagnostics.part import part_of
+from vbhmm.diagnostics.simulation import simulated
 from vbhmm.emissions import factors
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.emissions.products import as_statistics
@@ -234,3 +236,17 @@ def test_holding_the_chosen_rank_changes_nothing():
         chosen = factors.fitted(sums := values.T @ values, 60)
         held = factors.fitted(sums, 60, chosen.rank)
         assert held.kl == chosen.kl and (held.natural == chosen.natural).all()
+
+
+def test_thousands_of_small_counts_raise_no_false_alarm():
+    alarms = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 36)) + rng.normal(size=(600, 36))
+        data = Sequences.from_channels(values, "gaussian")
+        model = VBHMM(1, structure="plain").fit(data).posterior_
+        data = model.predictor.encode(data)
+        alarms += simulated(model, data, part_of(model, data, rng), rng, lambda: None)[
+            0
+        ].is_off.any()
+    assert alarms <= 2

@@ -81,7 +81,10 @@ def _compared(part: Part, counters: list["_Counter"], drawn: list[Floats]) -> "D
     found = table(rows, columns=["channel", "statistic", "symbol", "other"], dtype=object).assign(
         observed=observed, mean=np.mean(drawn, axis=0), lowest=low, highest=high, z=z
     )
-    is_off = (np.abs(z) > limit) & ((observed < low) | (observed > high))
+    # The root of a small count has a long lower tail. The power ⅔ makes a Poisson's symmetric.
+    powers = np.array([observed, *drawn]) ** (2 / 3)
+    is_far = np.abs(powers[0] - powers[1:].mean(axis=0)) > limit * powers[1:].std(axis=0, ddof=1)
+    is_off = (np.abs(z) > limit) & is_far & ((observed < low) | (observed > high))
     return found.assign(is_off=is_off)[is_used].reset_index(drop=True)
 
 
