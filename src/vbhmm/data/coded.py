@@ -12,7 +12,7 @@ from vbhmm.common import checks
 from vbhmm.common.arrays import Flags, Floats, Ints, Seed
 from vbhmm.common.errors import InputError
 from vbhmm.common.labels import listed, positions
-from vbhmm.data.columns import CATEGORICAL, Column
+from vbhmm.data.columns import CATEGORICAL, UNKNOWN, Column
 
 COVARIATE_ROLES = OF_EMISSIONS, OF_TRANSITIONS = "emission_covariates", "transition_covariates"
 Alphabet = tuple[Any, ...]
@@ -138,6 +138,11 @@ class Coded:
     def is_blank(self) -> Flags:
         """Return whether each step has a gap in every channel."""
         return reduce(np.logical_and, (each.is_gap for each in self.columns))
+
+    @property
+    def is_seen(self) -> Flags:
+        """Return whether each step has any value, or a known state."""
+        return ~self.is_blank if self.known is None else ~self.is_blank | (self.known != UNKNOWN)
 
     @property
     def step_counts(self) -> Floats:

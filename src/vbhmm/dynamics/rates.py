@@ -15,7 +15,6 @@ import numpy as np
 from vbhmm.common.arrays import Flags, Floats
 from vbhmm.common.numbering import numbered
 from vbhmm.data.clock import Clock
-from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.dynamics.entries import Entries
 from vbhmm.inference.cases import Cases
@@ -44,8 +43,10 @@ class Timing(NamedTuple):
         used, of_step = np.unique(
             np.zeros(data.n_steps, int) if of_step is None else of_step, return_inverse=True
         )
-        is_seen = ~data.is_blank if data.known is None else ~data.is_blank | (data.known != UNKNOWN)
-        steps, is_exact = self.clock.elapsed(data).clip(_TIE, _LONGEST), is_seen & self.is_exact
+        steps, is_exact = (
+            self.clock.elapsed(data).clip(_TIE, _LONGEST),
+            data.is_seen & self.is_exact,
+        )
         rounded = steps.round(_DECIMALS)
         numbers, firsts = numbered([of_step, rounded, 1.0 * is_exact], np.zeros(len(steps), bool))
         order = np.argsort(of_step[firsts], kind="stable")

@@ -184,6 +184,11 @@ class Rows(Dynamics):
         """(G + 1, entries): the true variance of each over VB's."""
         return self.entries.from_tables(inflation or self.no_inflation())
 
+    def gamma_shapes(self, q: Floats, inflation: ByName | None) -> Floats:
+        """(G + 1, entries): those of gammas that have the true variances, for rates."""
+        posterior = self.posterior(q)
+        return np.maximum(posterior / self.ratios(inflation), np.minimum(posterior, 1.0))
+
     def estimates(self, q: Floats, tails: Tails, inflation: ByName | None) -> Iterator[Estimate]:
         entries = self.entries
         posterior, ratios = entries.as_rows(self.posterior(q)[-1]), self.ratios(inflation)[-1]

@@ -101,7 +101,7 @@ def still_hold(endings: Endings, data: Sequences, widths: list[int]) -> bool:
 
 def _lasts(values: Ints, data: Sequences) -> tuple[Ints, Ints]:
     """Each sequence's last value and its length, without the steps at which nothing is seen."""
-    is_seen = ~data.is_blank if data.known is None else ~data.is_blank | (data.known != UNKNOWN)
+    is_seen = data.is_seen
     lengths = np.add.reduceat(is_seen, data.offsets, dtype=np.int32)
     return np.where(
         lengths > 0, values[is_seen][lengths.cumsum() - 1], values[data.offsets]

@@ -63,6 +63,11 @@ class Problem:
     structures: tuple[str, ...]  # those that it allows
     inputs: Inputs = _NO_INPUTS  # of emission covariates that may act through a link
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the search for a single plain HMM is all that its form needs."""
+        return self.form.is_markov and not self.form.groups and self.n_clusters == 1
+
 
 def checked_sizes(settings: Settings) -> tuple[int, int | None]:
     """Check all that can be checked without data. Return the most states, and the clusters."""

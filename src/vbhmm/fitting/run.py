@@ -32,9 +32,8 @@ from vbhmm.search.settings import (
 )
 from vbhmm.search.strategy import SearchResult, Strategy
 from vbhmm.search.structures.strategy import Stages
-from vbhmm.structures.structure import CONTINUOUS_TIME, COVARIATES
+from vbhmm.structures.structure import OF_MORE_DATA
 
-_ARE_MORE_DATA = {CONTINUOUS_TIME, COVARIATES}  # the structures that take times or covariates in
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
 
 
@@ -83,7 +82,7 @@ def search(
     if tried:
         best = found[0][1]
         tried |= {PLAIN: plain, best.parameters.structure.label: best.free_energy}
-        if found[0][0].asked.required.keys() & _ARE_MORE_DATA:
+        if found[0][0].asked.required.keys() & OF_MORE_DATA:
             del tried[PLAIN]
         report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
     _warn_of_limits(*found[0])
@@ -92,7 +91,6 @@ def search(
 def _hint(problem: Problem, other: Posterior) -> Fit | None:
     """Return the states of another form's fit under this one, if either is of low rank."""
     theirs, ours = other.parameters.emissions, problem.priors.emissions
-    is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
     is_diagonal = theirs.covariance == LOW_RANK and not any(theirs.ranks)
     if (
         LOW_RANK not in (theirs.covariance, ours.covariance)
@@ -110,7 +108,7 @@ def _hint(problem: Problem, other: Posterior) -> Fit | None:
         counts = counts.select(np.roll(np.arange(other.n_states), len(endings.states)))
     search.enter_as_they_are(other.n_states, [counts])
     fit = search.best[other.n_states]
-    return fit if is_plain or fit.free_energy < other.free_energy + HOPELESS else None
+    return fit if problem.is_plain or fit.free_energy < other.free_energy + HOPELESS else None
 
 
 def _search(
@@ -150,7 +148,7 @@ def _search(
 
 def _is_only_a_start(problem: Problem) -> bool:
     """A plain fit that lacks the times or the covariates is no rival, and gets a brief search."""
-    return problem.n_clusters == 1 and bool(problem.asked.required.keys() & _ARE_MORE_DATA)
+    return problem.n_clusters == 1 and bool(problem.asked.required.keys() & OF_MORE_DATA)
 
 
 def _warn_of_limits(problem: Problem, posterior: Posterior) -> None:
@@ -179,8 +177,11 @@ def _strategy(
     search = Search(trellis, problem.priors, rngs[n_earlier], make_objective, report)
     if hint and parting.suits(search):
         search.adopt(hint)
-    is_plain = problem.form.is_markov and not problem.form.groups and problem.n_clusters == 1
-    start = problem.start.clusters[0] if problem.start and is_plain else None
+    start = problem.start.clusters[0] if problem.start and problem.is_plain else None
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)
     search.is_brief |= not n_earlier and _is_only_a_start(problem)
-    return single if is_plain else Stages(single, problem.form, problem.n_clusters, problem.start)
+    return (
+        single
+        if problem.is_plain
+        else Stages(single, problem.form, problem.n_clusters, problem.start)
+    )

@@ -61,7 +61,7 @@ def _drawn_tables(model: Posterior, method: str) -> Floats:
     """Draw those of a tick, with each rate as uncertain as its interval, and no correlations."""
     rows, counts, inflation = as_states(model.parameters, inflation_of(model, method))
     posterior = rows.posterior(counts)[-1]
-    shapes = np.maximum(posterior / rows.ratios(inflation)[-1], np.minimum(posterior, 1.0))
+    shapes = rows.gamma_shapes(counts, inflation)[-1]
     drawn = (
         np.random.default_rng(0).gamma(shapes, posterior / shapes, (_N_DRAWS, len(shapes))) + 1e-30
     )

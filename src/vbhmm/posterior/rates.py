@@ -46,7 +46,7 @@ def with_hazard_ratios(
 ) -> "DataFrame":
     """Add each group's rate over the first group's. A ratio of gammas has an F distribution."""
     entries, posterior = groups.entries, groups.posterior(q)
-    shapes = np.maximum(posterior / groups.ratios(inflation), np.minimum(posterior, 1.0))
+    shapes = groups.gamma_shapes(q, inflation)
     shapes, means = (
         entries.as_tables(each, groups.n_states, 1.0)[TRANSITION]
         for each in (shapes, posterior / entries.totals(posterior))

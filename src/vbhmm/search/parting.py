@@ -44,9 +44,7 @@ def _descend(search: Search, size: int, starts: list[Counts], to_beat: float) ->
     objective = search.objective(size)
     vectors = consistent(objective, starts)
     fit = successive_halving(objective, vectors, settings.AMONG_PARTINGS, to_beat=to_beat).best()
-    is_gain = search.best.enter(size, fit)
-    search.report(size)
-    return is_gain and fit.free_energy < to_beat
+    return search.enter(size, fit) and fit.free_energy < to_beat
 
 
 def _part(search: Search, size: int) -> bool:

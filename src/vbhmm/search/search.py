@@ -117,9 +117,9 @@ class Search:
     def challenge(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """Halve these starts as they are. True if one ends clearly below the best fit."""
         fit = winner(self.objective(size), starts, self.best.to_beat(size), are_edited)
-        return self._enter(size, fit)
+        return self.enter(size, fit)
 
-    def _enter(self, size: int, fit: Fit) -> bool:
+    def enter(self, size: int, fit: Fit) -> bool:
         is_gain = self.best.enter(size, fit)
         self.report(size)
         return is_gain
@@ -128,14 +128,14 @@ class Search:
         """For those that are at an optimum after one step of EM, or next to one."""
         counts, free_energy, _ = screen(objective := self.objective(size), starts)
         best = free_energy.argmin()
-        self._enter(size, objective.as_fit(counts[best], float(free_energy[best]), False))
+        self.enter(size, objective.as_fit(counts[best], float(free_energy[best]), False))
 
     def enter_one_state(self) -> None:
         """One step of EM reaches its optimum, unless a part of the values is hidden."""
         objective = self.objective(1)
         self.enter_as_they_are(1, [objective.prior])
         if objective.outcomes.hidden:
-            self._enter(1, finish(objective, self.best[1].counts, *settings.ONE_STATE))
+            self.enter(1, finish(objective, self.best[1].counts, *settings.ONE_STATE))
 
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
         """As `challenge`, but many starts are first narrowed down, or go under soft priors."""

@@ -21,6 +21,7 @@ NAMES = (
     *("autocorrelation", "durations", "shapes"),
 )
 CONTINUOUS_TIME, COVARIATES, SUBJECTS, TREND, CYCLE, AUTOCORRELATION, DURATIONS, SHAPES = NAMES
+OF_MORE_DATA = frozenset({CONTINUOUS_TIME, COVARIATES})  # they take the times or covariates in
 OF_TIME = VISITS, EXACT_ENDINGS = "visits", "exact-endings"
 OF_SUBJECTS = LEVELS, PACE, BOTH = "levels", "pace", "both"
 HIGHEST_DEGREE, HIGHEST_ORDER, MOST_HARMONICS, MOST_HARMONICS_OF_MOVES = 8, 6, 4, 2

@@ -32,6 +32,7 @@ from vbhmm.structures.structure import (
     CONTINUOUS_TIME,
     COVARIATES,
     CYCLE,
+    OF_MORE_DATA,
     Asked,
     Structure,
 )
@@ -188,7 +189,7 @@ class Choice:
     def _hopes(self, name: str, size: int, bar: float) -> Iterator[tuple[float, int, Proposal]]:
         """Yield the new proposals at this size that may score below the bar, with that score."""
         held, hope = self._held, self._hope(name)
-        if name not in (*self._required, CONTINUOUS_TIME, COVARIATES) and not held.is_quick(size):
+        if name not in (*self._required, *OF_MORE_DATA) and not held.is_quick(size):
             return
         for each in SIGNS[name](held.view(size), self._required.get(name), self._search.rng):
             cost = self._cost(each.structure)

@@ -27,9 +27,8 @@ from vbhmm.structures.cycle import MOST_PHASES
 from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS, Shared, of_states
 from vbhmm.structures.structure import (
     BOTH,
-    CONTINUOUS_TIME,
-    COVARIATES,
     LEVELS,
+    OF_MORE_DATA,
     PACE,
     SHAPES,
     SUBJECTS,
@@ -52,7 +51,7 @@ class Ladder:
         n_sub_states = size ** (1 + self.structure.autocorrelation) * max(
             self.structure.durations, 1
         )
-        is_free = self._is_asked or self.structure.held.keys() <= {CONTINUOUS_TIME, COVARIATES}
+        is_free = self._is_asked or self.structure.held.keys() <= OF_MORE_DATA
         return n_sub_states <= MOST_SUB_STATES and (is_free or self.is_quick(size))
 
     def is_quick(self, size: int) -> bool:

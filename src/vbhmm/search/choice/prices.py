@@ -33,9 +33,7 @@ def of_period(period: float, clock: Clock) -> float:
 
 def margin_of(structure: Structure, required: Collection[str]) -> float:
     """Continuous time and shared effects add no parameter, and so need none."""
-    return MARGIN * len(
-        structure.held.keys() - {*required, names.CONTINUOUS_TIME, names.COVARIATES}
-    )
+    return MARGIN * len(structure.held.keys() - {*required, *names.OF_MORE_DATA})
 
 
 def price_of(structure: Structure, required: Mapping[str, object]) -> float:
