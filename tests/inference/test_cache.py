@@ -113,3 +113,26 @@ def test_an_edit_of_another_module_of_the_kernel_takes_effect(tmp_path):
     with open(tmp_path / "vbhmm/inference/levels.py", "a") as file:
         file.write("MARGIN = 61.0\n")
     assert printed() == ["61.0", "0"]
+
+
+def test_a_compilation_is_announced_once_and_a_stored_kernel_never(caplog):
+    caplog.set_level("INFO", "vbhmm")
+    jit._announce.cache_clear()
+    assert not is_loaded(3) and not is_loaded(0.25)
+    assert len(caplog.messages) == 1 and caplog.messages[0].startswith("compiling")
+    jit._announce.cache_clear()
+    assert is_loaded(3) and len(caplog.messages) == 1
+
+
+ORDINARY_FIT = """
+import numpy as np
+from vbhmm import VBHMM
+from vbhmm.inference import compiled
+values = np.random.default_rng(0).normal(np.arange(200) // 20 % 2 * 3.0)
+VBHMM().fit(values).state_probabilities(values)
+print(len(compiled.rescaled.signatures), len(compiled.in_logarithms.signatures))
+"""
+
+
+def test_an_ordinary_fit_needs_one_form_of_the_recursion():
+    assert subprocess.check_output([sys.executable, "-c", ORDINARY_FIT]).split() == [b"1", b"0"]

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from vbhmm import Sequences
-from vbhmm.common.threads import ONE_THREAD
+from vbhmm.common.threads import ONE_THREAD, threads_for
 from vbhmm.emissions.categorical import count_symbols
 from vbhmm.inference import memory, simd
 from vbhmm.inference.forward_backward import _suits_batch, expected_counts
@@ -79,3 +79,19 @@ def test_its_exponential_is_right_to_rounding():
     x = np.random.default_rng(0).uniform(-700, 700, (1000, simd.STATES, simd.MODELS))
     in_place(found := x.copy())
     assert_allclose(found, np.exp(x), rtol=1e-15)
+
+
+def test_many_short_sequences_give_the_counts_of_numpy_in_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    trellis = Trellis(Sequences(rng.integers(9, size=(3000, 30))))
+    logs = random_logs(rng, 3, 3, 10)
+    assert len(trellis.shares) == 4 and not trellis.is_few
+    assert _suits_batch(trellis, *logs[:2], has_features=False)
+    weights = Weights(logs.start, logs.transition, logs.emission)
+    total, counts = expected_counts(trellis, weights, trellis.counts, partial(count_symbols, 10))
+    ours, found = counted_in_batch(trellis, logs, None, trellis.counts, ONE_THREAD)
+    assert_allclose(ours, total, rtol=1e-12)
+    assert_allclose(found.flat(), counts.flat(), 1e-8, 1e-7)
+    with threads_for(3, True, 3) as threads:
+        again, same = counted_in_batch(trellis, logs, None, trellis.counts, threads)
+    assert np.array_equal(again, ours) and np.array_equal(same.flat(), found.flat())

@@ -217,7 +217,7 @@ def test_no_kernel_hands_python_an_array():
 
     values = np.arange(80) // 10 % 2 + np.linspace(0, 0.1, 80)
     VBHMM(2, effort=0).fit(values).state_probabilities(values)
-    for kernel in (compiled.forward_backward, expected_counts):
+    for kernel in (compiled.rescaled, expected_counts):
         assert {each.return_type for each in kernel.nopython_signatures} == {numba.none}
 
 

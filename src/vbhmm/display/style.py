@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -101,13 +100,20 @@ def _embedded_fonts() -> Iterator[None]:
     keeps those, which takes twice as long as drawing the figure, and has no setting for it."""
     from fontTools import subset
 
-    usual, unused = subset.Options, ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
-    subset.Options = partial(usual, drop_tables=usual().drop_tables + unused)
+    usual = subset.load_font
+
+    def without_placing(*given: Any, **options: Any) -> Any:
+        font = usual(*given, **options)
+        for table in {"GDEF", "GPOS", "GSUB", "MATH", "kern"}.intersection(font.keys()):
+            del font[table]
+        return font
+
+    subset.load_font = without_placing
     try:
         with matplotlib.rc_context({"pdf.fonttype": 42}):
             yield
     finally:
-        subset.Options = usual
+        subset.load_font = usual
 
 
 def as_bytes(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:

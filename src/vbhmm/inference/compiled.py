@@ -4,16 +4,17 @@ Each function takes one model. Its start and transitions have a first axis of ta
 `table_of` says which of them weighs the move into each step, or the start at a first step.
 
 Forward-backward works in rescaled weights. Where a possible state could underflow, the sequence
-is done again in logarithms.
+is left for a second kernel, which works in logarithms and is compiled only then.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
 from vbhmm.inference.arithmetic import WILD
-from vbhmm.inference.jit import in_order, inlined, jit
+from vbhmm.inference.jit import in_order, inlined, internal, jit
 
 _RESCALE_BEYOND = 1e30  # a message's sum stays within this factor of 1
 _LOG_UNDERFLOW = -746.0
@@ -44,28 +45,42 @@ class CountArrays(NamedTuple):
     by_step: bool
 
 
+class Room(NamedTuple):
+    """A sequence that is longer than the `rows` goes in parts, and again on the way back."""
+
+    rows: Floats  # (1 + steps of a part, K + 1)
+    kept: Floats  # (parts, K): the first row of each part
+    spare: Floats  # (3, K)
+
+    @classmethod
+    def for_spans(cls, spans: Ints, n_states: int, most_steps: int) -> "Room":
+        longest = max(int((spans[:, 1] - spans[:, 0]).max(initial=0)), 1)
+        rows = np.empty((min(longest, most_steps) + 1, n_states + 1))
+        return cls(rows, np.empty((longest // most_steps + 1, n_states)), np.empty((3, n_states)))
+
+
 @inlined
 def _table(chain: ChainArrays, step: int) -> int:
     return chain.table_of[step] if len(chain.transition) > 1 else 0
 
 
 @in_order
-def _observe(rows: Floats, t: int, weights: Floats, code: np.int64) -> float:
-    """Add `weights[code]` to the log-weights `rows[t]`. Take out the largest sum, and return it.
+def _observe(rows: Floats, t: int | np.intp, weights: Floats) -> float:
+    """Add the `weights` to the log-weights `rows[t]`. Take out the largest sum, and return it.
 
     Its two terms are taken out apart, so that a wild one costs the others none of their digits.
     """
     peak, best = -np.inf, 0
-    for j in range(weights.shape[1]):
-        if rows[t, j] + weights[code, j] > peak:
-            peak, best = rows[t, j] + weights[code, j], j
-    before, own = (rows[t, best], weights[code, best]) if peak > -np.inf else (0.0, 0.0)
-    for j in range(weights.shape[1]):
-        rows[t, j] = (rows[t, j] - before) + (weights[code, j] - own)
+    for j in range(len(weights)):
+        if rows[t, j] + weights[j] > peak:
+            peak, best = rows[t, j] + weights[j], j
+    before, own = (rows[t, best], weights[best]) if peak > -np.inf else (0.0, 0.0)
+    for j in range(len(weights)):
+        rows[t, j] = (rows[t, j] - before) + (weights[j] - own)
     return peak
 
 
-@jit
+@internal
 def _log_sum(terms: Floats, size: int) -> float:
     """log Σ exp of the first so many. It leaves each term's share of the sum in its place."""
     peak, total = -np.inf, 0.0
@@ -81,7 +96,7 @@ def _log_sum(terms: Floats, size: int) -> float:
     return peak + np.log(total)
 
 
-@jit
+@internal
 def _filter(chain: ChainArrays, codes: Ints, first: int, floor: float, rows: Floats) -> float:
     """From α of step `first` in row 0, fill the other rows. Returns the log of all rescalings.
 
@@ -113,14 +128,14 @@ def _filter(chain: ChainArrays, codes: Ints, first: int, floor: float, rows: Flo
     return log_scale
 
 
-@jit
+@internal
 def _smooth(
-    chain: ChainArrays, codes: Ints, first: int, rows: Floats, states: Floats, tallies: CountArrays
+    chain: ChainArrays, codes: Ints, first: int, rows: Floats, spare: Floats, tallies: CountArrays
 ) -> None:
-    """Take `states`, the counts of the last row, back to row 0, and count the steps after that."""
+    """Take `spare[0]`, the counts of the last row, back to row 0, and count the later steps."""
     transition, emission, size = chain.transition, chain.emission, len(chain.end)
     moves, visits, edges, origins = tallies.moves, tallies.visits, chain.edges, chain.origins
-    beta, ahead, count = np.empty(size), np.empty(size), 0.0
+    states, beta, ahead, count = spare[0], spare[1], spare[2], 0.0
     for j in range(size):
         count += states[j]
     for j in range(size):
@@ -168,25 +183,26 @@ def _arrivals(chain: ChainArrays, table: int, before: Floats, j: int, terms: Flo
     return int(np.int64(chain.edges[j + 1]) - first)
 
 
-@jit
-def _filter_logs(chain: ChainArrays, codes: Ints, first: int, rows: Floats) -> float:
-    size = len(chain.end)
-    terms, log_scale = np.empty(size), 0.0
+@internal
+def _filter_logs(chain: ChainArrays, codes: Ints, first: int, rows: Floats, terms: Floats) -> float:
+    size, log_scale = len(chain.end), 0.0
     for t in range(1, len(rows)):
         table, before = _table(chain, first + t), rows[t - 1]
         for j in range(size):
             rows[t, j] = _log_sum(terms, _arrivals(chain, table, before, j, terms))
-        log_scale += _observe(rows, t, chain.emission, np.int64(codes[first + t]))
+        log_scale += _observe(rows, t, chain.emission[codes[first + t]])
     return log_scale
 
 
-@jit
+@internal
 def _smooth_logs(
-    chain: ChainArrays, codes: Ints, first: int, rows: Floats, states: Floats, tallies: CountArrays
+    chain: ChainArrays, codes: Ints, first: int, rows: Floats, spare: Floats, tallies: CountArrays
 ) -> None:
     """Each state's count goes back to its origins in proportion, as `passes.py` derives."""
     size, edges = len(chain.end), chain.edges
-    shares, earlier = np.empty(size), np.zeros(size)
+    states, shares, earlier = spare[0], spare[1], spare[2]
+    for j in range(size):
+        earlier[j] = 0.0
     for t in range(len(rows) - 1, 0, -1):
         table, before = _table(chain, first + t), rows[t - 1]
         slot = first + t if tallies.by_step else np.int64(codes[first + t])
@@ -203,37 +219,38 @@ def _smooth_logs(
             states[j], earlier[j] = earlier[j], 0.0
 
 
-@jit
-def forward_backward(
-    logs: ChainArrays,
-    weights: ChainArrays,
-    floor: float,
-    codes: Ints,
-    spans: Ints,
-    seen: Floats,
-    room: int,
-    tallies: CountArrays,
-    filtered: Floats,
-    totals: Floats,
-    last_states: Floats,
-) -> None:
-    """Write the log-weight of each sequence, and the probabilities of its last state.
+def _forward_backward(in_logs: bool) -> Callable[..., None]:
+    """numba takes `in_logs` for a constant, and compiles only the branches that it leaves."""
 
-    `spans` has their first and last steps, and each is tallied as often as it is `seen`. At most
-    `room` steps are held at once: a longer sequence is filtered a second time on the way back.
-    Unless `filtered` is empty, it takes log α of every step, up to a constant.
-    """
-    size, end, longest = len(logs.end), logs.end.reshape(1, -1), 0
-    for s in range(len(spans)):
-        longest = max(longest, spans[s, 1] - spans[s, 0])
-    rows, kept = np.empty((min(longest, room) + 1, size + 1)), np.empty((longest // room + 1, size))
-    for s in range(len(spans)):
-        first, last, states = spans[s, 0], spans[s, 1], last_states[s]
-        n_parts, in_logs = max(1, -((first - last) // room)), floor > 1
-        while True:
+    def forward_backward(
+        logs: ChainArrays,
+        weights: ChainArrays,
+        floor: float,
+        codes: Ints,
+        spans: Ints,
+        seen: Floats,
+        room: Room,
+        tallies: CountArrays,
+        filtered: Floats,
+        totals: Floats,
+        last_states: Floats,
+    ) -> None:
+        """Write the log-weight of each sequence, and the probabilities of its last state.
+
+        It takes those whose total is NaN, and leaves it so where a state falls below `floor`.
+        `spans` has their first and last steps, and each is tallied as often as it is `seen`.
+        Unless `filtered` is empty, it takes log α of every step, up to a constant.
+        """
+        (rows, kept, spare), size = room, len(logs.end)
+        most = len(rows) - 1
+        for s in range(len(spans)):
+            if not np.isnan(totals[s]):
+                continue
+            first, last, states = spans[s, 0], spans[s, 1], last_states[s]
+            n_parts = max(1, -((first - last) // most))
             for j in range(size):
                 rows[0, j] = logs.start[_table(logs, first), j]
-            total = _observe(rows, 0, logs.emission, np.int64(codes[first]))
+            total = _observe(rows, np.intp(0), logs.emission[codes[first]])
             if not in_logs:
                 for j in range(size):
                     states[j] = rows[0, j]
@@ -243,50 +260,46 @@ def forward_backward(
                         total = np.nan
                     rows[0, j] = states[j]
             own = rows[:1]
-            for part in range(n_parts):
-                if np.isnan(total):
-                    break
+            for turn in range(2 * n_parts - 1):  # through the parts, and back
+                part = min(turn, 2 * n_parts - 2 - turn)
                 for j in range(size):
-                    rows[0, j] = kept[part, j] = own[-1, j]
-                begin = first + part * room
-                own = rows[: min(room, last - begin) + 1]
+                    rows[0, j] = kept[part, j] = own[-1, j] if turn < n_parts else kept[part, j]
+                begin = first + part * most
+                own = rows[: min(most, last - begin) + 1]
                 if in_logs:
-                    total += _filter_logs(logs, codes, begin, own)
+                    total += _filter_logs(logs, codes, begin, own, spare[1])
                 else:
                     total += _filter(weights, codes, begin, floor, own)
+                if np.isnan(total):
+                    break
                 for t in range(len(own) if len(filtered) else 0):
                     for j in range(size):
                         filtered[begin + t, j] = own[t, j] if in_logs else np.log(own[t, j])
-            if in_logs or not np.isnan(total):
-                break
-            in_logs = True
-
-        for j in range(size):
-            states[j] = own[-1, j] if in_logs else np.log(own[-1, j])
-        total += _observe(last_states, s, end, np.int64(0))
-        totals[s] = total + _log_sum(states, size)
-        if seen[s] == 0 or totals[s] == -np.inf:
-            continue
-        counts = np.empty(size)
-        for j in range(size):
-            counts[j] = states[j] * seen[s]
-        for part in range(n_parts - 1, -1, -1):
-            begin = first + part * room
-            if part < n_parts - 1:
-                own = rows
-                for j in range(size):
-                    rows[0, j] = kept[part, j]
+                if turn == n_parts - 1:
+                    for j in range(size):
+                        states[j] = own[-1, j] if in_logs else np.log(own[-1, j])
+                    total += _observe(last_states, s, logs.end)
+                    totals[s] = total + _log_sum(states, size)
+                    if seen[s] == 0 or totals[s] == -np.inf:
+                        break
+                    for j in range(size):
+                        spare[0, j] = states[j] * seen[s]
+                if turn < n_parts - 1:
+                    continue
                 if in_logs:
-                    _filter_logs(logs, codes, begin, own)
+                    _smooth_logs(logs, codes, begin, own, spare, tallies)
                 else:
-                    _filter(weights, codes, begin, floor, own)
-            if in_logs:
-                _smooth_logs(logs, codes, begin, own, counts, tallies)
+                    _smooth(weights, codes, begin, own, spare, tallies)
             else:
-                _smooth(weights, codes, begin, own, counts, tallies)
-        for j in range(size):
-            tallies.start[_table(logs, first), j] += counts[j]
-            tallies.visits[first if tallies.by_step else np.int64(codes[first]), j] += counts[j]
+                slot = first if tallies.by_step else np.int64(codes[first])
+                for j in range(size):
+                    tallies.start[_table(logs, first), j] += spare[0, j]
+                    tallies.visits[slot, j] += spare[0, j]
+
+    return jit(forward_backward)
+
+
+rescaled, in_logarithms = _forward_backward(in_logs=False), _forward_backward(in_logs=True)
 
 
 @inlined
@@ -301,10 +314,10 @@ def _rescore(
             rows[t, j] = -np.inf
             for i in range(size):
                 rows[t, j] = max(rows[t, j], rows[t - 1, i] + logs.incoming[table, j, i])
-        _observe(rows, t, logs.emission, np.int64(codes[first + t]))
+        _observe(rows, t, logs.emission[codes[first + t]])
 
 
-@jit
+@internal
 def _best_scores(logs: ChainArrays, codes: Ints, first: int, rows: Floats) -> None:
     """From row 0, the best log-weight of reaching each state, up to a constant for each row."""
     transition, incoming, emission = logs.transition, logs.incoming, logs.emission
@@ -340,26 +353,24 @@ def _best_scores(logs: ChainArrays, codes: Ints, first: int, rows: Floats) -> No
 
 
 @jit
-def viterbi(logs: ChainArrays, codes: Ints, spans: Ints, room: int, path: Ints) -> int:
+def viterbi(logs: ChainArrays, codes: Ints, spans: Ints, room: Room, path: Ints) -> int:
     """Write the best paths, with ties to the lower state. Returns a sequence without one, or −1.
 
     It keeps scores and no pointers, so only the state on the path needs its origin worked out.
     """
-    transition, size, longest = logs.transition, len(logs.end), 0
-    for s in range(len(spans)):
-        longest = max(longest, spans[s, 1] - spans[s, 0])
-    rows, kept = np.empty((min(longest, room) + 1, size)), np.empty((longest // room + 1, size))
+    (rows, kept, _), transition, size = room, logs.transition, len(logs.end)
+    most = len(rows) - 1
     for s in range(len(spans)):
         first, last, own = spans[s, 0], spans[s, 1], rows[:1]
-        n_parts = max(1, -((first - last) // room))
+        n_parts = max(1, -((first - last) // most))
         for j in range(size):
             rows[0, j] = logs.start[_table(logs, first), j]
-        _observe(rows, 0, logs.emission, np.int64(codes[first]))
+        _observe(rows, np.intp(0), logs.emission[codes[first]])
         for part in range(n_parts):
             for j in range(size):
                 rows[0, j] = kept[part, j] = own[-1, j]
-            own = rows[: min(room, last - first - part * room) + 1]
-            _best_scores(logs, codes, first + part * room, own)
+            own = rows[: min(most, last - first - part * most) + 1]
+            _best_scores(logs, codes, first + part * most, own)
         best = -np.inf
         for j in range(size):
             if own[-1, j] + logs.end[j] > best:
@@ -367,7 +378,7 @@ def viterbi(logs: ChainArrays, codes: Ints, spans: Ints, room: int, path: Ints) 
         if best == -np.inf:
             return s
         for part in range(n_parts - 1, -1, -1):
-            begin = first + part * room
+            begin = first + part * most
             if part < n_parts - 1:
                 own = rows
                 for j in range(size):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vbhmm.common.arrays import Floats, Ints
-from vbhmm.inference.jit import inlined, jit
+from vbhmm.inference.jit import inlined, internal, jit
 from vbhmm.inference.levels import MARGIN
 from vbhmm.inference.simd import (
     MODELS,
@@ -51,9 +51,39 @@ class _Weights(NamedTuple):
     floor: Floats  # (1, MODELS): of the log-weights of the emissions
 
 
+class Room(NamedTuple):
+    """A sequence that is longer than the `rows` goes in parts, and again on the way back."""
+
+    weights: _Weights
+    counts: _Weights  # zeros, in the same shapes
+    rows: Floats  # (2, 1 + steps of a part, P + 1, MODELS): α and the emitted weights
+    kept: Floats  # (parts + 1, P + 1, MODELS): α before each part; zeros
+    beta: Floats  # (P, MODELS)
+    spare: Floats  # (3, MODELS)
+
+    @classmethod
+    def of(cls, n_states: int, width: int, longest: int, most_steps: int) -> "Room":
+        padded = -(-n_states // STATES) * STATES
+        squares = np.zeros((4, padded + 1, padded, MODELS))
+        emission, spare = np.zeros((2, width, padded + 1, MODELS)), np.empty((padded + 4, MODELS))
+        return cls(
+            _Weights(squares[0], squares[1, :-1], emission[0], spare[3:4]),
+            _Weights(squares[2], squares[3], emission[1], spare[3:4]),
+            np.empty((2, min(longest, most_steps) + 1, padded + 1, MODELS)),
+            np.zeros((longest // most_steps + 2, padded + 1, MODELS)),
+            spare[4:],
+            spare[:3],
+        )
+
+
 @inlined
 def _filter_states(
-    padded: int, weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted: Floats
+    padded: int | np.intp,
+    weights: _Weights,
+    steps: Steps,
+    first: int,
+    alpha: Floats,
+    emitted: Floats,
 ) -> None:
     """Fill α from row 1 on, for the steps from `first`. A row ends with its sum.
 
@@ -95,20 +125,20 @@ def _filter_states(
 
 @inlined
 def _smooth_states(
-    padded: int,
+    padded: int | np.intp,
     incoming: Floats,
     steps: Steps,
     first: int,
-    rows: Floats,
+    alpha: Floats,
+    ahead: Floats,
     beta: Floats,
     counts: _Weights,
 ) -> None:
-    """Take β from the last row back to row 0. `rows` holds α and `emitted`, which is used up.
+    """Take β from the last row back to row 0. `ahead` begins as `emitted`, and is used up.
 
     The counts of the moves still lack their own weights as factors.
     """
     (codes, features), (start, moves, statistics, _) = steps, counts
-    alpha, ahead = rows[0], rows[1]
     for t in range(len(alpha) - 1, 0, -1):
         code, is_first = codes[first + t - 1], t == 1 and alpha[0, padded, 0] == 0
         for j in range(0, padded, STATES):
@@ -130,45 +160,43 @@ def _smooth_states(
             store(beta, (i,), total)
 
 
-@jit
+@internal
 def _filter(weights: _Weights, steps: Steps, first: int, alpha: Floats, emitted: Floats) -> None:
     if len(weights.incoming) == STATES:  # a third faster, as the loops over states vanish
-        _filter_states(STATES, weights, steps, first, alpha, emitted)
+        _filter_states(np.intp(STATES), weights, steps, first, alpha, emitted)
     else:
         _filter_states(len(weights.incoming), weights, steps, first, alpha, emitted)
 
 
-@jit
-def _smooth(
-    incoming: Floats, steps: Steps, first: int, rows: Floats, beta: Floats, counts: _Weights
-) -> None:
+@internal
+def _smooth(steps: Steps, first: int, alpha: Floats, emitted: Floats, room: Room) -> None:
+    incoming, beta, counts = room.weights.incoming, room.beta, room.counts
     if len(incoming) == STATES:
-        _smooth_states(STATES, incoming, steps, first, rows, beta, counts)
+        _smooth_states(np.intp(STATES), incoming, steps, first, alpha, emitted, beta, counts)
     else:
-        _smooth_states(len(incoming), incoming, steps, first, rows, beta, counts)
+        _smooth_states(len(incoming), incoming, steps, first, alpha, emitted, beta, counts)
 
 
-@jit
-def _add_log_weights(alpha: Floats, emitted: Floats, at_once: int, totals: Floats) -> None:
-    """Of the rows after the first. A logarithm is slow, so it takes many sums at once."""
-    found, last = np.empty((2, MODELS)), alpha.shape[1] - 1
+@internal
+def _add_log_weights(alpha: Floats, emitted: Floats, at_once: int, spare: Floats) -> None:
+    """Add those of the rows after the first to `spare[0]`. One logarithm takes many sums."""
+    last = alpha.shape[1] - 1
     for begin in range(1, len(alpha), at_once):
         product, levels = spread(1.0), spread(0.0)
         for t in range(begin, min(begin + at_once, len(alpha))):
             product = product * load_one(alpha, (t, last))
             levels = levels + load_one(emitted, (t, last))
-        store_one(found, (0,), product)
-        store_one(found, (1,), levels)
+        store_one(spare, (1,), product)
+        store_one(spare, (2,), levels)
         for model in range(MODELS):
-            totals[model] += np.log(found[0, model]) + found[1, model]
+            spare[0, model] += np.log(spare[1, model]) + spare[2, model]
 
 
-@jit
-def _interleaved(logs: Chains, padded: int, is_tabled: bool) -> tuple[_Weights, float]:
-    """Also returns the lowest log-weight of a start or a move."""
-    (n_models, size, width), lowest = logs.emission.shape, -1.0
-    onward, incoming = np.zeros((padded + 1, padded, MODELS)), np.zeros((padded, padded, MODELS))
-    emission, floor = np.empty((width, padded + 1, MODELS)), np.empty((1, MODELS))
+@internal
+def _interleave(logs: Chains, weights: _Weights, is_tabled: bool) -> float:
+    """Fill in the weights. Return the lowest log-weight of a start or a move."""
+    (n_models, size, width), (onward, incoming, emission, floor) = logs.emission.shape, weights
+    padded, lowest = len(incoming), -1.0
     for place in range(MODELS):
         model, least = min(place, n_models - 1), 0.0
         for j in range(size):
@@ -190,54 +218,51 @@ def _interleaved(logs: Chains, padded: int, is_tabled: bool) -> tuple[_Weights, 
         for j in range(0, padded, STATES):
             raised = maximum(load(emission, (code, j)) - peak, load_one(floor, (0,)))
             store(emission, (code, j), exp(raised))
-    return _Weights(onward, incoming, emission, floor), lowest
+    return lowest
 
 
 @jit
 def expected_counts(
-    logs: Chains, steps: Steps, spans: Ints, seen: Floats, room: int, result: Chains, totals: Floats
+    logs: Chains,
+    steps: Steps,
+    spans: Ints,
+    seen: Floats,
+    room: Room,
+    result: Chains,
+    totals: Floats,
 ) -> None:
     """Write the counts of each model to `result`, and add its Σ seen · log Z to `totals`.
 
-    `spans` has each sequence's first and last step. Beyond `room` steps, a sequence is filtered in
-    parts, and a second time on the way back.
+    `spans` has each sequence's first and last step.
     """
-    (n_models, size, width), longest = logs.emission.shape, 0
-    padded = -(-size // STATES) * STATES
-    weights, lowest = _interleaved(logs, padded, len(steps.features) == 0)
-    for s in range(len(spans)):
-        longest = max(longest, spans[s, 1] - spans[s, 0] + 1)
-    stored = np.empty(2 * (min(longest, room) + 1) * (padded + 1) * MODELS)
-    kept, beta = np.zeros((longest // room + 2, padded + 1, MODELS)), np.empty((padded, MODELS))
-    own = np.empty((1, MODELS))
-    start, moves = np.zeros((1, padded, MODELS)), np.zeros((padded, padded, MODELS))
-    counts = _Weights(start, moves, np.zeros((width, padded, MODELS)), own)
+    (n_models, size, width), (weights, counts, rows, kept, beta, spare) = logs.emission.shape, room
+    lowest = _interleave(logs, weights, len(steps.features) == 0)
+    padded, most, at_once = len(beta), rows.shape[1] - 1, int(_LOG_RANGE / (np.log(size) - lowest))
     for s in range(len(spans)):
         first, length = spans[s, 0], spans[s, 1] - spans[s, 0] + 1
-        n_parts = -(-length // room)
-        store_one(own, (0,), spread(0.0))
+        n_parts = -(-length // most)
+        store_one(spare, (0,), spread(0.0))
         for turn in range(2 * n_parts - 1):  # through the parts, and back
             part = min(turn, 2 * n_parts - 2 - turn)
-            n_rows = min(room, length - part * room) + 1
-            rows = stored[: 2 * n_rows * (padded + 1) * MODELS].reshape(2, n_rows, -1, MODELS)
+            n_rows = min(most, length - part * most) + 1
+            alpha, emitted = rows[0][:n_rows], rows[1][:n_rows]
             for j in range(padded + 1):
-                store_one(rows, (0, 0, j), load_one(kept, (part, j)))
-            _filter(weights, steps, first + part * room, rows[0], rows[1])
+                store_one(alpha, (0, j), load_one(kept, (part, j)))
+            _filter(weights, steps, first + part * most, alpha, emitted)
             if turn < n_parts:
-                _add_log_weights(
-                    rows[0], rows[1], int(_LOG_RANGE / (np.log(size) - lowest)), own[0]
-                )
+                _add_log_weights(alpha, emitted, at_once, spare)
                 for j in range(padded + 1):
-                    store_one(kept, (part + 1, j), load_one(rows, (0, n_rows - 1, j)))
+                    store_one(kept, (part + 1, j), load_one(alpha, (n_rows - 1, j)))
             if turn == n_parts - 1:
                 for model in range(n_models):
-                    totals[model] += seen[model, s] * own[0, model]
-                    own[0, model] = seen[model, s]
+                    totals[model] += seen[model, s] * spare[0, model]
+                    spare[0, model] = seen[model, s]
                 total = load_one(kept, (n_parts, padded))
                 for j in range(0, padded, STATES):
-                    store(beta, (j,), load_one(own, (0,)) * reciprocal_of_one(total))
+                    store(beta, (j,), load_one(spare, (0,)) * reciprocal_of_one(total))
             if turn >= n_parts - 1:
-                _smooth(weights.incoming, steps, first + part * room, rows, beta, counts)
+                _smooth(steps, first + part * most, alpha, emitted, room)
+    start, moves = counts.onward, counts.incoming
     for model in range(n_models):
         for j in range(size):
             result.start[model, j] = start[0, j, model]

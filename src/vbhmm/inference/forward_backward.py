@@ -3,7 +3,7 @@
 It gives each part of the work to the kernel that suits it.
 
 - `patterns.py` takes sequences that are a good part of all those of one length.
-- `compiled_batch.py` takes a few sequences under several models, where no weight is tiny.
+- `compiled_batch.py` takes sequences that share little, under several models with no tiny weight.
 - Otherwise `passes.py` takes the trellis's lanes, and `compiled.py` its loners.
 """
 
@@ -112,7 +112,7 @@ def chain_counts(
 
 
 def _suits_batch(trellis: Trellis, start: Floats, transition: Floats, has_features: bool) -> bool:
-    if not trellis.is_few or trellis.cases.of_step is not None:
+    if not trellis.suits_batch or trellis.cases.of_step is not None:
         return False
     n_models, n_states = start.shape
     is_long = trellis.n_nodes > _MANY_STEPS and not (has_features or trellis.blocks)

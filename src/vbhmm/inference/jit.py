@@ -8,12 +8,13 @@ the kernel is compiled anew.
 
 import hashlib
 import inspect
+import logging
 import os
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -31,8 +32,18 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _TOOLS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 _CHECKSUM_BYTES = 32
 
-# Sums may be reordered, so that they vectorise. Infinities keep their meaning.
-_njit = partial(numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+# Sums may be reordered, so that they vectorise. Infinities keep their meaning. A kernel allocates
+# nothing, so it need not count references, which would be much of the code to compile.
+_njit = partial(
+    numba.njit,
+    nogil=True,
+    fastmath={"reassoc", "contract"},
+    error_model="numpy",
+    no_cfunc_wrapper=True,
+    _nrt=False,
+)
+# The code that unpacks Python's arguments can take longer to compile than the function does.
+_for_kernels = partial(_njit, no_cpython_wrapper=True)
 
 
 def _hashed(*parts: object) -> str:
@@ -68,6 +79,13 @@ class _Files:
                 other.unlink()
 
 
+@cache
+def _announce() -> None:
+    """Python shows a warning's record unasked, which suits only a person at a terminal."""
+    level = logging.WARNING if os.isatty(2) else logging.INFO
+    logging.getLogger("vbhmm").log(level, "compiling for this machine; later runs reuse the result")
+
+
 class _Cache(FunctionCache):
     """Its two calls are also the moments at which a compilation can safely be stopped."""
 
@@ -78,7 +96,9 @@ class _Cache(FunctionCache):
     def load_overload(self, sig: object, target_context: object) -> object:
         checkpoint()
         with suppress(Exception):
-            return super().load_overload(sig, target_context)
+            if found := super().load_overload(sig, target_context):
+                return found
+        _announce()
         return None
 
     def save_overload(self, sig: object, data: object) -> None:
@@ -90,8 +110,7 @@ class _Cache(FunctionCache):
 def jit(function: Function) -> Function:
     """A kernel may take constants and functions from its own file and from this folder.
 
-    One that Python calls must return no array. numba runs Python code to hand an array over, and
-    would turn a Ctrl-C that came during the kernel into a SystemError there.
+    It gets all its arrays from its caller, and returns none.
     """
     kernel = _njit()(function)
     with suppress(RuntimeError, OSError):  # no folder for a cache can be written to
@@ -99,11 +118,16 @@ def jit(function: Function) -> Function:
     return cast(Function, kernel)
 
 
+def internal(function: Function) -> Function:
+    """The function is only for kernels to call, and is stored as a part of them."""
+    return cast(Function, _for_kernels()(function))
+
+
 def inlined(function: Function) -> Function:
-    """The function is compiled into each call of it, for the arguments that are constant there."""
-    return cast(Function, _njit(forceinline=True)(function))
+    """As `internal`, and compiled into each call, for the arguments that are constant there."""
+    return cast(Function, _for_kernels(forceinline=True)(function))
 
 
 def in_order(function: Function) -> Function:
     """As `inlined`, for a function whose sums must be taken in the order in which they stand."""
-    return cast(Function, _njit(forceinline=True, fastmath=False)(function))
+    return cast(Function, _for_kernels(forceinline=True, fastmath=False)(function))

@@ -1,5 +1,6 @@
 """Few or long sequences, one step after another: from `Weights` to the compiled loops and back."""
 
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -61,35 +62,36 @@ def recursed(
         counts[counts < SAFE_MINIMUM] = 0.0  # shared among the states, it could round to nothing
     n_slots = 0 if seen is None else weights.emission.shape[-1]
     found = Recursed(
-        np.empty(counts.shape),
+        np.full(counts.shape, np.nan),
         np.empty((*counts.shape, n_states)),
         np.zeros(weights.start.shape),
         np.zeros(weights.transition.shape),
         np.zeros((n_models, n_slots, n_states)) if by_step is None else by_step,
     )
+    most_steps = _ROOM_TO_FILTER if seen is None else _room(n_states)
+    room = compiled.Room.for_spans(spans, n_states, most_steps)
     for model in range(n_models):
-        logs = _chain(weights, model)
-        # One step can shrink an entry of the message by at most exp(−span) / K.
-        log_floor = np.log(SAFE_MINIMUM) + span_of(logs.transition)[0] + span_of(logs.emission)[0]
-        plain = logs
-        if log_floor <= 0:  # otherwise every sequence is done in logarithms
-            transition, incoming, emission = map(np.exp, logs[1:4])
-            plain = logs._replace(transition=transition, incoming=incoming, emission=emission)
+        logs, totals = _chain(weights, model), found.log_weights[model]
         firsts = found.start[model].reshape(logs.start.shape)
         moves = found.moves[model].reshape(logs.transition.shape)
-        compiled.forward_backward(
-            logs,
-            plain,
-            float(np.exp(min(log_floor, 1.0))),
+        given = (
             trellis.wide_codes,
             spans,
             counts[model],
-            _ROOM_TO_FILTER if seen is None else _room(n_states),
+            room,
             compiled.CountArrays(firsts, moves, found.visits[model], by_step is not None),
             np.empty((0, n_states)) if filtered is None else filtered[model],
-            found.log_weights[model],
+            totals,
             found.last_states[model],
         )
+        # One step can shrink an entry of the message by at most exp(−span) / K.
+        log_floor = np.log(SAFE_MINIMUM) + span_of(logs.transition)[0] + span_of(logs.emission)[0]
+        if log_floor <= 0:
+            transition, incoming, emission = map(np.exp, logs[1:4])
+            plain = logs._replace(transition=transition, incoming=incoming, emission=emission)
+            compiled.rescaled(logs, plain, float(np.exp(log_floor)), *given)
+        if np.isnan(totals).any():
+            compiled.in_logarithms(logs, logs, 0.0, *given)
     return found
 
 
@@ -101,23 +103,32 @@ def counted_in_batch(
     `logs.emission` has a log-weight for each outcome or, with `features` (U + 1, W), the factors
     of those. The counts have the same shapes. A model that forbids an outcome gets NaN.
     """
-    from vbhmm.inference.compiled_batch import Chains, Steps, expected_counts
+    from vbhmm.inference.compiled_batch import Chains, Room, Steps, expected_counts
 
     memory.keep_freed_arrays()
     logs = Counts(*map(np.ascontiguousarray, logs))
-    (n_models, n_states), counts = logs.start.shape, Counts(*map(np.empty_like, logs))
+    (n_models, n_states, width), shares = logs.emission.shape, trellis.shares
     steps = Steps(trellis.wide_codes, np.empty((0, 0)) if features is None else features)
-    room = max(1, memory.BATCH_FLOATS // (2 * memory.MODELS_AT_ONCE * (n_states + 4)))
-    each, totals = np.empty((n_models, len(trellis.counts))), np.zeros(n_models)
-    each[:] = seen
+    most_steps = max(1, memory.BATCH_FLOATS // (2 * memory.MODELS_AT_ONCE * (n_states + 4)))
+    each, totals = np.empty((n_models, len(trellis.counts))), np.zeros((len(shares), n_models))
+    each[:], found = seen, [np.empty((len(shares), *part.shape)) for part in logs]
 
-    def count(first: int) -> None:
-        own = slice(first, first + memory.MODELS_AT_ONCE)
-        given, result = (Chains(a[own], b[own], c[own]) for a, b, c in (logs, counts))
-        expected_counts(given, steps, trellis.spans, each[own], room, result, totals[own])
+    def count(piece: tuple[int, int]) -> None:
+        first, share = piece
+        own, chosen = slice(first, first + memory.MODELS_AT_ONCE), shares[share]
+        expected_counts(
+            Chains(*[part[own] for part in logs]),
+            steps,
+            trellis.spans[chosen],
+            np.ascontiguousarray(each[own, chosen]),
+            Room.of(n_states, width, trellis.longest, most_steps),
+            Chains(*[part[share, own] for part in found]),
+            totals[share, own],
+        )
 
-    threads.map(count, range(0, n_models, memory.MODELS_AT_ONCE))
-    return totals, counts
+    threads.map(count, product(range(0, n_models, memory.MODELS_AT_ONCE), range(len(shares))))
+    total, *counts = (part.sum(axis=0) if len(part) > 1 else part[0] for part in (totals, *found))
+    return total, Counts(*counts)
 
 
 def viterbi(data: Sequences, weights: Weights) -> Ints:
@@ -143,7 +154,8 @@ def best_path(codes: Ints, spans: Ints, weights: Weights) -> tuple[Ints, Ints, W
     from vbhmm.inference import compiled
 
     weights = weights.models(slice(1))
-    path, room = np.empty(len(codes), np.intp), _room(weights.start.shape[-1])
+    path, n_states = np.empty(len(codes), np.intp), weights.start.shape[-1]
+    room = compiled.Room.for_spans(spans, n_states, _room(n_states))
     while True:
         if (dead := compiled.viterbi(_chain(weights, 0), codes, spans, room, path)) >= 0:
             raise NoPath(dead)

@@ -13,7 +13,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 from vbhmm.common.arrays import Floats
 from vbhmm.inference.memory import MODELS_AT_ONCE as MODELS
@@ -79,29 +86,34 @@ load, load_one = _loader(_DOUBLES), _loader(_ONE_STATE)
 store, store_one = _storer(_DOUBLES), _storer(_ONE_STATE)
 
 
-def _instruction(build: Callable[..., ir.Value], n_arguments: int = 2) -> Any:
-    """Its arguments are vectors, or floats that stand for every model."""
+def _generator(build: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
+    """The instruction's arguments are vectors, or floats that stand for every model."""
 
     def generate(_: object, builder: ir.IRBuilder, __: object, values: list[ir.Value]) -> ir.Value:
         vectors = []
         for value in values:
-            vector = value if value.type == _DOUBLES else _DOUBLES(ir.Undefined)
-            for place in range(_WIDTH * (vector is not value)):
-                vector = builder.insert_element(vector, value, cgutils.int32_t(place))
-            vectors.append(vector)
+            if value.type != _DOUBLES:
+                first = builder.insert_element(_DOUBLES(ir.Undefined), value, cgutils.int32_t(0))
+                vectors.append(_shuffled(builder, first, [0] * _WIDTH))
+            else:
+                vectors.append(value)
         return build(builder, *vectors)
 
+    return generate
+
+
+def _instruction(build: Callable[..., ir.Value], n_arguments: int = 2) -> Any:
     if n_arguments == 1:
-        return _intrinsic(lambda _, one: (_VECTOR(one), generate))
-    return _intrinsic(lambda _, one, other: (_VECTOR(one, other), generate))
+        return _intrinsic(lambda _, one: (_VECTOR(one), _generator(build)))
+    return _intrinsic(lambda _, one, other: (_VECTOR(one, other), _generator(build)))
 
 
 def _define(symbol: Callable[..., object], name: str) -> None:
-    apply = _instruction(lambda builder, *both: getattr(builder, name)(*both, flags=["contract"]))
-
-    @overload(symbol)
-    def _(one, other):  # type: ignore[no-untyped-def]  # numba compares the two signatures
-        return (lambda one, other: apply(one, other)) if _VECTOR in (one, other) else None
+    """An `overload` would compile a function for each pair of types."""
+    generate = _generator(lambda builder, *both: getattr(builder, name)(*both, flags=["contract"]))
+    type_callable(symbol)(lambda _: lambda one, other: _VECTOR if _VECTOR in (one, other) else None)
+    for kinds in (_VECTOR, _VECTOR), (_VECTOR, types.float64), (types.float64, _VECTOR):
+        lower_builtin(symbol, *kinds)(generate)
 
 
 for _name in ("add", "sub", "mul"):

@@ -29,6 +29,9 @@ _FEWEST_LANES = 32  # with fewer, Python's overhead is nearly all of a step's ti
 # So few steps take less than a millisecond in numpy; and no more than so many are run in it.
 _ALWAYS_IN_LANES, _NEVER_IN_LANES = 32, 16384
 _MOST_FEW = 2048  # sequences; with more, numpy's arrays are long enough to hide Python's overhead
+# The compiled kernel is several times as fast as numpy, but shares no prefix and is slow to load.
+_MOST_SHARED, _NODES_FOR_COMPILING = 2, 5000
+_STEPS_OF_A_SHARE = 40_000  # they take far longer than handing them to another thread does
 _MOST_LEVELS_ALONE = 512  # up to this, numpy can afford loners in lanes too
 _PATTERNS_PER_SEQUENCE = 4  # with no more than these, listing every pattern is the faster way
 
@@ -78,7 +81,7 @@ class Trellis:
         self.counts: Floats = np.bincount(self.distinct_of, data.counts).astype(float)
         first_seen = np.unique(self.distinct_of, return_index=True)[1]
         self.offsets, self.lengths = data.offsets[first_seen], data.lengths[first_seen]
-        self._shares = share
+        self._shares, self.longest = share, int(self.lengths.max())
         self.tables: dict[object, Any] = {}  # what higher layers have worked out from the outcomes
 
         is_loner = self.lengths > (0 if vary else _longest_in_lanes(self.lengths))
@@ -90,8 +93,11 @@ class Trellis:
         self.largest = max(*sizes, 0, int(self.lengths[is_loner].sum()))  # in one kernel's pass
         self.most_lanes = max((len(block.sequences) for block in self.blocks), default=0)
         self.n_levels = sum(len(block.levels) for block in self.blocks)
+        self.is_few = self.longest > _ALWAYS_IN_LANES and len(self.lengths) <= _MOST_FEW
         # If so, the compiled recursion takes them all where it can take several models at once.
-        self.is_few = self.lengths.max() > _ALWAYS_IN_LANES and len(self.lengths) <= _MOST_FEW
+        self.suits_batch = self.is_few or (
+            self.n_nodes > _NODES_FOR_COMPILING and _MOST_SHARED * self.n_nodes > self.lengths.sum()
+        )
 
     @classmethod
     def under(cls, weights: Weights, data: Sequences, share: bool = True) -> "Trellis":
@@ -164,6 +170,14 @@ class Trellis:
     @cached_property
     def spans(self) -> Ints:
         return spans_of(self.offsets, self.lengths)
+
+    @cached_property
+    def shares(self) -> list[slice]:
+        """Divide the distinct sequences into one, two or four runs of about equal work."""
+        ends = self.lengths.cumsum()
+        number = 1 << min(int(ends[-1] // _STEPS_OF_A_SHARE).bit_length(), 2)
+        firsts = np.unique(ends.searchsorted(np.arange(number) * ends[-1] / number, "right"))
+        return list(map(slice, firsts.tolist(), [*firsts[1:].tolist(), None]))
 
     def codes_of(self, offsets: Ints, lengths: Ints) -> Ints:
         """Return the codes of these stretches, end to end."""

@@ -19,7 +19,7 @@ A posterior is one vector: that of its `Dynamics`, and then the statistics of it
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -83,6 +83,22 @@ class Fit:
         return Counts.of(self.dynamics.counts(self.chain).sum(axis=0), self.emission)
 
 
+def _outcomes_of(emitting: EmissionPrior, trellis: Trellis) -> OutcomeTable:
+    emissions = emitting.emissions
+    table = OutcomeTable(emissions, trellis.outcomes, emitting.known_as)
+    if emissions.is_wide and trellis.outcomes.known is None:  # all sizes share its arrays
+        return trellis.tables.setdefault(emissions, table)
+    return table
+
+
+def _chosen(dynamics: Dynamics, emitting: EmissionPrior, counts: Floats) -> tuple[Floats, Floats]:
+    """Return the best prior for each of these posteriors, and its price."""
+    of_chain, rest = counts[..., : dynamics.size], counts[..., dynamics.size :]
+    emission, price = emitting.chosen(emitting.unpack(rest[..., : emitting.size]))
+    chain, cost = dynamics.chosen(of_chain)
+    return np.concatenate([chain, emitting.pack(emission)], axis=-1), price + cost
+
+
 class Objective:
     """F̄ for one chain, one prior of the emissions, and one set of distinct sequences.
 
@@ -108,8 +124,11 @@ class Objective:
             np.s_[..., dynamics.size : self.size],
         )
         self.is_conjugate = dynamics.is_conjugate
-        self.outcomes = self._outcomes_of(trellis)
-        self._e_step = EStep(trellis, self.outcomes, self._outcomes_of, dynamics, threads)
+        # No part refers back to the objective, so its large arrays are freed along with it.
+        outcomes_of = partial(_outcomes_of, emission_prior)
+        self.outcomes = outcomes_of(trellis)
+        self._e_step = EStep(trellis, self.outcomes, outcomes_of, dynamics, threads)
+        self._chosen = partial(_chosen, dynamics, emission_prior)
         self.conjugate = dynamics.conjugate.beside(emission_prior.conjugate)
         if dynamics.is_tuned or emission_prior.choices.parts:
             self.conjugate = Tuned(self.conjugate, self._chosen)
@@ -120,18 +139,6 @@ class Objective:
         """Return that of a plain HMM under this prior, in which a zero forbids its entry."""
         chain = ChainPrior(table := prior.chain(), np.full(table.shape, np.nan))
         return cls(trellis, Markov(chain), EmissionPrior(emissions, prior.emission))
-
-    def _outcomes_of(self, trellis: Trellis) -> OutcomeTable:
-        table = OutcomeTable(self.emissions, trellis.outcomes, self.emission_prior.known_as)
-        if self.emissions.is_wide and trellis.outcomes.known is None:  # all sizes share its arrays
-            return trellis.tables.setdefault(self.emissions, table)
-        return table
-
-    def _chosen(self, counts: Floats) -> tuple[Floats, Floats]:
-        emitting = self.emission_prior
-        emission, price = emitting.chosen(emitting.unpack(counts[self._emission]))
-        chain, cost = self.dynamics.chosen(counts[self._chain])
-        return self._joined(chain, emission), price + cost
 
     def pruning(self, may_prune: bool) -> Self:
         """A pass that may prune is often far faster, and gives a bound that is seldom higher."""
@@ -213,7 +220,7 @@ class Objective:
 
     @cached_property
     def _floats_for_a_member(self) -> int:
-        is_tabled = self.outcomes.features is None or not self.trellis.is_few
+        is_tabled = self.outcomes.features is None or not self.trellis.suits_batch
         width = max(self.emissions.width, self.trellis.n_outcomes * is_tabled)
         floats = self.dynamics.floats_for(self.trellis.cases) + self.n_states * width
         if passages := self.trellis.cases.passages:

@@ -1,10 +1,11 @@
 """Messages during a fit. None may cost the fit."""
 
+import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from tqdm import tqdm
@@ -30,6 +31,15 @@ def silence(stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+class _Relay(logging.Handler):
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        super().__init__()
+        self._tell = tell
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._tell(record.getMessage())
+
+
 class Progress:
     """A bar on a terminal, and lines in a log. Each step of progress is a moment to stop at."""
 
@@ -38,6 +48,20 @@ class Progress:
         self._has_bar = not quiet and sys.stderr is not None and sys.stderr.isatty()
         self._has_lines = not quiet and not self._has_bar
         self._bar: Any = None
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        """Within this block, what the library logs becomes a `note`."""
+        logger, relay = logging.getLogger("vbhmm"), _Relay(self.note)
+        level = logger.level
+        logger.setLevel(logging.INFO)
+        logger.addHandler(relay)
+        try:
+            yield
+        finally:
+            logger.removeHandler(relay)
+            logger.setLevel(level)
+            self.close()
 
     def _line(self, text: str) -> None:
         if self._has_lines:

@@ -3,7 +3,7 @@
 import signal
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -55,7 +55,7 @@ def _title(paths: list[Path]) -> str:
 @contextmanager
 def _until_stopped(folder: Folder, progress: Progress, signals: Signals) -> Iterator[None]:
     """A signal ends the block. After a failure, say what there is."""
-    with signals.caught(), closing(progress):
+    with signals.caught(), progress.shown():
         try:
             yield
         except KeyboardInterrupt:
