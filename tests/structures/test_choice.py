@@ -1,6 +1,7 @@
 """A default fit finds the states and the structure, and plain data stay plain."""
 
 import gc
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -256,6 +257,8 @@ def test_steps_leave_no_arrays_for_the_collector_of_cycles(structure, kind, cova
         for _ in range(5):
             vector = objective.evaluate(vector).expected
         assert gc.collect() == 0
+        alive, objective = weakref.ref(objective), None
+        assert alive() is None
     finally:
         gc.enable()
 
@@ -266,3 +269,16 @@ def test_the_stored_free_energy_is_that_of_the_stored_parameters():
     objective = parameters.objective(model.posterior_.predictor.encode(data))
     found = objective.evaluate(objective.pack(parameters.fit)[None]).free_energy[0]
     assert found + parameters.price == pytest.approx(model.free_energy_, abs=1e-8)
+
+
+def test_one_slow_wave_is_no_cycle():
+    rng = np.random.default_rng(0)
+    wave = 2 * np.sin(2 * np.pi * np.arange(900) / 800)
+    model = VBHMM().fit(rng.normal(3.0 * paths(1, 900, rng)[0] + wave))
+    assert (model.n_states_, list(model.structure_)) == (2, ["trend"])
+
+
+def test_long_plain_data_call_for_no_trial_of_shapes():
+    rng = np.random.default_rng(0)
+    model = VBHMM(2).fit(rng.normal(3.0 * paths(1, 40_000, rng)[0]))
+    assert not any("shapes" in name for name in model.free_energy_by_structure_)

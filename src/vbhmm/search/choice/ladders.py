@@ -1,6 +1,5 @@
 """For one structure, the best fit of each size."""
 
-import gc
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -35,8 +34,6 @@ from vbhmm.structures.structure import (
 )
 from vbhmm.structures.targets import Levels
 from vbhmm.structures.terms import Effects, Rule, parts_of_key
-
-_STEPS_WORTH_A_COLLECTION = 10_000  # it takes less time than a few passes over so many
 
 
 class Ladder:
@@ -86,11 +83,9 @@ class Ladder:
         return bool(work <= most)
 
     def release(self) -> None:
-        """Keep only the fits. Objectives have arrays with a row for each step, and hold cycles."""
+        """Keep only the fits. Objectives have arrays with a row for each step."""
         self._views.clear()
         self.optimiser.release()
-        if self.optimiser.trellis.data.n_steps > _STEPS_WORTH_A_COLLECTION:
-            gc.collect()
 
     def view(self, size: int) -> View:
         fit = self.fits[size]

@@ -5,6 +5,7 @@ only what is tried. The free energy decides what is kept.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,11 +150,12 @@ def _periods(view: View, channels: list[Slopes]) -> list[float]:
     found = [float(1 / frequency)]
     if here - sum(each.gradient.shape[1] for each in channels) > np.log(size):
         for times in _MULTIPLES:
-            simple = round(times / frequency), *clock.calendar.values()
+            # Only the calendar can vouch for a period that the data do not repeat.
+            whole, simple = round(times / frequency), list(clock.calendar.values())
+            if _FEWEST_TURNS * whole <= clock.span + 1:
+                simple.insert(0, whole)
             is_near = (abs(times / each - frequency) * clock.span < 0.5 for each in simple)
-            found += [
-                p for p, near in zip(simple, is_near, strict=True) if near and 2 <= p <= clock.span
-            ]
+            found += [p for p in compress(simple, is_near) if 2 <= p <= clock.span]
     return list(map(as_period, found))
 
 
@@ -222,7 +224,8 @@ def shapes(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposa
         )
         n = visits.sum(axis=1)
         sizes = sum((np.vecdot(visits, each) / n) ** 2 for each in hermite)
-        gains.append((n / 2 * np.log1p(sizes) - 2 * _OF_A_PARAMETER).sum())
+        # What a sample gains by chance is taken off before it stands for the whole.
+        gains.append(view.thinning * (n / 2 * np.log1p(sizes) - 2 * _OF_A_PARAMETER).sum())
     before = view.structure.shapes
     if gains and (n_parts := given or max(before, 1) + 1) <= MOST_PARTS:
         yield Proposal(view.structure._replace(shapes=n_parts), sum(gains) + _UNSEEN * bool(before))

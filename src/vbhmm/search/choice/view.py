@@ -20,7 +20,8 @@ from vbhmm.structures.coefficients import as_tables
 from vbhmm.structures.shared import has_levels, has_noise
 from vbhmm.structures.targets import Levels
 
-_STEPS_FOR_SHAPES = 3000  # distribution functions are slow
+# Distribution functions are slow. But a thinner sample would hide a shape that pays on all steps.
+_STEPS_FOR_SHAPES, _THINNEST = 3000, 5
 
 
 class Slopes(NamedTuple):
@@ -119,9 +120,14 @@ class View:
         lengths = np.diff(firsts, append=len(self.path))
         return self.path[firsts], lengths, begins, np.roll(begins, -1), self.weights[firsts]
 
+    @property
+    def thinning(self) -> int:
+        """The `normal_scores` are for one step in so many."""
+        return min(-(-len(self.path) // _STEPS_FOR_SHAPES), _THINNEST)
+
     def normal_scores(self, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
         """Yield the values' normal quantiles in each state, and the visits; both as (K, ·)."""
-        steps = np.arange(0, len(self.path), -(-len(self.path) // _STEPS_FOR_SHAPES))
+        steps = np.arange(0, len(self.path), self.thinning)
         for target, at in self._targets:
             if not may_be_mixed(family := target.family):
                 continue
@@ -138,5 +144,5 @@ class View:
                 below = below + rng.random(len(steps)) * (1 - below - above) * family.has_mass(
                     column
                 )
-                visits = self.by_state[:, steps] * ~column.is_gap * len(self.path) / len(steps)
+                visits = self.by_state[:, steps] * ~column.is_gap
                 yield ndtri(np.nan_to_num(below, nan=0.5).clip(1e-4, 1 - 1e-4)), visits + TINY
