@@ -23,9 +23,10 @@ from vbhmm.replication.plan.ensembles import draw_truth
 from vbhmm.replication.resources import PROJECT
 
 
-def fit(data, given=None, **arguments):
+def fit(data, given=None, structure="plain", **arguments):
     def free_energies(seed):
-        model = VBHMM(random_state=seed, **arguments).fit(data, **given or {})
+        model = VBHMM(random_state=seed, structure=structure, n_jobs=1, **arguments)
+        model.fit(data, **given or {})
         return [model.free_energy_ + np.log(20) * len(getattr(model, "differing_rows_", ()))]
 
     return free_energies

@@ -225,6 +225,16 @@ def test_independent_channels_keep_a_diagonal_covariance_and_pay_for_the_choice(
     assert_allclose(chosen.correlation_table(), np.tile(np.eye(2), (2, 1)))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_form_that_takes_over_another_s_states_ends_as_low_as_its_own_search(seed):
+    rng = np.random.default_rng(seed)
+    states = ((rng.random(900) > 0.92) * rng.integers(1, 3, 900)).cumsum() % 3
+    values = rng.normal(rng.normal(0, 1.5, (3, 3))[states]).round(1)
+    chosen, given = Plain(effort=0).fit(values), Plain(covariance="diagonal").fit(values)
+    assert (chosen.n_states_, chosen.covariance_) == (given.n_states_, "diagonal")
+    assert chosen.free_energy_ == pytest.approx(given.free_energy_ + np.log(2), abs=0.05)
+
+
 def test_units_and_the_order_of_channels_change_no_path():
     table = correlated(300)[0]
     other = (table * [1e6, 1e-3, -1] + [0, 7, 1e4])[list("zxy")]

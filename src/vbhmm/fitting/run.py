@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from vbhmm.emissions.emissions import LOW_RANK
 from vbhmm.fitting import structures
 from vbhmm.fitting.assembly import assemble
 from vbhmm.fitting.problem import Problem
+from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Fit, Objective
 from vbhmm.optimize.priors import MakeObjective
@@ -35,6 +36,15 @@ from vbhmm.search.structures.strategy import Stages
 from vbhmm.structures.structure import OF_MORE_DATA
 
 _NODES_FOR_THREADS = 5000  # with fewer, a fit's time is Python's, which threads cannot share
+_MOST_STEPS_TO_TAKE_OVER = 10**6  # the states' probabilities at all of them take up to 100 MB
+
+
+class _Earlier(NamedTuple):
+    """What the other forms of covariance have reached."""
+
+    free_energy: float
+    hint: Fit | None
+    starts: list[Counts]
 
 
 def search(
@@ -56,7 +66,7 @@ def search(
         keep(replace(best := found[0][1], search=best.search._replace(**changes)))
 
     try:
-        results = []
+        results: list[tuple[Problem, Posterior, SearchResult]] = []
         for problem in problems:
             rival = found[0][1].free_energy if found else np.inf
             hint = _hint(problem, found[0][1]) if found else None
@@ -66,7 +76,9 @@ def search(
                 and found[0][1].parameters.emissions.is_wide
             ):
                 continue
-            ended = _search(problem, objective_type, progress, partial(offer, problem), rival, hint)
+            starts = _taken_over(problem, results[0][0], results[0][2]) if results else []
+            earlier = _Earlier(rival, hint, starts)
+            ended = _search(problem, objective_type, progress, partial(offer, problem), earlier)
             results.append((problem, *ended))
         plain = found[0][1].free_energy
         for problem, posterior, result in sorted(results, key=lambda each: each[1].free_energy):
@@ -111,13 +123,27 @@ def _hint(problem: Problem, other: Posterior) -> Fit | None:
     return fit if problem.is_plain or fit.free_energy < other.free_energy + HOPELESS else None
 
 
+def _taken_over(problem: Problem, first: Problem, result: SearchResult) -> list[Counts]:
+    """Return the states that the first form's search found at each size, under this form."""
+    trellis, priors = Trellis(problem.data), problem.priors
+    search = Search(trellis, priors, np.random.default_rng(0))
+    is_small = problem.largest <= THOROUGH_UP_TO and trellis.n_steps <= _MOST_STEPS_TO_TAKE_OVER
+    is_usual = problem.is_plain and not (problem.start or priors.names_states)
+    if not (is_small and is_usual) or first.priors.emissions.is_wide or parting.suits(search):
+        return []
+    return [
+        parting.from_visits(search, first.priors.objective(Objective, trellis, k).marginals(fit).T)
+        for k, fit in (result.fits or {}).items()
+        if 1 < k <= problem.largest
+    ]
+
+
 def _search(
     problem: Problem,
     objective_type: type[Objective],
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
-    rival: float,
-    hint: Fit | None,
+    earlier: _Earlier,
 ) -> tuple[Posterior, SearchResult]:
     settings = problem.settings
     rng, trellis = checks.generator(settings.random_state), Trellis(problem.data)
@@ -131,13 +157,12 @@ def _search(
     most = max(1, int(checks.MAX_BYTES // each))
     with threads_for(settings.n_jobs, trellis.n_nodes >= _NODES_FOR_THREADS, most) as threads:
         make = partial(objective_type, threads=threads)
-        repeats = Repeats(partial(_strategy, problem, trellis, rngs, make, hint), progress)
+        repeats = Repeats(partial(_strategy, problem, trellis, rngs, make, earlier), progress)
         try:
             # A wide search is seldom repeated, so none is started on the chance that it is.
             early = threads if problem.largest <= THOROUGH_UP_TO else ONE_THREAD
-            result = repeats.run(
-                effort, (int(settings.max_iter), float(settings.tol)), early, rival
-            )
+            limits = int(settings.max_iter), float(settings.tol)
+            result = repeats.run(effort, limits, early, earlier.free_energy)
             keep(posterior := assemble(problem, result, repeats))
         except (KeyboardInterrupt, MemoryError):
             if so_far := repeats.so_far():
@@ -169,16 +194,17 @@ def _strategy(
     trellis: Trellis,
     rngs: list[np.random.Generator],
     make_objective: MakeObjective,
-    hint: Fit | None,
+    earlier: _Earlier,
     report: OnGain | None,
     n_earlier: int,
 ) -> Repeatable:
     """For one independent search."""
     search = Search(trellis, problem.priors, rngs[n_earlier], make_objective, report)
-    if hint and parting.suits(search):
-        search.adopt(hint)
+    if earlier.hint and parting.suits(search):
+        search.adopt(earlier.hint)
     start = problem.start.clusters[0] if problem.start and problem.is_plain else None
-    single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start)
+    found = None if n_earlier else earlier.starts
+    single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start, found)
     search.is_brief |= not n_earlier and _is_only_a_start(problem)
     return (
         single

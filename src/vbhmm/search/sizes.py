@@ -57,6 +57,20 @@ def choose(search: Search, max_states: int) -> None:
     orders.reorder(search, search.lowest_size())
 
 
+def take_over(search: Search, starts: list[Counts], largest: int, chooses_size: bool) -> None:
+    """Descend from the fits of each size that another form of the model has, in place of a search.
+
+    A form that is less rich may call for more states than those have.
+    """
+    search.enter_one_state()
+    for start in starts:
+        search.challenge(len(start.start), [start])
+    while chooses_size and (size := max(search.best)) < largest:
+        if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:
+            return
+        _explore(search, size + 1)
+
+
 def _look_beyond(search: Search, size: int) -> None:
     """A model with a state to spare escapes optima that trap one of the right size."""
     if size > 1 and not search.is_brief and search.is_full(size) and not search.explains_data(size):

@@ -22,7 +22,10 @@ def _n_inactive(counts: Counts) -> int:
 
 
 class Strategy:
-    """`n_earlier` searches have gone before it. From a `start`, it only descends."""
+    """`n_earlier` searches have gone before it. From a `start`, it only descends.
+
+    It may take over what was `found` under another form of the model, one start for each size.
+    """
 
     def __init__(
         self,
@@ -31,7 +34,9 @@ class Strategy:
         chooses_size: bool,
         n_earlier: int,
         start: Counts | None = None,
+        found: list[Counts] | None = None,
     ) -> None:
+        self._found = found
         self.search, self._start, self._is_check = search, start, n_earlier > 0
         self.largest, self.chooses_size = largest, chooses_size
         search.is_brief = n_earlier == 1  # most often it only confirms the first
@@ -47,6 +52,8 @@ class Strategy:
         if self._start:
             objective = self.search.objective(len(self._start.start))
             self.search.adopt(objective.as_fit(objective.pack(self._start)))
+        elif self._found:
+            sizes.take_over(self.search, self._found, self.largest, self.chooses_size)
         elif self._is_wide:
             wide.choose(self.search, self.largest)
             self._follow_up()
