@@ -34,6 +34,8 @@ from vbhmm.search import (
     twins,
     wide,
 )
+from vbhmm.search.choice.choice import Choice
+from vbhmm.search.choice.ladders import Ladder
 from vbhmm.search.search import Search
 from vbhmm.search.strategy import Strategy
 from vbhmm.search.structures import clusters, groups
@@ -58,24 +60,29 @@ def argument(place):
     return lambda *given: given[place]
 
 
-def without_split(kind):
-    return settings, "SPLITS", _Unlisted(settings.SPLITS, kind), "real synthetic sparse study"
+def without_splits(*kinds):
+    return settings, "SPLITS", _Unlisted(settings.SPLITS, kinds), "real synthetic sparse study"
+
+
+def setting(name, value, sections):
+    return settings, name, value, sections
 
 
 class _Unlisted(dict):
-    """The search no longer picks this kind, though a proposal may still ask for it by name."""
+    """The search no longer picks these kinds, though a proposal may still ask for one by name."""
 
-    def __init__(self, splits, kind):
+    def __init__(self, splits, kinds):
         super().__init__(splits)
-        self._kind = kind
+        self._kinds = kinds
 
     def __iter__(self):
-        return (each for each in self.keys() if each != self._kind)
+        return (each for each in self.keys() if each not in self._kinds)
 
 
 # The owner and the name of a proposal, what takes its place, and the sections on which it is tried.
 PROPOSALS = {
-    **{f"split by {kind}": without_split(kind) for kind in settings.SPLITS},
+    **{f"split by {kind}": without_splits(kind) for kind in settings.SPLITS},
+    "splits by time and context": without_splits("time", "context"),
     "random starts": (settings, "RANDOM_STARTS", 0, "real synthetic sparse study"),
     "smaller fits stay in play": (sizes, "_in_play", lambda _, size: [size - 1], SMALL),
     "rare states": (sizes, "_rare_states", no_starts, SMALL),
@@ -113,6 +120,24 @@ PROPOSALS = {
     "wide: splitting again": (wide, "_splits_again", never, "wide"),
     "wide: subsamples": (settings, "WORK_FOR_SUBSAMPLES", np.inf, "wide"),
     "wide: follow-up": (Strategy, "_follow_up", nothing, "wide sparse"),
+    "few splits where few will do": setting("TOKEN_SPLITS", 5, "sparse"),
+    "a second size without a gain": setting("SIZES_WITHOUT_GAIN", 1, "real synthetic"),
+    "several kinds of stickiness": setting("STICKINESS", (0.5,), "real synthetic"),
+    "odd values": (search, "odd_states", no_starts, "codes"),
+    "choice: hope": setting("HOPE", 1.0, "structures"),
+    "choice: more hope where soft": setting("HOPE_WHERE_SOFT", settings.HOPE, "structures"),
+    "choice: less hope of noise": setting("HOPE_OF_NOISE", settings.HOPE, "structures"),
+    "choice: firm fits": setting("FIRM_GAIN", np.inf, "structures"),
+    "choice: detours": setting("DETOUR", 0.0, "structures"),
+    "choice: gains by chance": setting("SHARE_OF_THE_COST", 0.0, "structures"),
+    "choice: several values": setting("VALUES_OF_A_STRUCTURE", 1, "structures"),
+    "choice: two sizes": setting("SIZES_OF_A_TRIAL", 1, "structures"),
+    "choice: giving up sizes": setting("NEAR_THE_BEST", np.inf, "structures"),
+    "choice: several starts of parts": setting("STARTS_OF_PARTS", 1, "structures"),
+    "choice: one split of many states": setting("MANY_STATES", 99, "structures"),
+    "choice: simplifying": (Choice, "_simplified", never, "structures"),
+    "choice: growing anew": (Choice, "_grow", nothing, "structures"),
+    "choice: reseating": (Ladder, "reseat", nothing, "structures"),
     "clusters: edits": (clusters, "explored", argument(1), "mixtures life_courses"),
     "clusters: cuts": (clusters, "_cuts", no_starts, "mixtures"),
     "clusters: refits": (clusters, "_polished", argument(2), "mixtures life_courses"),
@@ -145,8 +170,6 @@ def watching(ran):
     for proposal, (owner, name, off, _) in PROPOSALS.items():
         if callable(off):
             yield patch.object(owner, name, spy(proposal, getattr(owner, name), off))
-        else:
-            ran.add(proposal)
 
 
 def measure(case, proposal):
@@ -196,8 +219,11 @@ def main():
     print("| without | fits | higher, lower | nats lost | with another seed | time |")
     print("|---|---|---|---|---|---|")
     for proposal in given.proposals:
-        own = [name for name in cases if name.split()[0] in PROPOSALS[proposal][3].split()]
-        if not (own := [name for name in own if proposal in result(name, "all")["ran"]]):
+        *_, off, sections = PROPOSALS[proposal]
+        own = [name for name in cases if name.split()[0] in sections.split()]
+        if callable(off):
+            own = [name for name in own if proposal in result(name, "all")["ran"]]
+        if not own:
             print(f"| {proposal} | 0 | | | | |", flush=True)
             continue
         kinds = proposal, "another seed", "all"

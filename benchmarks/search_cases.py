@@ -5,17 +5,19 @@ A case is a function from a seed to the free energies of its fits.
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 
+import departures
 import numpy as np
 import published
 import real_data
 import richer
 import small_prior
 import structure
-from common import random_hmm
+import ties
+from common import random_hmm, sticky_path
 
-from vbhmm import HMM, VBHMM, read
+from vbhmm import HMM, VBHMM, Sequences, read
 from vbhmm.replication.experiments.fitting import fit_cell
 from vbhmm.replication.experiments.sampling import draw
 from vbhmm.replication.plan.config import read_config
@@ -132,4 +134,25 @@ def life_courses(folder):
     yield fit(published.biofam(folder), n_states=4, **options)
 
 
-SECTIONS = real, synthetic, sparse, study, named, large, wide, mixtures, life_courses
+def codes(folder):
+    for seed, kind in enumerate(3 * list(ties.CODES)):
+        rng = np.random.default_rng(seed)
+        values = ties.draw(kind, sticky_path(500, 2 + seed % 2, 0.95, rng), rng)[0].astype(float)
+        values[rng.choice(500, 5)] = rng.choice(ties.CODES[kind])
+        yield fit(Sequences.from_channels({"x": values}, kind))
+
+
+def structures(folder):
+    pairs = list(combinations(departures.COMBINED, 2))[::2]
+    for seed, names in enumerate([*zip(departures.SINGLE), *pairs]):
+        yield fit(departures.draw(names, seed).data, structure="auto")
+    for seed in range(6):
+        yield fit(departures.plain_truth(seed)[0], structure="auto")
+    for name in ("geyser", "fedfunds", "speed", "pewee"):
+        yield fit(real_data.load(folder, name), structure="auto")
+
+
+SECTIONS = (
+    *(real, synthetic, sparse, study, named, large, wide),
+    *(mixtures, life_courses, codes, structures),
+)
