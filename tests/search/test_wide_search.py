@@ -8,7 +8,10 @@ from vbhmm import HMM, VBHMM, load, log_evidence
 from vbhmm.cli import main
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
-from vbhmm.search import edits, merges
+from vbhmm.inference.trellis import Trellis
+from vbhmm.optimize.priors import Priors
+from vbhmm.search import edits, merges, wide
+from vbhmm.search.search import Search
 
 AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 UNIFORM = dict.fromkeys(AUTO, 1)
@@ -139,3 +142,22 @@ def test_the_command_suggests_auto_and_then_names_the_priors(tmp_path, capsys):
     assert main([*command, "--priors", "Auto", "--start-prior", "2"]) == 0
     assert "Priors chosen by free energy: transition 0." in capsys.readouterr().out
     assert load(tmp_path / "out").priors_["start_prior"] == 2
+
+
+def test_many_states_with_few_moves_get_a_smaller_prior_for_each():
+    data, states = ring(25).sample_paths(300, 30, random_state=0)
+    model = VBHMM(25, structure="plain").fit(data, states=states)
+    assert np.unique(model.priors_["transition_prior"]).tolist() == [0.5 / 25]
+
+
+def test_a_fit_that_has_not_converged_loses_no_real_state_to_a_merge():
+    truth = ring(16)
+    data = truth.sample(300, 30, random_state=0)
+    emissions = Emissions.of_symbols(data.alphabet)
+    priors = Priors.parse(emissions, start="learn", topology="full", **UNIFORM)
+    search = Search(Trellis(data), priors, np.random.default_rng(0))
+    parts = truth.start, truth.transition, truth.emission
+    counts = Counts(*(0.8 * part + 0.2 / 16 for part in parts)).times(9000 / 16)
+    objective = search.objective(16)
+    rough = objective.as_fit(objective.pack(counts), objective.free_energy(counts))
+    assert len(wide._reduce(search, rough, 16).counts.start) == 16

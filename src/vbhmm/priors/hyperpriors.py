@@ -17,8 +17,9 @@ from vbhmm.common.arrays import TINY, Flags, Floats, Ints
 _OF_THE_USUAL = 0.5  # the probability of a grid's usual value
 _OF_THE_COMMON = 0.8  # that a row has the concentration that is common to its table
 APART = 0.01  # that a state of numbers has a prior of its own
-# Much below this, an unused move would weigh so little that the kernel needs its slow arithmetic.
-_SPARSEST = 0.03
+# Of a move, in large and in small models. With less, an unused move would weigh so little that the
+# kernel needs its slow arithmetic.
+_SPARSEST_OF_MANY, _SPARSEST = 0.01, 0.03
 # Above this, states that happen to look alike would lend each other a false certainty.
 _DENSEST = 10.0
 _LONG_ROW = 50
@@ -51,6 +52,14 @@ def _prices(size: int, share: float) -> Floats:
 def _concentrations(lowest: float, highest: float = _DENSEST) -> Grid:
     values = np.array([float(f"{digit}e{power}") for power in range(-6, 2) for digit in (1, 3)])
     return Grid.around(values[(values >= lowest) & (values <= max(highest, _SPARSEST))], 1.0)
+
+
+@cache
+def _of_moves(n_states: int, floor: float) -> Grid:
+    """The lowest value falls as states are added, so that their unused moves take no more mass."""
+    values, prices = _concentrations(max(floor, _SPARSEST))
+    lowest = np.clip(_lowest(n_states), _SPARSEST_OF_MANY, _SPARSEST)
+    return Grid(np.where(values == _SPARSEST, lowest, values), prices)
 
 
 def best_pair(evidence: Floats, rows: Grid, columns: Grid) -> tuple[Floats, Floats, Floats]:
@@ -96,7 +105,7 @@ def _of_rows(counts: Floats, widths: Floats, values: Floats, base: Floats | floa
 
 def for_one_row(counts: Floats, is_free: Flags, floor: float) -> tuple[Floats, Floats]:
     """The concentration for counts (..., M), as (..., 1); and its price."""
-    values, prices = _concentrations(max(floor, _SPARSEST))
+    values, prices = _of_moves(counts.shape[-1], floor)
     best = (_of_rows(counts, is_free.sum(), values) - prices).argmax(axis=-1)
     return values[best][..., None], prices[best]
 
@@ -183,7 +192,7 @@ def _by_row(
 
 def for_transitions(counts: Floats, is_free: Flags, floor: float) -> tuple[Floats, Floats]:
     """For counts (..., K, K), one concentration for staying and one for moving; and their price."""
-    grid = _concentrations(max(floor, _SPARSEST))
+    grid = _of_moves(len(is_free), floor)
     values, is_stay = grid.values, np.eye(len(is_free), dtype=bool)
     n_stays, n_moves = is_free.diagonal(), (is_free & ~is_stay).sum(axis=1)
     of_rows = n_stays[:, None, None] * values[:, None] + n_moves[:, None, None] * values

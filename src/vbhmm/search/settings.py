@@ -124,8 +124,7 @@ PAIRS_FOR_A_STATE = 2  # else one nearly empty state would be in all the likelie
 HOPEFUL_LOSS = 15.0  # a merge that loses less at first often gains once the rest has adapted
 # Rounds in a row without a gain. The fewest try each state about twice, and cheap rounds get more.
 FEWEST_IDLE, MOST_IDLE, IDLE_WORK = 6, 24, 2e7
-# After this much work, which takes some five minutes, a search goes on only while it gains much.
-AMPLE_WORK, MUCH_GAIN = 2e10, 10
+AMPLE_WORK, LAST_IDLE = 2e10, 2  # after some five minutes' worth of work, so many end the search
 ROUND_STEPS = 15  # about what a round takes without those for idling
 LINEAR_STATES = 25  # a pass's work on single states costs as much as this many more pairs each
 

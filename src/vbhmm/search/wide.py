@@ -32,7 +32,7 @@ def choose(search: Search, max_states: int) -> None:
     subsamples = cache(lambda: [each for each in drawn if each is not None])
     _adopt(search, _settle(search, search.objective(search.priors.least_size).prior))
     share, idle, is_usual, spent = 1.0, 0, True, 0.0
-    while max_states > search.priors.least_size and idle < _patience(search):
+    while max_states > search.priors.least_size and idle < _patience(search, spent):
         held = search.best[size := search.lowest_size()]
         wanted = min(size, max(settings.FEWEST_AT_ONCE, round(share * size)))
         kinds = settings.USUAL_SPLITS if is_usual else tuple(settings.SPLITS)
@@ -52,8 +52,6 @@ def choose(search: Search, max_states: int) -> None:
         is_usual = share >= 1 or not is_usual
         if gain > 0:
             _adopt(search, fit)
-        if spent > settings.AMPLE_WORK and gain < settings.MUCH_GAIN * _least_gain(search):
-            return
 
 
 def _splits_again(idle: int, size: int) -> bool:
@@ -75,7 +73,9 @@ def _least_gain(search: Search) -> float:
     return max(settings.WORTHWHILE_GAIN, SAME_SHARE * abs(lowest))
 
 
-def _patience(search: Search) -> float:
+def _patience(search: Search, spent: float) -> float:
+    if spent > settings.AMPLE_WORK:
+        return settings.LAST_IDLE
     work = search.trellis.n_nodes * search.lowest_size() ** 2
     return float(np.clip(settings.IDLE_WORK / work, settings.FEWEST_IDLE, settings.MOST_IDLE))
 
@@ -128,14 +128,16 @@ def _reduce(search: Search, fit: Fit, max_states: int) -> Fit:
         size = len(fit.counts.start)
         if size == search.priors.least_size:
             return fit
-        merged = _merged(search, fit, at_least=size - max_states)
-        if size <= max_states and merged.free_energy >= fit.free_energy:
+        if not (merged := _merged(search, fit, at_least=size - max_states)):
             return fit
         fit = merged
 
 
-def _merged(search: Search, fit: Fit, at_least: int) -> Fit:
-    """Make all the merges that look hopeful, and fewer if together they do not pay."""
+def _merged(search: Search, fit: Fit, at_least: int) -> Fit | None:
+    """Make all the merges that look hopeful, and fewer if together they do not pay.
+
+    The fit has not converged, so a descent would hide the loss of a merge that has no hope.
+    """
     size = len(fit.counts.start)
     smaller = search.objective_under(search.priors, size - 1)
     others = fit.counts.select(np.arange(first := search.n_ending, size))
@@ -145,13 +147,14 @@ def _merged(search: Search, fit: Fit, at_least: int) -> Fit:
         for pair in ((first + one, first + other) for one, other in likeliest)
     }
     pairs = merges.disjoint(sorted(loss, key=loss.__getitem__))
+    number = max(at_least, sum(loss[pair] < settings.HOPEFUL_LOSS for pair in pairs))
     fewest = max(1, at_least, sum(loss[pair] < 0 for pair in pairs))
-    number = max(fewest, sum(loss[pair] < settings.HOPEFUL_LOSS for pair in pairs))
-    while True:
+    while number:
         kept, absorbed = np.transpose(pairs[:number])
         merged = _descend(
             search, edits.merge(fit.counts, kept, absorbed), search.priors, settings.SETTLING_STEPS
         )
-        if merged.free_energy < fit.free_energy or number == fewest:
+        if merged.free_energy < fit.free_energy or number == at_least:
             return merged
-        number = max(fewest, number // 2)
+        number = max(fewest, number // 2) * (number > fewest)
+    return None
