@@ -26,6 +26,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 collect_seldom()
+pytest.register_assert_rewrite("page_claims")
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
