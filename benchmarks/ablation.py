@@ -1,21 +1,18 @@
 """Switch off each proposal of the search in turn, and see how much higher the fits end.
 
-    python benchmarks/ablation.py --data FOLDER [--log FILE] [--sections A,B] [proposal ...]
-
 A proposal is tried on the cases of `search_cases.py` in which it runs. Switching it off also
-changes the random numbers, so each is set beside the same cases with another seed. With `--log`, a
-run that was stopped goes on where it was.
+changes the random numbers, so each is set beside the same cases with another seed.
 """
 
-import argparse
 import json
+import os
 import time
-import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from common import SAME, table
 from search_cases import SECTIONS
 
 from vbhmm.optimize import descent
@@ -40,8 +37,8 @@ from vbhmm.search.search import Search
 from vbhmm.search.strategy import Strategy
 from vbhmm.search.structures import clusters, groups
 
-LOSS = 1.0  # nats; a fit that ends more than this above another has missed its optimum
-SMALL = "real synthetic sparse study named"
+LOG = "VBHMM_ABLATION_LOG"
+SMALL = "real rugged synthetic sparse study named"
 
 
 def nothing(*_):
@@ -61,7 +58,12 @@ def argument(place):
 
 
 def without_splits(*kinds):
-    return settings, "SPLITS", _Unlisted(settings.SPLITS, kinds), "real synthetic sparse study"
+    return (
+        settings,
+        "SPLITS",
+        _Unlisted(settings.SPLITS, kinds),
+        "real rugged synthetic sparse study",
+    )
 
 
 def setting(name, value, sections):
@@ -83,14 +85,14 @@ class _Unlisted(dict):
 PROPOSALS = {
     **{f"split by {kind}": without_splits(kind) for kind in settings.SPLITS},
     "splits by time and context": without_splits("time", "context"),
-    "random starts": (settings, "RANDOM_STARTS", 0, "real synthetic sparse study"),
+    "random starts": (settings, "RANDOM_STARTS", 0, "real rugged synthetic sparse study"),
     "smaller fits stay in play": (sizes, "_in_play", lambda _, size: [size - 1], SMALL),
     "rare states": (sizes, "_rare_states", no_starts, SMALL),
     "cycles": (sizes, "_cycles", no_starts, SMALL),
     "lines": (sizes, "_lines", no_starts, SMALL),
     "neighbours": (neighbours, "splits", no_starts, SMALL),
     "trades": (trades, "trade", never, SMALL),
-    "a long list": (settings, "LONG_LIST", settings.SHORTLIST, "real synthetic"),
+    "a long list": (settings, "LONG_LIST", settings.SHORTLIST, "real rugged synthetic"),
     "merges": (sizes, "_shrink", never, SMALL),
     "the first state": (sizes, "_choose_first_state", nothing, SMALL),
     "one state more": (sizes, "_look_beyond", nothing, SMALL),
@@ -188,54 +190,44 @@ def compared(results, proposal, cases):
     change = np.hstack(
         [np.subtract(results[c, proposal]["F"], results[c, "all"]["F"]) for c in cases]
     )
-    return len(change), (change > LOSS).sum(), (change < -LOSS).sum(), change.sum()
+    return len(change), (change > SAME).sum(), (change < -SAME).sum(), change.sum()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--log", type=Path)
-    parser.add_argument("--sections", type=lambda text: text.split(","))
-    parser.add_argument("proposals", nargs="*", default=list(PROPOSALS))
-    given = parser.parse_args()
-    warnings.simplefilter("ignore")
-    cases = {
-        f"{section.__name__} {place}": case
-        for section in SECTIONS
-        if section.__name__ in (given.sections or [section.__name__])
-        for place, case in enumerate(section(given.data))
-    }
-    lines = given.log.read_text().splitlines() if given.log and given.log.exists() else []
+def ablation(chosen):
+    cases = {f"{s.__name__} {place}": case for s in SECTIONS for place, case in enumerate(s())}
+    log = Path(os.environ[LOG] or os.devnull)
+    lines = log.read_text().splitlines() if log.exists() else []
     results = {(name, proposal): row for name, proposal, row in map(json.loads, lines)}
 
     def result(name, proposal):
         if (name, proposal) not in results:
             results[name, proposal] = measure(cases[name], proposal)
-            if given.log:
-                with given.log.open("a") as log:
-                    print(json.dumps([name, proposal, results[name, proposal]]), file=log)
+            with log.open("a") as file:
+                print(json.dumps([name, proposal, results[name, proposal]]), file=file)
         return results[name, proposal]
 
-    print("| without | fits | higher, lower | nats lost | with another seed | time |")
-    print("|---|---|---|---|---|---|")
-    for proposal in given.proposals:
+    def row(proposal):
         *_, off, sections = PROPOSALS[proposal]
         own = [name for name in cases if name.split()[0] in sections.split()]
         if callable(off):
             own = [name for name in own if proposal in result(name, "all")["ran"]]
         if not own:
-            print(f"| {proposal} | 0 | | | | |", flush=True)
-            continue
+            return proposal, 0, "", "", "", ""
         kinds = proposal, "another seed", "all"
         off, *on = (sum(result(name, kind)["seconds"] for name in own) for kind in kinds)
         fits, higher, lower, nats = compared(results, proposal, own)
-        _, *noise = compared(results, "another seed", own)
-        print(
-            f"| {proposal} | {fits} | {higher}, {lower} | {nats:.0f} | "
-            f"{noise[0]}, {noise[1]}; {noise[2]:.0f} | {off / np.mean(on):.2f} |",
-            flush=True,
+        noise = "{1}, {2}; {3:.0f}".format(*compared(results, "another seed", own))
+        return (
+            proposal,
+            fits,
+            f"{higher}, {lower}",
+            f"{nats:.0f}",
+            noise,
+            f"{off / np.mean(on):.2f}",
         )
 
+    header = ["without", "fits", "higher, lower", "nats lost", "with another seed", "time"]
+    table("What each proposal earns", header, map(row, chosen(PROPOSALS)))
 
-if __name__ == "__main__":
-    main()
+
+TABLES = (ablation,)

@@ -5,10 +5,9 @@ drawn from the library's own models: the noise is rounded and has holes, and the
 stays and shapes are of other forms than those that it fits.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit, logit
+from truths import Truth
 
 from vbhmm import Sequences
 
@@ -21,13 +20,6 @@ SINGLE = (
 )
 COMBINED = "levels", "pace", "trend", "cycle", "autocorrelation", "regular stays", "skew"
 _STEPS, _LENGTH, _HOLES = 750, 50, 0.01
-
-
-class Truth(NamedTuple):
-    data: Sequences
-    states: np.ndarray
-    means: np.ndarray
-    transition: np.ndarray
 
 
 def _path(transition, length, is_regular, pace, rng):
@@ -52,14 +44,14 @@ def _noise(shape, departures, rng):
     return noise
 
 
-def draw(departures, seed, size=None):
+def draw(departures, seed, steps=_STEPS):
     rng = np.random.default_rng([seed, *" ".join(departures).encode()])
-    size = size or 2 + seed % 3
+    size = 2 + seed % 3
     leaving = 1 / rng.uniform(7, 12, size)
     away = rng.uniform(0.5, 1.5, (size, size)) * (1 - np.eye(size))
     transition = np.diag(1 - leaving) + away * (leaving / away.sum(axis=1))[:, None]
     is_panel = bool(set(departures) & set(OF_SUBJECTS)) or (not departures and seed % 2)
-    n, length = (size * _STEPS // _LENGTH, _LENGTH) if is_panel else (1, size * _STEPS)
+    n, length = (size * steps // _LENGTH, _LENGTH) if is_panel else (1, size * steps)
     paces = rng.normal(0, 1.2, n) * ("pace" in departures)
     states = np.array(
         [_path(transition, length, "regular stays" in departures, u, rng) for u in paces]
@@ -85,28 +77,30 @@ def draw(departures, seed, size=None):
     else:
         values = (means[states] + shift + _noise(states.shape, departures, rng)).round(2)
     values[rng.random(values.shape) < _HOLES] = np.nan
-    return Truth(Sequences.from_channels({"x": list(values)}, kind), states, means, transition)
+    data = Sequences.from_channels({"x": list(values)}, kind)
+    if set(departures) <= {*OF_SUBJECTS, "autocorrelation"}:  # the others shift what these mean
+        return Truth(data, states, {("x", "mean"): means}, transition)
+    return Truth(data, states)
 
 
-def plain_truth(seed):
-    """Return the data and the size of a plain HMM: of measurements, counts or symbols."""
+def plain(seed, steps=_STEPS):
+    """A plain HMM of measurements, counts or symbols."""
     rng, size = np.random.default_rng([seed, 0]), 2 + seed % 3
     leaving = 1 / rng.uniform(3, 30, size)
     away = rng.uniform(0.2, 1.5, (size, size)) * (1 - np.eye(size))
     transition = np.diag(1 - leaving) + away * (leaving / away.sum(axis=1))[:, None]
     n = rng.choice([1, 5, 30])
-    states = np.array([_path(transition, size * _STEPS // n, False, 0.0, rng) for _ in range(n)])
+    states = np.array([_path(transition, size * steps // n, False, 0.0, rng) for _ in range(n)])
     means, kind = (
         np.cumsum(rng.uniform(2.2, 4, size)),
         rng.choice(["gaussian"] * 2 + ["poisson", ""]),
     )
     if not kind:
         is_own = rng.random(states.shape) < 0.7
-        return Sequences(
-            np.where(is_own, states, rng.integers(6, size=states.shape)).tolist()
-        ), size
+        symbols = np.where(is_own, states, rng.integers(6, size=states.shape))
+        return Truth(Sequences(symbols.tolist()), states, {}, transition)
     values = rng.normal(means[states], rng.uniform(0.8, 1.2, size)[states]).round(2)
     if kind == "poisson":
         values = rng.poisson((means[states] / 2 + 0.5) ** 2).astype(float)
     values[rng.random(values.shape) < _HOLES] = np.nan
-    return Sequences.from_channels({"x": list(values)}, str(kind)), size
+    return Truth(Sequences.from_channels({"x": list(values)}, str(kind)), states, {}, transition)

@@ -5,23 +5,22 @@ A case is a function from a seed to the free energies of its fits.
 
 from dataclasses import replace
 from functools import partial
-from itertools import combinations, islice
+from itertools import combinations
 
+import checks
 import departures
 import numpy as np
-import published
-import real_data
-import richer
-import small_prior
-import structure
-import ties
-from common import random_hmm, sticky_path
+import optima
+import real as data_sets
+import truths
+from common import PRIORS
+from real import load
+from truths import random_hmm, sticky_path
 
-from vbhmm import HMM, VBHMM, Sequences, read
+from vbhmm import HMM, VBHMM, Sequences
 from vbhmm.replication.experiments.fitting import fit_cell
 from vbhmm.replication.experiments.sampling import draw
 from vbhmm.replication.plan.config import read_config
-from vbhmm.replication.plan.ensembles import draw_truth
 from vbhmm.replication.resources import PROJECT
 
 
@@ -34,27 +33,37 @@ def fit(data, given=None, structure="plain", **arguments):
     return free_energies
 
 
-def real(folder):
-    load = partial(real_data.load, folder)
-    for name, size in real_data.ROWS:
+def real():
+    for name, size in [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]:
         yield fit(load(name), n_states=size)
-    for name in ("pewee", *real_data.SERIES):
+    series = "Nile", "interest rate", "response times", "geyser", "returns", "earthquakes"
+    for name in ("pewee", *series):
         yield fit(load(name))
     yield fit(load("mvad"), n_states=6, transition_prior=0.1, emission_prior=0.1)
     yield fit(load("pewee"), n_states=4, transition_prior=0.1, emission_prior=0.1)
-    yield fit(load("biofam"), n_states=5, topology="left-to-right")
-    yield fit(load("biofam"), n_states=5, topology="forward")
+    yield fit(data_sets.biofam_symbols(), n_states=5, topology="left-to-right")
+    yield fit(data_sets.biofam_symbols(), n_states=5, topology="forward")
     yield fit(load("pewee"), n_states=4, start="first")
-    yield fit(read(folder / "msnbc323.txt"), n_states=8)
+    yield fit(load("clickstreams"), n_states=8)
 
 
-def synthetic(folder):
-    for _, _, data in islice(structure.cases(), 0, 21, 2):
-        yield fit(data)
+def rugged():
+    """Single searches of data with many optima, each with several seeds."""
+    for name, size in (("clickstreams", 8), ("mvad", 10), ("returns", None), ("pewee", None)):
+        case = fit(load(name), n_states=size, effort=0)
+        for first in range(10, 22, 2):
+            yield lambda seed, case=case, first=first: case(first + seed)
+
+
+def synthetic():
+    for seed in range(0, 21, 2):
+        yield fit(truths.symbols(seed).data)
     for seed in range(6):
         rng, size = np.random.default_rng(seed), 2 + seed % 4
-        kinds = rng.choice(richer.KINDS, 2, replace=False).tolist()
-        yield fit(richer.with_gaps(rng, kinds, richer.draw(rng, size, kinds, 25 * size, 20)[0]))
+        kinds = rng.choice(truths.KINDS, 2, replace=False).tolist()
+        yield fit(
+            truths.as_channels(rng, kinds, truths.mixed_channels(rng, size, kinds, 25 * size, 20))
+        )
     for period in (3, 5, 7):  # a faint cycle, as of codons or of the days of a week
         rng = np.random.default_rng(period)
         onward = np.roll(np.eye(period), 1, axis=1)
@@ -62,15 +71,13 @@ def synthetic(folder):
         yield fit(truth.sample(1, 6000, rng))
 
 
-def sparse(folder):
+def sparse():
     for index in range(600, 660):
-        concentration, n_symbols = (1, 0.3)[index % 2], (3, 4)[index // 2 % 2]
-        truth = draw_truth(2005, "full", concentration, 3, n_symbols, index // 4).hmm()
-        learner = list(small_prior.LEARNERS.values())[index // 4 % 4]
-        yield fit(truth.expected_counts(10**8, 5), **learner)
+        learner = list(optima.LEARNERS.values())[index // 4 % 4]
+        yield fit(truths.counted(index).expected_counts(10**8, 5), **learner)
 
 
-def study(folder):
+def study():
     """Of each experiment of the default run, two cells with spare states."""
 
     def free_energies(cell, seed):
@@ -87,7 +94,7 @@ def study(folder):
             yield partial(free_energies, own[place])
 
 
-def named(folder):
+def named():
     for seed in range(8):
         rng, size = np.random.default_rng(seed), 3 + seed % 3
         truth = random_hmm(size, 6, rng, stay=(0.0, 0.8)[seed % 2])
@@ -98,14 +105,14 @@ def named(folder):
         yield fit(data, n_states=size, transition_prior=zeros)
 
 
-def large(folder):
+def large():
     for seed, shape in enumerate([(1, 10**6), (3000, 100)]):
         rng = np.random.default_rng(seed)
         yield fit(random_hmm(4, 6, rng, 0.8).sample(*shape, rng), n_states=4, effort=0)
 
 
-def wide(folder):
-    yield fit(real_data.load(folder, "pewee"), max_states=64)
+def wide():
+    yield fit(load("pewee"), max_states=64)
     for seed, shape in enumerate([(200, 40), (3000, 30)]):
         rng = np.random.default_rng(seed)
         moves, rows = rng.dirichlet(np.full(20, 0.1), 20), rng.dirichlet(np.full(15, 0.1), 20)
@@ -113,13 +120,15 @@ def wide(folder):
         yield fit(data, max_states=32, effort=0)
 
 
-def mixtures(folder):
+def mixtures():
     for seed in range(1, 7):
         rng = np.random.default_rng(seed)
-        kinds = rng.choice(richer.KINDS, 1 + seed % 2, replace=False).tolist()
+        kinds = rng.choice(truths.KINDS, 1 + seed % 2, replace=False).tolist()
         sizes = rng.integers(2, 4, 2 + seed % 2)
-        parts = [richer.draw(rng, size, kinds, rng.integers(40, 80), 15)[0] for size in sizes]
-        data = richer.with_gaps(rng, kinds, np.concatenate(parts, axis=1))
+        parts = [
+            truths.mixed_channels(rng, size, kinds, rng.integers(40, 80), 15) for size in sizes
+        ]
+        data = truths.as_channels(rng, kinds, np.concatenate(parts, axis=1))
         yield fit(data, n_clusters="auto" if seed > 3 else len(sizes), effort=0)
     for seed in range(6):
         rng = np.random.default_rng(seed)
@@ -129,30 +138,32 @@ def mixtures(folder):
         yield fit(data, {"groups": np.repeat([0, 1], 100)}, effort=0)
 
 
-def life_courses(folder):
-    options = {"n_clusters": 3, "topology": "forward", "effort": 0} | published.SMALL
-    yield fit(published.biofam(folder), n_states=4, **options)
+def life_courses():
+    options = {"n_clusters": 3, "topology": "forward", "effort": 0} | dict.fromkeys(PRIORS, 0.01)
+    yield fit(data_sets.biofam_channels(), n_states=4, **options)
 
 
-def codes(folder):
-    for seed, kind in enumerate(3 * list(ties.CODES)):
+def codes():
+    for seed, kind in enumerate(3 * list(checks.CODES)):
         rng = np.random.default_rng(seed)
-        values = ties.draw(kind, sticky_path(500, 2 + seed % 2, 0.95, rng), rng)[0].astype(float)
-        values[rng.choice(500, 5)] = rng.choice(ties.CODES[kind])
+        values = checks.of_states(kind, sticky_path(500, 2 + seed % 2, 0.95, rng), rng)[0].astype(
+            float
+        )
+        values[rng.choice(500, 5)] = rng.choice(checks.CODES[kind])
         yield fit(Sequences.from_channels({"x": values}, kind))
 
 
-def structures(folder):
+def structures():
     pairs = list(combinations(departures.COMBINED, 2))[::2]
     for seed, names in enumerate([*zip(departures.SINGLE), *pairs]):
         yield fit(departures.draw(names, seed).data, structure="auto")
     for seed in range(6):
-        yield fit(departures.plain_truth(seed)[0], structure="auto")
-    for name in ("geyser", "fedfunds", "speed", "pewee"):
-        yield fit(real_data.load(folder, name), structure="auto")
+        yield fit(departures.plain(seed).data, structure="auto")
+    for name in ("geyser", "interest rate", "response times", "pewee"):
+        yield fit(load(name), structure="auto")
 
 
 SECTIONS = (
-    *(real, synthetic, sparse, study, named, large, wide),
+    *(real, rugged, synthetic, sparse, study, named, large, wide),
     *(mixtures, life_courses, codes, structures),
 )

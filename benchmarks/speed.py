@@ -1,274 +1,249 @@
-"""Speed against hmmlearn, and growth with the size of the data.
+"""Speed: beside hmmlearn and the last release, on a second core, and with more data.
 
-uv run python benchmarks/speed.py [--data DIR] [SECTION ...]
+Times are on the clock, so the cores should be idle. Each comparison asserts that we are no worse.
 """
 
-import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
+import departures
 import numpy as np
-from common import PEER_NAMES, column, peer, print_setup, random_hmm, set_dirichlets, table, timed
+import real
+import truths
+from common import FRESH, SAME, from_paths, table, timed, with_error
 from hmmlearn.hmm import CategoricalHMM
-from hmmlearn.vhmm import VariationalGaussianHMM
+from hmmlearn.vhmm import VariationalCategoricalHMM, VariationalGaussianHMM
 from numpy.testing import assert_allclose
+from truths import random_hmm
 
-from vbhmm import HMM, VBHMM, Sequences, read
+from vbhmm import HMM, VBHMM, Sequences
 from vbhmm.emissions.emissions import Emissions
-from vbhmm.emissions.gaussian import Gaussian
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.objective import Objective
 
-# sequences, shortest and longest length, symbols, states
-WORKLOADS = {
-    "2,000 sequences of 50 to 500, M=20, K=8": (2000, 50, 500, 20, 8),
-    "one sequence of 10⁶, M=4, K=4": (1, 10**6, 10**6, 4, 4),
-    "one sequence of 10⁵, M=27, K=32": (1, 10**5, 10**5, 27, 32),
-    "712 sequences of 72, M=6, K=8": (712, 72, 72, 6, 8),
-    "10⁵ sequences of 5, M=3, K=4": (10**5, 5, 5, 3, 4),
-}
-TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
+CHECKOUT, RELEASE = Path(__file__).parents[1], "9da90fe"
+SEEDS = range(3)
+on_the_clock = partial(timed, clock=time.perf_counter)
 
 
-def workload(n_sequences, shortest, longest, n_symbols, n_states, stay=0.5):
-    """Uniform symbols, which share the fewest prefixes, and the posterior of a random model."""
-    rng = np.random.default_rng(0)
-    lengths = rng.integers(shortest, longest + 1, n_sequences)
-    data = Sequences.from_codes(
-        rng.integers(n_symbols, size=lengths.sum(), dtype=np.uint8),
-        lengths,
-        None,
-        tuple(range(n_symbols)),
-    )
-    hmm = random_hmm(n_states, n_symbols, rng, stay)
-    counts = Counts(hmm.start, hmm.transition, hmm.emission).times(lengths.sum() / n_states)
-    return data, Counts(*map(np.ones_like, counts)), counts
+def measurements(n_steps):
+    """Three overlapping states, which last 40 steps on average."""
+    rng, moves = np.random.default_rng(0), np.where(np.eye(3), 39 / 40, 1 / 80)
+    states = HMM(np.full(3, 1 / 3), moves, np.eye(3)).sample_paths(1, n_steps, rng)[1][0]
+    return Sequences(rng.normal(np.array([0, 2, 4])[states], np.array([1, 0.7, 1.2])[states]))
 
 
-def our_iteration(data, prior, counts, repeats):
-    setup, objective = timed(
-        lambda: Objective.plain(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
-    )
-    packed = objective.pack(counts)[None]
-    objective.evaluate(packed)
-    return setup, *timed(lambda: objective.evaluate(packed), repeats)
+def correlated(n_steps):
+    """Three states that last 25 steps, in three channels with a correlation of 0.85."""
+    rng, states = np.random.default_rng(0), np.arange(n_steps) // 25 % 3
+    noise = rng.multivariate_normal(np.zeros(3), np.where(np.eye(3), 1, 0.85), n_steps)
+    return Sequences.from_channels(noise + 2 * np.eye(3)[states], "gaussian")
 
 
-def iteration(folder=None):
-    def row(name, data, prior, counts):
-        setup, ours, points = our_iteration(data, prior, counts, repeats=7)
-        posterior = [*map(np.add, prior, counts)]
-        model, arguments = peer(*prior.emission.shape, n_iter=1, init_params=""), column(data)
-        theirs, _ = timed(
-            lambda: set_dirichlets(model, prior, posterior).fit(*arguments),
-            1 if len(data) > 10**4 else 5,
-        )
-        updated = Counts(*(getattr(model, f"{name}_posterior_") for name in PEER_NAMES))
+def symbols(n_sequences, length, n_symbols=4):
+    truth = random_hmm(4, n_symbols, np.random.default_rng(0), stay=0.8)
+    return truth.sample(n_sequences, length, random_state=0)
+
+
+def _column(data):
+    return data.codes.astype(np.int64)[:, None], data.lengths
+
+
+def _peer(n_states, data, **options):
+    """hmmlearn's variational model, with its faster kernel."""
+    if data.channels:
+        return VariationalGaussianHMM(n_states, implementation="scaling", **options)
+    options |= {"n_features": len(data.alphabet), "implementation": "scaling"}
+    return VariationalCategoricalHMM(n_states, **options)
+
+
+def _fitted(model, x):
+    try:
+        return deepcopy(model).fit(*x)
+    except ValueError:  # its faster kernel underflowed, and it advises the other
+        model.implementation = "log"
+        return model.fit(*x)
+
+
+def _their_paths(data, sizes, seed):
+    """Make five starts at each size. Return a function that decodes with the best of them."""
+    x = _column(data) if not data.channels else (np.vstack([*map(np.array, data)]), data.lengths)
+    starts = range(5 * seed, 5 * seed + 5)
+    fits = [_fitted(_peer(size, data, random_state=s), x) for size in sizes for s in starts]
+    best = max(fits, key=lambda fit: fit.monitor_.history[-1])
+    return lambda: (best.n_components, np.split(best.predict(*x), data.offsets[1:]))
+
+
+def _fit(data, size, **options):
+    """Of a copy, which remembers nothing of earlier fits."""
+    return VBHMM(size, **{"n_jobs": 1} | options).fit(data.replace(memo={}))
+
+
+def hmmlearn(chosen):
+    cases = {
+        **{f"{n:,} measurements": (partial(measurements, n), 3) for n in (400, 6000, 40_000)},
+        **{f"{n:,} steps of 3 channels": (partial(correlated, n), 3) for n in (650, 6000, 40_000)},
+        **{
+            name: (partial(real.load, name), size)
+            for name, size in (("geyser", 2), ("pewee", 4), ("phage", 4), ("clickstreams", 8))
+        },
+        **{f"{n:,} measurements, any size": (partial(measurements, n), None) for n in (400, 6000)},
+        **{f"{n}, any size": (partial(real.load, n), None) for n in ("Nile", "response times")},
+    }
+
+    def row(name):
+        data, size, runs = cases[name][0](), cases[name][1], []
+        _fit(data.beginning(5000), size)  # so that no compiling or importing is timed
+        for seed in SEEDS:
+            ours, model = on_the_clock(partial(_fit, data, size, random_state=seed))
+            plain, _ = on_the_clock(partial(_fit, data, size, random_state=seed, structure="plain"))
+            sizes = [size] if size else range(1, model.n_states_ + 3)
+            theirs, decode = on_the_clock(partial(_their_paths, data, sizes, seed))
+            found, paths = decode()
+            # The priors differ, so their fit first descends to its own minimum of our free energy.
+            worse_by = from_paths(data, found, [p.tolist() for p in paths]) - model.free_energy_
+            assert worse_by > -SAME, f"{name}, seed {seed}: we end {-worse_by:.1f} nats higher"
+            runs.append([theirs, ours, plain, max(worse_by, 0)])
+        theirs, ours, plain, worse_by = np.transpose(runs)
+        ratios = (with_error(theirs / each, ".1f") for each in (ours, plain))
+        found = ", ".join([str(model.n_states_), *model.structure_])
+        return name, found, f"{ours.mean():.2f}", *ratios, f"{worse_by.mean():.0f}"
+
+    header = ["data", "our fit", "seconds", "ratio", "for a plain fit", "hmmlearn ends higher by"]
+    table("Five starts of hmmlearn, on one core", header, map(row, chosen(cases)))
+
+
+def passes(chosen):
+    """The symbols are uniformly random, which leaves the fewest prefixes to share."""
+    shapes = {  # sequences, their length, symbols and states
+        "2,000 sequences of 250, M = 20, K = 8": (2000, 250, 20, 8),
+        "one sequence of 10⁶, M = 4, K = 4": (1, 10**6, 4, 4),
+        "one sequence of 10⁵, M = 27, K = 32": (1, 10**5, 27, 32),
+        "10⁴ sequences of 5, M = 3, K = 4": (10**4, 5, 3, 4),
+    }
+    names = "startprob", "transmat", "emissionprob"
+
+    def iteration(data, hmm):
+        counts = Counts(hmm.start, hmm.transition, hmm.emission).times(data.n_steps / hmm.n_states)
+        prior = Counts(*map(np.ones_like, counts))
+        objective = Objective.plain(Trellis(data), Emissions.of_symbols(data.alphabet), prior)
+        ours, points = on_the_clock(partial(objective.evaluate, objective.pack(counts)[None]), 3)
+        model = _peer(hmm.n_states, data, n_iter=1, init_params="")
+        for name, before, own in zip(names, prior, counts, strict=True):
+            vars(model).update({f"{name}_prior_": before, f"{name}_posterior_": before + own})
+        theirs, _ = on_the_clock(partial(model.fit, *_column(data)))
+        updated = Counts(*(getattr(model, f"{name}_posterior_") for name in names))
         assert_allclose(points.free_energy[0], -model.monitor_.history[-1], rtol=1e-9)
         assert_allclose(prior.flat() + points.expected[0], updated.flat(), rtol=1e-9)
-        return (
-            name,
-            f"{theirs * 1e3:.1f}",
-            f"{ours * 1e3:.2f}",
-            f"{theirs / ours:,.1f}",
-            f"{setup * 1e3:.0f}",
-        )
+        return theirs / ours
 
-    def rows():
-        for name, shape in WORKLOADS.items():
-            yield row(name, *workload(*shape))
-        if folder:
-            mvad = read(folder / "mvad.csv", columns="Jul.93:Jun.99")
-            yield row(
-                "mvad, real data of the shape 712 × 72", mvad, *workload(712, 72, 72, 6, 8)[1:]
-            )
-        yield row(
-            "10⁶, M=4, K=4, states lasting 10⁴ steps", *workload(1, 10**6, 10**6, 4, 4, 0.9999)
-        )
-        yield row(
-            "10⁵, M=27, K=32, states lasting 10⁴ steps", *workload(1, 10**5, 10**5, 27, 32, 0.9999)
-        )
+    def viterbi(data, hmm):
+        model = CategoricalHMM(hmm.n_states, n_features=len(data.alphabet))
+        model.startprob_, model.transmat_ = hmm.start, hmm.transition
+        model.emissionprob_ = hmm.emission
+        theirs, (best, _) = on_the_clock(partial(model.decode, *_column(data)))
+        ours, paths = on_the_clock(partial(hmm.decode, data), 3)
+        paths, codes = np.array(paths), data.codes.reshape(len(data), -1)
+        steps = hmm.transition[paths[:, :-1], paths[:, 1:]], hmm.emission[paths, codes]
+        assert_allclose(sum(np.log(p).sum() for p in (hmm.start[paths[:, 0]], *steps)), best, 1e-9)
+        return theirs / ours
+
+    def row(name):
+        rng, (n, length, width, size) = np.random.default_rng(0), shapes[name]
+        data = Sequences(rng.integers(width, size=(n, length)), alphabet=range(width))
+        hmms = [random_hmm(size, width, rng) for _ in SEEDS]
+        return name, *(with_error([f(data, h) for h in hmms], ".1f") for f in (iteration, viterbi))
 
     table(
-        "One VB iteration",
-        ["workload", "hmmlearn, ms", "vbhmm, ms", "ratio", "our set-up, once a fit, ms"],
-        rows(),
+        "hmmlearn's time over ours", ["data", "one iteration", "Viterbi"], map(row, chosen(shapes))
     )
 
 
-def gaussian():
-    def row(n_sequences, length, n_states, stay=0.5):
-        rng = np.random.default_rng(0)
-        x = rng.normal(size=(n_sequences, length))
-        data = Sequences.from_channels({"x": x}, {"x": "gaussian"})
-        as_they_are = Gaussian("x", centre=0, scale=1, resolution=0)  # as hmmlearn takes them
-        emissions = Emissions([as_they_are])
-        n, means = np.full(n_states, x.size / n_states), rng.normal(size=n_states)
-        hmm = random_hmm(n_states, 1, rng, stay)
-        emission = np.column_stack([n, n * means, n * (means**2 + 1)])
-        counts = Counts(hmm.start * n_sequences, hmm.transition * n, emission)
-        prior = Counts(np.ones(n_states), np.ones((n_states,) * 2), emissions.prior(emission))
-        objective = Objective.plain(Trellis(data), emissions, prior)
-        ours, points = timed(lambda: objective.evaluate(objective.pack(counts)[None]), 7)
-
-        def their_iteration():
-            model = VariationalGaussianHMM(
-                n_states, "spherical", n_iter=1, init_params="", implementation="scaling"
-            )
-            for when, own in (("prior", counts.times(0)), ("posterior", counts)):
-                weight, total, squares = (prior.emission + own.emission).T
-                values = {
-                    "startprob": prior.start + own.start,
-                    "transmat": prior.transition + own.transition,
-                    "beta": weight,
-                    "means": (total / weight)[:, None],
-                    "dof": 1 + own.emission[:, 0],
-                    "scale": squares - total**2 / weight,
-                }
-                for name, value in values.items():
-                    setattr(model, f"{name}_{when}_", value)
-            return model.fit(x.reshape(-1, 1), data.lengths).monitor_.history[-1]
-
-        theirs, bound = timed(their_iteration, 3)
-        omitted = x.size * np.log(2 * np.pi) / 2  # by hmmlearn
-        assert_allclose(points.free_energy[0], omitted - bound, rtol=1e-9)
-        name = f"{n_sequences:,} of {length:,} steps, K={n_states}" + ", lasting" * (stay > 0.5)
-        return name, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.2f}", f"{theirs / ours:.1f}"
-
-    shapes = (1, 10**6, 4), (1, 10**5, 16), (1000, 100, 4), (1, 1000, 2), (1, 6000, 3, 0.99)
-    header = ["sequences", "hmmlearn, ms", "vbhmm, ms", "ratio"]
-    table("One VB iteration on measurements", header, (row(*shape) for shape in shapes))
-
-
-def long_sequence():
-    def rows():
-        for name in list(WORKLOADS)[1:3]:
-            data, _, counts = workload(*WORKLOADS[name])
-            hmm = HMM(*(part / part.sum(axis=-1, keepdims=True) for part in counts))
-            model = CategoricalHMM(
-                hmm.n_states, n_features=len(hmm.alphabet), implementation="scaling"
-            )
-            model.startprob_, model.transmat_, model.emissionprob_ = (
-                hmm.start,
-                hmm.transition,
-                hmm.emission,
-            )
-            yield from compare(name, data, hmm, model)
-
-    def compare(name, data, hmm, model):
-        x = column(data)[0]
-        (ours, value), (theirs, expected) = (
-            timed(lambda: hmm.log_prob(data), 5),
-            timed(lambda: model.score(x), 5),
-        )
-        assert_allclose(value, expected, rtol=1e-9)
-        yield name, "likelihood", f"{theirs * 1e3:.0f}", f"{ours * 1e3:.0f}", f"{theirs / ours:.1f}"
-        (ours, paths), (theirs, best) = (
-            timed(lambda: hmm.decode(data), 5),
-            timed(lambda: model.decode(x), 5),
-        )
-        path = paths[0]
-        steps = (
-            np.log(hmm.transition)[path[:-1], path[1:]].sum()
-            + np.log(hmm.emission)[path, data.codes].sum()
-        )
-        assert_allclose(np.log(hmm.start[path[0]]) + steps, best[0], rtol=1e-9)
-        yield name, "Viterbi", f"{theirs * 1e3:.0f}", f"{ours * 1e3:.0f}", f"{theirs / ours:.1f}"
-
-    table("One long sequence", ["workload", "task", "hmmlearn, ms", "vbhmm, ms", "ratio"], rows())
-
-
-def sampling():
-    def row(n_states):
-        hmm = random_hmm(n_states, 4, np.random.default_rng(0))
-        long, short = (timed(lambda n=n: hmm.sample(n, 10**6 // n, 0), 7)[0] for n in (1, 10**4))
-        return n_states, f"{short * 1e3:.0f}", f"{long * 1e3:.0f}", f"{short / long:.2f}"
-
-    header = ["K", "10⁴ sequences of 100, ms", "one of 10⁶, ms", "ratio"]
-    table("Sampling", header, map(row, (4, 32)))
-
-
-def counted(n=10**4):
-    data = TWO.sample(n, 5, random_state=0)
-    ours, model = timed(
-        lambda: VBHMM(4, transition_prior=0.1, emission_prior=1, start="first").fit(data), 3
-    )
-    prior = Counts(np.array([1, 1e-12, 1e-12, 1e-12]), np.full((4, 4), 0.1), np.ones((4, 3)))
-
-    def run(seed):
-        rng = np.random.default_rng(seed)
-        posterior = prior.start, *(rng.dirichlet(np.ones(size), 4) * n for size in (4, 3))
-        fitted = set_dirichlets(peer(4, 3, n_iter=500, init_params=""), prior, posterior)
-        return -fitted.fit(*column(data)).monitor_.history[-1]
-
-    theirs, reached = timed(lambda: min(map(run, range(5))))
-    header = ["n", "hmmlearn, 5 starts, s", "vbhmm, s", "ratio", "hmmlearn ends higher by, nats"]
-    row = (
-        f"{n:,}",
-        f"{theirs:.0f}",
-        f"{ours:.2f}",
-        f"{theirs / ours:,.0f}",
-        f"{reached - model.free_energy_:.2f}",
-    )
-    table("Counted patterns: K₀=2, K=4, M=3, T=5, φ₀=0.1", header, [row])
-
-
-def growth():
-    def rows():
-        for name, (n_sequences, shortest, longest, *sizes) in WORKLOADS.items():
-            larger = (
-                (1, 10 * shortest, 10 * longest)
-                if n_sequences == 1
-                else (10 * n_sequences, shortest, longest)
-            )
-            small, large = (
-                our_iteration(*workload(*shape, *sizes), repeats=3)[1]
-                for shape in ((n_sequences, shortest, longest), larger)
-            )
-            yield (
-                f"an iteration: {name}",
-                f"{small * 1e3:.2f}",
-                f"{large * 1e3:.2f}",
-                f"{large / small:.1f}",
-            )
-        for n in (10**4, 10**9):
-            small, large = (
-                timed(
-                    lambda size=size: VBHMM(
-                        4, transition_prior=0.1, emission_prior=1, start="first"
-                    ).fit(TWO.sample_counts(size, 5, 0)),
-                    3,
-                )[0]
-                for size in (n, 10 * n)
-            )
-            yield (
-                f"a fit of counted patterns, n={n:.0e}",
-                f"{small * 1e3:.0f}",
-                f"{large * 1e3:.0f}",
-                f"{large / small:.1f}",
-            )
-        alone, mixed = workload(1, 10**6, 10**6, 4, 4), workload(1, 1_100_000, 1_100_000, 4, 4)
-        mixed[0].lengths, mixed[0].counts = np.array([10**6] + [20] * 5000), np.ones(5001)
-        small, large = (our_iteration(*each, repeats=3)[1] for each in (alone, mixed))
-        yield (
-            "10⁶ alone, then with 5,000 of length 20 (1.1 times the data)",
-            f"{small * 1e3:.1f}",
-            f"{large * 1e3:.1f}",
-            f"{large / small:.1f}",
-        )
-
-    table("Ten times the data", ["task", "ms", "ms at ten times", "ratio"], rows())
-
-
-if __name__ == "__main__":
-    sections = {
-        each.__name__: each
-        for each in (iteration, gaussian, long_sequence, sampling, growth, counted)
+def cores(chosen):
+    cases = {
+        "6,000 symbols": (partial(symbols, 1, 6000), 2),
+        "300,000 symbols, any size": (partial(symbols, 1, 300_000), None),
+        "5,000 sequences of 30, any size": (partial(symbols, 5000, 30, 12), None),
+        "clickstreams": (partial(real.load, "clickstreams"), 8),
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", help=f"default: {' '.join(sections)}")
-    parser.add_argument("--data", type=Path, help="a folder with mvad.csv")
-    options = parser.parse_args()
-    print_setup()
-    for name in options.sections or sections:
-        sections[name](*([options.data] if name == "iteration" else []))
+
+    def row(name):
+        data, size, runs = cases[name][0](), cases[name][1], []
+        _fit(data, 2, n_jobs=2)
+        for seed in SEEDS:
+            fits = (partial(_fit, data, size, n_jobs=jobs, random_state=seed) for jobs in (1, 2))
+            (one, serial), (two, parallel) = map(on_the_clock, fits)
+            assert np.array_equal(serial.emission_posterior_, parallel.emission_posterior_)
+            runs.append([one, two])
+        one, two = np.transpose(runs)
+        return name, f"{one.mean():.1f}", f"{two.mean():.1f}", with_error(one / two)
+
+    header = ["data", "one core, s", "two, s", "ratio"]
+    table("A second core, with equal results", header, map(row, chosen(cases)))
+
+
+def first_fit(chosen):
+    """`vbhmm fit` of the river. The first time, numba has compiled nothing yet."""
+
+    def twice(root):
+        with tempfile.TemporaryDirectory() as scratch:
+            own = {"PYTHONPATH": f"{root}/src", "NUMBA_CACHE_DIR": scratch}
+            environment = os.environ | own | {"PYTHONDONTWRITEBYTECODE": ""}
+            run = partial(subprocess.run, env=environment, check=True, capture_output=True)
+            run([sys.executable, "-m", "compileall", f"{root}/src"])
+            command = [sys.executable, "-m", "vbhmm", "fit", CHECKOUT / "docs/examples/river.csv"]
+            return [
+                on_the_clock(partial(run, [*command, "--out", f"{scratch}/{n}"]))[0] for n in "ab"
+            ]
+
+    with tempfile.TemporaryDirectory() as released:
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=CHECKOUT)
+        subprocess.run(["tar", "-x", "-C", released], input=archive, check=True)
+        times = np.transpose([[twice(released), twice(CHECKOUT)] for _ in SEEDS])
+    rows = (
+        (name, f"{then.mean():.1f}", f"{now.mean():.1f}", with_error(now / then))
+        for name, (then, now) in zip(("the first time", "later"), times, strict=True)
+    )
+    table(f"The river, beside {RELEASE}", ["fit", "then, s", "now, s", "now over then"], rows)
+
+
+def growth(chosen):
+    """Default fits of 3 states. The memory is the peak that Python's tracemalloc sees."""
+    seed = FRESH + (1 - FRESH) % 3
+    names = "levels", "pace", "trend", "cycle", "autocorrelation", "regular stays", "skew"
+    cases = {
+        "plain": lambda times: departures.plain(seed, 2000 * times),
+        **{n: lambda times, n=n: departures.draw((n,), seed, 2000 * times) for n in names},
+        "uneven visits": lambda times: truths.visits(seed, 100 * times),
+        "covariates": lambda times: truths.covariates(seed, 6000 * times),
+        "40 correlated channels": lambda times: truths.correlated((40, 40), seed, 1000 * times),
+    }
+
+    def cost(data):
+        seconds, model = timed(partial(_fit, data, None))
+        tracemalloc.start()
+        _fit(data, None)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return seconds, peak / 1e6, ", ".join([str(model.n_states_), *model.structure_])
+
+    def row(name):
+        few, many = (cases[name](times).data for times in (1, 10))
+        _fit(few, None)
+        small, large = cost(few), cost(many)
+        ratios = (f"{large[at]:.1f} | {large[at] / small[at]:.1f}" for at in (0, 1))
+        return name, f"{many.n_steps:,}", "; ".join(dict.fromkeys([small[2], large[2]])), *ratios
+
+    header = ["truth", "steps", "fits", "CPU s", "over a tenth's", "MB", "over a tenth's"]
+    table("Ten times the data", header, map(row, chosen(cases)))
+
+
+TABLES = hmmlearn, passes, cores, first_fit, growth

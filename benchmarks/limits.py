@@ -1,7 +1,5 @@
 """The largest inputs that are accepted, each run under a cap on memory; and the first refused.
 
-uv run python benchmarks/memory.py [NAME...]
-
 A whole search of these sizes takes hours. So the files are fitted with one state, which reads,
 decodes and writes them in full, and the largest models make one E-step, or one step of a race.
 """
@@ -15,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import print_setup, table
+from common import table
 
 from vbhmm import VBHMM, Sequences
 from vbhmm.common.checks import MAX_BYTES
@@ -140,13 +138,15 @@ def step_of_a_race(name):
 def run_model(name):
     n, length, width = SHAPES[name]
     label = f"{n:,} × {length:,} steps, M={width:,}, K={largest_model(name)[1]}"
-    return label, *capped(__file__, "--step", name)
+    return label, *capped(__file__, name)
 
 
-if __name__ == "__main__":
-    if sys.argv[1:2] == ["--step"]:
-        sys.exit(step_of_a_race(sys.argv[2]))
-    print_setup()
-    names = sys.argv[1:] or [*COMMANDS, *SHAPES]
-    rows = (run_command(name) if name in COMMANDS else run_model(name) for name in names)
+def largest_inputs(chosen):
+    rows = ((run_command if n in COMMANDS else run_model)(n) for n in chosen([*COMMANDS, *SHAPES]))
     table("Under a cap of 4 GB", ["input", "outcome", "peak, GB", "seconds"], rows)
+
+
+TABLES = (largest_inputs,)
+
+if __name__ == "__main__":  # in the process that has the cap
+    step_of_a_race(sys.argv[1])

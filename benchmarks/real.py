@@ -1,0 +1,52 @@
+"""The real data. None of them ship with this project."""
+
+import os
+from functools import reduce
+from operator import add
+from pathlib import Path
+
+import pandas as pd
+
+from vbhmm import Sequences, read
+
+FOLDER = "VBHMM_BENCHMARK_DATA"
+FILES = {
+    "mvad": ("mvad.csv", {"columns": "Jul.93:Jun.99"}),
+    "phage": ("lambda_phage.fa", {}),
+    "pewee": ("pewee.txt", {}),
+    "clickstreams": ("msnbc323.txt", {}),
+    "Nile": ("nile.csv", {"channels": "volume:gaussian"}),
+    "interest rate": ("fedfunds.csv", {"channels": "rate:gaussian"}),
+    "response times": ("speed.csv", {"channels": "rt:gaussian"}),
+    "geyser": ("geyser.csv", {"channels": "waiting:gaussian,duration:gaussian"}),
+    "returns": ("sp500.csv", {"channels": "ret:gaussian"}),
+    "earthquakes": ("earthquakes.csv", {"channels": "count:poisson"}),
+    "elk": ("elk.csv", {"id": "ID", "time": "day", "channels": "step:gamma,angle:von-mises"}),
+    "Seattle": ("seattle-weather.csv", {"channels": "precipitation,temp_max,temp_min,wind"}),
+    "biofam": ("biofam.csv", {"columns": "a15:a30"}),
+    "muskox": ("muskox.csv", {"channels": "step:gamma", "time": ""}),
+    "sepsis": ("sepsis.csv.gz", {"id": "Case ID", "time": "", "symbol": "Activity"}),
+    "tags": ("ewt_dev.csv.gz", {"id": "sent", "symbol": "tag"}),
+}
+
+
+def path(name):
+    return Path(os.environ[FOLDER], name)
+
+
+def load(name, **more):
+    file, options = FILES[name]
+    return read(path(file), **options | more)
+
+
+def _biofam_files():
+    return [path(f"biofam/{name}.csv") for name in ("married", "children", "left")]
+
+
+def biofam_channels():
+    return read(_biofam_files())
+
+
+def biofam_symbols():
+    """A symbol for each combination of the channels."""
+    return Sequences(reduce(add, map(pd.read_csv, _biofam_files())).to_numpy().tolist())
