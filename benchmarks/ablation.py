@@ -20,9 +20,7 @@ from vbhmm.optimize.objective import Objective
 from vbhmm.search import (
     divisions,
     named_states,
-    neighbours,
     orders,
-    restarts,
     search,
     settings,
     sizes,
@@ -90,25 +88,18 @@ PROPOSALS = {
     "rare states": (sizes, "_rare_states", no_starts, SMALL),
     "cycles": (sizes, "_cycles", no_starts, SMALL),
     "lines": (sizes, "_lines", no_starts, SMALL),
-    "neighbours": (neighbours, "splits", no_starts, SMALL),
     "trades": (trades, "trade", never, SMALL),
-    "a long list": (settings, "LONG_LIST", settings.SHORTLIST, "real rugged synthetic"),
     "merges": (sizes, "_shrink", never, SMALL),
-    "the first state": (sizes, "_choose_first_state", nothing, SMALL),
     "one state more": (sizes, "_look_beyond", nothing, SMALL),
     "insertions": (orders, "insertions", no_starts, SMALL),
     "relocations": (orders, "reorder", nothing, SMALL),
     "empty states first": (orders, "put_empty_states_first", nothing, SMALL),
     "twins": (twins, "arrange", nothing, SMALL),
     "sharing out symbols": (divisions, "share_out_symbols", nothing, SMALL),
-    "a symbol less": (divisions, "_with_a_symbol_less", no_starts, SMALL),
     "revival": (sparsity, "revive", nothing, SMALL),
-    "revival at each size": (sizes, "_revive", nothing, SMALL),
     "revivals to their ends": (sparsity, "_other_zeros", argument(3), SMALL),
-    "thinning": (sparsity, "_thinned", no_starts, SMALL),
+    "deleting a move": (sparsity, "delete_a_move", never, SMALL),
     "deletions": (sparsity, "_deletions", no_starts, SMALL),
-    "restarts": (restarts, "restart", nothing, SMALL),
-    "a soft winner": (Search, "_with_soft_winner", argument(2), SMALL),
     "shortlists": (search, "_shortlist", argument(1), SMALL),
     "a prior held for a step": (search, "for_ranking", argument(1), "real synthetic"),
     "a shortlist on a part": (Search, "subsample", nothing, "real synthetic large"),
@@ -135,7 +126,6 @@ PROPOSALS = {
     "choice: several values": setting("VALUES_OF_A_STRUCTURE", 1, "structures"),
     "choice: two sizes": setting("SIZES_OF_A_TRIAL", 1, "structures"),
     "choice: giving up sizes": setting("NEAR_THE_BEST", np.inf, "structures"),
-    "choice: several starts of parts": setting("STARTS_OF_PARTS", 1, "structures"),
     "choice: one split of many states": setting("MANY_STATES", 99, "structures"),
     "choice: simplifying": (Choice, "_simplified", never, "structures"),
     "choice: growing anew": (Choice, "_grow", nothing, "structures"),
@@ -150,7 +140,7 @@ PROPOSALS = {
 
 def watching(ran):
     """Patches that add a proposal to `ran` when it evaluates anything, or proposes something."""
-    passes, count = [0], Objective._evaluate  # noqa: SLF001
+    passes, count = [0], Objective.evaluate
 
     def counted(*given):
         passes[0] += 1
@@ -168,7 +158,7 @@ def watching(ran):
 
         return watched
 
-    yield patch.object(Objective, "_evaluate", counted)
+    yield patch.object(Objective, "evaluate", counted)
     for proposal, (owner, name, off, _) in PROPOSALS.items():
         if callable(off):
             yield patch.object(owner, name, spy(proposal, getattr(owner, name), off))

@@ -1,6 +1,7 @@
 """Fits from the other benchmarks and the default run, which reach every part of the search.
 
-A case is a function from a seed to the free energies of its fits.
+A case is a function from a seed to the free energies of its fits. Some cases are here because
+they need a certain proposal, so the ablation shows that a proposal can matter, and not how often.
 """
 
 from dataclasses import replace
@@ -21,6 +22,7 @@ from vbhmm import HMM, VBHMM, Sequences
 from vbhmm.replication.experiments.fitting import fit_cell
 from vbhmm.replication.experiments.sampling import draw
 from vbhmm.replication.plan.config import read_config
+from vbhmm.replication.plan.ensembles import draw_truth
 from vbhmm.replication.resources import PROJECT
 
 
@@ -49,7 +51,7 @@ def real():
 
 def rugged():
     """Single searches of data with many optima, each with several seeds."""
-    for name, size in (("clickstreams", 8), ("mvad", 10), ("returns", None), ("pewee", None)):
+    for name, size in (("clickstreams", 8), ("mvad", None), ("returns", None), ("pewee", None)):
         case = fit(load(name), n_states=size, effort=0)
         for first in range(10, 22, 2):
             yield lambda seed, case=case, first=first: case(first + seed)
@@ -69,12 +71,19 @@ def synthetic():
         onward = np.roll(np.eye(period), 1, axis=1)
         truth = HMM(np.full(period, 1 / period), onward, rng.dirichlet(np.full(4, 12), period))
         yield fit(truth.sample(1, 6000, rng))
+    for seed in range(4):  # a line of states for data that skip ahead
+        rng = np.random.default_rng(seed)
+        onward = np.triu(rng.exponential(0.06, (5, 5)), 1)
+        truth = HMM(np.eye(5)[0], onward + np.diag(1 - onward.sum(axis=1)), np.eye(5))
+        yield fit(truth.sample(500, 16, rng), n_states=5, topology="left-to-right", effort=0)
 
 
 def sparse():
     for index in range(600, 660):
         learner = list(optima.LEARNERS.values())[index // 4 % 4]
         yield fit(truths.counted(index).expected_counts(10**8, 5), **learner)
+    line = draw_truth(0, "left-to-right", 1, 2, 8, 0).hmm().expected_counts(10**4, 3)
+    yield fit(line, n_states=5, topology="left-to-right", transition_prior=3, emission_prior=1)
 
 
 def study():
@@ -113,6 +122,9 @@ def large():
 
 def wide():
     yield fit(load("pewee"), max_states=64)
+    for index in range(8):
+        data = truths.counted(index).expected_counts(10**6, 5)
+        yield fit(data, max_states=16, effort=0, **optima.LEARNERS["a small prior, any size"])
     for seed, shape in enumerate([(200, 40), (3000, 30)]):
         rng = np.random.default_rng(seed)
         moves, rows = rng.dirichlet(np.full(20, 0.1), 20), rng.dirichlet(np.full(15, 0.1), 20)
@@ -156,6 +168,8 @@ def codes():
 def structures():
     pairs = list(combinations(departures.COMBINED, 2))[::2]
     for seed, names in enumerate([*zip(departures.SINGLE), *pairs]):
+        yield fit(departures.draw(names, seed).data, structure="auto")
+    for names, seed in ((("levels",), 43), (("proportions",), 42), (("levels", "cycle"), 52)):
         yield fit(departures.draw(names, seed).data, structure="auto")
     for seed in range(6):
         yield fit(departures.plain(seed).data, structure="auto")

@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from plain import Plain
 
-from vbhmm import HMM, Sequences
+from vbhmm import HMM
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.priors import Priors
-from vbhmm.search import edits, neighbours, trades
+from vbhmm.search import edits, trades
 from vbhmm.search.search import Search
 
 
@@ -18,21 +18,6 @@ def lasting(emission, seed=0):
     size = len(emission)
     hmm = HMM(np.ones(size) / size, 0.9 * np.eye(size) + 0.1 / size, emission)
     return hmm.sample(40, 100, random_state=seed)
-
-
-def test_pairs_are_weighted_and_skip_gaps_and_the_ends_of_sequences():
-    data = Sequences([["a", "b", None, "c"], ["a", "a", "c"]], counts=[1, 2.5])
-    assert neighbours.pair_counts(data).tolist() == [[5, 1, 2.5], [1, 0, 0], [2.5, 0, 0]]
-
-
-def test_neighbours_show_how_a_state_should_part_its_symbols():
-    is_first = np.random.default_rng(0).permutation(20) < 10
-    data = lasting(np.array([is_first, ~is_first]) / 10)
-    pooled = Counts(np.array([40.0]), np.array([[3960.0]]), 1.0 * np.bincount(data.codes)[None])
-    parted = neighbours.splits(neighbours.pair_counts(data), pooled)[0]
-    assert len(set((parted.emission.argmax(axis=0) == 0) == is_first)) == 1
-    assert_allclose(parted.transition.diagonal() / parted.transition.sum(axis=1), 0.92, atol=0.04)
-    assert_allclose(parted.emission.sum(axis=0), pooled.emission[0])
 
 
 @pytest.mark.parametrize(("state", "then"), [(0, 2), (2, 0)])

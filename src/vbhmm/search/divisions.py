@@ -94,12 +94,12 @@ def _parts(n_symbols: int, are_single: bool, rng: np.random.Generator) -> Flags:
 def _pursue(
     search: Search, size: int, base: Counts, whole: list[Counts], faint: list[Counts]
 ) -> None:
-    """The divisions climb. Then the best fit does, without each of its emissions in turn."""
+    """Descend from the divisions as they are, and from the ends of their climbs."""
     full, log_weights = search.objective(size), search.objective(len(base.start)).log_weights(base)
     rungs = twins.ladder(search, size, log_weights)[:-1]
 
-    def enter(starts: Floats) -> bool:
-        return search.challenge(size, [full.unpack(twins.best_optima(full, starts, 0.0)[0])])
+    def enter(starts: Floats) -> None:
+        search.challenge(size, [full.unpack(twins.best_optima(full, starts, 0.0)[0])])
 
     # Twins may seem to beat empty states only because the smaller fit has the wrong zeros.
     sparsity.revive(search, len(base.start))
@@ -107,21 +107,6 @@ def _pursue(
     enter(full.pack_all(whole + faint))
     if rungs:
         enter(_climbed(rungs, full.pack_all(whole)))
-    for _ in range(settings.ROUNDS_OF_DROPPING):
-        fewer = _with_a_symbol_less(search.best[size].counts, search.rng)
-        # The lowest rung is left out, because it needs too few entries to tell these apart.
-        if not (fewer and enter(_climbed(rungs[1:], full.pack_all(fewer)))):
-            return
-
-
-def _with_a_symbol_less(counts: Counts, rng: np.random.Generator) -> list[Counts]:
-    """Each lacks one emission. Every state keeps a symbol, and every symbol a state."""
-    is_used, active = np.zeros(counts.emission.shape, dtype=bool), counts.active_states()
-    is_used[active] = counts.emission[active] > settings.FAINT
-    may_go = is_used & (is_used.sum(axis=0) > 1) & (is_used.sum(axis=1, keepdims=True) > 1)
-    places = np.arange(may_go.size).reshape(may_go.shape)
-    chosen = rng.permutation(places[may_go])[: settings.MOST_DIVISIONS]
-    return [counts._replace(emission=counts.emission * (places != each)) for each in chosen]
 
 
 def _climbed(rungs: list[tuple[float, Objective]], starts: Floats) -> Floats:

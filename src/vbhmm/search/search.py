@@ -13,9 +13,9 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.descent import choose_step, finish, for_ranking
 from vbhmm.optimize.halving import Schedule, consistent, screen, successive_halving
 from vbhmm.optimize.objective import Fit, Objective
-from vbhmm.optimize.priors import SOFT_PRIOR, MakeObjective, Priors
+from vbhmm.optimize.priors import MakeObjective, Priors
 from vbhmm.optimize.steps import extrapolated_step, newton_step
-from vbhmm.search import edits, neighbours, settings, subsample
+from vbhmm.search import edits, settings, subsample
 from vbhmm.search.leaderboard import Leaderboard, OnGain
 from vbhmm.search.odd_values import odd_states
 from vbhmm.search.pattern_table import PatternTable
@@ -106,10 +106,6 @@ class Search:
     def odd_states(self) -> list[tuple[float, Floats]]:
         return odd_states(self.trellis, self.objective(1).outcomes)
 
-    @cached_property
-    def pair_counts(self) -> Floats | None:
-        return neighbours.pair_counts(self.trellis.data)
-
     def subsample(self) -> Trellis | None:
         """A new one each time, so that no part of the data is always left out."""
         return subsample.draw(self.trellis, self.may_cut, self.rng)
@@ -138,24 +134,18 @@ class Search:
             self.enter(1, finish(objective, self.best[1].counts, *settings.ONE_STATE))
 
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
-        """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
-        is_small = self.trellis.n_nodes < settings.NODES_FOR_A_SHORTLIST
-        schedule = settings.LONG_LIST if is_small else settings.SHORTLIST
+        """As `challenge`, but many starts are first narrowed down to a few."""
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
         # Under a small prior, entries die before new twins have parted.
         priors = self.priors.softened if is_tuned else self.priors
-        if len(starts) <= few:
-            return self.challenge(size, starts, are_edited)
-        if (part := self.subsample()) is None and self.is_heavy(size):
-            if is_tuned or priors.transition.min() < SOFT_PRIOR:
-                starts = self._with_soft_winner(size, starts)
-        elif part or (is_tuned and len(starts) > 2 * few):
-            starts = _shortlist(self.objective_under(priors, size, part), starts, schedule)
-            are_edited = part is not None
+        if len(starts) > few and (part := self.subsample()):
+            starts = _shortlist(self.objective_under(priors, size, part), starts)
+            if is_tuned:  # a rare move that the part lacks would never come back
+                starts = _shortlist(self.objective_under(priors, size), starts, settings.ONE_STEP)
+            are_edited = not is_tuned
+        elif is_tuned and len(starts) > 2 * few and not self.is_heavy(size):
+            starts, are_edited = _shortlist(self.objective_under(priors, size), starts), False
         return self.challenge(size, starts, are_edited)
-
-    def _with_soft_winner(self, size: int, starts: list[Counts]) -> list[Counts]:
-        return [winner(self.objective_under(self.priors.softened, size), starts).counts, *starts]
 
     def likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
         """Those that are lowest after one EM step, as that leaves them."""
@@ -164,14 +154,20 @@ class Search:
 
 
 def winner(
-    objective: Objective, starts: list[Counts], to_beat: float = np.inf, are_edited: bool = True
+    objective: Objective,
+    starts: list[Counts],
+    to_beat: float = np.inf,
+    are_edited: bool = True,
+    schedule: Schedule = settings.HALVING,
 ) -> Fit:
     vectors = consistent(objective, starts) if are_edited else objective.pack_all(starts)
     step = for_ranking(objective, choose_step(objective))
-    return successive_halving(objective, vectors, settings.HALVING, step, to_beat).best()
+    return successive_halving(objective, vectors, schedule, step, to_beat).best()
 
 
-def _shortlist(objective: Objective, starts: list[Counts], schedule: Schedule) -> list[Counts]:
+def _shortlist(
+    objective: Objective, starts: list[Counts], schedule: Schedule = settings.SHORTLIST
+) -> list[Counts]:
     step, vectors = for_ranking(objective, extrapolated_step), objective.pack_all(starts)
     descent = successive_halving(objective, vectors, schedule, step)
     return [fit.counts for fit in descent.ranked(schedule.fewest)]

@@ -16,8 +16,7 @@ NOISE_MARGIN = 10  # of a model's misfit; a handful of patterns can be off by se
 HALVING = Schedule(rounds=12, steps=4, tolerance=0.01, divisor=2, horizon=5, margin=-0.01)
 # This picks a few of many starts, where each step is dear.
 SHORTLIST = Schedule(rounds=2, steps=2, tolerance=0.01, divisor=3, fewest=4)
-# So early a rank often drops the best start. Where a step's time is Python's, more cost little.
-LONG_LIST, NODES_FOR_A_SHORTLIST = SHORTLIST._replace(divisor=2, fewest=8), 5000
+ONE_STEP = SHORTLIST._replace(rounds=1, steps=1)
 ONE_STATE = 200, 1e-3  # the steps and the tolerance of its descent, where it needs one
 
 # Which search runs, and how often.
@@ -52,14 +51,12 @@ LONGEST_CYCLE, CYCLES_OF_A_PERIOD = 7, 2  # up to the days of a week
 FEWEST_TURNS = 4  # of a cycle in a sequence; in shorter ones, splits find it
 SLIPS = 0.01  # of a new cycle's steps; it keeps its phase long enough for the data to set it
 LINES, SPLITS_OF_A_LINE = 3, 2  # pairs of states, of which one mostly follows the other
-# Alphabets up to this size are parted by their neighbours, along eigenvalues above this.
-MOST_NEIGHBOURS, CLINGING = 200, 0.1
-STEPS_FOR_NEIGHBOURS = 5_000_000  # counting the pairs of more would take too much memory
 RARE, RARE_STATES = 0.1, 4  # so many symbols below this share may be a rare state's
 # So many odd values are tried as states. One recurs so often, or lies so many scales out.
 ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
 
-# Trades. With fewer states, growth and merges have tried nearly all that a trade would.
+# Trades. With fewer states, growth and merges have tried nearly all that a trade would, or a look
+# at one state more.
 FEWEST_TO_TRADE = 5
 MERGES_OF_A_TRADE, SPLITS_OF_A_TRADE = 4, (24, 4)  # splits after the best merge, and after others
 IDLE_TRADES = 2, 4  # rounds in a row without a gain, before the first gain and after it
@@ -78,8 +75,10 @@ FAINT = 2.0  # counts; an entry with fewer may be dying, and one with a tenth of
 MOST_REVIVALS = 5  # in a row; each gains far less than the one before
 AFTER_REVIVAL = 40, 1e-3  # the steps and the tolerance of a descent
 DELETIONS = 8  # of the smallest entries, one at a time; larger ones cost too much likelihood
+# On other data, so many of the rarest moves are deleted. A gain shows late, so none is halved.
+DELETED_MOVES, STATES_FOR_DELETIONS = 64, (FEWEST_TO_TRADE, THOROUGH_UP_TO)
+AMONG_DELETIONS = Schedule(rounds=6, steps=4, tolerance=0.01, horizon=5, margin=-0.01)
 WEAK_GAIN = 1000.0  # of a state; the parts that it can play differ by up to some hundreds
-MOST_RESTARTS = 12  # every pair of a state and a symbol, in small models
 
 # Twins. A new start needs about 10 steps of descent on the lowest rung, 20 on a wide one, 35 on a
 # narrow one and 50 above that, where it has hardly ever won.
@@ -96,7 +95,6 @@ AMONG_TWINS = Schedule(rounds=14, steps=3, tolerance=0.003, patience=2, horizon=
 # Twins that divide the symbols.
 # So many of each kind descend. With many counts, the best blend often comes from a low rank.
 FEWEST_DIVISIONS, MOST_DIVISIONS = 4, 16
-ROUNDS_OF_DROPPING = 4  # of one emission, in a row; a second seldom gains
 MOST_PARTS = 7  # of a state's symbols are tried; four symbols have no more
 FAINT_VISITS = 3  # times √N; a state with about so few costs only O(1) in likelihood
 SETTLING = 200, 0.01  # the steps and the tolerance of the descent of the fit that they divide
@@ -173,7 +171,6 @@ SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its 
 VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 3, 2  # in a round: the most hopeful, and the smallest
 AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)
 NEAR_THE_BEST = 30.0  # a size that cannot come so near is only a start for further structures
-STARTS_OF_PARTS = 3  # a random split of a state may part its level or its spread
 NEAREST_MERGES = 3  # of the most alike states, and of those with the most moves between them
 SPLITS_OF_STRUCTURES, FEWEST_SPLITS_OF_STRUCTURES = ("outcomes", "time", "emission"), 4
 MOST_STATES_WITH_SIGNS = 12  # larger fits are not searched for them

@@ -7,16 +7,13 @@ proposes fits one size down. When that improves the smaller size, it is split ag
 import numpy as np
 
 from vbhmm.inference.layout import Counts
-from vbhmm.optimize.halving import screen
 from vbhmm.search import (
     divisions,
     edits,
-    neighbours,
     odd_values,
     orders,
     parting,
     settings,
-    sparsity,
     subsample,
     trades,
     twins,
@@ -73,7 +70,8 @@ def take_over(search: Search, starts: list[Counts], largest: int, chooses_size: 
 
 def _look_beyond(search: Search, size: int) -> None:
     """A model with a state to spare escapes optima that trap one of the right size."""
-    if size > 1 and not search.is_brief and search.is_full(size) and not search.explains_data(size):
+    is_rugged = size >= settings.FEWEST_TO_TRADE and search.is_full(size)
+    if is_rugged and not search.is_brief and not search.explains_data(size):
         _explore(search, size + 1)
 
 
@@ -96,14 +94,6 @@ def _explore(search: Search, size: int) -> None:
         return
     while _grow(search, size) and size > 2 and _shrink(search, size - 1):
         pass
-    _revive(search, size)
-    _choose_first_state(search, size)
-
-
-def _revive(search: Search, size: int) -> None:
-    """With huge counts and automatic priors, later proposals gain from a revival at each size."""
-    if search.priors.tuning.parts and search.is_heavy(size):
-        sparsity.revive(search, size)
 
 
 def _grow(search: Search, size: int) -> bool:
@@ -120,7 +110,7 @@ def _grow(search: Search, size: int) -> bool:
             starts += _cycles(search, size) + _rare_states(search, base, size)
             starts += [odd_values.with_state(base, *each) for each in search.odd_states]
             if not search.is_heavy(size):
-                starts += _lines(search, size) + neighbours.splits(search.pair_counts, base)
+                starts += _lines(search, size)
         else:
             starts += orders.insertions(search, base)
     return search.offer(size, [edits.pad(each, size) for each in starts])
@@ -181,13 +171,3 @@ def _shrink(search: Search, size: int) -> bool:
     """Merge two states of the best fit one size up. True if that improves this size."""
     starts = trades.merged(search, search.best[size + 1].counts, settings.REDUCTIONS)
     return search.offer(size, starts, False)
-
-
-def _choose_first_state(search: Search, size: int) -> None:
-    """With few long sequences, nothing else tells which state should be the fixed start."""
-    first, held = search.n_ending, search.best[size]
-    if search.priors.starts_in_first and search.topology.is_symmetric and size > first + 1:
-        starts = [edits.swap(held.counts, first, state) for state in range(first + 1, size)]
-        free_energy = screen(search.objective(size), starts).free_energy
-        if free_energy.min() < held.free_energy:
-            search.offer(size, [starts[free_energy.argmin()]])

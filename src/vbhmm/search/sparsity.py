@@ -25,11 +25,32 @@ def revive(search: Search, size: int) -> None:
             return
         soft, raised = search.objective_under(priors.softened, size), _revivals(emissions, held)
         if search.is_heavy(size):
-            starts = _other_zeros(search, held, soft, raised)
+            is_gain = search.challenge(size, _other_zeros(search, held, soft, raised))
         else:
-            starts = [*_thinned(emissions, held), winner(soft, raised[::2]).counts]
-        if not search.challenge(size, starts):
+            is_gain = search.challenge(size, [winner(soft, raised[::2]).counts])
+            is_gain = is_gain or delete_a_move(search, size)
+        if not is_gain:
             return
+
+
+def delete_a_move(search: Search, size: int) -> bool:
+    """Try the best fit without each of its moves, which alike states may take over.
+
+    Return whether that gains. The moves must be sparse, or the prior would not reward a zero.
+    """
+    held, (fewest, most) = search.best[size], settings.STATES_FOR_DELETIONS
+    moves = np.where(np.eye(size), np.nan, held.counts.transition)
+    is_alive, is_dead = moves > settings.FAINT / 10, moves <= settings.FAINT / 10
+    is_affordable = search.trellis.n_nodes < settings.NODES_FOR_A_PART and size <= most
+    if not (is_affordable and size >= fewest and is_alive.any() and is_dead.any()):
+        return False
+    places = np.arange(moves.size).reshape(moves.shape)
+    starts = [
+        held.counts._replace(transition=held.counts.transition * (places != each))
+        for each in places[is_alive][np.argsort(moves[is_alive])[: settings.DELETED_MOVES]]
+    ]
+    fit = winner(search.objective(size), starts, held.free_energy, False, settings.AMONG_DELETIONS)
+    return search.enter(size, fit)
 
 
 def _other_zeros(
@@ -59,12 +80,6 @@ def _revivals(emissions: Emissions, counts: Counts) -> list[Counts]:
     least = mean[1:].min(where=mean[1:] > settings.FAINT, initial=np.inf)
     amounts = np.minimum(mean, 1.0), np.minimum(mean, least) / 10, mean / 10
     return [counts.layout.split(flat + each[rows] * is_raised) for each in amounts]
-
-
-def _thinned(emissions: Emissions, counts: Counts) -> list[Counts]:
-    """Without its faint entries."""
-    is_faint = _is_dirichlet(emissions, counts) & (counts.flat() < settings.FAINT)
-    return [counts.layout.split(np.where(is_faint, 0.0, counts.flat()))]
 
 
 def _deletions(search: Search, counts: Counts) -> list[Counts]:

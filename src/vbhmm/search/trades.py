@@ -6,7 +6,7 @@ Growth keeps one fit of each size, and the best fit need not come from the best 
 import numpy as np
 
 from vbhmm.inference.layout import Counts
-from vbhmm.search import edits, neighbours, settings
+from vbhmm.search import edits, settings
 from vbhmm.search.search import Search
 
 
@@ -16,7 +16,7 @@ def trade(search: Search, size: int) -> bool:
         return False
     idle, has_gained = 0, False
     while idle < settings.IDLE_TRADES[has_gained]:
-        is_gain = search.offer(size, _trades(search, search.best[size].counts, idle))
+        is_gain = search.offer(size, _trades(search, search.best[size].counts))
         idle, has_gained = 0 if is_gain else idle + 1, has_gained or is_gain
     return has_gained
 
@@ -33,15 +33,15 @@ def _may_gain(search: Search, size: int) -> bool:
     )
 
 
-def _trades(search: Search, held: Counts, turn: int) -> list[Counts]:
-    first, *others = bases = merged(search, held, settings.MERGES_OF_A_TRADE)
+def _trades(search: Search, held: Counts) -> list[Counts]:
+    first, *others = merged(search, held, settings.MERGES_OF_A_TRADE)
     most, few = settings.SPLITS_OF_A_TRADE
     starts = _splits(search, first, most)
     for base in others:
         starts += _splits(search, base, few)
     for base in merged(search, first, settings.MERGES_OF_A_TRADE):
         starts += [_splits(search, once, 1)[0] for once in _splits(search, base, few)]
-    return starts + neighbours.splits(search.pair_counts, bases[turn % len(bases)])
+    return starts
 
 
 def merged(search: Search, counts: Counts, number: int) -> list[Counts]:

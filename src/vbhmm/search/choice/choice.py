@@ -249,8 +249,8 @@ class Choice:
             self._grow(ladder, held)
         for size, stays in islice(sizes.items(), settings.SIZES_OF_A_TRIAL):
             if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
-                starts = ladder.taken_from(held, size, stays)
-                ladder.descend(starts, bar - self._cost(ladder.structure))
+                start = ladder.taken_from(held, size, stays)
+                ladder.descend([start], bar - self._cost(ladder.structure))
         if may_edit and ladder.structure.shapes > held.structure.shapes > 0:
             self._fill(ladder, held)  # more parts may pay only by doing the work of a state
 
@@ -263,7 +263,8 @@ class Choice:
                 continue
             self._tried.add((held.structure, structure))
             ladder = self._ladder(structure)
-            ladder.descend(ladder.taken_from(held, self._size(held)), bar - self._cost(structure))
+            start = ladder.taken_from(held, self._size(held))
+            ladder.descend([start], bar - self._cost(structure))
             ladder.release()
             if self._score(ladder) < bar:
                 best, bar = ladder, self._score(ladder)
@@ -297,7 +298,7 @@ class Choice:
         for size in range(min(before.fits), self._scope.sizes[-1] + 1):
             if not ladder.has_room_for(size):
                 return
-            starts = ladder.taken_from(before, size) if size in before.fits else []
+            starts = [ladder.taken_from(before, size)] if size in before.fits else []
             if size + 1 in before.fits and ladder.structure.shapes > before.structure.shapes:
                 starts.append(ladder.dissolved(before, size + 1))
             if size - 1 in ladder.fits and size - 1 > self._search.n_ending:
@@ -314,7 +315,7 @@ class Choice:
                 break
             starts = ladder.merges(size)
             if size - 1 not in ladder.fits and size - 1 in before.fits:
-                start = ladder.taken_from(before, size - 1)[0]
+                start = ladder.taken_from(before, size - 1)
                 starts.append(replace(start, effects=ladder.fits[size].effects))
             self._descend(ladder, starts)
         while (size := self._size(ladder)) not in ladder.were_split and size < self._scope.sizes[

@@ -112,26 +112,20 @@ class Ladder:
             chain = with_times(chain)
         return replace(self.optimiser.start(sizes, chain[None], counts.emission), effects=effects)
 
-    def taken_from(self, other: "Ladder", size: int, stays: Floats | None = None) -> list[Fit]:
-        """Return starts from the fit of that size under another structure."""
-        fit, emissions, found = other.fits[size], self.optimiser.priors.emissions, []
+    def taken_from(self, other: "Ladder", size: int, stays: Floats | None = None) -> Fit:
+        """Return a start from the fit of that size under another structure."""
+        fit, emissions = other.fits[size], self.optimiser.priors.emissions
         before = other.optimiser.priors.emissions
         if self.structure.covariates != other.structure.covariates:
             fit, before = self._in_other_modes(other.view(size)), emissions.in_parts(1)
-        for _ in range(
-            settings.STARTS_OF_PARTS if self.structure.shapes > other.structure.shapes else 1
-        ):
-            emission = emissions.taken_from(before, fit.emission, self.optimiser.rng)
-            start = self._start(
-                fit.dynamics.sizes,
-                fit.counts._replace(emission=emission),
-                fit.effects,
-                stays,
-                other.structure.timing is not None,
-            )
-            is_same = self.structure.of_the_chain == other.structure.of_the_chain
-            found.append(replace(start, chain=fit.chain) if is_same else start)
-        return found
+        emission = emissions.taken_from(before, fit.emission, self.optimiser.rng)
+        counts, has_times = (
+            fit.counts._replace(emission=emission),
+            other.structure.timing is not None,
+        )
+        start = self._start(fit.dynamics.sizes, counts, fit.effects, stays, has_times)
+        is_same = self.structure.of_the_chain == other.structure.of_the_chain
+        return replace(start, chain=fit.chain) if is_same else start
 
     def _in_other_modes(self, view: View) -> Fit:
         """Return its fit with the covariates as they act here, and with no parts.
