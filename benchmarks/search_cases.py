@@ -82,6 +82,9 @@ def sparse():
     for index in range(600, 660):
         learner = list(optima.LEARNERS.values())[index // 4 % 4]
         yield fit(truths.counted(index).expected_counts(10**8, 5), **learner)
+    for drawn in ((1, 3, 4, 11), (0.3, 3, 3, 69)):
+        data = draw_truth(2005, "full", *drawn).hmm().expected_counts(10**8, 5)
+        yield fit(data, transition_prior=0.1, start="first")
     line = draw_truth(0, "left-to-right", 1, 2, 8, 0).hmm().expected_counts(10**4, 3)
     yield fit(line, n_states=5, topology="left-to-right", transition_prior=3, emission_prior=1)
 

@@ -134,7 +134,7 @@ class Search:
             self.enter(1, finish(objective, self.best[1].counts, *settings.ONE_STATE))
 
     def offer(self, size: int, starts: list[Counts], are_edited: bool = True) -> bool:
-        """As `challenge`, but many starts are first narrowed down to a few."""
+        """As `challenge`, but many starts are first narrowed down, or go under soft priors."""
         is_tuned, few = bool(self.priors.tuning.parts), settings.SHORTLIST.fewest
         # Under a small prior, entries die before new twins have parted.
         priors = self.priors.softened if is_tuned else self.priors
@@ -143,9 +143,14 @@ class Search:
             if is_tuned:  # a rare move that the part lacks would never come back
                 starts = _shortlist(self.objective_under(priors, size), starts, settings.ONE_STEP)
             are_edited = not is_tuned
-        elif is_tuned and len(starts) > 2 * few and not self.is_heavy(size):
+        elif is_tuned and len(starts) > few and self.is_heavy(size):
+            starts = self._with_soft_winner(size, starts)
+        elif is_tuned and len(starts) > 2 * few:
             starts, are_edited = _shortlist(self.objective_under(priors, size), starts), False
         return self.challenge(size, starts, are_edited)
+
+    def _with_soft_winner(self, size: int, starts: list[Counts]) -> list[Counts]:
+        return [winner(self.objective_under(self.priors.softened, size), starts).counts, *starts]
 
     def likeliest(self, size: int, starts: list[Counts], number: int) -> list[Counts]:
         """Those that are lowest after one EM step, as that leaves them."""

@@ -79,6 +79,7 @@ DELETIONS = 8  # of the smallest entries, one at a time; larger ones cost too mu
 DELETED_MOVES, STATES_FOR_DELETIONS = 64, (FEWEST_TO_TRADE, THOROUGH_UP_TO)
 AMONG_DELETIONS = Schedule(rounds=6, steps=4, tolerance=0.01, horizon=5, margin=-0.01)
 WEAK_GAIN = 1000.0  # of a state; the parts that it can play differ by up to some hundreds
+MOST_RESTARTS = 12  # every pair of a state and a symbol, in small models
 
 # Twins. A new start needs about 10 steps of descent on the lowest rung, 20 on a wide one, 35 on a
 # narrow one and 50 above that, where it has hardly ever won.

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from vbhmm.inference.layout import Counts
 from vbhmm.optimize.descent import finish
 from vbhmm.optimize.objective import Fit
-from vbhmm.optimize.priors import SOFT_PRIOR
-from vbhmm.search import edits, named_states, parting, settings, sizes, sparsity, wide
+from vbhmm.search import edits, named_states, parting, restarts, settings, sizes, sparsity, wide
 from vbhmm.search.search import Search
 
 
@@ -38,7 +37,7 @@ class Strategy:
         found: list[Counts] | None = None,
     ) -> None:
         self._found = found
-        self.search, self._start = search, start
+        self.search, self._start, self._is_check = search, start, n_earlier > 0
         self.largest, self.chooses_size = largest, chooses_size
         search.is_brief = n_earlier == 1  # most often it only confirms the first
         is_wide = largest > settings.THOROUGH_UP_TO and not parting.suits(search)
@@ -84,6 +83,8 @@ class Strategy:
         start = edits.pad(search.best[held].counts, size)
         search.adopt(fit := finish(objective, start, max_steps, tolerance))
         sparsity.revive(search, size)
+        if self._is_check and not self._start and self._has_weak_state(size):
+            restarts.restart(search, size)
         if search.best[size].free_energy < fit.free_energy - settings.NOTICEABLE:
             fit = finish(objective, search.best[size].counts, max_steps, tolerance)
         return fit
@@ -106,14 +107,7 @@ class Strategy:
         return not search.explains_data(size) or self._has_weak_state(size)
 
     def _has_weak_state(self, size: int) -> bool:
-        """On counted patterns under a small prior, a state that gains little has many optima."""
-        search, priors = self.search, self.search.priors
-        is_small = "transition" not in priors.tuning.parts and priors.transition.min() < SOFT_PRIOR
-        n_used = len(search.best[size].counts.active_states())
-        if self._is_wide or not is_small or not search.is_heavy(size):
-            return False
-        gain = search.best.to_beat(n_used - 1) - search.best[size].free_energy
-        return n_used > priors.least_size and gain < settings.WEAK_GAIN
+        return not self._is_wide and restarts.has_weak_state(self.search, size)
 
     def so_far(self) -> SearchResult | None:
         """For a fit that is interrupted."""
