@@ -32,7 +32,7 @@ pytest.register_assert_rewrite("page_claims")
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"smoke", "fresh", "awkward"} & set(item.fixturenames):
+        if {"fresh", "awkward"} & set(item.fixturenames):
             item.add_marker("slow")
         if "smoke" in item.fixturenames:  # one worker makes the run, and has all of its tests
             item.add_marker(pytest.mark.xdist_group("smoke"))
@@ -70,6 +70,7 @@ class Checkout:
         self.run = folder / "results" / "smoke"
         self.python = folder / ".venv" / Path(sys.executable).relative_to(sys.prefix)
         self.environment = os.environ | {"PYTHONPATH": str(folder / "src")}
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each job compiles the source
         self.site = None  # a SLURM, at which its commands then run
 
     def _popen(self, command, cwd, **options):

@@ -65,7 +65,8 @@ def exact_bayes(page, printed):
 
 
 def files(page, printed):
-    assert set(pd.read_csv("decoded.csv").state) == {"low", "usual", "flood"}
+    assert set(pd.read_csv("decoded.csv").state) == {0, 1, 2}
+    assert "flood" in Path("river/summary.html").read_text(encoding="utf-8")
     assert load("letters").n_states_ == 2 and load("careers").n_states_ > 1
     assert load("results/mine/datasets/careers").n_states_ <= 5
 

@@ -44,7 +44,6 @@ def test_hitting_the_bound_is_said():
         assert VBHMM(max_states=2).fit(DATA).hit_max_states_
 
 
-@pytest.mark.slow
 def test_states_that_last_thousands_of_steps_are_found():
     slow = HMM(
         [1, 0],
@@ -273,7 +272,6 @@ def test_more_than_memory_holds_is_refused_at_once():
         VBHMM(60).fit(Sequences([0, 1], alphabet=range(50_000)))
 
 
-@pytest.mark.slow
 def test_more_processes_give_the_same_fit():
     data = STICKY.sample(3000, 20, random_state=2)
     serial, parallel = (VBHMM(2, n_jobs=jobs).fit(data) for jobs in (1, 2))

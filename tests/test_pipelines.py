@@ -70,7 +70,6 @@ def test_an_unfitted_model_raises_scikit_learns_error_also_from_a_worker():
     assert isinstance(sent, NotFittedError) and sent.args == caught.value.args
 
 
-@pytest.mark.slow
 def test_the_error_does_not_import_scikit_learn():
     code = "import sys, vbhmm; assert not hasattr(vbhmm.VBHMM(), 'hmm_'); print(*sys.modules)"
     assert "sklearn" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -97,7 +97,6 @@ def test_a_stored_folder_is_known_as_ours_and_can_be_summarised_again():
     assert Path("letters/paths.csv").read_bytes() == Path("letters.decode.csv").read_bytes()
 
 
-@pytest.mark.slow
 def test_a_run_of_format_2_opens_adds_up_and_gets_the_verdicts_that_it_had(tmp_path):
     """Its figures and pages were left out, to keep the sample small."""
     shutil.unpack_archive(STORED / "run-format-2.tar.xz", tmp_path, filter="data")

@@ -145,6 +145,7 @@ def test_data_sets_in_the_config_get_the_same_fit(fitted, fresh):
     assert set(build_manifest([run / "provenance" / "dataset.songs.json"])["artifacts"]) == written
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
@@ -188,6 +189,7 @@ def test_a_held_out_symbol_is_declared_or_read_as_a_gap(tmp_path, capsys):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["decode", "states", "predict", "score", "forecast --horizon 3", "sample"]
 )

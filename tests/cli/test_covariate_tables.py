@@ -64,6 +64,7 @@ def by_the_library(folder, table=WHOLE):
     return found.to_numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table",
     [

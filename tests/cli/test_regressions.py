@@ -24,6 +24,7 @@ def fitted(tmp_path_factory):
     return table, file, folder / "out"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the searches disagree")
 def test_the_command_fits_what_the_library_does(fitted):
     table, file, out = fitted

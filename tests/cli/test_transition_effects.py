@@ -25,6 +25,7 @@ def fitted(tmp_path_factory):
     return file, folder / "out"
 
 
+@pytest.mark.slow
 def test_the_command_fits_what_the_library_does(fitted):
     file, out = fitted
     model = load(out)
@@ -49,6 +50,7 @@ def test_a_saved_model_finds_its_covariates_in_a_file_and_in_its_own_paths(fitte
         assert_allclose(found, load(out).log_prob(data))
 
 
+@pytest.mark.slow
 def test_a_later_fit_without_them_leaves_no_effects_behind(fitted, tmp_path):
     file, out = fitted
     assert run("summary", out, file, "--no-checks", "--quiet", "--out", tmp_path) == 0
@@ -86,6 +88,7 @@ def test_a_row_of_totals_and_a_missing_column_are_named(parse, footer, covariate
         parse("days.csv", text, channels="x", transition_covariates=covariate)
 
 
+@pytest.mark.slow
 def test_groups_clusters_known_states_and_updates_go_with_them(tmp_path, capsys):
     rng, n, length = np.random.default_rng(0), 60, 12
     age, is_walking = rng.integers(20, 60, n), rng.random((n, length)) < 0.5

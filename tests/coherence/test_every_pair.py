@@ -57,6 +57,7 @@ def _new_batches(trial):
     return [trial.observed(*each, rng) for each in shapes]
 
 
+@pytest.mark.slow
 @_trials()
 def test_its_predictions_are_the_sums_over_all_paths(trial):
     model, batches = trial.model, _new_batches(trial)
@@ -197,6 +198,7 @@ def _has_only_symbols(case):
     return case & {*EMISSIONS} <= {"symbols", "categorical"}
 
 
+@pytest.mark.slow
 @_trials(lambda case: not ("clusters" in case and _has_only_symbols(case)))
 def test_the_truth_lies_in_its_intervals(trial):
     """Clusters of mere symbols are left to the next test. With so little data for each state, VB
@@ -260,6 +262,7 @@ def test_its_samples_are_like_those_of_its_likelihood(trial):
     assert np.abs(scores).max() < stats.norm.isf(_CHANCE / 2 / len(scores))
 
 
+@pytest.mark.slow
 @_trials()
 def test_it_answers_and_saves_the_same_after_loading(trial, tmp_path):
     model, batches = trial.model, _new_batches(trial)
@@ -276,6 +279,7 @@ def test_it_answers_and_saves_the_same_after_loading(trial, tmp_path):
         assert_frame_equal(getattr(loaded, name)(), getattr(model, name)(), rtol=1e-9)
 
 
+@pytest.mark.slow
 @_trials(lambda case: "partial_fit" in case)
 def test_an_update_comes_near_a_fit_of_all_the_data(trial):
     """The update trusts the first half as if its paths were known, where the second half shows only
@@ -290,6 +294,7 @@ def test_an_update_comes_near_a_fit_of_all_the_data(trial):
     assert best - updated < 0.5 + (best - first) / 2
 
 
+@pytest.mark.slow
 @_trials(lambda case: "init" in case)
 def test_it_keeps_the_order_of_the_states_of_its_init(trial):
     earlier = _true_states(trial, trial.init)

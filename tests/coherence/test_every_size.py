@@ -30,6 +30,7 @@ def test_with_one_state_it_is_no_chain_at_all(kind):
     assert model.free_energy_ == pytest.approx(Plain(1).fit(data).free_energy_, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_its_clusters_may_differ_in_size(kind, tmp_path):
     rng = np.random.default_rng(0)
     switching = 5.0 * (np.cumsum(rng.random((20, 12)) < 0.3, axis=1) % 2)

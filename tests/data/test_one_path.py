@@ -82,6 +82,7 @@ def frames(text):
     yield pyarrow.csv.read_csv(io.BytesIO(text.encode()), convert_options=options)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(long_tables(), st.sampled_from(["as it is", "newest first", "shuffled"]))
 def test_a_long_table_is_the_same_from_anywhere_and_in_any_order(case, order):
@@ -108,6 +109,7 @@ def test_a_wide_table_is_the_same_from_anywhere(seed, name, title):
         assert content(data) == (steps, ["categorical" if kind == "poisson" else kind])
 
 
+@pytest.mark.slow
 def test_the_frame_of_a_file_has_its_ids_and_days():
     table = pd.read_csv(TRACK)
     data = Sequences(table)

@@ -16,6 +16,7 @@ def advice(values, kinds, **arguments):
     return [each for each in remarks if "far better" in each and "--structure" not in each]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the free energy is lowest at the bound")
 @pytest.mark.parametrize(
     ("draw", "kind", "option"),
@@ -39,6 +40,7 @@ def test_the_first_remark_gives_the_option(draw, kind, option):
     assert option in advice({"x": draw(np.random.default_rng(0))}, kind)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:the free energy is lowest at the bound")
 def test_a_diagonal_covariance_and_too_few_lags_are_named():
     rng = np.random.default_rng(0)
@@ -48,6 +50,7 @@ def test_a_diagonal_covariance_and_too_few_lags_are_named():
     assert "--lags 2" in advice({"x": lfilter([1], [1, -1.2, 0.7], x)}, "gaussian", lags=1)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_right_model_gets_no_advice(seed):
     rng = np.random.default_rng(seed)

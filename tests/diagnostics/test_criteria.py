@@ -34,6 +34,7 @@ def by_counting(before, after):
     return xlogy(counts, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["categorical", "poisson", "gaussian"])
 def test_the_criteria_are_those_at_which_hmmlearn_ends(kind):
     rng, options = np.random.default_rng(0), {"n_iter": 2000, "tol": 1e-5, "init_params": ""}

@@ -20,6 +20,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("description", CASES, ids=str)
 def test_it_is_compared_with_its_rivals(description):
     own = case(*description)
@@ -35,6 +36,7 @@ def subjects(levels):
     return Sequences.from_channels({"x": rng.normal(4 * high + offsets[:, None])})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("levels", [["c", *"ab" * 9, "a"], list("abcde" * 4), list("aaaab" * 5)])
 def test_a_level_that_few_subjects_have_is_learned_from_their_other_steps(levels):
     data, given = subjects(levels), {"emission_covariates": {"site": levels}}
@@ -51,6 +53,7 @@ def test_data_that_lack_a_level_of_the_fit_are_checked():
     assert found.order_and_shape.is_clear["order"]
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_page_of_a_subject_with_a_level_of_its_own(tmp_path):
     levels = np.repeat(["c", *"ab" * 9, "a"], 30)
     values = np.ravel(list(subjects(levels[::30])))

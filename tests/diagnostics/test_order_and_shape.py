@@ -1,6 +1,7 @@
 """What the order of the states gains is judged apart from how well they suit the values."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from plain import Plain
 from scipy import stats
@@ -19,6 +20,7 @@ def lumpy(rng, high):
     return rng.normal(2 * rng.integers(2, size=len(high)) + 10 * high, 0.1)
 
 
+@pytest.mark.slow
 def test_a_wrong_shape_does_not_hide_the_order_or_pass_for_it():
     rng, high = np.random.default_rng(0), np.arange(400) // 20 % 2
     found, said = verdicts(Plain(2, effort=0), lumpy(rng, high))
@@ -28,6 +30,7 @@ def test_a_wrong_shape_does_not_hide_the_order_or_pass_for_it():
     assert found == {"order": False, "shape": True} and "nothing shows" in said
 
 
+@pytest.mark.slow
 def test_states_that_only_follow_a_covariate_gain_nothing_from_their_order():
     rng, light = np.random.default_rng(0), np.arange(600) // 12 % 2
     values = rng.normal(5 * (rng.random(600) < 0.1 + 0.8 * light))

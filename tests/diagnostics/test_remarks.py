@@ -120,6 +120,7 @@ def test_simulated_sequences_do_not_go_on_after_death(has_channels):
     assert deaths[["lowest", "highest"]].values.tolist() == [[sum(2 in row for row in rows)] * 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_outliers", [5, 6, 20])
 def test_outliers_are_named_however_many_come_alone(n_outliers):
     values = levels(600)

@@ -20,6 +20,7 @@ def with_a_wild_value(rng):
     return np.append(lfilter([1], [1, -0.4], rng.normal(size=999)), 1e6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "words"),
     [
@@ -57,6 +58,7 @@ def test_p_values_are_even_with_gaps_weights_and_short_sequences(test):
     assert stats.binomtest(int((found < 0.1).sum()), 400, 0.1).pvalue > 0.001
 
 
+@pytest.mark.slow
 def test_a_misfit_is_seen_in_the_last_of_many_channels():
     rng = np.random.default_rng(0)
     channels = {f"c{n}": rng.integers(2, size=300) for n in range(14)}
@@ -65,6 +67,7 @@ def test_a_misfit_is_seen_in_the_last_of_many_channels():
     assert "last" in set(counts.channel[counts.is_off])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gaussian", "student", "gamma"])
 def test_a_state_of_one_exact_value_is_no_misfit(kind):
     is_off = np.arange(400) // 20 % 2

@@ -48,6 +48,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("is_shuffled", [True, False])
 def test_a_gain_is_claimed_only_if_the_steps_are_in_order(shape, is_shuffled):
@@ -61,6 +62,7 @@ def test_a_gain_is_claimed_only_if_the_steps_are_in_order(shape, is_shuffled):
     assert (mixture.free_energy < found.comparison.free_energy["this HMM"]) == is_shuffled
 
 
+@pytest.mark.slow
 def test_groups_that_differ_only_in_their_shares_are_no_structure_in_time():
     rng, groups = np.random.default_rng(0), np.repeat([0, 1], 15)
     data = one(rng.normal(5 * (rng.random((30, 20)) < 0.15 + 0.7 * groups[:, None])))
@@ -77,6 +79,7 @@ def test_the_mixture_is_not_bound_to_the_size_of_the_model():
     assert said(found, "A mixture of independent steps predicts held-out data better")
 
 
+@pytest.mark.slow
 def test_an_autoregression_beats_states_on_its_own_data_with_gaps():
     values = 1e4 + lfilter([1], [1, -1.5, 0.7], np.random.default_rng(0).normal(size=600))
     values[100:110] = np.nan

@@ -11,6 +11,7 @@ from vbhmm.inference.weights import Weights
 from vbhmm.optimize.objective import Objective
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lengths", [[6] * 60, [50] * 8, [600, 3, 3, 700]], ids=len)
 @pytest.mark.parametrize("differ", [False, True])
 def test_the_counts_of_clusters_in_groups_are_those_of_each_groups_whole_table(lengths, differ):

@@ -39,6 +39,7 @@ def test_it_is_short_and_finds_the_states_that_a_plain_chain_doubles(guide):
     assert_allclose(model.mean_stays(), guide["stays"].reshape(-1, 2).mean(axis=0), rtol=0.1)
 
 
+@pytest.mark.slow
 def test_its_intervals_hold_the_truth_and_allow_for_the_hidden_paths(guide):
     ours, narrow = (
         guide["model"].credible_intervals(0.99, method=method).iloc[[3, 4, 7, 8]]  # of leaving
@@ -66,6 +67,7 @@ def test_its_likelihood_is_that_of_enumerated_paths_also_after_loading(guide, tm
     assert_allclose([model.score(values), load(tmp_path / "model.json").score(values)], expected)
 
 
+@pytest.mark.slow
 def test_the_checks_approve_of_it_and_not_of_a_plain_chain_of_its_size(guide):
     ours = check(guide["model"], guide["values"])
     plain = check(Plain(2).fit(guide["values"]), guide["values"])

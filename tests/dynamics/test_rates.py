@@ -241,6 +241,7 @@ def test_one_who_outlives_a_huge_gap_slows_the_rates():
     assert expected > -100  # the rates of the others give about −12,000
 
 
+@pytest.mark.slow
 def test_arms_differ_by_their_rates_and_not_by_their_schedule():
     alike = visits(FLIPS, 120, 25, gap=lambda id: 0.5 + 2 * (id % 2))
     assert VBHMM(structure="plain").fit(measured(alike, group="arm")).differing_rows_

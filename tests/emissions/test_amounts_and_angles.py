@@ -195,6 +195,7 @@ def test_rounded_values_earn_no_states_of_their_own(kind, unit):
     assert Plain().fit(one(np.round(values / unit) * unit, kind)).n_states_ == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "value"), [("gamma", 0.0), ("gamma", 2.5), ("von-mises", 0.0)])
 def test_a_constant_channel_changes_no_path(kind, value):
     symbols = list("aaaaaaaabbbbbbbb" * 8)

@@ -221,6 +221,7 @@ def two_states(kind, seed, size=600):
 
 
 # The first state has its last parameter fixed, and the second its first.
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_states_are_recovered_stored_counted_and_updated(kind, tmp_path):
     truth = np.array(KINDS[kind][2], float)

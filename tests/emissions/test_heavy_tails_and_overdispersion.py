@@ -114,6 +114,7 @@ class Measurements:
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "values"), CASES)
 @pytest.mark.parametrize("known", [[0] * 7, [0, None, 0, None, 1, 1, None]])
 def test_the_free_energy_is_that_of_enumeration_and_quadrature(kind, values, known):
@@ -152,6 +153,7 @@ def drawn(kind, rng, n_steps=1000):
     return rng.negative_binomial(3, 3 / (7 + 36 * is_high)), [[4, 3], [40, 3]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["negative-binomial", "student"])
 def test_two_regimes_have_two_states(kind, tmp_path):
     values, truth = drawn(kind, np.random.default_rng(0))
@@ -195,6 +197,7 @@ def test_corrected_intervals_follow_the_curvature_of_the_likelihood(kind):
     assert_allclose((rows.upper - rows.lower) / 2 / 1.96, errors, rtol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "draw"),
     [

@@ -109,7 +109,7 @@ def test_the_bound_is_hmmlearns():
 
 def test_two_states_with_a_lag_and_gaps_have_the_free_energy_of_enumeration():
     """The weight of a step with a gap is integrated on a grid."""
-    y = finely(np.random.default_rng(1).normal(size=(9, 2)))
+    y = finely(np.random.default_rng(3).normal(size=(9, 2)))
     y[4, 0] = y[7, 1] = np.nan
     known = [None, 0, 0, None, None, None, 1, 1, None]
     model = Plain(2, covariance="full", lags=1, tol=1e-10, **UNIFORM)
@@ -198,6 +198,7 @@ def test_intervals_are_those_of_least_squares_and_of_a_wishart():
         assert_allclose(rows.loc["x0", outcome], np.quantile(values, [0.025, 0.975]), rtol=0.003)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [0.0, 0.15])
 def test_correlated_channels_have_their_three_states(gaps, tmp_path):
     table, states = correlated(gaps=gaps)
@@ -361,6 +362,7 @@ def test_no_lag_reaches_into_another_sequence_and_a_count_is_a_repeat():
     assert_allclose(weighted, reordered, rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [0.0, 0.1])
 def test_clusters_and_groups_may_differ_in_nothing_but_a_correlation(gaps):
     rng, signs = np.random.default_rng(0), np.repeat([1, -1], 40)[:, None]

@@ -130,6 +130,7 @@ def _mixed(half_sum, rate):
     return np.log(rate) / 2 - gammaln(0.5) + gammaln(1.5) - 1.5 * np.log(rate + half_sum)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "n", "ranks", "form"),
     [
@@ -238,6 +239,7 @@ def test_holding_the_chosen_rank_changes_nothing():
         assert held.kl == chosen.kl and (held.natural == chosen.natural).all()
 
 
+@pytest.mark.slow
 def test_thousands_of_small_counts_raise_no_false_alarm():
     alarms = 0
     for seed in range(10):

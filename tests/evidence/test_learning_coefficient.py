@@ -29,7 +29,6 @@ def test_it_is_the_derived_value_within_its_error(truth, length, size, phi0, der
     assert abs(found.value - derived) < 3 * found.standard_error
 
 
-@pytest.mark.slow
 def test_a_range_in_which_the_truth_is_only_just_seen_raises_a_doubt():
     faint = HMM([1, 0], TWO.transition, [[0.55, 0.45], [0.45, 0.55]])
     found = learning_coefficient(faint, 4, 2, n=(1e2, 1e9), n_particles=64, n_runs=4)

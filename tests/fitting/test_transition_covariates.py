@@ -196,6 +196,7 @@ def test_samples_follow_the_covariates(symbols):
     assert_allclose(seen, expected, atol=0.012)
 
 
+@pytest.mark.slow
 def test_the_maximum_and_the_intervals_agree_with_a_likelihood_written_anew(trial):
     values, dose = trial[4], trial[2]["dose"] / 10 - 10
     model = VBHMM(2).fit(trial[1], transition_covariates={"dose": dose})
@@ -257,6 +258,7 @@ def test_a_gap_in_a_covariate_takes_the_last_value_where_nothing_was_observed(sy
         model.log_prob(data, transition_covariates={"dose": [[1] * 5, [1, None]]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [5000, 600])
 def test_states_that_only_stand_for_a_covariate_are_merged(monkeypatch, part):
     monkeypatch.setattr(settings, "PART_WITH_RICHER_CHAIN", part)

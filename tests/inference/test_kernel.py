@@ -66,6 +66,7 @@ def ragged(rng, n_symbols, n_sequences):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [1, 30, 400])
 @pytest.mark.parametrize("seed", range(8))
 def test_every_result_matches_enumeration(kernel, seed, spread):

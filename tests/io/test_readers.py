@@ -193,6 +193,7 @@ def test_a_long_quoted_cell_with_commas_and_line_ends(parse):
     assert list(parse("x.csv", text)) == [["a", "b"]]
 
 
+@pytest.mark.slow
 def test_notes_and_rows_beyond_the_first_sample(parse):
     assert list(parse("x.csv", "A note, and more\n" * 3000 + "t1;t2\na;a\n")) == [["a", "a"]]
     titles = ";".join(f"t{step}" for step in range(10_000))

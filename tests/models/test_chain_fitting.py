@@ -35,7 +35,6 @@ def test_one_state_has_the_frequencies_of_the_symbols():
     assert_allclose(np.exp(fitted.log_prob([["a"], ["b"], ["c"]])), [0.6, 0.2, 0.2], atol=1e-6)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("end", [None, 0, 1])
 def test_expected_counts_give_the_truth_back(end):
     data = HMM([1], [[1]], [[1 / 3] * 3], "abc").expected_counts(1, 4)
@@ -49,7 +48,6 @@ def test_expected_counts_give_the_truth_back(end):
     assert fitted.alphabet == CHAIN.alphabet
 
 
-@pytest.mark.slow
 def test_on_one_long_sequence_it_is_as_likely_as_hmmlearns_fit():
     codes = CHAIN.sample(1, 1500, random_state=0).codes.astype(int)
     peers = (CategoricalHMM(2, n_iter=300, tol=1e-4, random_state=seed) for seed in range(3))

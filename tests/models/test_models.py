@@ -151,7 +151,6 @@ def test_conversion_holds_for_a_long_sequence_with_extreme_energies(reducible):
     assert_allclose(chain.to_hmm(2).log_prob(sequence, end_state=2), ours, rtol=1e-12)
 
 
-@pytest.mark.slow
 def test_partition_function_of_a_long_ising_chain():
     chain = BoltzmannChain([0, 0], [[-0.7, 0.7], [0.7, -0.7]], [[0.0], [0.0]])
     assert_allclose(chain.log_partition(10**5), np.log(2) + 99_999 * np.log(2 * np.cosh(0.7)))

@@ -112,6 +112,7 @@ def test_no_step_raises_the_free_energy_beyond_rounding(step, phi0, n):
     assert (history[-1] < history[0] - 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("truth", "topology", "phi0", "slope", "active"),
     [

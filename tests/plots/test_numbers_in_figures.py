@@ -41,6 +41,7 @@ def test_each_density_is_its_states_and_together_they_hold_the_histogram(flow):
     assert_allclose(heights @ np.diff(edges), 400)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["poisson", "negative-binomial", "student", "gamma", "von-mises", "lagged"]
 )

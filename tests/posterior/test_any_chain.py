@@ -145,6 +145,7 @@ def test_each_group_has_its_stays_in_tables_and_in_samples(fitted):
         assert_allclose(len(path) / np.count_nonzero(np.diff(path)), stay, rtol=0.04)
 
 
+@pytest.mark.slow
 def test_the_checks_see_the_stays_that_a_plain_chain_misses(fitted):
     model, names = fitted
     given = side_data(names)

@@ -120,7 +120,6 @@ def test_the_prose_follows_the_verdicts_and_every_refuted_claim_is_listed(defaul
     assert set(refuted) <= {claim["id"] for claim in headlines(claims)}
 
 
-@pytest.mark.slow
 def test_a_run_that_tests_little_gets_a_short_report_with_no_prediction_that_it_lacks(default):
     run = Run(default)
     run["claims"].loc[run["claims"].id != "theorem1.pruned", ["verdict", "measured"]] = "not tested"
@@ -133,7 +132,6 @@ def test_a_run_that_tests_little_gets_a_short_report_with_no_prediction_that_it_
     assert re.search("Not tested in this run:.*Theorem 2.*MacKay", page.get_text())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["run-format-1", "run-format-1-every-section", "run-format-2"])
 def test_a_run_of_an_earlier_release_is_set_with_the_verdicts_that_it_had(tmp_path, name):
     shutil.unpack_archive(PROJECT / "tests/stored" / f"{name}.tar.xz", tmp_path, filter="data")

@@ -17,7 +17,6 @@ from vbhmm.replication.plan.config import resolve
 from vbhmm.replication.plan.verdicts import Rule
 from vbhmm.replication.resources import REFERENCE
 
-pytestmark = pytest.mark.slow
 STUDIES, RANDOM = REFERENCE / "open-questions", REFERENCE / "random-truths"
 SIZES, LAW = REFERENCE / "sizes", REFERENCE / "law"
 FAMILIES = REFERENCE / "families"
@@ -281,6 +280,7 @@ def false_sizes():
     return run
 
 
+@pytest.mark.slow
 def test_no_claim_is_left_out(true_world):
     assert sorted([*EVERY_CASE, *REFUTED]) == sorted(true_world)
 
@@ -321,6 +321,7 @@ def test_a_refuted_claim_has_a_cause_for_every_case(true_world, id):
     assert "unexplained" not in {each.cause for each in true_world[id].exceptions}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["printed", "bic"])
 def test_a_refuted_claim_would_agree_if_it_were_true(column):
     run, beyond, studies = Edited(), Edited(RANDOM), Edited(STUDIES)

@@ -79,7 +79,6 @@ def test_a_matrix_of_priors_reaches_the_learner_and_the_prediction():
     assert predict(cell)[1:] == (3 + 0.25 * (1 + 1), 2)  # it keeps the first state and the last
 
 
-@pytest.mark.slow
 def test_a_fit_does_not_depend_on_its_batch():
     both = cells(ensemble(truths=1, counts_kind="sampled", replicates=2, n=["1e6", "1e8"]))
     together = fit_batch(CellBatch.from_spec(spec_of(CellBatch("mine", tuple(both)))))
@@ -156,7 +155,6 @@ def test_a_coin_is_resolved_once_its_rare_side_is_three_errors_from_zero():
     assert n_resolved(twins, 4) == np.inf
 
 
-@pytest.mark.slow
 def test_a_long_ladder_fits_beginnings_of_one_sequence():
     (cell,) = resolve(long()).long_cells.values()
     stored = fit_long_cell(cell)

@@ -20,7 +20,6 @@ from vbhmm.replication.stored import tables
 from vbhmm.replication.stored.npz import load_arrays, save_arrays
 from vbhmm.replication.stored.tables import Run
 
-pytestmark = pytest.mark.slow
 LARGE = "results/reference/smoke"
 
 
@@ -56,11 +55,13 @@ def change(path, column, by, row=-1):
     table.to_csv(path, index=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", resolve({}).settings["large_runs"])
 def test_each_committed_run_is_unedited_and_adds_up(tmp_path, name):
     assert (REFERENCE / name / HASHES).is_file() and problems(tmp_path, name) == {}
 
 
+@pytest.mark.slow
 def test_one_changed_digit_or_a_missing_file_fails(large, tmp_path):
     assert problems(tmp_path) == {}
     files = sorted(set(large.iterdir()) - {large / HASHES, large / "config.json"})
@@ -77,6 +78,7 @@ def test_one_changed_digit_or_a_missing_file_fails(large, tmp_path):
         assert problems(tmp_path) == {f"{LARGE}/{name}": "missing"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "column", "row", "shown_in"),
     [
@@ -107,6 +109,7 @@ def test_a_commit_that_fails_leaves_the_old_one(smoke, large, tmp_path):
     assert list(large.parent.iterdir()) == [large] and problems(tmp_path) == {}
 
 
+@pytest.mark.slow
 def test_refits_from_other_starts_reproduce_and_one_changed_value_of_any_kind_fails(
     large, tmp_path
 ):

@@ -1,11 +1,8 @@
 import tempfile
 
 import nbformat
-import pytest
 
 from vbhmm.replication.report.notebooks import as_page, executed
-
-pytestmark = pytest.mark.slow
 
 
 def page_of(code, folder):

@@ -133,7 +133,6 @@ def test_a_data_set_does_not_depend_on_the_rest_of_its_ladder():
     assert_array_equal(short.reshape(2, 2, -1), long.reshape(3, 3, -1)[1:, :2])
 
 
-@pytest.mark.slow
 def test_long_sequences_are_sampled_as_prefixes_and_can_be_fitted():
     cell = only_cell(experiment(T=20, K=2, n=[50, 1200], slope_from=50, replicates=2))
     stored = draw(cell.sample)
@@ -167,7 +166,6 @@ def test_the_slope_ignores_offsets_and_takes_its_error_from_the_ladders():
     assert_allclose(estimate_slope(rows, values), [2.1, 0.1 / np.sqrt(3)])
 
 
-@pytest.mark.slow
 def test_the_search_has_a_seed_of_its_own_which_leaves_the_data_alone():
     settings = experiment(phi0=4, n=[100, 1000], slope_from=100, replicates=2) | {"seed": 5}
     plain, same, other = (

@@ -15,8 +15,6 @@ from vbhmm.replication.report.headlines import as_markdown, headlines
 from vbhmm.replication.resources import PROJECT, REFERENCE
 from vbhmm.replication.stored.tables import Run
 
-pytestmark = pytest.mark.slow
-
 PRUNED = "two-3_T5_K3_phi0.1_xi1.0_sampled"
 TWINS = "two-3_T5_K3_phi4.0_xi1.0_sampled"
 
@@ -54,6 +52,7 @@ def test_a_verdict_of_a_cell_that_turns():
     assert "differs as to the corrected slope, but in the reference it agrees" in str(compared(run))
 
 
+@pytest.mark.slow
 def test_a_claim_that_turns_either_way_but_not_one_that_falls_into_doubt():
     run = Edited()
     run.plan.settings["large_runs"] = Run(REFERENCE).plan.settings["large_runs"]  # the same study

@@ -77,18 +77,21 @@ def test_an_untouched_run_passes_and_matches_the_reference(run, capsys):
     assert f"{(claims.verdict == 'not tested').sum()} not tested; controls" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["figures/overview.pdf", CELL, "slopes.csv"])
 def test_a_missing_file(run, capsys, name):
     (run / name).unlink()
     assert f"{name}: missing" in failures(run, capsys)
 
 
+@pytest.mark.slow
 def test_an_edited_file(run, capsys):
     set_value("slope", nudge)(run / "slopes.csv")
     found = failures(run, capsys)
     assert "slopes.csv: edited" in found and "claims.csv: stale" in found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "column", "change"),
     [
@@ -124,6 +127,7 @@ def test_an_edited_posterior_with_every_hash_updated(run, capsys):
     assert "fits.csv: line 2, free_energy" in failures(run, capsys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", typesetting.PAGES)
 def test_an_edited_report_with_every_hash_updated(run, capsys, page):
     forge(run, page, lambda path: path.write_bytes(path.read_bytes().replace(b"agrees", b"fails")))
@@ -144,6 +148,7 @@ def test_a_table_with_other_columns(run, capsys):
     assert "slopes.csv: cannot be checked: the columns must be" in failures(run, capsys)
 
 
+@pytest.mark.slow
 def test_results_of_another_config(run, capsys):
     forge(
         run, "config.json", lambda path: path.write_text(path.read_text().replace("2005", "2006"))
@@ -151,6 +156,7 @@ def test_results_of_another_config(run, capsys):
     assert f"{CELL}: stale: not made with the settings" in failures(run, capsys)
 
 
+@pytest.mark.slow
 def test_results_of_other_code(run, capsys, monkeypatch):
     newer = "src/vbhmm/search/sizes.py"
     monkeypatch.setattr(
@@ -177,7 +183,6 @@ def test_a_run_of_the_first_release_verifies_though_its_search_and_claims_were_o
     assert "slopes.csv: line 2, slope" in failures(tmp_path, capsys, "--any-code")
 
 
-@pytest.mark.slow
 def test_a_run_of_format_1_with_every_section_opens_and_adds_up(tmp_path):
     """Its figures and pages were left out, to keep the sample small."""
     stored = PROJECT / "tests/stored/run-format-1-every-section.tar.xz"

@@ -59,6 +59,7 @@ def test_pages_need_no_network_and_name_no_local_path(smoke):
     assert "<mfrac>" in (smoke.run / "notebooks" / "2-theorem-1.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_snakemake_report_has_captions(smoke, tmp_path):
     smoke.snakemake("--report", str(tmp_path / "report.html"))
     assert "The shaded band" in (tmp_path / "report.html").read_text("utf-8")
@@ -94,6 +95,7 @@ def test_the_full_config_plans_on_slurm(fresh):
     assert 1113 / 12 <= jobs["fit"] < 1113 / 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edited", "rerun", "kept"),
     [
@@ -114,6 +116,7 @@ def test_editing_code_reruns_what_depends_on_it(smoke, tmp_path, edited, rerun, 
     assert kept in checkout.pending("--forceall")
 
 
+@pytest.mark.slow
 def test_new_dates_on_all_of_the_code_rerun_nothing(smoke, tmp_path):
     checkout = smoke.copy(tmp_path / "copy")
     for name in ("src", "workflow", "config", "docs", "notebooks", "results/reference"):
@@ -122,6 +125,7 @@ def test_new_dates_on_all_of_the_code_rerun_nothing(smoke, tmp_path):
     assert checkout.pending() == {}
 
 
+@pytest.mark.slow
 def test_a_new_numba_reruns_what_uses_it(smoke, tmp_path):
     checkout = smoke.copy(tmp_path / "copy")
     record = json.loads(min(checkout.run.glob("provenance/fit.*.json")).read_text())
@@ -132,6 +136,7 @@ def test_a_new_numba_reruns_what_uses_it(smoke, tmp_path):
     assert "fit" in jobs and "seal" in jobs
 
 
+@pytest.mark.slow
 def test_adding_a_cell_runs_that_cell_and_the_summaries(smoke, tmp_path):
     checkout = smoke.copy(tmp_path / "copy")
     file = checkout.folder / "config" / "smoke.yaml"
@@ -159,6 +164,7 @@ def test_a_wrong_config_starts_no_job(fresh):
     assert not (fresh.folder / "results" / "wrong").exists()
 
 
+@pytest.mark.slow
 def test_a_failed_check_fails_the_run_and_shows_in_the_report(smoke, tmp_path):
     checkout = smoke.copy(tmp_path / "copy")
     with open(checkout.run / "figures" / "overview.pdf", "ab") as file:

@@ -155,7 +155,6 @@ def test_a_mixture_can_start_from_an_earlier_one(clustered):
     assert_allclose(again.free_energy_, clustered.free_energy_, atol=0.01)
 
 
-@pytest.mark.slow
 def test_counts_weigh_as_repeats_do():
     rows, counts = [[0, 0, 0, 0], [1, 2, 1, 2], [0, 0, 1, 0]], [20, 30, 5]
     repeated = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]

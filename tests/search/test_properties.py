@@ -162,6 +162,7 @@ SYMBOLS = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=2).map(tu
 PRIORS = st.floats(1e-3, 1e3)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     st.lists(SYMBOLS, min_size=1, max_size=4, unique=True),

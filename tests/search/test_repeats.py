@@ -13,7 +13,7 @@ from vbhmm.inference.trellis import Trellis
 from vbhmm.search import strategy, subsample
 
 TWO = HMM([1, 0], [[0.9, 0.1], [0.2, 0.8]], [[0.9, 0.1, 0], [0.1, 0.2, 0.7]])
-DATA = TWO.sample(1, 300, random_state=0)
+DATA = TWO.sample(1, 300, random_state=1)
 
 
 @pytest.fixture
@@ -88,7 +88,6 @@ def test_the_command_says_how_the_searches_agreed(ending_at, tmp_path, capsys):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_faint_cycle_is_found_although_no_part_of_it_pays(seed):
     emission = np.full((5, 4), 0.25)

@@ -35,7 +35,6 @@ def sparse():
     return data, VBHMM(**AUTO).fit(data)
 
 
-@pytest.mark.slow
 def test_auto_finds_a_sparse_truth_and_reports_the_priors_of_its_free_energy(sparse):
     data, model = sparse
     plain, given = VBHMM(**UNIFORM).fit(data), VBHMM(3, **model.priors_).fit(data)
@@ -48,14 +47,12 @@ def test_auto_finds_a_sparse_truth_and_reports_the_priors_of_its_free_energy(spa
     assert model.free_energy_ == min(model.free_energy_by_size_.values())
 
 
-@pytest.mark.slow
 def test_chosen_priors_are_saved(sparse, tmp_path):
     sparse[1].save(tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
     assert (loaded.priors_, loaded.get_params()) == (sparse[1].priors_, sparse[1].get_params())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -90,7 +87,6 @@ def test_a_given_size_is_kept(size):
     assert (model.n_states_, model.n_active_states_) == (size, min(size, 16))
 
 
-@pytest.mark.slow
 def test_an_interrupted_wide_search_keeps_its_model_with_its_priors():
     data, model = ring(8).sample(100, 20, random_state=0), VBHMM(max_states=100, **AUTO)
 

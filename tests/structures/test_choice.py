@@ -49,6 +49,7 @@ def test_each_departure_gets_its_structure_and_no_further_state(name):
         assert len(own) and ((own.lower < true) & (true < own.upper)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DEPARTURES)
 def test_the_checks_approve_of_it_and_name_the_cause_for_a_plain_fit(name):
     model, data, _ = fitted(name)
@@ -107,6 +108,7 @@ def test_stays_that_are_more_varied_than_geometric():
     assert (model.n_states_, model.structure_) == (2, {"durations": 2})
 
 
+@pytest.mark.slow
 def test_stays_of_hundreds_of_steps():
     rng = np.random.default_rng(0)
     stays = rng.normal(300, 50, 40).astype(int)
@@ -235,6 +237,7 @@ def test_a_random_walk_with_momentum_gets_its_second_lag():
     assert model.structure_table()["mean"].tolist() == pytest.approx([1.5, -0.5], abs=0.12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("structure", "kind", "covariance"),
     [

@@ -62,6 +62,7 @@ def first(side, n):
     }
 
 
+@pytest.mark.slow
 @each_kind
 def test_the_free_energy_tells_own_effects_from_shared_ones(kind):
     model = fitted(kind)[0]
@@ -76,6 +77,7 @@ def test_the_free_energy_tells_own_effects_from_shared_ones(kind):
         assert (own.upper - own.lower < 0.3 * factor**3).all()
 
 
+@pytest.mark.slow
 @each_kind
 def test_predictions_and_samples_follow_the_covariates(kind, tmp_path):
     model, data, side = fitted(kind)

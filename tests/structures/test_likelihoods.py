@@ -78,6 +78,7 @@ LAWS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LAWS)
 def test_a_cycle_acts_on_each_family_through_its_link(kind):
     rng = np.random.default_rng(1)
@@ -146,6 +147,7 @@ def test_noise_is_hamiltons_and_begins_afresh_after_a_gap(order, covariance):
     assert (sd[0] == sd[1]) == (covariance == "tied")
 
 
+@pytest.mark.slow
 def test_correlated_channels_have_noise_of_their_own():
     rng = np.random.default_rng(0)
     states, noise = paths(1, 1500, rng)[0], lingering((2, 1500), rng)
@@ -225,6 +227,7 @@ def test_stages_make_a_semi_markov_chain_in_which_no_stay_is_impossible():
     assert_allclose(found[1].to_numpy()[1:], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["levels", "pace"])
 def test_a_new_subject_is_integrated_out(name):
     model, data, _ = fitted(name)

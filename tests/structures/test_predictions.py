@@ -231,6 +231,7 @@ def test_structures_combine_with(option, tmp_path, monkeypatch):
     assert np.isfinite(model.partial_fit(DATA, **side).free_energy_)
 
 
+@pytest.mark.slow
 @each_departure
 def test_the_command_says_what_it_found_and_writes_a_table_and_a_figure(name, tmp_path, capsys):
     values, structure = values_of(name)[0], STRUCTURE_OF.get(name, name)
@@ -275,6 +276,7 @@ def test_the_command_says_what_it_found_and_writes_a_table_and_a_figure(name, tm
     assert not [*out.glob("s*ct*s.csv"), *out.glob(f"figures/{structure}.pdf")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, ["a", "a", "b", "b"] * 4])
 def test_effects_on_regular_stays_are_tabled_for_the_states(groups):
     rng, is_slow, sequences = np.random.default_rng(3), np.arange(16) % 2, []

@@ -58,6 +58,7 @@ def test_a_file_of_the_user_is_refused_before_the_fit(file, out, name, capsys):
     assert f"{name} was not written by vbhmm" in line
 
 
+@pytest.mark.slow
 def test_an_earlier_fit_is_replaced_and_other_files_stay(file, out):
     shutil.copytree(MODEL, out, dirs_exist_ok=True)
     (out / "notes.txt").write_text("mine")
@@ -116,6 +117,7 @@ def without(folder, found):
     return {path: content for path, content in found.items() if folder not in path.parents}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("during", ["fit_file.dumps", "results.decoding", "page.render_summary"])
 def test_a_signal_after_the_search_costs_neither_fit(
@@ -262,7 +264,6 @@ def test_a_folder_that_is_lost_during_the_fit(file, out, tmp_path, monkeypatch, 
     assert load(re.search("saved as (.*) instead", capsys.readouterr().err)[1]).converged_
 
 
-@pytest.mark.slow
 def test_a_fit_on_several_threads_stops_and_saves_its_model(tmp_path, out):
     hmm = HMM([1, 0], [[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.3, 0.1], [0.1, 0.3, 0.6]], "abc")
     (tmp_path / "x.txt").write_text("\n".join(map("".join, hmm.sample(3000, 60, 0))))

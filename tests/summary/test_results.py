@@ -15,7 +15,6 @@ from numpy.testing import assert_allclose
 from vbhmm import HMM, load, read
 from vbhmm.cli import main
 
-pytestmark = pytest.mark.slow
 TRUTH = HMM([0.5, 0.5], [[0.95, 0.05], [0.05, 0.95]], [[0.8, 0.2], [0.2, 0.8]], "AC")
 
 
@@ -102,6 +101,7 @@ def test_a_summary_names_the_states_and_spares_other_peoples_files(genome, tmp_p
     assert (tmp_path / "model.json").read_bytes() == (out / "model.json").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar(genome, tmp_path):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "vbhmm", "fit", genome[0], "--out", tmp_path, "--states", "2"]
@@ -120,6 +120,7 @@ def test_a_terminal_gets_a_bar(genome, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_exact_levels_and_channels_that_say_nothing_get_a_page(tmp_path, capsys):
     levels = np.repeat([0.5, 50.5, 0.5, 100.5], 15)
     columns = {"time": range(60), "level": levels, "flat": 2.5, "void": "", "word": "a"}

@@ -95,6 +95,7 @@ def before(monkeypatch, owner, name, action):
     monkeypatch.setattr(owner, name, call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", STOPS)
 @pytest.mark.parametrize("strike", [*LOSSES, made_an_error])
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ def test_a_fasta_name_is_no_piece(tmp_path):
     assert rows(tmp_path / "x") == [("NC_001416.1", 0, 4), ("contig.2", 0, 2)]
 
 
+@pytest.mark.slow
 def test_each_cell_type_gets_files_of_its_own(model, tmp_path, capsys):
     marked = {("A", "chr1"): 10, ("../B", "chr1"): 20, ("A", "chr2"): 30}
     files = [binarised(tmp_path, *where, 50, n_marked) for where, n_marked in marked.items()]

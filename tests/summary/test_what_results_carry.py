@@ -88,6 +88,7 @@ def test_a_grouped_model_reads_its_own_paths_and_samples(visits, fitted, tmp_pat
         assert np.allclose(table_from(capsys, "score", fitted, drawn).log_prob, expected)
 
 
+@pytest.mark.slow
 def test_init_keeps_what_the_model_remembers_unless_a_flag_differs(visits, tmp_path, capsys):
     first, second, third = (tmp_path / name for name in "abc")
     flags = "--missing", "?", "--group", "arm", "--topology", "forward", "--start", "first"

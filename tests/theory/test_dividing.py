@@ -22,6 +22,7 @@ def test_twins_that_divide_the_symbols_give_the_truth(size):
     assert np.sum(models[0] == 0) - (size - 1) == min((size - 2) * 3, (size - 1) * 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [5, 40], ids=["listed", "too long to list"])
 @pytest.mark.parametrize(
     ("truth", "K", "phi0"), [(ONE, 2, 2), (ONE, 3, 1.9), (ONE, 3, 4), (TWO, 3, 1.25), (TWO, 4, 0.3)]

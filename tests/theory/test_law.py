@@ -273,6 +273,7 @@ def blind_slope(true, K, phi0, xi0, **options):
     return slope_of(fitted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("K0", "K", "M", "T", "phi0", "xi0"),
     [
@@ -289,6 +290,7 @@ def test_blind_fits_follow_the_law(K0, K, M, T, phi0, xi0):
     assert_allclose(blind_slope(true, K, phi0, xi0), theory.slope(K0, K, M, phi0, xi0), atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("K0", "K", "M", "zeros"), [(1, 2, 3, 3), (1, 3, 2, 3), (2, 3, 3, 3)])
 def test_with_a_learned_start_the_first_state_is_split_too(K0, K, M, zeros):
     true = weights_of_sequences(*random_truth(K0, M), K + 1, start=np.full(K0, 1 / K0))

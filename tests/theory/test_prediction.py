@@ -50,14 +50,12 @@ def test_a_blind_fit_has_the_predicted_value(truth, structure, size, phi0, xi0, 
     assert_allclose(theory.free_energy(truth, 1e7, 5, size, phi0, xi0), measured, atol=0.005)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("phi0", [0.1, 4])
 def test_it_grows_as_theorem_1_says(phi0):
     low, high = (theory.free_energy(TWO, n, 5, 3, phi0) for n in (1e10, 1e12))
     assert_allclose((high - low) / np.log(100), theory.equation_8(2, 3, 3, phi0), atol=1e-5)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("phi0", [0.1, 3])
 def test_the_shift_off_the_truth_is_right_to_first_order(phi0):
     data = TWO.expected_counts(1000, 5)  # the price of the truth alone is 0.02 nats too high
@@ -66,7 +64,6 @@ def test_the_shift_off_the_truth_is_right_to_first_order(phi0):
     assert_allclose(theory.free_energy(TWO, 1000, 5, 2, phi0), measured, atol=0.004)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("truth", "phi0"), [(ONE, 1.35), (TWO, 1.4)])
 def test_a_blind_fit_prunes_from_about_n_star(truth, phi0):
     size = truth.n_states + 1
@@ -78,7 +75,6 @@ def test_a_blind_fit_prunes_from_about_n_star(truth, phi0):
     assert active == [size, size - 1]
 
 
-@pytest.mark.slow
 def test_n_star_is_infinite_above_the_threshold_and_one_with_no_spare_state():
     assert (theory.n_star(TWO, 5, 3, 2), theory.n_star(TWO, 5, 2, 2)) == (np.inf, 1)
 
