@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from plain import Plain
 
-from vbhmm import HMM
+from vbhmm import HMM, Sequences
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.priors import Priors
-from vbhmm.search import edits, trades
+from vbhmm.search import edits, sparsity, trades
 from vbhmm.search.search import Search
 
 
@@ -47,3 +47,34 @@ def test_a_trade_moves_a_state_to_where_it_gains_more():
     assert search.best[5].free_energy > best + 100
     assert trades.trade(search, 5)
     assert search.best[5].free_energy == pytest.approx(best, abs=0.5)
+
+
+def automatic_search(data):
+    auto = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
+    emissions = Emissions.of_symbols(data.alphabet)
+    priors = Priors.parse(emissions, start="learn", topology="full", **auto)
+    return Search(Trellis(data), priors, np.random.default_rng(0))
+
+
+def test_a_move_that_a_twin_can_take_over_is_deleted():
+    """Equal twins share every move, and no descent parts them."""
+    ring = HMM(np.eye(4)[0], 0.8 * np.eye(4) + 0.2 * np.roll(np.eye(4), 1, axis=1), np.eye(4))
+    search = automatic_search(ring.sample(40, 100, random_state=0))
+    counts = Counts(40 * ring.start, 1000 * ring.transition, 1000 * ring.emission)
+    search.challenge(4, [counts])
+    search.challenge(5, [edits.duplicate(counts, [2])])
+    with_twins = search.best[5].free_energy
+    assert sparsity.delete_a_move(search, 5)
+    assert search.best[4].free_energy < search.best[5].free_energy < with_twins - 3
+
+
+def test_a_rare_move_survives_a_shortlist_on_a_part_that_lacks_it():
+    rng, states = np.random.default_rng(0), np.repeat(np.arange(200) % 2, 60).reshape(200, 60)
+    states[:10, -4:] = 1 - states[:10, -4:]
+    data = Sequences((rng.random(states.shape) < 0.02 + 0.96 * states).astype(int))
+    start = Counts(np.full(2, 100.0), 6000 * np.eye(2) + 50, 3000 * np.eye(2) + 1500)
+    whole, on_a_part = automatic_search(data), automatic_search(data)
+    on_a_part.subsample = lambda: Trellis(data[10:])
+    whole.challenge(2, [start])
+    on_a_part.offer(2, [start] * 5)
+    assert on_a_part.best[2].free_energy == pytest.approx(whole.best[2].free_energy, abs=0.5)

@@ -285,3 +285,13 @@ def test_long_plain_data_call_for_no_trial_of_shapes():
     rng = np.random.default_rng(0)
     model = VBHMM(2).fit(rng.normal(3.0 * paths(1, 40_000, rng)[0]))
     assert not any("shapes" in name for name in model.free_energy_by_structure_)
+
+
+@pytest.mark.parametrize("lag", [0.0, -0.1])
+def test_doubt_about_the_states_is_no_sign_of_alternating_noise(lag):
+    rng = np.random.default_rng(0)
+    states = (rng.random(20_000) < 0.04).cumsum() % 2
+    values = 2 * states + lfilter([1], [1, -lag], rng.normal(size=len(states)))
+    model = VBHMM(2, effort=0).fit(values)
+    assert ("autocorrelation" in model.free_energy_by_structure_) == bool(lag)
+    assert list(model.structure_) == ["autocorrelation"] * bool(lag)

@@ -167,6 +167,10 @@ def autocorrelation(view: View, given: Any, rng: np.random.Generator) -> Iterato
         )
         lags = range(1, len(gains) + 1)
         pairs = np.array([(noise * np.roll(noise, n)) @ (view.position >= n) for n in lags])
+        # Doubt about the state shrinks the noise. Neighbours share about half of that doubt, which
+        # makes them seem to alternate, and by more than chance on long data.
+        shrinkage = max(view.weights @ (curvature[:, 0] > 0) - noise @ noise, 0.0)
+        pairs -= pairs.clip(-shrinkage / 2, 0.0)
         left, first = pairs / (noise @ noise + TINY), pairs[0] / (noise @ noise + TINY)
         left[1:] = (left[1:] - first * left[:-1]) / (
             1 - first**2 + TINY
