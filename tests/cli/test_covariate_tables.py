@@ -84,6 +84,7 @@ def test_a_table_gives_the_forecast_of_the_library(folder, command, table):
     assert ("time" in found) == ("date" in table)
 
 
+@pytest.mark.slow
 def test_last_rows_without_observations_are_the_steps_ahead(folder, command):
     data = WHOLE.assign(pulse=SO_FAR.pulse)
     expected = by_the_library(folder).reshape(4, 3, 2)
@@ -107,6 +108,7 @@ def test_rows_may_be_shared_by_all_sequences_or_by_all_steps(folder, command):
     assert_allclose(command("forecast", SO_FAR, "--covariates", each).value, expected[::3].ravel())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "cause"),
     [

@@ -41,6 +41,7 @@ def test_the_command_fits_what_the_library_does(fitted):
     assert figures > {"sequences", "densities", "residuals"} and "forecast" not in figures
 
 
+@pytest.mark.slow
 def test_a_saved_model_finds_its_covariates_in_a_file_and_in_its_own_paths(fitted, capsys):
     table, file, out = fitted
     for each in (file, out / "paths.csv"):
@@ -61,6 +62,7 @@ def test_fixed_emissions_keep_their_correlations(fitted, tmp_path):
     assert_allclose(load(tmp_path).correlation_table(), load(out).correlation_table())
 
 
+@pytest.mark.slow
 def test_what_the_commands_lack_is_named(fitted, tmp_path, capsys):
     table, file, out = fitted
     table.drop(columns="dose").to_csv(without := tmp_path / "without.csv", index=False)

@@ -84,6 +84,7 @@ def test_its_predictions_are_the_sums_over_all_paths(trial):
         assert_allclose(found, each.best(), rtol=1e-9)
 
 
+@pytest.mark.slow
 @_trials(lambda case: any(KINDS[each].memories == 1 for each in case & {*KINDS}))
 def test_its_table_of_transitions_is_the_one_that_it_predicts_with(trial):
     batch = trial.blank(1, 1, trial.rng(2))
@@ -93,6 +94,7 @@ def test_its_table_of_transitions_is_the_one_that_it_predicts_with(trial):
     assert_allclose(found, np.exp(trial.fitted.chain.tables(batch)[0, 0, 1:]), atol=1e-12)
 
 
+@pytest.mark.slow
 @_trials(lambda case: "fixed emission" in case)
 def test_each_cluster_keeps_its_fixed_emissions(trial):
     """The reference model has the chain's fixed values built in, so the sums check those."""
@@ -101,6 +103,7 @@ def test_each_cluster_keeps_its_fixed_emissions(trial):
         assert_allclose(trial.model.emission_table(channel).iloc[::K, 0], given, rtol=1e-12)
 
 
+@pytest.mark.slow
 @_trials(lambda case: "array priors" in case)
 def test_each_cluster_has_the_priors_that_were_given(trial):
     stored, given = saved(trial.model)["prior"], trial.arguments
@@ -125,6 +128,7 @@ def test_a_posterior_with_more_or_fewer_counts_is_no_better(trial):
     assert min(free_energy(trial, each) for each in (0.95, 1.05)) > trial.model.free_energy_ - 0.01
 
 
+@pytest.mark.slow
 @_trials()
 def test_its_free_energy_is_that_of_its_parameters(trial):
     model = (trial.before or trial.model).posterior_

@@ -164,6 +164,7 @@ def test_odd_channels_and_values_leave_the_states_alone():
     assert model.n_states_ == 3 and share_right(model, as_data(values), states) > 0.98
 
 
+@pytest.mark.slow
 def test_a_saved_model_keeps_its_ranks(tmp_path):
     model, values, *_ = fitted()
     model.save(tmp_path / "model.json")

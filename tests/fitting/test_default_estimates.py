@@ -98,6 +98,7 @@ def test_a_level_that_has_lasted_is_forecast_to_last(rng):
     assert fit(values, transition_prior=1)[0].forecast({"x": values}).iloc[0, 0] > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [{}, {"emission_prior": 1, "start_prior": 1}])
 @pytest.mark.parametrize(
     "drawn", [(1, 4, 11), (1, 3, 271), (0.3, 4, 255), (0.3, 3, 259), (0.3, 4, 16), (0.3, 3, 69)]

@@ -151,6 +151,7 @@ def test_a_fit_writes_memberships_and_each_groups_shares(fitted):
     assert "<b>drug" not in page and "&lt;b&gt;drug" in page
 
 
+@pytest.mark.slow
 def test_commands_remember_the_channels_and_the_groups(trial, fitted, capsys):
     model, data = load(fitted), read(trial, channels="key,rt:gaussian", group="arm")
     assert_allclose(table_from(capsys, "score", fitted, trial).log_prob, model.log_prob(data))

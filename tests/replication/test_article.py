@@ -120,6 +120,7 @@ def test_the_prose_follows_the_verdicts_and_every_refuted_claim_is_listed(defaul
     assert set(refuted) <= {claim["id"] for claim in headlines(claims)}
 
 
+@pytest.mark.slow
 def test_a_run_that_tests_little_gets_a_short_report_with_no_prediction_that_it_lacks(default):
     run = Run(default)
     run["claims"].loc[run["claims"].id != "theorem1.pruned", ["verdict", "measured"]] = "not tested"
