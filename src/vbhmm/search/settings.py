@@ -1,6 +1,6 @@
 """Every setting of the search, with its reason.
 
-`benchmarks/ablation.py` measures what each proposal earns. The values are reasons of design, and few
+`benchmarks/ablation.py` shows what each proposal earns. The values are reasons of design, and few
 of them have been swept. Free energies are in nats, and *work* is trellis nodes times states².
 """
 
