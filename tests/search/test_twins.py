@@ -7,13 +7,14 @@ from numpy.testing import assert_allclose
 from vbhmm import HMM, Sequences
 from vbhmm.inference.trellis import Trellis
 from vbhmm.replication.experiments.lockstep import PausingVBHMM, in_lockstep
+from vbhmm.search import twins
 from vbhmm.search.pattern_table import PatternTable
 
 TWO = HMM([1, 0], [[0.7, 0.3], [0.4, 0.6]], [[0.8, 0.15, 0.05], [0.1, 0.25, 0.65]])
 
 
 @pytest.mark.slow
-def test_seeds_agree_on_the_best_twins():
+def test_seeds_agree_on_the_best_twins(monkeypatch):
     learner = partial(PausingVBHMM, 4, transition_prior=3, emission_prior=1, start="first")
     data = [TWO.sample_counts(10**9, 5, seed) for seed in range(12)]
     models = in_lockstep(
@@ -24,6 +25,9 @@ def test_seeds_agree_on_the_best_twins():
     # Seeds disagree on about one data set in five, and rounding decides on which.
     spreads = np.ptp(found, axis=1)
     assert (spreads > 0.05).sum() <= 6 and spreads.max() < 3
+    monkeypatch.setattr(twins, "arrange", lambda *_: None)
+    without = [each.free_energy_ for each in in_lockstep([partial(learner().fit, d) for d in data])]
+    assert np.mean(without) > found.mean() + 0.05
 
 
 def test_a_miniature_keeps_the_noise_in_standard_errors():
