@@ -76,7 +76,7 @@ MOST_REVIVALS = 5  # in a row; each gains far less than the one before
 AFTER_REVIVAL = 40, 1e-3  # the steps and the tolerance of a descent
 DELETIONS = 8  # of the smallest entries, one at a time; larger ones cost too much likelihood
 # On other data, so many of the rarest moves are deleted. A gain shows late, so none is halved.
-DELETED_MOVES, STATES_FOR_DELETIONS = 64, (FEWEST_TO_TRADE, THOROUGH_UP_TO)
+DELETED_MOVES = 64
 AMONG_DELETIONS = Schedule(rounds=6, steps=4, tolerance=0.01, horizon=5, margin=-0.01)
 WEAK_GAIN = 1000.0  # of a state; the parts that it can play differ by up to some hundreds
 MOST_RESTARTS = 12  # every pair of a state and a symbol, in small models

@@ -70,8 +70,9 @@ def take_over(search: Search, starts: list[Counts], largest: int, chooses_size: 
 
 def _look_beyond(search: Search, size: int) -> None:
     """A model with a state to spare escapes optima that trap one of the right size."""
-    is_rugged = size >= settings.FEWEST_TO_TRADE and search.is_full(size)
-    if is_rugged and not search.is_brief and not search.explains_data(size):
+    if size < settings.FEWEST_TO_TRADE or search.is_brief:
+        return
+    if search.is_full(size) and not search.explains_data(size):
         _explore(search, size + 1)
 
 

@@ -38,11 +38,13 @@ def delete_a_move(search: Search, size: int) -> bool:
 
     Return whether that gains. The moves must be sparse, or the prior would not reward a zero.
     """
-    held, (fewest, most) = search.best[size], settings.STATES_FOR_DELETIONS
+    is_small = search.trellis.n_nodes < settings.NODES_FOR_A_PART
+    if not (is_small and settings.FEWEST_TO_TRADE <= size <= settings.THOROUGH_UP_TO):
+        return False
+    held = search.best[size]
     moves = np.where(np.eye(size), np.nan, held.counts.transition)
     is_alive, is_dead = moves > settings.FAINT / 10, moves <= settings.FAINT / 10
-    is_affordable = search.trellis.n_nodes < settings.NODES_FOR_A_PART and size <= most
-    if not (is_affordable and size >= fewest and is_alive.any() and is_dead.any()):
+    if not (is_alive.any() and is_dead.any()):
         return False
     places = np.arange(moves.size).reshape(moves.shape)
     starts = [

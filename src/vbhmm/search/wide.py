@@ -156,5 +156,5 @@ def _merged(search: Search, fit: Fit, at_least: int) -> Fit | None:
         )
         if merged.free_energy < fit.free_energy or number == at_least:
             return merged
-        number = max(fewest, number // 2) * (number > fewest)
+        number = max(fewest, number // 2) if number > fewest else 0
     return None

@@ -119,10 +119,8 @@ class Ladder:
         if self.structure.covariates != other.structure.covariates:
             fit, before = self._in_other_modes(other.view(size)), emissions.in_parts(1)
         emission = emissions.taken_from(before, fit.emission, self.optimiser.rng)
-        counts, has_times = (
-            fit.counts._replace(emission=emission),
-            other.structure.timing is not None,
-        )
+        counts = fit.counts._replace(emission=emission)
+        has_times = other.structure.timing is not None
         start = self._start(fit.dynamics.sizes, counts, fit.effects, stays, has_times)
         is_same = self.structure.of_the_chain == other.structure.of_the_chain
         return replace(start, chain=fit.chain) if is_same else start
