@@ -97,7 +97,8 @@ class VBHMM(ForScikitLearn):
         The descent has converged when about so many nats are left to gain.
     effort : int, default 1
         Independent searches run until one more than this many agree on the lowest free energy, or
-        until three times as many have been tried. 0 makes one search.
+        until three times as many have been tried. A quick fit of five states or more needs twice
+        as many confirmations. 0 makes one search.
     random_state : int, numpy.random.Generator or None, default 0
         Seeds the search. None draws a fresh seed.
     n_jobs : int, optional

@@ -53,6 +53,15 @@ def test_a_search_that_ends_higher_brings_on_another(ending_at):
     assert model.n_agreeing_searches_ == 2
 
 
+def test_two_searches_of_many_states_that_agree_get_a_third(ending_at):
+    ending_at(50, 50, 0)
+    with pytest.warns(UserWarning, match="the searches disagree"):
+        model = Plain(5).fit(DATA)
+    assert_allclose(
+        np.array(model.free_energy_by_search_) - model.free_energy_, [50, 50, 0], atol=0.5
+    )
+
+
 def test_searches_that_never_agree_give_the_lowest_and_a_warning(ending_at):
     lowest = VBHMM(2).fit(DATA).free_energy_
     ending_at(50, 0, 20)

@@ -16,7 +16,7 @@ from vbhmm.search.strategy import SearchResult
 
 class Repeatable(Protocol):
     def run(self, max_steps: int, tolerance: float) -> SearchResult: ...
-    def needs_check(self) -> bool: ...
+    def n_checks(self) -> int: ...
     def so_far(self) -> SearchResult | None: ...
 
 
@@ -71,10 +71,10 @@ class Repeats:
 
     def _is_enough(self, effort: int) -> bool:
         done = len(self._ended)
-        if not self._first.needs_check():
+        if not (n_checks := self._first.n_checks()):
             return done >= effort
         most = settings.SEARCHES_FOR_EFFORT * effort
-        return n_agreeing(self.free_energies) > effort or done >= most
+        return n_agreeing(self.free_energies) > n_checks * effort or done >= most
 
     def _report(self, size: int, free_energy: float) -> None:
         self._lowest[size] = min(free_energy, self._lowest.get(size, free_energy))

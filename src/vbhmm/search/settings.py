@@ -23,7 +23,7 @@ ONE_STATE = 200, 1e-3  # the steps and the tolerance of its descent, where it ne
 THOROUGH_UP_TO = 12  # states; going size by size finds more, but takes time like their 4th power
 MAX_STATES_ONE_BY_ONE = 64
 SMALL_AFTER_ALL = 16  # that search's bound, when it challenges a model that had a far larger one
-MOST_REPEATED_WORK = 1e6  # a wide search then takes some seconds
+MOST_REPEATED_WORK = 1e6  # a search then takes some seconds
 SEARCHES_FOR_EFFORT = 3  # at most
 HOPELESS = 100.0  # a search that ends so far above another form of the model is not repeated
 

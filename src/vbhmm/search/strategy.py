@@ -96,15 +96,19 @@ class Strategy:
         full = [k for k, each in fits if k in by_size and _n_inactive(each.counts) <= spare]
         return SearchResult(fit, by_size, {size: by_size[size] for size in full}, None, dict(fits))
 
-    def needs_check(self) -> bool:
-        """Not if no model could fit much better, or if the search is too slow to repeat unasked."""
+    def n_checks(self) -> int:
+        """Return how many searches must confirm the best fit, for each unit of effort.
+
+        None must if no model could fit much better, or if the search is too slow to repeat unasked.
+        Among many states, two searches often agree on a poor optimum, so a quick one gets two.
+        """
         search, size = self.search, self._size()
-        is_slow = (
-            self._began_wide and search.trellis.n_nodes * size**2 > settings.MOST_REPEATED_WORK
-        )
-        if self._start or self.largest == 1 or is_slow:
-            return False
-        return not search.explains_data(size) or self._has_weak_state(size)
+        is_quick = search.trellis.n_nodes * size**2 <= settings.MOST_REPEATED_WORK
+        if self._start or self.largest == 1 or (self._began_wide and not is_quick):
+            return 0
+        if search.explains_data(size):
+            return int(self._has_weak_state(size))
+        return 2 if is_quick and size >= settings.FEWEST_TO_TRADE else 1
 
     def _has_weak_state(self, size: int) -> bool:
         return not self._is_wide and restarts.has_weak_state(self.search, size)

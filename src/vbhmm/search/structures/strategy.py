@@ -142,8 +142,10 @@ class Stages:
     def _result(self, fit: Fit) -> SearchResult:
         return SearchResult(fit, self._by_size, self._by_full_size, self._by_clusters, self._fits)
 
-    def needs_check(self) -> bool:
-        return not self._start and (self._n_clusters != 1 or self._single.needs_check())
+    def n_checks(self) -> int:
+        if self._start:
+            return 0
+        return self._single.n_checks() if self._n_clusters == 1 else 1
 
     def so_far(self) -> SearchResult | None:
         """It has fewer clusters than were asked for, if the search has not come further."""
