@@ -15,10 +15,14 @@ def of_cycle(readings: Floats, period: float, n_harmonics: int) -> Term:
     return Term(np.sqrt(2) * np.hstack([np.cos(angles) / numbers, np.sin(angles) / numbers]))
 
 
+def n_phases(period: float) -> int:
+    return round(period) if period == round(period) and period <= MOST_PHASES else MOST_PHASES
+
+
 def in_phases(readings: Floats, period: float) -> Floats:
     """Return the readings within one period, rounded to a few phases."""
-    n_phases = period if period == round(period) and period <= MOST_PHASES else MOST_PHASES
-    return (readings / period * n_phases).round() % n_phases * period / n_phases
+    number = n_phases(period)
+    return (readings / period * number).round() % number * period / number
 
 
 def arrival_marks(state_of: Ints) -> Floats:

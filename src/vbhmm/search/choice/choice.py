@@ -20,6 +20,7 @@ from vbhmm.dynamics.form import Form
 from vbhmm.dynamics.markov import Markov
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
+from vbhmm.search.choice.edits import merges, splits, trade
 from vbhmm.search.choice.ladders import Ladder
 from vbhmm.search.choice.prices import margin_of, price_of
 from vbhmm.search.choice.signs import SIGNS, Proposal
@@ -64,6 +65,7 @@ class Choice:
         self._search, self._form, self._scope, self._to_beat = search, form, scope, to_beat
         self._required, self._ladders = scope.asked.required, dict[Structure, Ladder]()
         self._tried: set[tuple[Structure, Structure]] = set()
+        self._idle: set[str] = set()  # grown anew, these neither gained nor saved a state
         self._held = self._best = plain = self._ladder(scope.empty)
         for size, fit in fits.items():
             if form.groups or (not form.is_markov and isinstance(fit.dynamics, Markov)):
@@ -113,7 +115,13 @@ class Choice:
         if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
             self._explore(self._ladder(hint), is_new=True)
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
-        while self._advanced() or self._simplified():
+        # A period is tuned before more is built on it. A detour first gets its chance to pay.
+        while (
+            (self._held is self._best and self._simplified())
+            or self._advanced()
+            or self._simplified()
+            or self._traded()
+        ):
             pass
         if not (chosen := self.so_far()):
             return None
@@ -231,7 +239,10 @@ class Choice:
                 acts = structure.of_emissions
                 is_new = acts > held.structure.of_emissions and acts not in grown
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
-                self._explore(ladder, is_new, sizes, to_beat)
+                self._explore(ladder, is_new and name not in self._idle, sizes, to_beat)
+                is_smaller = self._size(ladder) < self._size(held)
+                if is_new and not is_smaller and self._score(ladder) >= self._score(held):
+                    self._idle.add(name)
                 grown.append(acts)
                 ladder.release()
         return min(found, key=self._score, default=None)
@@ -251,12 +262,29 @@ class Choice:
             if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
                 start = ladder.taken_from(held, size, stays)
                 ladder.descend([start], bar - self._cost(ladder.structure))
+        if self._score(ladder) >= bar and self._gains_at_its_size(ladder):
+            # The trials may have lost only for want of states.
+            size = max(k for k in held.fits if k <= self._size(held) and ladder.has_room_for(k))
+            if size not in ladder.fits:
+                start = ladder.taken_from(held, size, sizes.get(size))
+                ladder.descend([start], bar - self._cost(ladder.structure))
         if may_edit and ladder.structure.shapes > held.structure.shapes > 0:
             self._fill(ladder, held)  # more parts may pay only by doing the work of a state
 
+    def _gains_at_its_size(self, ladder: Ladder) -> bool:
+        """Whether its largest fit beats the held one with as many states."""
+        size = max(ladder.fits.keys() & self._held.fits.keys(), default=0)
+        own, held = (e.fits.to_beat(size) + self._cost(e.structure) for e in (ladder, self._held))
+        return own < held
+
     def _simplified(self) -> bool:
         """An early structure may have stood in for one that came later."""
-        self._held = held = self._best
+        self._held = best = self._best
+        while better := self._better_neighbour(best):
+            best = better
+        return best is not self._held and self._adopt(best, np.inf)
+
+    def _better_neighbour(self, held: Ladder) -> Ladder | None:
         best, bar = None, self._score(held) - settings.NOTICEABLE
         for structure in held.structure.neighbours(self._required):
             if not structure.held or (held.structure, structure) in self._tried:
@@ -268,6 +296,18 @@ class Choice:
             ladder.release()
             if self._score(ladder) < bar:
                 best, bar = ladder, self._score(ladder)
+        held.release()
+        return best
+
+    def _traded(self) -> bool:
+        """Other states may call for other structures, so all that was tried may be tried again."""
+        best = self._best
+        if self._scope.keeps_states or not best.structure.held or best.was_traded:
+            return False
+        best.was_traded = True
+        if not trade(best, self._size(best)):
+            return False
+        self._tried = {pair for pair in self._tried if pair[0] != best.structure}
         return self._adopt(best, np.inf)
 
     def _adopt(self, ladder: Ladder | None, bar: float) -> bool:
@@ -302,7 +342,7 @@ class Choice:
             if size + 1 in before.fits and ladder.structure.shapes > before.structure.shapes:
                 starts.append(ladder.dissolved(before, size + 1))
             if size - 1 in ladder.fits and size - 1 > self._search.n_ending:
-                starts += ladder.splits(size - 1)
+                starts += splits(ladder, size - 1)
             if starts:
                 self._descend(ladder, starts)
             if 0 < self._size(ladder) < size and size in ladder.fits:
@@ -313,15 +353,17 @@ class Choice:
         for size in range(max(ladder.fits, default=0), max(self._search.priors.least_size, 1), -1):
             if size not in ladder.fits:
                 break
-            starts = ladder.merges(size)
+            starts = merges(ladder, size)
             if size - 1 not in ladder.fits and size - 1 in before.fits:
                 start = ladder.taken_from(before, size - 1)
                 starts.append(replace(start, effects=ladder.fits[size].effects))
             self._descend(ladder, starts)
-        while (size := self._size(ladder)) not in ladder.were_split and size < self._scope.sizes[
-            -1
-        ]:
+        largest = self._scope.sizes[-1]
+        while (size := self._size(ladder)) not in ladder.were_split and size < largest:
             if size <= self._search.n_ending or not ladder.has_room_for(size + 1):
                 return
-            if self._descend(ladder, ladder.splits(size)):
-                self._descend(ladder, ladder.merges(size + 1))
+            starts = splits(ladder, size)
+            if size + 1 in before.fits and size + 1 not in ladder.fits:
+                starts.append(ladder.taken_from(before, size + 1))
+            if self._descend(ladder, starts):
+                self._descend(ladder, merges(ladder, size + 1))

@@ -1,6 +1,5 @@
 """For one structure, the best fit of each size."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,17 +12,17 @@ from vbhmm.emissions.family import LEAST_SEEN
 from vbhmm.emissions.mixed import Mixed
 from vbhmm.emissions.units import codes_among
 from vbhmm.inference.layout import Counts
-from vbhmm.optimize.halving import consistent, screen, successive_halving
+from vbhmm.optimize.halving import consistent, successive_halving
 from vbhmm.optimize.objective import Fit
 from vbhmm.optimize.structured import StructuredObjective
-from vbhmm.search import edits, settings
+from vbhmm.search import settings
 from vbhmm.search.choice.view import View
 from vbhmm.search.leaderboard import Leaderboard
 from vbhmm.search.structures.optimiser import Optimiser
 from vbhmm.structures.coefficients import as_effects
-from vbhmm.structures.covariates import MODES, OWN
-from vbhmm.structures.cycle import MOST_PHASES
-from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS, Shared, of_states
+from vbhmm.structures.covariates import MODES
+from vbhmm.structures.cycle import n_phases
+from vbhmm.structures.shared import MOST_SUB_STATES, MOST_SYMBOLS, Shared
 from vbhmm.structures.structure import (
     BOTH,
     LEVELS,
@@ -41,42 +40,34 @@ class Ladder:
         self.optimiser, self.structure = optimiser, optimiser.priors.structure
         self.fits: Leaderboard[Fit] = Leaderboard()
         self.were_split: set[int] = set()
+        self.was_traded = False
         self._is_asked, self._views = is_asked, dict[int, View]()
+
+    def n_sub_states(self, size: int) -> int:
+        return int(size ** (1 + self.structure.autocorrelation)) * max(self.structure.durations, 1)
 
     def has_room_for(self, size: int) -> bool:
         """Unless the structure was asked for, the work of a pass is limited too."""
-        n_sub_states = size ** (1 + self.structure.autocorrelation) * max(
-            self.structure.durations, 1
-        )
         is_free = self._is_asked or self.structure.held.keys() <= OF_MORE_DATA
-        return n_sub_states <= MOST_SUB_STATES and (is_free or self.is_quick(size))
+        return self.n_sub_states(size) <= MOST_SUB_STATES and (is_free or self.is_quick(size))
 
     def is_quick(self, size: int) -> bool:
         structure, data = self.structure, self.optimiser.trellis.data
-        emitters = size ** (1 + structure.autocorrelation)
-        sub_states = emitters * max(structure.durations, 1)
+        emitters, sub_states = size ** (1 + structure.autocorrelation), self.n_sub_states(size)
         n_tables = len(data) if structure.subjects in (PACE, BOTH) else 1
-        n_tables *= min(int(structure.cycle), MOST_PHASES) if structure.harmonics[1] else 1
+        n_tables *= n_phases(structure.cycle) if structure.harmonics[1] else 1
         weights = emitters * len(data.columns) * max(structure.shapes, 1)
         work = data.n_steps * (sub_states + weights) + min(n_tables, data.n_steps) * sub_states**2
         if structure.timing and structure.durations:
             work += data.n_steps * (size * structure.durations) ** 2
-        if structure.of_emissions - {
-            SHAPES
-        }:  # each symbol is a level, and has a weight in each case
-            n_cases = len(data) if structure.of_emissions <= {SUBJECTS, SHAPES} else data.n_steps
-            n_cases = (
-                n_cases
-                if SUBJECTS in structure.of_emissions
-                else min(n_cases, int(structure.clock.span))
-            )
-            widths = (len(each.alphabet) for each in data.columns)
-            work += (
-                settings.WORK_OF_A_TILT
-                * n_cases
-                * size
-                * sum(w for w in widths if w <= MOST_SYMBOLS)
-            )
+        if acts := structure.of_emissions - {SHAPES}:
+            # Each symbol is a level, and has a weight in each case.
+            n_cases = len(data) if acts == {SUBJECTS} else data.n_steps
+            if SUBJECTS not in acts:
+                n_cases = min(n_cases, int(structure.clock.span))
+            widths = [len(each.alphabet) for each in data.columns]
+            n_levels = sum(each for each in widths if each <= MOST_SYMBOLS)
+            work += settings.WORK_OF_A_TILT * n_cases * size * n_levels
         most = np.clip(
             settings.WORK_OF_A_STEP * data.n_steps * len(data.columns), *settings.WORK_OF_A_PASS
         )
@@ -97,7 +88,7 @@ class Ladder:
             self._views[size] = View(objective, fit)
         return self._views[size]
 
-    def _start(
+    def start(
         self,
         sizes: tuple[int, ...],
         counts: Counts,
@@ -121,7 +112,7 @@ class Ladder:
         emission = emissions.taken_from(before, fit.emission, self.optimiser.rng)
         counts = fit.counts._replace(emission=emission)
         has_times = other.structure.timing is not None
-        start = self._start(fit.dynamics.sizes, counts, fit.effects, stays, has_times)
+        start = self.start(fit.dynamics.sizes, counts, fit.effects, stays, has_times)
         is_same = self.structure.of_the_chain == other.structure.of_the_chain
         return replace(start, chain=fit.chain) if is_same else start
 
@@ -162,7 +153,7 @@ class Ladder:
             emissions.taken_from(before, np.array(pair), self.optimiser.rng) for pair in pairs
         ]
         joined = np.array(list(map(emissions.merged, emission)))
-        return self._start(
+        return self.start(
             (size - 1,), Counts(found.start, found.transition + through, joined), fit.effects
         )
 
@@ -212,61 +203,6 @@ class Ladder:
                 ).any():
                     return True
         return False
-
-    def _edited(self, fit: Fit, proposed: Iterable[tuple[Counts, Effects]], most: int) -> list[Fit]:
-        starts = [self._start((len(each.start),), each, effects) for each, effects in proposed]
-        if len(starts) > most:
-            reached = screen(self.optimiser.objective(starts[0]), starts).free_energy
-            starts = [starts[each] for each in np.argsort(reached)[:most]]
-        return starts
-
-    def merges(self, size: int) -> list[Fit]:
-        """Return the likeliest starts with one state less."""
-        priors, counts = self.optimiser.priors, (fit := self.fits[size]).counts
-        pairs = np.array(list(priors.topology.mergeable(size)))
-        apart = priors.emissions.best_log_likelihood(counts.emission)[pairs].sum(axis=1)
-        losses = apart - priors.emissions.best_log_likelihood(counts.emission[pairs].sum(axis=1))
-        moves = normalise(counts.transition)
-        traffic = (moves + moves.T)[*pairs.T]
-        nearest = np.unique(
-            [np.argsort(each)[: settings.NEAREST_MERGES] for each in (losses, -traffic)]
-        )
-
-        def merged(kept: int, absorbed: int) -> tuple[Counts, Effects]:
-            found = edits.merge(counts, kept, absorbed)
-            found.emission[kept - (kept > absorbed)] = priors.emissions.merged(
-                counts.emission[[kept, absorbed]]
-            )
-            states = np.arange(size)
-            states[kept] = max(kept, absorbed, key=counts.visits().__getitem__)
-            return found, of_states(fit.effects, np.delete(states, absorbed), size)
-
-        return self._edited(fit, (merged(*pair) for pair in pairs[nearest]), 2)
-
-    def splits(self, size: int) -> list[Fit]:
-        priors, search, fit = self.optimiser.priors, self.optimiser.search, self.fits[size]
-        self.were_split.add(size)
-        kinds = settings.SPLITS_OF_STRUCTURES
-
-        def split(trial: int) -> tuple[Counts, Effects]:
-            turn, state = divmod(trial, size - search.n_ending)
-            state, kind = (
-                state + search.n_ending,
-                priors.topology.split_kind(kinds[turn % len(kinds)]),
-            )
-            given = priors.emissions, fit.counts, state, kind, search.typical_length, search.rng
-            effects = of_states(fit.effects, np.insert(np.arange(size), state, state), size)
-            for q in (q for key, q in effects.items() if parts_of_key(key)[0] == OWN):
-                twins = q[0].reshape(q.shape[1], size + 1, -1)[:, state : state + 2]
-                twins += search.rng.normal(0, settings.SLIGHT, twins[:, :1].shape) * [[1], [-1]]
-            return edits.split(*given), effects
-
-        proposed = map(split, range(max(size, settings.FEWEST_SPLITS_OF_STRUCTURES)))
-        return self._edited(
-            fit,
-            proposed,
-            settings.FEWEST_SPLITS_OF_STRUCTURES if size < settings.MANY_STATES else 1,
-        )
 
     def reseat(self, size: int) -> None:
         if self.structure.subjects in (LEVELS, BOTH) and size > 1:

@@ -6,6 +6,7 @@ only what is tried. The free energy decides what is kept.
 
 from collections.abc import Callable, Iterator
 from itertools import compress
+from math import ceil, floor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,21 +114,28 @@ def cycle(view: View, given: Any, rng: np.random.Generator) -> Iterator[Proposal
     held, known = view.structure, given or view.structure.cycle
     for side, channels in enumerate([view.of_levels, [view.of_arrivals] * view.may_tilt_moves]):
         periods = ([known] if known else _periods(view, channels)) if channels else []
-        if found := [each for p in periods for each in _with_harmonics(view, p, side, channels)]:
+        found = [
+            each for p in periods for each in _with_harmonics(view, p, side, channels, bool(known))
+        ]
+        if found:
             yield max(found, key=lambda p: p.gain - of_period(p.structure.cycle, held.clock))
 
 
 def _with_harmonics(
-    view: View, period: float, side: int, channels: list[Slopes]
+    view: View, period: float, side: int, channels: list[Slopes], is_known: bool
 ) -> Iterator[Proposal]:
     """Yield the best number of them in the levels, or on `side` 1 in the moves, if more can be."""
     held, limits = view.structure, (names.MOST_HARMONICS, names.MOST_HARMONICS_OF_MOVES)
     if (most := min(limits[side], int(period // 2))) > (before := held.harmonics[side]):
         in_pairs = np.arange(2 * most).reshape(2, -1).T.ravel()
-        gains = _gains(Term(of_cycle(view.readings, period, most).values[:, in_pairs]), channels)[
-            1::2
-        ]
+        waves = of_cycle(view.readings, period, most).values[:, in_pairs]
+        gains = _gains(Term(waves), channels)[1::2]
         number = before + 1 + int(gains[before:].argmax())
+        if not (is_known or period in held.clock.calendar.values()):
+            # What happens only once, as at the start of each sequence, fits these as well.
+            flipped = waves * (1 - view.readings // period % 2 * 2)[:, None]
+            if _gains(Term(flipped), channels)[2 * number - 1] > gains[number - 1] / 2 > 0:
+                return
         harmonics = (held.harmonics[0], number) if side else (number, held.harmonics[1])
         yield Proposal(held._replace(cycle=period, harmonics=harmonics), gains[number - 1])
 
@@ -151,9 +159,9 @@ def _periods(view: View, channels: list[Slopes]) -> list[float]:
     if here - sum(each.gradient.shape[1] for each in channels) > np.log(size):
         for times in _MULTIPLES:
             # Only the calendar can vouch for a period that the data do not repeat.
-            whole, simple = round(times / frequency), list(clock.calendar.values())
-            if _FEWEST_TURNS * whole <= clock.span + 1:
-                simple.insert(0, whole)
+            whole = sorted({floor(times / frequency), ceil(times / frequency)})
+            simple = [each for each in whole if _FEWEST_TURNS * each <= clock.span + 1]
+            simple += clock.calendar.values()
             is_near = (abs(times / each - frequency) * clock.span < 0.5 for each in simple)
             found += [p for p in compress(simple, is_near) if 2 <= p <= clock.span]
     return list(map(as_period, found))

@@ -1,0 +1,103 @@
+"""Merges, splits and trades of the states of a fit with structures. Their effects go with them."""
+
+import numpy as np
+
+from vbhmm.common.arrays import normalise
+from vbhmm.optimize.halving import screen, successive_halving
+from vbhmm.optimize.objective import Fit
+from vbhmm.search import edits, settings
+from vbhmm.search.choice.ladders import Ladder
+from vbhmm.structures.covariates import OWN
+from vbhmm.structures.shared import of_states
+from vbhmm.structures.terms import parts_of_key
+
+
+def _merge(ladder: Ladder, fit: Fit, kept: int, absorbed: int) -> Fit:
+    counts, size = fit.counts, fit.dynamics.n_states
+    found = edits.merge(counts, kept, absorbed)
+    pooled = ladder.optimiser.priors.emissions.merged(counts.emission[[kept, absorbed]])
+    found.emission[kept - (kept > absorbed)] = pooled
+    states = np.arange(size)
+    states[kept] = max(kept, absorbed, key=counts.visits().__getitem__)
+    effects = of_states(fit.effects, np.delete(states, absorbed), size)
+    return ladder.start((size - 1,), found, effects)
+
+
+def _split(ladder: Ladder, fit: Fit, state: int, kind: str) -> Fit:
+    """States that end sequences come first, and are not counted by `state`."""
+    priors, search, size = ladder.optimiser.priors, ladder.optimiser.search, fit.dynamics.n_states
+    state, kind = state + search.n_ending, priors.topology.split_kind(kind)
+    effects = of_states(fit.effects, np.insert(np.arange(size), state, state), size)
+    for q in (q for key, q in effects.items() if parts_of_key(key)[0] == OWN):
+        twins = q[0].reshape(q.shape[1], size + 1, -1)[:, state : state + 2]
+        twins += search.rng.normal(0, settings.SLIGHT, twins[:, :1].shape) * [[1], [-1]]
+    given = priors.emissions, fit.counts, state, kind, search.typical_length, search.rng
+    return ladder.start((size + 1,), edits.split(*given), effects)
+
+
+def _likeliest(ladder: Ladder, starts: list[Fit], most: int) -> list[Fit]:
+    if len(starts) <= most:
+        return starts
+    reached = screen(ladder.optimiser.objective(starts[0]), starts).free_energy
+    return [starts[each] for each in np.argsort(reached)[:most]]
+
+
+def merges(ladder: Ladder, size: int, most: int = 2) -> list[Fit]:
+    """Return the likeliest starts with one state less."""
+    priors, counts = ladder.optimiser.priors, (fit := ladder.fits[size]).counts
+    pairs = np.array(list(priors.topology.mergeable(size)))
+    apart = priors.emissions.best_log_likelihood(counts.emission)[pairs].sum(axis=1)
+    losses = apart - priors.emissions.best_log_likelihood(counts.emission[pairs].sum(axis=1))
+    moves = normalise(counts.transition)
+    traffic = (moves + moves.T)[*pairs.T]
+    number = max(most, settings.NEAREST_MERGES)
+    nearest = np.unique([np.argsort(each)[:number] for each in (losses, -traffic)])
+    return _likeliest(ladder, [_merge(ladder, fit, *pair) for pair in pairs[nearest]], most)
+
+
+def splits(ladder: Ladder, size: int) -> list[Fit]:
+    """Return the likeliest starts with one state more."""
+    ladder.were_split.add(size)
+    kinds, few = settings.SPLITS_OF_STRUCTURES, settings.FEWEST_SPLITS_OF_STRUCTURES
+    n_free = size - ladder.optimiser.search.n_ending
+    starts = [
+        _split(ladder, ladder.fits[size], trial % n_free, kinds[trial // n_free % len(kinds)])
+        for trial in range(max(size, few))
+    ]
+    return _likeliest(ladder, starts, few if size < settings.MANY_STATES else 1)
+
+
+def trade(ladder: Ladder, size: int) -> bool:
+    """Merge a pair and split another state, for as long as that gains. Return whether it did.
+
+    The states were found without the structures, and some may now be of more use elsewhere.
+    """
+    search = ladder.optimiser.search
+    is_large = size - search.n_ending >= settings.FEWEST_TO_TRADE
+    work = search.trellis.n_steps * ladder.n_sub_states(size) ** 2
+    is_quick = ladder.is_quick(size) and work <= settings.WORK_FOR_TRADES
+    if not (is_large and is_quick and search.topology.is_symmetric):
+        return False
+    idle, has_gained = 0, False
+    while idle < settings.IDLE_TRADES[has_gained]:
+        is_gain = ladder.descend(_softened(ladder, _trades(ladder, size)))
+        idle, has_gained = 0 if is_gain else idle + 1, has_gained or is_gain
+    return has_gained
+
+
+def _trades(ladder: Ladder, size: int) -> list[Fit]:
+    search, kinds, starts = ladder.optimiser.search, list(settings.SPLITS), list[Fit]()
+    for base in merges(ladder, size, settings.MERGES_OF_A_TRADE):
+        order = search.rng.permutation((size - 1 - search.n_ending) * len(kinds))
+        chosen = order[: settings.SPLITS_OF_A_TRADE[bool(starts)]]
+        pairs = zip(*np.divmod(chosen, len(kinds)), strict=True)
+        starts += [_split(ladder, base, state, kinds[kind]) for state, kind in pairs]
+    return starts
+
+
+def _softened(ladder: Ladder, starts: list[Fit]) -> list[Fit]:
+    """Return the best few after some steps under soft priors, which let no move die yet."""
+    optimiser, schedule = ladder.optimiser, settings.SHORTLIST
+    objective = optimiser.objective(starts[0], bool(optimiser.priors.tuning.parts))
+    descent = successive_halving(objective, objective.pack_all(starts), schedule)
+    return descent.ranked(schedule.fewest)
