@@ -37,7 +37,7 @@ from vbhmm.structures.structure import BOTH, CYCLE, LEVELS, PACE, SUBJECTS, TREN
 from vbhmm.structures.subjects import of_subjects, pace_marks
 from vbhmm.structures.targets import Levels, Symbols, Target, Untouched
 from vbhmm.structures.terms import Effects, Rule, Term, key_of, parts_of_key, spread_of
-from vbhmm.structures.tilts import Tilts, distinct
+from vbhmm.structures.tilts import Tilts, Update, distinct
 from vbhmm.structures.trend import of_trend
 
 MOVES = ""  # the target in the keys of the chain's effects; plain symbols are `SYMBOLS`
@@ -122,6 +122,10 @@ def by_step(data: Sequences) -> Sequences:
     found = data.replace(known=None)
     found.memo = {"outcomes": _BySteps(np.arange(data.n_steps), data.columns, data.inputs)}
     return found
+
+
+def _as_they_are(moves: Floats, rule: Rule) -> tuple[Floats, dict[str, Floats]]:
+    return moves, {}
 
 
 class _BySteps(Outcomes):
@@ -325,15 +329,15 @@ class Shared:
             return Weights(tables[:, 0, 0], tables[:, 0, 1:], emission)
         return Weights.of_tables(tables, self._table_of, emission)
 
-    def _weighed(
-        self, effects: Effects, given: Given
-    ) -> tuple[Weights, list[Callable], Callable[[Floats], Floats]]:
-        """Also return each target's update, and the way from the moves of steps to their cases'."""
+    def _weighed(self, effects: Effects, given: Given) -> tuple[Weights, list[Callable], Update]:
+        """Also return each target's update, and that of the chain from the moves of the steps."""
         tables = given.tables[None]
+        improved: Update = _as_they_are
         back: Callable[[Floats], Floats] = np.asarray
         if self.moves:
             assert given.means is not None
-            tables = self.moves.log_weights(effects, given.tables, given.means)[None]
+            tilted, improved = self.moves.weighed(effects, given.tables, given.means)
+            tables = np.ascontiguousarray(tilted)[None]
         if self._passages:
             tables, back = self._passages.weighed(tables, self._of_chain)
         found = [
@@ -341,7 +345,11 @@ class Shared:
             for target, at in zip(self.targets, self.emissions.slices, strict=True)
         ]
         weights = self.weights(tables[0], [each.log_weights for each in found], _LOWEST)
-        return weights, [each.update for each in found], back
+        return (
+            weights,
+            [each.update for each in found],
+            lambda moves, rule: improved(back(moves[None])[0], rule),
+        )
 
     def log_weights(self, effects: Effects, given: Given) -> Floats:
         """Return log Z of each sequence."""
@@ -356,24 +364,20 @@ class Shared:
         return total
 
     def step(self, effects: Effects, given: Given, rule: Rule) -> Stepped:
-        weights, updates, back = self._weighed(effects, given)
+        weights, updates, update_moves = self._weighed(effects, given)
         total, counts = expected_counts(self._trellis, weights, self._trellis.counts, by_outcome)
         moves = self.histories.moves(
             counts.chain().reshape(-1, 1 + len(self.state_of), len(self.state_of))
         )
-        moves = back(moves[None])[0]
+        moves, changed = update_moves(moves, rule)
         visits = counts.emission[0, :, : self.data.n_steps]
         visits = visits.reshape(len(self._of_chain), self.histories.size, -1)
         if len(visits) > self.n_states:
             visits = np.add.reduceat(visits, self._firsts, axis=0)
-        visits, found, statistics = visits * (visits > _NO_VISIT), dict(effects), []
+        visits, found, statistics = visits * (visits > _NO_VISIT), {**effects, **changed}, []
         for update in updates:
             own, changed = update(visits, rule)
             statistics.append(own)
-            found |= changed
-        if self.moves:
-            assert given.means is not None
-            moves, changed = self.moves.improved(effects, given.means, moves, rule)
             found |= changed
         log_weight = float(total[0]) - self.kl(effects, rule)
         return Stepped(log_weight, moves, np.hstack(statistics), found, visits)

@@ -6,6 +6,7 @@ that are the same for all histories have one in place of H.
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from math import prod
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -89,29 +90,25 @@ class Symbols:
     def __init__(self, family: Family, column: Column, tilts: Tilts) -> None:
         self.family, self.column, self._tilts = family, column, tilts
         self.terms = {key: (term, len(marks)) for key, (term, marks) in tilts.terms.items()}
-        self._cells = tilts.case_of_step * (family.width + 1) + column.values
+        self._shape = family.width + 1, len(tilts.table_of_case)  # the last symbol is a gap
+        self._cells = np.ravel_multi_index((column.values, tilts.case_of_step), self._shape)
 
     def _at_steps(self, logs: Floats) -> Floats:
-        return with_blank(logs.swapaxes(0, 1)).reshape(logs.shape[1], 1, -1).take(self._cells, -1)
+        padded = np.zeros((logs.shape[1], *self._shape))
+        padded[:, :-1] = logs.transpose(1, 2, 0)
+        return padded.reshape(len(padded), 1, -1).take(self._cells, -1)
 
     def weighed(self, effects: Effects, natural: Floats, posterior: Floats) -> Weighing:
-        means, shape = (
-            normalise(posterior)[None],
-            (len(self._tilts.table_of_case), self.family.width + 1),
-        )
+        logs, improved = self._tilts.weighed(effects, natural[None], normalise(posterior)[None])
 
         def update(visits: Floats, rule: Rule) -> Updated:
-            counts = sum_by(visits.sum(axis=1), self._cells, shape[0] * shape[1]).reshape(
-                -1, *shape
-            )
-            tables, found = self._tilts.improved(
-                effects, means, counts[..., :-1].swapaxes(0, 1), rule
+            counts = sum_by(visits.sum(axis=1), self._cells, prod(self._shape))
+            tables, found = improved(
+                counts.reshape(-1, *self._shape)[:, :-1].transpose(2, 0, 1), rule
             )
             return tables[0], found
 
-        return Weighing(
-            self._at_steps(self._tilts.log_weights(effects, natural[None], means)), update
-        )
+        return Weighing(self._at_steps(logs), update)
 
     def log_densities(
         self, effects: Effects, natural: Floats, table: Floats, score: Score | None

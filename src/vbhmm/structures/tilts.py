@@ -8,13 +8,16 @@ The rows keep their Dirichlet posteriors. Their counts are those that the data w
 without the effects.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from vbhmm.common.arrays import TINY, Floats, Ints, normalise, sum_by
 from vbhmm.structures.terms import Effects, Rule, Term
+
+Update = Callable[[Floats, Rule], tuple[Floats, dict[str, Floats]]]
 
 
 class Tilts(NamedTuple):
@@ -29,45 +32,54 @@ class Tilts(NamedTuple):
         marks = self.terms[key][1]
         return (marks - np.vecdot(marks, means.mean(axis=0))[..., None]).reshape(len(marks), -1)
 
-    def _tilted(self, effects: Effects, means: Floats) -> tuple[Floats, Floats]:
-        """Return what is added to each log-weight, and the probabilities. Both are (C, R, J)."""
-        shifts, variances = np.zeros((2, len(self.table_of_case), means[0].size))
-        for key, (term, _) in self.terms.items():
-            marks = self._marks(key, means)
-            shifts += term.offsets(effects[key]) @ marks
-            variances += term.variances(effects[key]) @ marks**2
-        shape = len(shifts), *means.shape[1:]
-        weights = means[self.table_of_case] * np.exp(
-            (shifts + variances / 2).clip(-300, 300)
-        ).reshape(shape)
+    def _tilted(self, effects: Effects, means: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the offsets, the rows' denominators and the probabilities, as (C, R, ·).
+
+        The cases come last in memory, as there may be one for each step, and rows are short.
+        """
+        marks = np.vstack([self._marks(key, means) for key in self.terms]).T
+        terms = [(term, effects[key]) for key, (term, _) in self.terms.items()]
+        shifts = marks @ np.hstack([term.offsets(q) for term, q in terms]).T
+        weights = marks**2 / 2 @ np.hstack([term.variances(q) for term, q in terms]).T
+        weights += shifts
+        np.exp(weights.clip(-300, 300, out=weights), out=weights)
+        shifts, weights = (
+            e.reshape(*means.shape[1:], -1).transpose(2, 0, 1) for e in (shifts, weights)
+        )
+        weights *= self._of_cases(means)
         totals = weights.sum(axis=-1, keepdims=True) + TINY
-        return shifts.reshape(shape) - np.log(totals), weights / totals
+        weights /= totals
+        return shifts, totals, weights
+
+    def _of_cases(self, tables: Floats) -> Floats:
+        return tables if len(tables) == 1 else tables[self.table_of_case]
 
     def probabilities(self, effects: Effects, means: Floats) -> Floats:
-        return self._tilted(effects, means)[1]
+        return self._tilted(effects, means)[2]
 
-    def log_weights(self, effects: Effects, logs: Floats, means: Floats) -> Floats:
-        """`logs` are the tables' ⟨log θ⟩, and `means` their ⟨θ⟩."""
-        return logs[self.table_of_case] + self._tilted(effects, means)[0]
+    def weighed(self, effects: Effects, logs: Floats, means: Floats) -> tuple[Floats, Update]:
+        """`logs` are the tables' ⟨log θ⟩, and `means` their ⟨θ⟩. Return the cases' log-weights, and
+        the way from their expected counts to the tables' counts and the terms' posteriors."""
+        shifts, totals, probabilities = self._tilted(effects, means)
+        shifts -= np.log(totals)
+        shifts += self._of_cases(logs)
+        return shifts, partial(self._improved, effects, means, probabilities)
 
-    def improved(
-        self, effects: Effects, means: Floats, counts: Floats, rule: Rule
+    def _improved(
+        self, effects: Effects, means: Floats, probabilities: Floats, counts: Floats, rule: Rule
     ) -> tuple[Floats, dict[str, Floats]]:
-        """Return the tables' counts and the terms' posteriors, from the cases' expected counts."""
         totals, found = counts.sum(axis=-1, keepdims=True), dict[str, Floats]()
-        expected = totals * self.probabilities(effects, means)
+        expected = totals * probabilities
+        counts = counts.reshape(len(counts), -1)
         for key, (term, _) in self.terms.items():
-            marks, flat = self._marks(key, means).T, expected.reshape(len(counts), -1)
-            slopes = (counts.reshape(flat.shape) - flat) @ marks, flat @ marks**2
-            q = rule.improved(key, term, effects[key], *slopes)
+            marks, flat = self._marks(key, means).T, expected.reshape(counts.shape)
+            q = rule.improved(key, term, effects[key], (counts - flat) @ marks, flat @ marks**2)
             found[key] = q - rule.centre_of(term, q)
             if not rule.responding:
                 expected = totals * self.probabilities({**effects, **found}, means)
         seen, expected = (
-            sum_by(each.reshape(len(each), -1).T, self.table_of_case, len(means)).T.reshape(
-                means.shape
-            )
-            for each in (counts, expected)
+            sum_by(each.T, self.table_of_case, len(means)).T.reshape(means.shape)
+            for each in (counts, expected.reshape(counts.shape))
         )
         totals = seen.sum(axis=-1, keepdims=True)
         if rule.responding:  # the natural gradient, which could make a count negative
