@@ -132,6 +132,8 @@ PROPOSALS = {
     "choice: one split of many states": setting("MANY_STATES", 99, "structures"),
     "choice: simplifying": (Choice, "_simplified", never, "structures"),
     "choice: growing anew": (Choice, "_grow", nothing, "structures"),
+    "choice: the held size": (Choice, "_gains_at_its_size", never, "structures"),
+    "choice: trades": (Choice, "_traded", never, "structures"),
     "choice: reseating": (Ladder, "reseat", nothing, "structures"),
     "clusters: edits": (clusters, "explored", argument(1), "mixtures life_courses"),
     "clusters: cuts": (clusters, "_cuts", no_starts, "mixtures"),

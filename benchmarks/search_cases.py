@@ -178,6 +178,7 @@ def structures():
         yield fit(departures.plain(seed).data, structure="auto")
     for name in ("geyser", "interest rate", "response times", "pewee"):
         yield fit(load(name), structure="auto")
+    yield fit(load("mvad")[:200], structure="auto", max_states=9, effort=0)
 
 
 SECTIONS = (

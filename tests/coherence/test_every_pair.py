@@ -27,11 +27,15 @@ _CHANCE = 2e-4
 
 
 def _trials(is_wanted=bool):
-    """All the tests of a case go to one worker."""
+    """All the tests of a case go to one worker. Every fourth case is among the quick tests."""
     return pytest.mark.parametrize(
         "trial",
         [
-            pytest.param(case, id=name_of(case), marks=pytest.mark.xdist_group(f"coherence{n}"))
+            pytest.param(
+                case,
+                id=name_of(case),
+                marks=[pytest.mark.xdist_group(f"coherence{n}"), *[pytest.mark.slow] * (n % 4 > 0)],
+            )
             for n, case in enumerate([*CASES, ONLY_SHARES, EVERYTHING])
             if is_wanted(case)
         ],

@@ -3,15 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from searching import search_of
 
 from vbhmm import HMM, VBHMM, load, log_evidence
 from vbhmm.cli import main
 from vbhmm.emissions.emissions import Emissions
 from vbhmm.inference.layout import Counts
-from vbhmm.inference.trellis import Trellis
-from vbhmm.optimize.priors import Priors
 from vbhmm.search import edits, merges, wide
-from vbhmm.search.search import Search
 
 AUTO = dict.fromkeys(("start_prior", "transition_prior", "emission_prior"), "auto")
 UNIFORM = dict.fromkeys(AUTO, 1)
@@ -149,9 +147,7 @@ def test_many_states_with_few_moves_get_a_smaller_prior_for_each():
 def test_a_fit_that_has_not_converged_loses_no_real_state_to_a_merge():
     truth = ring(16)
     data = truth.sample(300, 30, random_state=0)
-    emissions = Emissions.of_symbols(data.alphabet)
-    priors = Priors.parse(emissions, start="learn", topology="full", **UNIFORM)
-    search = Search(Trellis(data), priors, np.random.default_rng(0))
+    search = search_of(data, 1)
     parts = truth.start, truth.transition, truth.emission
     counts = Counts(*(0.8 * part + 0.2 / 16 for part in parts)).times(9000 / 16)
     objective = search.objective(16)

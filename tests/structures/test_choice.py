@@ -23,6 +23,7 @@ from scipy.signal import lfilter
 from vbhmm import VBHMM, Sequences, check
 from vbhmm.common.errors import InputError
 from vbhmm.search import settings
+from vbhmm.search.choice.signs import SIGNS, Proposal
 
 TRUTHS = {
     "levels": {"sd of the levels": 1.0},
@@ -279,6 +280,31 @@ def test_one_slow_wave_is_no_cycle():
     wave = 2 * np.sin(2 * np.pi * np.arange(900) / 800)
     model = VBHMM().fit(rng.normal(3.0 * paths(1, 900, rng)[0] + wave))
     assert (model.n_states_, list(model.structure_)) == (2, ["trend"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_happens_only_at_the_start_of_each_sequence_is_no_cycle(seed):
+    rng = np.random.default_rng(seed)
+    lengths = np.minimum(rng.geometric(1 / 10, 300), 90)
+    values = [
+        rng.normal(3 * np.sin(np.arange(n) * np.pi / 6) * (np.arange(n) < 12)) for n in lengths
+    ]
+    assert "cycle" not in VBHMM(1).fit(as_data(values, "gaussian")).structure_
+
+
+def test_a_structure_that_small_fits_show_is_tried_with_all_the_states(monkeypatch):
+    """The sixth state gains more than the regular stays of five do."""
+
+    def at_five(view, given, rng):
+        if view.size == 5 and not view.structure.held:
+            yield Proposal(view.structure._replace(durations=4), 1e6)
+
+    monkeypatch.setitem(SIGNS, "durations", at_five)
+    monkeypatch.setattr(settings, "FIRM_GAIN", np.inf)
+    rng = np.random.default_rng(0)
+    states = np.repeat(rng.integers(1, 6, 300).cumsum() % 6, 1 + rng.poisson(5, 300))
+    model = VBHMM(max_states=8).fit(rng.normal(5.0 * states))
+    assert (model.n_states_, list(model.structure_)) == (6, ["durations"])
 
 
 def test_long_plain_data_call_for_no_trial_of_shapes():
