@@ -1,7 +1,8 @@
 """Switch off each proposal of the search in turn, and see how much higher the fits end.
 
 A proposal is tried on the cases of `search_cases.py` in which it runs. Switching it off also
-changes the random numbers, so each is set beside the same cases with another seed.
+changes the random numbers, so a fit counts only if it ends above or below those of two seeds.
+For a proposal that does nothing, the two counts are equal on average.
 """
 
 import json
@@ -180,14 +181,6 @@ def measure(case, proposal):
     return {"F": free_energies, "seconds": time.process_time() - began, "ran": sorted(ran)}
 
 
-def compared(results, proposal, cases):
-    """Fits that end higher, fits that end lower, and the nats lost in all."""
-    change = np.hstack(
-        [np.subtract(results[c, proposal]["F"], results[c, "all"]["F"]) for c in cases]
-    )
-    return len(change), (change > SAME).sum(), (change < -SAME).sum(), change.sum()
-
-
 def ablation(chosen):
     cases = {f"{s.__name__} {place}": case for s in SECTIONS for place, case in enumerate(s())}
     log = Path(os.environ[LOG] or os.devnull)
@@ -208,20 +201,15 @@ def ablation(chosen):
             own = [name for name in own if proposal in result(name, "all")["ran"]]
         if not own:
             return proposal, 0, "", "", "", ""
-        kinds = proposal, "another seed", "all"
-        off, *on = (sum(result(name, kind)["seconds"] for name in own) for kind in kinds)
-        fits, higher, lower, nats = compared(results, proposal, own)
-        noise = "{1}, {2}; {3:.0f}".format(*compared(results, "another seed", own))
-        return (
-            proposal,
-            fits,
-            f"{higher}, {lower}",
-            f"{nats:.0f}",
-            noise,
-            f"{off / np.mean(on):.2f}",
-        )
+        runs = [[result(name, kind) for name in own] for kind in (proposal, "another seed", "all")]
+        off, *on = (np.hstack([each["F"] for each in run]) for run in runs)
+        seconds, *usual = (sum(each["seconds"] for each in run) for run in runs)
+        higher, lower = off - np.max(on, axis=0), np.min(on, axis=0) - off
+        counts = (higher > SAME).sum(), (lower > SAME).sum()
+        worst = f"{max(higher.max(), 0):.0f}"
+        return proposal, len(off), *counts, worst, f"{seconds / np.mean(usual):.2f}"
 
-    header = ["without", "fits", "higher, lower", "nats lost", "with another seed", "time"]
+    header = ["without", "fits", "end higher", "end lower", "worst, nats", "time"]
     table("What each proposal earns", header, map(row, chosen(PROPOSALS)))
 
 

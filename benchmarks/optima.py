@@ -31,13 +31,15 @@ LEARNERS = {
 
 
 def _one_seed(name, size, seed):
-    data = real.load(name)
+    data = real.prose() if name == "prose" else real.load(name)
     seconds, model = timed(lambda: VBHMM(size, random_state=seed, n_jobs=1).fit(data))
     return model.free_energy_, seconds, ", ".join([str(model.n_states_), *model.structure_])
 
 
 def seeds(chosen):
-    sizes = {"clickstreams": 8, "mvad": None, "returns": None, "sepsis": None, "tags": 8}
+    """The search was not developed on the first two."""
+    sizes = {"muskox": None, "prose": 8, "clickstreams": 8, "returns": None, "tags": 8}
+    sizes |= {"mvad": None, "sepsis": None}
 
     def row(name):
         found = sorted(on_all_cores(partial(_one_seed, name, sizes[name]), range(10)))

@@ -1,6 +1,7 @@
 """The real data. None of them ship with this project."""
 
 import os
+import re
 from functools import reduce
 from operator import add
 from pathlib import Path
@@ -37,6 +38,13 @@ def path(name):
 def load(name, **more):
     file, options = FILES[name]
     return read(path(file), **options | more)
+
+
+def prose():
+    """The first 20,000 letters and spaces of a novel."""
+    return Sequences(
+        [list(" ".join(re.findall("[a-z]+", path("alice29.txt").read_text().lower())))[:20_000]]
+    )
 
 
 def _biofam_files():

@@ -294,8 +294,8 @@ def _on_simulation(rows: "DataFrame", excesses: list[Excess], data: Sequences) -
         if len(off := own[own.is_off]):
             worst = off.loc[off.z.abs().idxmax()]
             yield (
-                f"The model misses the {what} in {len(off):,} of {len(own):,} counts. The data "
-                f"have {worst.observed:,.0f} {_counted(worst, own, data)}, where {N_SIMULATIONS} "
+                f"The model misses the {what} in {len(off):,} of {len(own):,} counts. The number "
+                f"of {_counted(worst, own, data)} is {worst.observed:,.0f}, where {N_SIMULATIONS} "
                 f"simulations give {worst.lowest:,.0f} to {worst.highest:,.0f}."
             )
 
