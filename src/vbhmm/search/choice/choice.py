@@ -133,13 +133,14 @@ class Choice:
     def _advanced(self) -> bool:
         """Go on from the best trial if it wins, or loses by little and halves a last state's gain.
 
-        A structure may pay only with the next one, for which states still have to stand in.
+        A structure may pay only with the next one, for which states still have to stand in. Such a
+        detour goes on for as long as it gains.
         """
         if not (winner := self._trials(self._names(), bar := self._bar)):
             return False
-        size = self._size(self._held)
-        is_nearer = self._lead(winner, size) < self._lead(self._held, size) / 2
-        return self._adopt(winner, bar + settings.DETOUR * is_nearer)
+        held, size = self._held, self._size(self._held)
+        bar += settings.DETOUR * (self._lead(winner, size) < self._lead(held, size) / 2)
+        return self._adopt(winner, bar if held is self._best else max(bar, self._score(held)))
 
     def _lead(self, ladder: Ladder, size: int) -> float:
         """Return by how much the best fit beats those with fewer states than this."""
