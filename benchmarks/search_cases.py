@@ -178,10 +178,15 @@ def structures():
         yield fit(departures.plain(seed).data, structure="auto")
     for name in ("geyser", "interest rate", "response times", "pewee"):
         yield fit(load(name), structure="auto")
-    yield fit(load("mvad")[:200], structure="auto", max_states=9, effort=0)
+
+
+def seasons():
+    """Many states and a structure."""
+    for name in ("mvad", "sepsis"):
+        yield fit(load(name), structure="auto", effort=0)
 
 
 SECTIONS = (
     *(real, rugged, synthetic, sparse, study, named, large, wide),
-    *(mixtures, life_courses, codes, structures),
+    *(mixtures, life_courses, codes, structures, seasons),
 )

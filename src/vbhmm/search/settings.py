@@ -169,7 +169,7 @@ HOPE_WHERE_SOFT, SOFT_GAIN = 15.0, 100.0  # if the last two states together gain
 FIRM_GAIN = 0.03  # for each step; a state that stands in for a structure seldom gains as much
 DETOUR = 40.0  # a structure that nearly saves a state, and loses by less, is searched further
 SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its face value
-VALUES_OF_A_STRUCTURE, SIZES_OF_A_TRIAL = 3, 2  # in a round: the most hopeful, and the smallest
+VALUES_OF_A_STRUCTURE = 3  # in a round: the most hopeful, and those of the smallest fits
 AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)
 NEAR_THE_BEST = 30.0  # a size that cannot come so near is only a start for further structures
 NEAREST_MERGES = 3  # of the most alike states, and of those with the most moves between them

@@ -113,7 +113,7 @@ class Choice:
             own = self._score(self._held) - settings.NOTICEABLE
             self._adopt(self._trials([CONTINUOUS_TIME], own), own)
         if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
-            self._explore(self._ladder(hint), is_new=True)
+            self._grow(self._ladder(hint))
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
         # A period is tuned before more is built on it. A detour first gets its chance to pay.
         while (
@@ -227,12 +227,11 @@ class Choice:
         for name in names:
             hopeful = self._hopeful(name, bar)
             # A large fit may show the loudest signs, but the aim is a small one.
-            by_structure: dict[Structure, dict[int, Floats | None]] = {}
+            firsts: dict[Structure, tuple[int, Floats | None]] = {}
             for _, size, each in sorted(hopeful, key=itemgetter(0))[:1] + hopeful:
-                by_structure.setdefault(each.structure, {})[size] = each.stays
-            tried = islice(by_structure.items(), settings.VALUES_OF_A_STRUCTURE)
+                firsts.setdefault(each.structure, (size, each.stays))
             grown: list[set[str]] = []
-            for structure, sizes in tried:
+            for structure, (size, stays) in islice(firsts.items(), settings.VALUES_OF_A_STRUCTURE):
                 self._tried.add((held.structure, structure))
                 to_beat = min([bar, *map(self._score, found)])
                 found.append(ladder := self._ladder(structure))
@@ -240,7 +239,9 @@ class Choice:
                 acts = structure.of_emissions
                 is_new = acts > held.structure.of_emissions and acts not in grown
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
-                self._explore(ladder, is_new and name not in self._idle, sizes, to_beat)
+                if is_new and name not in self._idle:
+                    self._grow(ladder)
+                self._try(ladder, size, stays, to_beat)
                 is_smaller = self._size(ladder) < self._size(held)
                 if is_new and not is_smaller and self._score(ladder) >= self._score(held):
                     self._idle.add(name)
@@ -248,28 +249,17 @@ class Choice:
                 ladder.release()
         return min(found, key=self._score, default=None)
 
-    def _explore(
-        self,
-        ladder: Ladder,
-        is_new: bool,
-        sizes: Mapping[int, Floats | None] = {},
-        bar: float = np.inf,
-    ) -> None:
-        """`sizes` are those to try first, each with any moments of the stays."""
-        held, may_edit = self._held, not self._scope.keeps_states
-        if is_new and may_edit:
-            self._grow(ladder, held)
-        for size, stays in islice(sizes.items(), settings.SIZES_OF_A_TRIAL):
-            if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
-                start = ladder.taken_from(held, size, stays)
-                ladder.descend([start], bar - self._cost(ladder.structure))
+    def _try(self, ladder: Ladder, size: int, stays: Floats | None, bar: float) -> None:
+        """Descend from the held fit of this size, and of the best one if that has a hope."""
+        held, to_beat = self._held, bar - self._cost(ladder.structure)
+        if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
+            ladder.descend([ladder.taken_from(held, size, stays)], to_beat)
         if self._score(ladder) >= bar and self._gains_at_its_size(ladder):
-            # The trials may have lost only for want of states.
+            # It may have lost only for want of states.
             size = max(k for k in held.fits if k <= self._size(held) and ladder.has_room_for(k))
             if size not in ladder.fits:
-                start = ladder.taken_from(held, size, sizes.get(size))
-                ladder.descend([start], bar - self._cost(ladder.structure))
-        if may_edit and ladder.structure.shapes > held.structure.shapes > 0:
+                ladder.descend([ladder.taken_from(held, size)], to_beat)
+        if not self._scope.keeps_states and ladder.structure.shapes > held.structure.shapes > 0:
             self._fill(ladder, held)  # more parts may pay only by doing the work of a state
 
     def _gains_at_its_size(self, ladder: Ladder) -> bool:
@@ -333,11 +323,12 @@ class Choice:
             ladder.reseat(starts[0].dynamics.n_states)
         return is_gain
 
-    def _grow(self, ladder: Ladder, before: Ladder) -> None:
+    def _grow(self, ladder: Ladder) -> None:
         """Add states for as long as that gains. The effects of a fit with too few are about right,
         whereas those of an earlier fit of the right size may have been taken up by its states."""
+        before = self._held
         for size in range(min(before.fits), self._scope.sizes[-1] + 1):
-            if not ladder.has_room_for(size):
+            if self._scope.keeps_states or not ladder.has_room_for(size):
                 return
             starts = [ladder.taken_from(before, size)] if size in before.fits else []
             if size + 1 in before.fits and ladder.structure.shapes > before.structure.shapes:
