@@ -38,7 +38,7 @@ def _one_seed(name, size, seed):
 
 def seeds(chosen):
     """The search was not developed on the first two."""
-    sizes = {"muskox": None, "prose": 8, "clickstreams": 8, "returns": None, "tags": 8}
+    sizes = {"prose": 8, "biofam": 8, "muskox": None, "clickstreams": 8, "returns": None, "tags": 8}
     sizes |= {"mvad": None, "sepsis": None}
 
     def row(name):

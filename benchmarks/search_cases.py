@@ -115,6 +115,10 @@ def named():
         zeros = np.eye(size) + np.roll(np.eye(size), 1, axis=1) + (rng.random((size, size)) < 0.3)
         yield fit(data, {"states": few})
         yield fit(data, n_states=size, transition_prior=zeros)
+    for index in (2, 3):  # a matrix of priors, under which spare states are twins
+        data = draw_truth(0, "full", 1, 2, 3, index).hmm().sample_counts(10**8, 5, index)
+        priors = {"transition_prior": 4 + 36 * np.eye(4), "emission_prior": 1}
+        yield fit(data, n_states=4, start="first", effort=0, **priors)
 
 
 def large():

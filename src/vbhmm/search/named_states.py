@@ -31,16 +31,9 @@ def reach(search: Search, size: int, free: Search | None = None) -> None:
     free = free or _unconstrained(search)
     if size not in free.best:
         sizes.reach(free, size)
-    found = free.best[size].counts
-    _assign_states(search, found)
-    _random(search, found)
+    _assign_states(search, free.best[size].counts)
     _reseed(search, size)
     _arrange_twins(search, free, size)
-
-
-def _random(search: Search, found: Counts) -> None:
-    pooled, size = found.emission.sum(axis=0), len(found.start)
-    search.offer(size, search.random_starts(pooled, size, settings.NAMED_RANDOM_STARTS))
 
 
 def _moved(counts: Counts, state: int, place: int) -> Counts:

@@ -66,7 +66,6 @@ RELOCATIONS, IDLE_RELOCATIONS = 24, 5  # at once; and tries in a row without a g
 SKIPPING = 0.5  # of a move to the next state, for each later one where the topology allows it
 
 # Named states.
-NAMED_RANDOM_STARTS = 16  # many, because the zeros of a prior can rule out the unconstrained fit
 ASSIGNMENTS = 4  # swaps are greedy, so they get a few orders to start from
 MOST_RESEEDS = 24  # every pair of states up to five, and a random choice beyond
 

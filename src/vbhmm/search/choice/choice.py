@@ -234,6 +234,7 @@ class Choice:
             for structure, (size, stays) in islice(firsts.items(), settings.VALUES_OF_A_STRUCTURE):
                 self._tried.add((held.structure, structure))
                 to_beat = min([bar, *map(self._score, found)])
+                most = self._size(min([held, *found], key=self._score))
                 found.append(ladder := self._ladder(structure))
                 # States can take up what changes the emissions, and so hide it at every size.
                 acts = structure.of_emissions
@@ -241,7 +242,7 @@ class Choice:
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
                 if is_new and name not in self._idle:
                     self._grow(ladder)
-                self._try(ladder, size, stays, to_beat)
+                self._try(ladder, size, stays, to_beat, most)
                 is_smaller = self._size(ladder) < self._size(held)
                 if is_new and not is_smaller and self._score(ladder) >= self._score(held):
                     self._idle.add(name)
@@ -249,15 +250,16 @@ class Choice:
                 ladder.release()
         return min(found, key=self._score, default=None)
 
-    def _try(self, ladder: Ladder, size: int, stays: Floats | None, bar: float) -> None:
-        """Descend from the held fit of this size, and of the best one if that has a hope."""
+    def _try(self, ladder: Ladder, size: int, stays: Floats | None, bar: float, most: int) -> None:
+        """Descend from the held fit of this size, and perhaps from that with the `most` states,
+        which are as many as the best model so far has."""
         held, to_beat = self._held, bar - self._cost(ladder.structure)
         if size <= self._size(ladder) + 1 or self._score(ladder) >= bar:
             ladder.descend([ladder.taken_from(held, size, stays)], to_beat)
         if self._score(ladder) >= bar and self._gains_at_its_size(ladder):
             # It may have lost only for want of states.
-            size = max(k for k in held.fits if k <= self._size(held) and ladder.has_room_for(k))
-            if size not in ladder.fits:
+            larger = (k for k in held.fits if max(ladder.fits) < k <= most)
+            if size := max(filter(ladder.has_room_for, larger), default=0):
                 ladder.descend([ladder.taken_from(held, size)], to_beat)
         if not self._scope.keeps_states and ladder.structure.shapes > held.structure.shapes > 0:
             self._fill(ladder, held)  # more parts may pay only by doing the work of a state
