@@ -40,8 +40,7 @@ def published(chosen):
         return f"{_listed(model.emission_table()['mean'])}; {_listed(model.mean_stays())}"
 
     def pairs():
-        frame = pd.read_csv(real.path("nonverbal.csv"))
-        data = read(frame, id="id", channels=dict.fromkeys(frame.columns[1:], "categorical"))
+        data = real.load("pairs")
         return f"{VBHMM(2, structure='subjects').fit(data).log_prob(data).mean():.1f}"
 
     quakes, times = (partial(real.load, name) for name in ("earthquakes", "response times"))

@@ -11,6 +11,7 @@ import pandas as pd
 from vbhmm import Sequences, read
 
 FOLDER = "VBHMM_BENCHMARK_DATA"
+_SIGNALS = "p_vocalizing", "p_looking", "t_vocalizing", "t_looking"
 FILES = {
     "mvad": ("mvad.csv", {"columns": "Jul.93:Jun.99"}),
     "phage": ("lambda_phage.fa", {}),
@@ -26,6 +27,7 @@ FILES = {
     "Seattle": ("seattle-weather.csv", {"channels": "precipitation,temp_max,temp_min,wind"}),
     "biofam": ("biofam.csv", {"columns": "a15:a30"}),
     "muskox": ("muskox.csv", {"channels": "step:gamma", "time": ""}),
+    "pairs": ("nonverbal.csv", {"id": "id", "channels": dict.fromkeys(_SIGNALS, "categorical")}),
     "sepsis": ("sepsis.csv.gz", {"id": "Case ID", "time": "", "symbol": "Activity"}),
     "tags": ("ewt_dev.csv.gz", {"id": "sent", "symbol": "tag"}),
 }
