@@ -136,7 +136,6 @@ PROPOSALS = {
     "choice: reseating": (Ladder, "reseat", nothing, "structures"),
     "clusters: edits": (clusters, "explored", argument(1), "mixtures life_courses"),
     "clusters: cuts": (clusters, "_cuts", no_starts, "mixtures"),
-    "clusters: refits": (clusters, "_polished", argument(2), "mixtures life_courses"),
     "groups: new states": (groups, "_restated", argument(1), "mixtures"),
     "groups: row by row": (groups, "_tried_one_by_one", argument(1), "mixtures"),
 }

@@ -155,6 +155,12 @@ def mixtures():
         other = HMM(truth.start, truth.transition[::-1], truth.emission)
         data = [row for hmm in (truth, other) for row in hmm.sample(100, 15, rng)]
         yield fit(data, {"groups": np.repeat([0, 1], 100)}, effort=0)
+    hmms = [
+        HMM([0.6, 0.4], [[p, 1 - p], [0.25, 0.75]], [[0.8, 0.2], [0.3, 0.7]]) for p in (0.85, 0.6)
+    ]
+    one, other = (hmm.sample_counts(10**6, 5, seed) for seed, hmm in enumerate(hmms))
+    data = Sequences([*one, *other], np.append(one.counts, other.counts))
+    yield fit(data, {"groups": np.repeat([0, 1], 32), "init": hmms[0]}, n_states=2, effort=0)
 
 
 def life_courses():

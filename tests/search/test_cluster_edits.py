@@ -28,7 +28,6 @@ def edits_alone(monkeypatch):
         )
 
     monkeypatch.setattr(clusters, "_divided", halved)
-    monkeypatch.setattr(clusters, "_polished", lambda optimiser, refit, mixture: mixture)
 
 
 @pytest.mark.parametrize(("seed", "on_a_part"), [(0, False), (1, False), (2, True)])

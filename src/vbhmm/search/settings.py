@@ -140,7 +140,6 @@ PURSUED = 2  # of a cluster's twins, of its cuts, and of all divisions
 OF_THE_PARENT = (0.5, 0.1)  # in a twin that otherwise has the counts of a few sequences
 SEED_SEQUENCES = (1, 1, 3, 10)
 FAINT_MEMBERSHIP = 0.01  # a refit leaves out sequences with less
-MOST_REFITS = 3  # of all clusters in a row; each gains far less than the one before
 LEAST_TRAFFIC = 1e-3  # between any two states, so that a cluster's graph is connected
 
 # Edits of clusters. A round makes so many, of these kinds, and keeps the ends of a few.

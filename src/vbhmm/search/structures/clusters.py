@@ -62,23 +62,18 @@ def grow_clusters(
     """
     best: Leaderboard[Fit] = Leaderboard()
 
-    def enter(fit: Fit) -> bool:
-        is_gain = best.enter(count := len(fit.dynamics.sizes), fit)
+    def enter(fit: Fit) -> None:
+        best.enter(count := len(fit.dynamics.sizes), fit)
         if best[count] is fit:
             optimiser.keep(fit)
-        return is_gain
 
     enter(single)
     for count in range(2, (number or settings.MOST_CHOSEN_CLUSTERS) + 1):
-        enter(_polished(optimiser, refit, _divided(optimiser, refit, best[count - 1], size)))
+        enter(_divided(optimiser, refit, best[count - 1], size))
         if not number and count > best.lowest_size():
             break
-    count = number or best.lowest_size()
-    while count > 1 and enter(explored(optimiser, best[count], single)):
-        sizes = best[count].dynamics.sizes
-        enter(_polished(optimiser, refit, best[count]))
-        if sizes == best[count].dynamics.sizes:
-            break
+    if (count := number or best.lowest_size()) > 1:
+        enter(explored(optimiser, best[count], single))
     return best
 
 
@@ -134,15 +129,6 @@ def _twins(optimiser: Optimiser, base: Mixture, cluster: int, seen: Floats) -> l
     objective = optimiser.objective(starts[0])
     descent = successive_halving(objective, objective.pack_all(starts), settings.AMONG_CLUSTERS)
     return sorted(descent.ranked(), key=_promise)[: settings.PURSUED]
-
-
-def _polished(optimiser: Optimiser, refit: Refit, fit: Fit) -> Fit:
-    for _ in range(settings.MOST_REFITS):
-        before = fit.free_energy
-        fit = _refitted(optimiser, refit, fit, list(range(len(fit.dynamics.sizes))))
-        if fit.free_energy > before - settings.WORTHWHILE_GAIN:
-            break
-    return fit
 
 
 def _refitted(optimiser: Optimiser, refit: Refit, fit: Fit, clusters: list[int]) -> Fit:
