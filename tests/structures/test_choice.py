@@ -289,7 +289,8 @@ def test_what_happens_only_at_the_start_of_each_sequence_is_no_cycle(seed):
     values = [
         rng.normal(3 * np.sin(np.arange(n) * np.pi / 6) * (np.arange(n) < 12)) for n in lengths
     ]
-    assert "cycle" not in VBHMM(1).fit(as_data(values, "gaussian")).structure_
+    assert "cycle" not in VBHMM(1).fit(data := as_data(values, "gaussian")).structure_
+    assert "cycle" in VBHMM(1, structure="cycle").fit(data).structure_
 
 
 def test_a_structure_that_small_fits_show_is_tried_with_all_the_states(monkeypatch):

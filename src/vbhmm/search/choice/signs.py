@@ -131,13 +131,14 @@ def _with_harmonics(
         waves = of_cycle(view.readings, period, most).values[:, in_pairs]
         gains = _gains(Term(waves), channels)[1::2]
         number = before + 1 + int(gains[before:].argmax())
+        gain = gains[number - 1]
         if not (is_known or period in held.clock.calendar.values()):
-            # What happens only once, as at the start of each sequence, fits these as well.
+            # What happens only once, as at the start of each sequence, fits these as well. It is
+            # then tried only if the user asks for a cycle.
             flipped = waves * (1 - view.readings // period % 2 * 2)[:, None]
-            if _gains(Term(flipped), channels)[2 * number - 1] > gains[number - 1] / 2 > 0:
-                return
+            gain -= _SURE * (_gains(Term(flipped), channels)[2 * number - 1] > gain / 2 > 0)
         harmonics = (held.harmonics[0], number) if side else (number, held.harmonics[1])
-        yield Proposal(held._replace(cycle=period, harmonics=harmonics), gains[number - 1])
+        yield Proposal(held._replace(cycle=period, harmonics=harmonics), gain)
 
 
 def _periods(view: View, channels: list[Slopes]) -> list[float]:
