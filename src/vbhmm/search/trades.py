@@ -3,6 +3,8 @@
 Growth keeps one fit of each size, and the best fit need not come from the best one below it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from vbhmm.inference.layout import Counts
@@ -11,12 +13,17 @@ from vbhmm.search.search import Search
 
 
 def trade(search: Search, size: int) -> bool:
-    """True if the fit has improved. A gain shows that optima are many, and earns more patience."""
-    if not _may_gain(search, size):
-        return False
+    """True if the fit has improved."""
+    return _may_gain(search, size) and until_idle(
+        lambda: search.offer(size, _trades(search, search.best[size].counts))
+    )
+
+
+def until_idle(one_round: Callable[[], bool]) -> bool:
+    """Return whether any round gains. That shows that optima are many, and earns more patience."""
     idle, has_gained = 0, False
     while idle < settings.IDLE_TRADES[has_gained]:
-        is_gain = search.offer(size, _trades(search, search.best[size].counts))
+        is_gain = one_round()
         idle, has_gained = 0 if is_gain else idle + 1, has_gained or is_gain
     return has_gained
 
@@ -52,8 +59,13 @@ def merged(search: Search, counts: Counts, number: int) -> list[Counts]:
 
 
 def _splits(search: Search, base: Counts, number: int) -> list[Counts]:
-    """No two are of the same state and kind."""
+    return [search.split(base, *each) for each in draw_splits(len(base.start), number, search.rng)]
+
+
+def draw_splits(n_states: int, number: int, rng: np.random.Generator) -> list[tuple[int, str]]:
+    """Return the state and the kind of each. No two are the same."""
     kinds = list(settings.SPLITS)
-    chosen = search.rng.permutation(len(base.start) * len(kinds))[:number]
-    pairs = zip(*np.divmod(chosen, len(kinds)), strict=True)
-    return [search.split(base, state, kinds[kind]) for state, kind in pairs]
+    pairs = zip(
+        *np.divmod(rng.permutation(n_states * len(kinds))[:number], len(kinds)), strict=True
+    )
+    return [(state, kinds[kind]) for state, kind in pairs]

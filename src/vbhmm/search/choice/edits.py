@@ -7,6 +7,7 @@ from vbhmm.optimize.halving import screen, successive_halving
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import edits, settings
 from vbhmm.search.choice.ladders import Ladder
+from vbhmm.search.trades import draw_splits, until_idle
 from vbhmm.structures.covariates import OWN
 from vbhmm.structures.shared import of_states
 from vbhmm.structures.terms import parts_of_key
@@ -78,20 +79,15 @@ def trade(ladder: Ladder, size: int) -> bool:
     is_quick = ladder.is_quick(size) and work <= settings.WORK_FOR_TRADES
     if not (is_large and is_quick and search.topology.is_symmetric):
         return False
-    idle, has_gained = 0, False
-    while idle < settings.IDLE_TRADES[has_gained]:
-        is_gain = ladder.descend(_softened(ladder, _trades(ladder, size)))
-        idle, has_gained = 0 if is_gain else idle + 1, has_gained or is_gain
-    return has_gained
+    return until_idle(lambda: ladder.descend(_softened(ladder, _trades(ladder, size))))
 
 
 def _trades(ladder: Ladder, size: int) -> list[Fit]:
-    search, kinds, starts = ladder.optimiser.search, list(settings.SPLITS), list[Fit]()
+    search, starts = ladder.optimiser.search, list[Fit]()
     for base in merges(ladder, size, settings.MERGES_OF_A_TRADE):
-        order = search.rng.permutation((size - 1 - search.n_ending) * len(kinds))
-        chosen = order[: settings.SPLITS_OF_A_TRADE[bool(starts)]]
-        pairs = zip(*np.divmod(chosen, len(kinds)), strict=True)
-        starts += [_split(ladder, base, state, kinds[kind]) for state, kind in pairs]
+        number = settings.SPLITS_OF_A_TRADE[bool(starts)]
+        drawn = draw_splits(size - 1 - search.n_ending, number, search.rng)
+        starts += [_split(ladder, base, *each) for each in drawn]
     return starts
 
 
