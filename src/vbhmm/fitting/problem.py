@@ -62,6 +62,7 @@ class Problem:
     asked: Asked
     structures: tuple[str, ...]  # those that it allows
     inputs: Inputs = _NO_INPUTS  # of emission covariates that may act through a link
+    stops_early: bool = False  # its plain search, at states that may only stand in for a structure
 
     @property
     def is_plain(self) -> bool:

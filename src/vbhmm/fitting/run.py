@@ -28,7 +28,9 @@ from vbhmm.search.search import Search
 from vbhmm.search.settings import (
     HOPELESS,
     MOST_CHOSEN_CLUSTERS,
+    MOST_STEPS_WITH_SIGNS,
     SEARCHES_FOR_EFFORT,
+    STEPS_TO_STOP_EARLY,
     THOROUGH_UP_TO,
 )
 from vbhmm.search.strategy import SearchResult, Strategy
@@ -53,7 +55,37 @@ def search(
     progress: OnGain | None,
     keep: Callable[[Posterior], None],
 ) -> None:
-    """`keep` gets the lowest posterior. If a search is interrupted, it gets the best one so far."""
+    """`keep` gets the lowest posterior. If a search is interrupted, it gets the best one so far.
+
+    The more data, the more plain states stand in for a structure, at great cost. So a search of
+    large data stops at such states, and is made in full only if no structure replaces them.
+    """
+    first = [replace(each, stops_early=_may_stop_early(each)) for each in problems]
+    problem, posterior, has_stopped = _lowest(first, objective_type, progress, keep)
+    if has_stopped and not _needs_no_more_states(posterior):
+        problem, posterior, _ = _lowest(problems, objective_type, progress, keep)
+    _warn_of_limits(problem, posterior)
+
+
+def _may_stop_early(problem: Problem) -> bool:
+    is_large = STEPS_TO_STOP_EARLY <= problem.data.n_steps <= MOST_STEPS_WITH_SIGNS
+    is_free = problem.chooses_size and problem.is_plain and not problem.start
+    return is_large and is_free and problem.asked.is_open and problem.largest <= THOROUGH_UP_TO
+
+
+def _needs_no_more_states(posterior: Posterior) -> bool:
+    """A model with a structure includes the plain one, so a state that it spurns is of no use."""
+    sizes = posterior.search.free_energy_by_size
+    return bool(posterior.parameters.structure.held) and posterior.n_states < max(sizes)
+
+
+def _lowest(
+    problems: list[Problem],
+    objective_type: type[Objective],
+    progress: OnGain | None,
+    keep: Callable[[Posterior], None],
+) -> tuple[Problem, Posterior, bool]:
+    """Search, and choose the structures. The flag is set if a plain search stopped early."""
     found: list[tuple[Problem, Posterior]] = []
     tried: dict[str, float] = {}
 
@@ -79,7 +111,9 @@ def search(
             starts = _taken_over(problem, results[0][0], results[0][2]) if results else []
             earlier = _Earlier(rival, hint, starts)
             ended = _search(problem, objective_type, progress, partial(offer, problem), earlier)
-            results.append((problem, *ended))
+            results.append(
+                (replace(problem, largest=ended[1].stopped_at or problem.largest), *ended)
+            )
         plain = found[0][1].free_energy
         for problem, posterior, result in sorted(results, key=lambda each: each[1].free_energy):
             given = posterior, result, found[0][1], progress
@@ -97,7 +131,7 @@ def search(
         if found[0][0].asked.required.keys() & OF_MORE_DATA:
             del tried[PLAIN]
         report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
-    _warn_of_limits(*found[0])
+    return *found[0], any(each.largest < problems[0].largest for each, *_ in results)
 
 
 def _hint(problem: Problem, other: Posterior) -> Fit | None:
@@ -205,6 +239,7 @@ def _strategy(
     start = problem.start.clusters[0] if problem.start and problem.is_plain else None
     found = None if n_earlier else earlier.starts
     single = Strategy(search, problem.largest, problem.chooses_size, n_earlier, start, found)
+    search.stops_early = problem.stops_early
     search.is_brief |= not n_earlier and _is_only_a_start(problem)
     return (
         single

@@ -36,6 +36,8 @@ class Search:
         self.trellis, self.priors, self.rng, self.is_brief = trellis, priors, rng, is_brief
         self.emissions, self.topology = priors.emissions, priors.topology
         self.make_objective, self.on_gain = make_objective, on_gain
+        self.stops_early = False  # at states that may only stand in for a structure
+        self.stopped_at: int | None = None
         self.best: Leaderboard[Fit] = Leaderboard()
         self.patterns = PatternTable(trellis)
         self.typical_length = float(trellis.counted_steps(trellis.counts) / trellis.counts.sum())

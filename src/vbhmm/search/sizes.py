@@ -45,6 +45,8 @@ def choose(search: Search, max_states: int) -> None:
         return
     for size in range(1, max_states + 1):
         _explore(search, size)
+        if _stops_at(search, size):
+            return
         if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:
             break
     while trades.trade(search, size := search.lowest_size()) and size < max_states:
@@ -62,10 +64,19 @@ def take_over(search: Search, starts: list[Counts], largest: int, chooses_size: 
     search.enter_one_state()
     for start in starts:
         search.challenge(len(start.start), [start])
-    while chooses_size and (size := max(search.best)) < largest:
+    while chooses_size and (size := max(search.best)) < largest and not _stops_at(search, size):
         if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:
             return
         _explore(search, size + 1)
+
+
+def _stops_at(search: Search, size: int) -> bool:
+    """It may, if the last of many states gains as little as those that mimic a structure."""
+    if search.stops_early and search.lowest_size() == size >= settings.MANY_STATES:
+        gain = search.best[size - 1].free_energy - search.best[size].free_energy
+        if gain < settings.FIRM_GAIN * search.objective(size).total_steps:
+            search.stopped_at = size
+    return search.stopped_at is not None
 
 
 def _look_beyond(search: Search, size: int) -> None:

@@ -15,6 +15,7 @@ class SearchResult(NamedTuple):
     by_full_size: dict[int, float]  # those of them with no more inactive states than this fit
     by_clusters: dict[int, float] | None = None
     fits: dict[int, Fit] | None = None  # the best of each size
+    stopped_at: int | None = None  # the last size of a search that stopped early
 
 
 def _n_inactive(counts: Counts) -> int:
@@ -94,7 +95,8 @@ class Strategy:
         by_size = {size: each.free_energy for size, each in fits if size >= least}
         spare = _n_inactive(fit.counts)
         full = [k for k, each in fits if k in by_size and _n_inactive(each.counts) <= spare]
-        return SearchResult(fit, by_size, {size: by_size[size] for size in full}, None, dict(fits))
+        by_full_size = {size: by_size[size] for size in full}
+        return SearchResult(fit, by_size, by_full_size, None, dict(fits), self.search.stopped_at)
 
     def n_checks(self) -> int:
         """Return how many searches must confirm the best fit, for each unit of effort.

@@ -140,9 +140,8 @@ def account(model: Posterior, size: str) -> list[str]:
     lines = [f"Found: {'; '.join([size, *_findings(model)])}."]
     if PLAIN in tried:
         gain = tried[PLAIN] - model.free_energy
-        lines.append(
-            f"The best plain HMM is {abs(gain):,.1f} nats {'worse' if gain > 0 else 'better'}."
-        )
+        verdict = "worse" if gain > 0 else "better"
+        lines.append(f"The best plain HMM that was tried is {abs(gain):,.1f} nats {verdict}.")
     return lines
 
 
