@@ -18,12 +18,14 @@ from vbhmm.common.arrays import Floats, normalise
 from vbhmm.common.errors import InputError
 from vbhmm.dynamics.form import Form
 from vbhmm.dynamics.markov import Markov
+from vbhmm.emissions.mixed import MOST_PARTS
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
 from vbhmm.search.choice.edits import merges, splits, trade
 from vbhmm.search.choice.ladders import Ladder
 from vbhmm.search.choice.prices import margin_of, price_of
 from vbhmm.search.choice.signs import SIGNS, Proposal
+from vbhmm.search.choice.view import View
 from vbhmm.search.search import Search
 from vbhmm.search.structures.groups import separate_groups
 from vbhmm.search.structures.optimiser import Optimiser
@@ -34,6 +36,7 @@ from vbhmm.structures.structure import (
     COVARIATES,
     CYCLE,
     OF_MORE_DATA,
+    SHAPES,
     Asked,
     Structure,
 )
@@ -54,6 +57,12 @@ class Chosen(NamedTuple):
     fit: Fit  # its free energy includes the price
     price: float
     by_size: dict[int, float]
+
+
+class _Hope(NamedTuple):
+    score: float  # the lowest that it may reach
+    size: int
+    proposal: Proposal
 
 
 class Choice:
@@ -113,11 +122,11 @@ class Choice:
             own = self._score(self._held) - settings.NOTICEABLE
             self._adopt(self._trials([CONTINUOUS_TIME], own), own)
         if hint.held and not self._required and hint.held.keys() <= set(self._scope.names):
-            self._grow(self._ladder(hint))
+            self._grow(self._ladder(hint), self._scope.sizes[-1])
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
         # A period is tuned before more is built on it. A detour first gets its chance to pay.
         while (
-            (self._held is self._best and self._simplified())
+            (self._held is self._best and (self._simplified() or self._pooled()))
             or self._advanced()
             or self._simplified()
             or self._traded()
@@ -195,37 +204,41 @@ class Choice:
         is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
         return settings.HOPE_WHERE_SOFT if is_soft else settings.HOPE
 
-    def _hopes(self, name: str, size: int, bar: float) -> Iterator[tuple[float, int, Proposal]]:
-        """Yield the new proposals at this size that may score below the bar, with that score."""
+    def _hopes(self, name: str, view: View, bar: float) -> Iterator[_Hope]:
+        """Yield the proposals at this size that may score below the bar."""
         held, hope = self._held, self._hope(name)
-        if name not in (*self._required, *OF_MORE_DATA) and not held.is_quick(size):
-            return
-        for each in SIGNS[name](held.view(size), self._required.get(name), self._search.rng):
+        for each in SIGNS[name](view, self._required.get(name), self._search.rng):
             cost = self._cost(each.structure)
             by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
             gain = each.gain + (hope - 1) * max(each.gain - by_chance, 0.0)
-            if (hoped := held.fits[size].free_energy + cost - gain) < bar:
-                yield hoped, size, each
+            if (hoped := view.fit.free_energy + cost - gain) < bar:
+                yield _Hope(hoped, view.size, each)
 
-    def _hopeful(self, name: str, bar: float) -> list[tuple[float, int, Proposal]]:
-        """Return those that can be tried, from the smallest size to the best one."""
+    def _hopeful(self, names: Iterable[str], bar: float) -> dict[str, list[_Hope]]:
+        """Return the hopes of each structure, from the smallest size to the best one."""
         held, best = self._held, self._size(self._held)
-        found = list(self._hopes(name, best, bar))
-        if found or not self._is_firm():
-            smaller = (size for size in sorted(held.fits) if size < best and self._is_allowed(size))
-            found = [each for size in smaller for each in self._hopes(name, size, bar)] + found
-        return [
-            (hoped, size, each)
-            for hoped, size, each in found
-            if (held.structure, each.structure) not in self._tried
-            and self._ladder(each.structure).has_room_for(size)
-        ]
+        found: dict[str, list[_Hope]] = {name: [] for name in names}
+        is_firm, unlimited = self._is_firm(), {*self._required, *OF_MORE_DATA}
+        for size in sorted(filter(self._is_allowed, held.fits), reverse=True):
+            wanted = [name for name in found if size == best or found[name] or not is_firm]
+            wanted = [name for name in wanted if name in unlimited or held.is_quick(size)]
+            if size <= best and wanted:
+                view = held.view(size)  # one at a time, as it has many arrays as long as the data
+                for name in wanted:
+                    found[name][:0] = self._hopes(name, view, bar)
+        return found
+
+    def _is_open(self, hope: _Hope, bar: float) -> bool:
+        structure = hope.proposal.structure
+        is_new = (self._held.structure, structure) not in self._tried
+        return is_new and hope.score < bar and self._ladder(structure).has_room_for(hope.size)
 
     def _trials(self, names: Iterable[str], bar: float) -> Ladder | None:
         """Fit the proposals that have a hope of scoring below the bar, and return the best."""
-        held, found = self._held, list[Ladder]()
-        for name in names:
-            hopeful = self._hopeful(name, bar)
+        held, found, largest = self._held, list[Ladder](), self._scope.sizes[-1]
+        for name, hopes in self._hopeful(names, bar).items():
+            to_beat = min([bar, *map(self._score, found)])
+            hopeful = [each for each in hopes if self._is_open(each, to_beat)]
             # A large fit may show the loudest signs, but the aim is a small one.
             firsts: dict[Structure, tuple[int, Floats | None]] = {}
             for _, size, each in sorted(hopeful, key=itemgetter(0))[:1] + hopeful:
@@ -241,7 +254,7 @@ class Choice:
                 is_new = acts > held.structure.of_emissions and acts not in grown
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
                 if is_new and name not in self._idle:
-                    self._grow(ladder)
+                    self._grow(ladder, min(most + 1, largest) if to_beat < bar else largest)
                 self._try(ladder, size, stays, to_beat, most)
                 is_smaller = self._size(ladder) < self._size(held)
                 if is_new and not is_smaller and self._score(ladder) >= self._score(held):
@@ -292,6 +305,18 @@ class Choice:
         held.release()
         return best
 
+    def _pooled(self) -> bool:
+        """Many states with few parts may be few states with many, which no small step leads to."""
+        held, size = self._held, self._size(self._held)
+        richest = held.structure._replace(shapes=MOST_PARTS)
+        is_free = self._required.get(SHAPES) is None and self._is_allowed(size // 2)
+        is_new = held.structure.shapes and richest not in self._ladders
+        if not (is_new and is_free and size > 3) or self._is_firm():
+            return False
+        self._grow(ladder := self._ladder(richest), -(-size // 2))
+        ladder.release()
+        return self._adopt(ladder, self._bar)
+
     def _traded(self) -> bool:
         """Other states may call for other structures, so all that was tried may be tried again."""
         best = self._best
@@ -325,11 +350,11 @@ class Choice:
             ladder.reseat(starts[0].dynamics.n_states)
         return is_gain
 
-    def _grow(self, ladder: Ladder) -> None:
+    def _grow(self, ladder: Ladder, most: int) -> None:
         """Add states for as long as that gains. The effects of a fit with too few are about right,
         whereas those of an earlier fit of the right size may have been taken up by its states."""
         before = self._held
-        for size in range(min(before.fits), self._scope.sizes[-1] + 1):
+        for size in range(min(before.fits), most + 1):
             if self._scope.keeps_states or not ladder.has_room_for(size):
                 return
             starts = [ladder.taken_from(before, size)] if size in before.fits else []

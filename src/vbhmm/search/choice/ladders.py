@@ -41,7 +41,7 @@ class Ladder:
         self.fits: Leaderboard[Fit] = Leaderboard()
         self.were_split: set[int] = set()
         self.was_traded = False
-        self._is_asked, self._views = is_asked, dict[int, View]()
+        self._is_asked = is_asked
 
     def n_sub_states(self, size: int) -> int:
         return int(size ** (1 + self.structure.autocorrelation)) * max(self.structure.durations, 1)
@@ -75,18 +75,14 @@ class Ladder:
 
     def release(self) -> None:
         """Keep only the fits. Objectives have arrays with a row for each step."""
-        self._views.clear()
         self.optimiser.release()
 
     def view(self, size: int) -> View:
-        fit = self.fits[size]
-        if size not in self._views or self._views[size].fit is not fit:
-            objective = self.optimiser.objective(fit)
-            if not isinstance(objective, StructuredObjective):
-                parts = objective.trellis, objective.dynamics, objective.emission_prior
-                objective = StructuredObjective(*parts, self.structure, Rule())
-            self._views[size] = View(objective, fit)
-        return self._views[size]
+        objective = self.optimiser.objective(fit := self.fits[size])
+        if not isinstance(objective, StructuredObjective):
+            parts = objective.trellis, objective.dynamics, objective.emission_prior
+            objective = StructuredObjective(*parts, self.structure, Rule())
+        return View(objective, fit)
 
     def start(
         self,
