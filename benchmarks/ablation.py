@@ -16,6 +16,7 @@ import numpy as np
 from common import SAME, table
 from search_cases import SECTIONS
 
+from vbhmm.fitting import run
 from vbhmm.optimize import descent
 from vbhmm.optimize.objective import Objective
 from vbhmm.search import (
@@ -123,16 +124,17 @@ PROPOSALS = {
     "choice: giving up sizes": setting("NEAR_THE_BEST", np.inf, "structures"),
     "choice: hope": setting("HOPE", 1.0, "structures"),
     "choice: more hope where soft": setting("HOPE_WHERE_SOFT", settings.HOPE, "structures"),
-    "choice: less hope of noise": setting("HOPE_OF_NOISE", settings.HOPE, "structures"),
-    "choice: firm fits": setting("FIRM_GAIN", np.inf, "structures"),
+    "choice: firm fits": (Choice, "_is_firm", never, "no_structure"),
     "choice: detours": setting("DETOUR", 0.0, "structures"),
-    "choice: gains by chance": setting("SHARE_OF_THE_COST", 0.0, "structures"),
+    "choice: gains by chance": setting("SHARE_OF_THE_COST", 0.0, "no_structure"),
     "choice: several values": setting("VALUES_OF_A_STRUCTURE", 1, "structures"),
-    "choice: one split of many states": setting("MANY_STATES", 99, "structures"),
+    "choice: one split of many states": setting("MANY_STATES", 99, "longer"),
     "choice: simplifying": (Choice, "_simplified", never, "structures"),
     "choice: growing anew": (Choice, "_grow", nothing, "structures"),
-    "choice: the held size": (Choice, "_gains_at_its_size", never, "structures seasons"),
-    "choice: trades": (Choice, "_traded", never, "structures seasons"),
+    "choice: the held size": (Choice, "_gains_at_its_size", never, "structures tagged"),
+    "choice: trades": (Choice, "_traded", never, "structures tagged"),
+    "choice: pooling": (Choice, "_pooled", never, "structures longest"),
+    "choice: stopping early": (run, "_may_stop_early", never, "longest"),
     "choice: reseating": (Ladder, "reseat", nothing, "structures"),
     "clusters: edits": (clusters, "explored", argument(1), "mixtures life_courses"),
     "clusters: cuts": (clusters, "_cuts", no_starts, "mixtures"),
@@ -193,14 +195,16 @@ def ablation(chosen):
 
     def row(proposal):
         *_, off, sections = PROPOSALS[proposal]
-        own = [name for name in cases if name.split()[0] in sections.split()]
+        names = [name for name in cases if name.split()[0] in sections.split()]
         if callable(off):
-            own = [name for name in own if proposal in result(name, "all")["ran"]]
-        if not own:
+            names = [name for name in names if proposal in result(name, "all")["ran"]]
+        if not names:
             return proposal, 0, "", "", "", ""
-        runs = [[result(name, kind) for name in own] for kind in (proposal, "another seed", "all")]
-        off, *on = (np.hstack([each["F"] for each in run]) for run in runs)
-        seconds, *usual = (sum(each["seconds"] for each in run) for run in runs)
+        runs = [
+            [result(name, kind) for name in names] for kind in (proposal, "another seed", "all")
+        ]
+        off, *on = (np.hstack([each["F"] for each in own]) for own in runs)
+        seconds, *usual = (sum(each["seconds"] for each in own) for own in runs)
         higher, lower = off - np.max(on, axis=0), np.min(on, axis=0) - off
         counts = (higher > SAME).sum(), (lower > SAME).sum()
         worst = f"{max(higher.max(), 0):.0f}"

@@ -182,21 +182,34 @@ def structures():
     pairs = list(combinations(departures.COMBINED, 2))[::2]
     for seed, names in enumerate([*zip(departures.SINGLE), *pairs]):
         yield fit(departures.draw(names, seed).data, structure="auto")
-    for names, seed in ((("levels",), 43), (("proportions",), 42), (("levels", "cycle"), 52)):
+    for names, seed in ((("levels",), 43), (("proportions",), 51), (("levels", "cycle"), 52)):
         yield fit(departures.draw(names, seed).data, structure="auto")
-    for seed in range(6):
-        yield fit(departures.plain(seed).data, structure="auto")
-    for name in ("geyser", "interest rate", "response times", "pewee"):
+    for name in ("geyser", "interest rate", "response times", "pewee", "muskox"):
         yield fit(load(name), structure="auto")
 
 
-def seasons():
+def no_structure():
+    for seed in range(30):
+        yield fit(departures.plain(seed).data, structure="auto")
+
+
+def longer():
+    for name in ("skew", "regular stays", "cycle", "pace"):
+        yield fit(departures.draw((name,), 1, 3000).data, structure="auto")
+
+
+def longest():
+    for name in ("skew", "pace"):
+        yield fit(departures.draw((name,), 4, 20_000).data, structure="auto")
+
+
+def tagged():
     """Many states and a structure."""
-    for name in ("mvad", "sepsis"):
-        yield fit(load(name), structure="auto", effort=0)
+    yield fit(load("tags"), n_states=8, structure="auto", effort=0)
+    yield fit(load("mvad"), max_states=9, structure={"cycle": 12}, effort=0)
 
 
 SECTIONS = (
     *(real, rugged, synthetic, sparse, study, named, large, wide),
-    *(mixtures, life_courses, codes, structures, seasons),
+    *(mixtures, life_courses, codes, structures, no_structure, longer, longest, tagged),
 )

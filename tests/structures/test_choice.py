@@ -22,6 +22,7 @@ from scipy.signal import lfilter
 
 from vbhmm import VBHMM, Sequences, check
 from vbhmm.common.errors import InputError
+from vbhmm.fitting import run
 from vbhmm.search import settings
 from vbhmm.search.choice.signs import SIGNS, Proposal
 
@@ -322,3 +323,39 @@ def test_doubt_about_the_states_is_no_sign_of_alternating_noise(lag):
     model = VBHMM(2, effort=0).fit(values)
     assert ("autocorrelation" in model.free_energy_by_structure_) == bool(lag)
     assert list(model.structure_) == ["autocorrelation"] * bool(lag)
+
+
+def sizes_searched(values, monkeypatch, **arguments):
+    """Return a default fit that counts as large, and the sizes that its progress named."""
+    monkeypatch.setattr(run, "STEPS_TO_STOP_EARLY", 0)
+    monkeypatch.setattr(settings, "MANY_STATES", 4)
+    sizes = set()
+    model = VBHMM(effort=0, **arguments).fit(values, progress=lambda size, _: sizes.add(size))
+    return model, sizes
+
+
+def test_states_that_stand_in_for_a_structure_end_a_large_search(monkeypatch):
+    values = values_of("trend")[0][0]
+    monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
+    model, sizes = sizes_searched(values, monkeypatch)
+    assert (model.n_states_, list(model.structure_), max(sizes)) == (2, ["trend"], 4)
+    assert not model.hit_max_states_
+    assert max(sizes_searched(values, monkeypatch, structure="plain")[1]) > 5
+
+
+def test_true_states_that_gain_little_are_still_found_after_an_early_stop(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(4.0 * np.repeat(rng.integers(6, size=150), rng.geometric(0.1, 150)))
+    whole = VBHMM(effort=0).fit(values)
+    monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
+    model, _ = sizes_searched(values, monkeypatch)
+    assert (model.n_states_, dict(model.structure_)) == (6, {})
+    assert model.free_energy_ == whole.free_energy_
+
+
+@pytest.mark.slow
+def test_much_data_of_skewed_states_give_more_parts_and_no_more_states():
+    rng = np.random.default_rng(0)
+    states = paths(1, 40_000, rng)[0]
+    model = VBHMM().fit((3.0 * states + rng.gamma(2.0, 0.7, len(states))).round(2))
+    assert (model.n_states_, list(model.structure_)) == (2, ["shapes"])

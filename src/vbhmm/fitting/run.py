@@ -111,9 +111,9 @@ def _lowest(
             starts = _taken_over(problem, results[0][0], results[0][2]) if results else []
             earlier = _Earlier(rival, hint, starts)
             ended = _search(problem, objective_type, progress, partial(offer, problem), earlier)
-            results.append(
-                (replace(problem, largest=ended[1].stopped_at or problem.largest), *ended)
-            )
+            bound = ended[1].stopped_at or problem.largest
+            searched = replace(problem, largest=bound, stops_early=bound < problem.largest)
+            results.append((searched, *ended))
         plain = found[0][1].free_energy
         for problem, posterior, result in sorted(results, key=lambda each: each[1].free_energy):
             given = posterior, result, found[0][1], progress
@@ -131,7 +131,7 @@ def _lowest(
         if found[0][0].asked.required.keys() & OF_MORE_DATA:
             del tried[PLAIN]
         report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
-    return *found[0], any(each.largest < problems[0].largest for each, *_ in results)
+    return *found[0], any(each.stops_early for each, *_ in results)
 
 
 def _hint(problem: Problem, other: Posterior) -> Fit | None:

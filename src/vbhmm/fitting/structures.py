@@ -92,7 +92,8 @@ def choose(
     empty = Structure(clock=Clock.for_data(data), inputs=problem.inputs)
     is_timed = CONTINUOUS_TIME in asked.required or are_uneven(data)
     names = tuple(each for each in problem.structures if is_timed or each != CONTINUOUS_TIME)
-    scope = Scope(asked, names, range(least, problem.largest + 1), keeps_states, empty)
+    sizes = range(least, problem.largest + 1)
+    scope = Scope(asked, names, sizes, keeps_states, empty, problem.stops_early)
     # Its own stream, so that the plain search is the same with and without it.
     rng = checks.generator(settings.random_state).spawn(1)[0].spawn(1)[0]
     choice = Choice(

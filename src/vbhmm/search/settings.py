@@ -162,7 +162,7 @@ PART_WITH_RICHER_CHAIN = 5000  # steps, on which merges and splits of large data
 OPEN_QUESTION = 30.0  # a row that gains more, with the paths held, differs without a trial
 
 # The choice of structure. A guess holds the paths, so a gain may be these many times larger.
-HOPE, HOPE_OF_NOISE = 5.0, 1.4  # the states take up little of autoregressive noise
+HOPE = 5.0
 HOPE_WHERE_SOFT, SOFT_GAIN = 15.0, 100.0  # if the last two states together gained less than that
 FIRM_GAIN = 0.03  # for each step; a state that stands in for a structure seldom gains as much
 DETOUR = 40.0  # a structure that nearly saves a state, and loses by less, is searched further

@@ -31,7 +31,6 @@ from vbhmm.search.structures.groups import separate_groups
 from vbhmm.search.structures.optimiser import Optimiser
 from vbhmm.structures.shared import MOST_SUB_STATES
 from vbhmm.structures.structure import (
-    AUTOCORRELATION,
     CONTINUOUS_TIME,
     COVARIATES,
     CYCLE,
@@ -50,6 +49,7 @@ class Scope(NamedTuple):
     sizes: range
     keeps_states: bool  # then they are neither merged nor split
     empty: Structure  # it has the data's clock
+    is_provisional: bool  # the plain search stopped early, and can be made in full
 
 
 class Chosen(NamedTuple):
@@ -125,7 +125,7 @@ class Choice:
             self._grow(self._ladder(hint), self._scope.sizes[-1])
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
         # A period is tuned before more is built on it. A detour first gets its chance to pay.
-        while (
+        while not self._lacks_states() and (
             (self._held is self._best and (self._simplified() or self._pooled()))
             or self._advanced()
             or self._simplified()
@@ -138,6 +138,15 @@ class Choice:
         if len(fit.dynamics.groups) > 1:
             fit = separate_groups(optimiser, fit, None)
         return self._as_chosen(optimiser.finish(fit, max_steps, tolerance))
+
+    def _lacks_states(self) -> bool:
+        """Whether to leave the choice to a full search, as its structures do not each halve what
+        the last state gains."""
+        best, size = self._best, self._scope.sizes[-1]
+        if not (self._scope.is_provisional and best.structure.held and self._size(best) == size):
+            return False
+        plain = self._lead(self._ladder(self._scope.empty), size)
+        return self._lead(best, size) > plain / 2 ** len(best.structure.held)
 
     def _advanced(self) -> bool:
         """Go on from the best trial if it wins, or loses by little and halves a last state's gain.
@@ -196,17 +205,15 @@ class Choice:
         needed = max(settings.SOFT_GAIN / 2, settings.FIRM_GAIN * counts.visits().sum())
         return bool(gain > needed and normalise(counts.transition).diagonal().min() > 0.5)
 
-    def _hope(self, name: str) -> float:
+    def _hope(self) -> float:
         """States that stand in for a structure each gain little, and hide more of it."""
-        if name in (AUTOCORRELATION, COVARIATES):
-            return settings.HOPE_OF_NOISE
         fits, size = self._held.fits, self._size(self._held)
         is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
         return settings.HOPE_WHERE_SOFT if is_soft else settings.HOPE
 
     def _hopes(self, name: str, view: View, bar: float) -> Iterator[_Hope]:
         """Yield the proposals at this size that may score below the bar."""
-        held, hope = self._held, self._hope(name)
+        held, hope = self._held, self._hope()
         for each in SIGNS[name](view, self._required.get(name), self._search.rng):
             cost = self._cost(each.structure)
             by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
