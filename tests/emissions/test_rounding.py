@@ -202,3 +202,8 @@ def test_one_angle_does_not_change_their_range():
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 100)
     assert not family_for("von-mises", np.append(angles, -0.1)).has_negatives
     assert family_for("von-mises", np.append(angles - np.pi, 6.0)).has_negatives
+
+
+def test_chance_seldom_makes_a_peak_among_many_finely_rounded_values():
+    draws = (np.random.default_rng(seed).normal(0, 3, 60_000).round(2) for seed in range(40))
+    assert sum(pieces_for(each, np.ones(len(each)), 0.01) > 1 for each in draws) <= 2

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
@@ -17,6 +18,7 @@ _OF_A_CONSTANT = 0.3  # its resolution, in scales; any would do
 _NO_STEP = 11.0  # between the only two values, if that is also as much as the commoner one
 _OFF_THE_GRID = 1 / 3  # at most, of the votes for a resolution
 _CLEAR, _SHARP = 3.0, 0.1  # a peak, in standard errors; and as that of an sd of two intervals
+_FALSE_PEAKS = 0.03  # their chance among all values; one makes a pass several times as dear
 MOST_PIECES, FEWEST_PIECES = 16, 4  # of an interval
 _ALL_PIECES = 4096  # of all distinct values; with more, they would take most of a fit's time
 COARSEST_COUNTS = 100  # each whole number of an interval is a piece
@@ -116,7 +118,8 @@ class Histogram(NamedTuple):
         """
         values, seen = (each[self.seen > 1] for each in self)
         beside = self.between(values - 1.5 * resolution, values + 1.5 * resolution) - seen
-        least = np.maximum(_CLEAR * np.sqrt(4 * seen + beside), _SHARP * 2 * seen)
+        clear = max(_CLEAR, -ndtri(_FALSE_PEAKS / max(len(values), 1)))
+        least = np.maximum(clear * np.sqrt(4 * seen + beside), _SHARP * 2 * seen)
         return bool(((2 * seen - beside > least) & (beside > 0)).any())
 
 

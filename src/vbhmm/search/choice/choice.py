@@ -126,9 +126,10 @@ class Choice:
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
         # A period is tuned before more is built on it. A detour first gets its chance to pay.
         while not self._lacks_states() and (
-            (self._held is self._best and (self._simplified() or self._pooled()))
+            (self._held is self._best and self._simplified())
             or self._advanced()
             or self._simplified()
+            or self._pooled()
             or self._traded()
         ):
             pass
