@@ -193,11 +193,6 @@ def no_structure():
         yield fit(departures.plain(seed).data, structure="auto")
 
 
-def longer():
-    for name in ("skew", "regular stays", "cycle", "pace"):
-        yield fit(departures.draw((name,), 1, 3000).data, structure="auto")
-
-
 def longest():
     for name in ("skew", "pace"):
         yield fit(departures.draw((name,), 4, 20_000).data, structure="auto")
@@ -209,7 +204,20 @@ def tagged():
     yield fit(load("mvad"), max_states=9, structure={"cycle": 12}, effort=0)
 
 
+def school_leavers():
+    yield fit(load("mvad"), structure="auto", effort=0)
+
+
+def reseeded():
+    """Two searches agree on a poor optimum only now and then."""
+    for name in ("returns", "geyser"):
+        case = fit(load(name))
+        for first in range(100, 140, 2):
+            yield lambda seed, case=case, first=first: case(first + seed)
+
+
 SECTIONS = (
     *(real, rugged, synthetic, sparse, study, named, large, wide),
-    *(mixtures, life_courses, codes, structures, no_structure, longer, longest, tagged),
+    *(mixtures, life_courses, codes, structures, no_structure, longest, tagged),
+    *(school_leavers, reseeded),
 )

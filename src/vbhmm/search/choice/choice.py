@@ -261,7 +261,7 @@ class Choice:
                 acts = structure.of_emissions
                 is_new = acts > held.structure.of_emissions and acts not in grown
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
-                if is_new and name not in self._idle:
+                if is_new and not self._is_idle(name):
                     self._grow(ladder, min(most + 1, largest) if to_beat < bar else largest)
                 self._try(ladder, size, stays, to_beat, most)
                 is_smaller = self._size(ladder) < self._size(held)
@@ -270,6 +270,9 @@ class Choice:
                 grown.append(acts)
                 ladder.release()
         return min(found, key=self._score, default=None)
+
+    def _is_idle(self, name: str) -> bool:
+        return name in self._idle
 
     def _try(self, ladder: Ladder, size: int, stays: Floats | None, bar: float, most: int) -> None:
         """Descend from the held fit of this size, and perhaps from that with the `most` states,
