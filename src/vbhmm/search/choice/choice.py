@@ -125,8 +125,10 @@ class Choice:
             self._grow(self._ladder(hint), self._scope.sizes[-1])
             self._adopt(self._ladder(hint), self._bar + settings.DETOUR)
         # A period is tuned before more is built on it. A detour first gets its chance to pay.
+        # On large data pooling comes early, as a trial with all the states takes much memory.
         while not self._lacks_states() and (
             (self._held is self._best and self._simplified())
+            or (self._scope.is_provisional and self._held is self._best and self._pooled())
             or self._advanced()
             or self._simplified()
             or self._pooled()
