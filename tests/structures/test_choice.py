@@ -23,7 +23,7 @@ from scipy.signal import lfilter
 from vbhmm import VBHMM, Sequences, check
 from vbhmm.common.errors import InputError
 from vbhmm.fitting import run
-from vbhmm.search import settings
+from vbhmm.search import settings, trades
 from vbhmm.search.choice.signs import SIGNS, Proposal
 
 TRUTHS = {
@@ -351,6 +351,14 @@ def test_true_states_that_gain_little_are_still_found_after_an_early_stop(monkey
     model, _ = sizes_searched(values, monkeypatch)
     assert (model.n_states_, dict(model.structure_)) == (6, {})
     assert model.free_energy_ == whole.free_energy_
+
+
+def test_a_search_that_reaches_its_bound_still_makes_its_trades(monkeypatch):
+    traded = []
+    monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
+    monkeypatch.setattr(trades, "trade", lambda _, size: traded.append(size))
+    sizes_searched(values_of("trend")[0][0], monkeypatch, max_states=4)
+    assert traded == [4]
 
 
 @pytest.mark.slow

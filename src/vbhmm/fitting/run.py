@@ -74,7 +74,7 @@ def _may_stop_early(problem: Problem) -> bool:
 
 
 def _needs_no_more_states(posterior: Posterior) -> bool:
-    """A model with a structure includes the plain one, so a state that it spurns is of no use."""
+    """A model with structures includes the plain one, so it would use a state that was lacking."""
     sizes = posterior.search.free_energy_by_size
     return bool(posterior.parameters.structure.held) and posterior.n_states < max(sizes)
 

@@ -45,7 +45,7 @@ def choose(search: Search, max_states: int) -> None:
         return
     for size in range(1, max_states + 1):
         _explore(search, size)
-        if _stops_at(search, size):
+        if size < max_states and _stops_at(search, size):
             return
         if size - search.lowest_size() >= settings.SIZES_WITHOUT_GAIN:
             break
