@@ -229,10 +229,12 @@ class Choice:
         held, best = self._held, self._size(self._held)
         found: dict[str, list[_Hope]] = {name: [] for name in names}
         is_firm, unlimited = self._is_firm(), {*self._required, *OF_MORE_DATA}
-        for size in sorted(filter(self._is_allowed, held.fits), reverse=True):
+        sizes = (size for size in held.fits if size <= best and self._is_allowed(size))
+        for size in sorted(sizes, reverse=True):
             wanted = [name for name in found if size == best or found[name] or not is_firm]
-            wanted = [name for name in wanted if name in unlimited or held.is_quick(size)]
-            if size <= best and wanted:
+            if not held.is_quick(size):
+                wanted = [name for name in wanted if name in unlimited]
+            if wanted:
                 view = held.view(size)  # one at a time, as it has many arrays as long as the data
                 for name in wanted:
                     found[name][:0] = self._hopes(name, view, bar)
