@@ -131,7 +131,7 @@ def _problem(name):
 
 
 def pautomac(chosen):
-    rows = on_all_cores(_problem, chosen(["21", "1", "41", "44", "20", "25", "45"]))
+    rows = on_all_cores(_problem, chosen(["44", "21", "41", "1"]))
     table("PAutomaC", ["problem", "states", "F̄", "CPU s", "gap"], rows)
 
 

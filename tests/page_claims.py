@@ -143,7 +143,7 @@ def tutorial_analysis(page, printed):
     assert second.free_energy_ - third.free_energy_ == approx(18, abs=1)
     text = Path("docs/tutorial-analysis.md").read_text(encoding="utf-8")
     quoted = "".join(re.findall(r"```text\n(.*?)```", text, re.S))
-    assert quoted.count("\n") == 3 and "plain HMM is 378" in printed
+    assert quoted.count("\n") == 3 and "plain HMM that was tried is 378" in printed
     assert all(line.removesuffix(" ...") in printed for line in quoted.splitlines())
     assert "(travelling)  step: mean 3" in printed and "clearly depend on 'water'" in printed
     effects = third.transition_effects().query("covariate == 'water'")[1:].round(1)
