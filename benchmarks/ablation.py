@@ -32,6 +32,7 @@ from vbhmm.search import (
     twins,
     wide,
 )
+from vbhmm.search.choice import hopes
 from vbhmm.search.choice.choice import Choice
 from vbhmm.search.choice.ladders import Ladder
 from vbhmm.search.search import Search
@@ -125,7 +126,7 @@ PROPOSALS = {
     "choice: giving up sizes": setting("NEAR_THE_BEST", np.inf, "structures"),
     "choice: hope": setting("HOPE", 1.0, "structures"),
     "choice: more hope where soft": setting("HOPE_WHERE_SOFT", settings.HOPE, "structures"),
-    "choice: firm fits": (Choice, "_is_firm", never, "no_structure"),
+    "choice: firm fits": (hopes, "is_firm", never, "no_structure"),
     "choice: detours": setting("DETOUR", 0.0, "structures"),
     "choice: gains by chance": setting("SHARE_OF_THE_COST", 0.0, "no_structure"),
     "choice: several values": setting("VALUES_OF_A_STRUCTURE", 1, "structures"),

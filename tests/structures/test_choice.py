@@ -328,7 +328,7 @@ def test_doubt_about_the_states_is_no_sign_of_alternating_noise(lag):
 def sizes_searched(values, monkeypatch, **arguments):
     """Return a default fit that counts as large, and the sizes that its progress named."""
     monkeypatch.setattr(run, "STEPS_TO_STOP_EARLY", 0)
-    monkeypatch.setattr(settings, "MANY_STATES", 4)
+    monkeypatch.setattr(settings, "STATES_TO_STOP_EARLY", 4)
     sizes = set()
     model = VBHMM(effort=0, **arguments).fit(values, progress=lambda size, _: sizes.add(size))
     return model, sizes
@@ -351,6 +351,26 @@ def test_true_states_that_gain_little_are_still_found_after_an_early_stop(monkey
     model, _ = sizes_searched(values, monkeypatch)
     assert (model.n_states_, dict(model.structure_)) == (6, {})
     assert model.free_energy_ == whole.free_energy_
+
+
+def test_an_interrupted_second_search_keeps_the_lower_fit_of_the_first(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(4.0 * np.repeat(rng.integers(6, size=150), rng.geometric(0.1, 150)))
+    monkeypatch.setattr(run, "STEPS_TO_STOP_EARLY", 0)
+    monkeypatch.setattr(settings, "STATES_TO_STOP_EARLY", 4)
+    monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
+    reported = {}
+
+    def interrupt(size, free_energy):
+        if size == 1 and 4 in reported:
+            raise KeyboardInterrupt
+        reported[size] = free_energy
+
+    model = VBHMM(effort=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(values, progress=interrupt)
+    assert model.n_states_ == 4 and model.free_energy_ < reported[4] + 1
+    assert not model.converged_ and not model.hit_max_states_
 
 
 def test_a_search_that_reaches_its_bound_still_makes_its_trades(monkeypatch):

@@ -63,8 +63,21 @@ def search(
     first = [replace(each, stops_early=_may_stop_early(each)) for each in problems]
     problem, posterior, has_stopped = _lowest(first, objective_type, progress, keep)
     if has_stopped and not _needs_no_more_states(posterior):
-        problem, posterior, _ = _lowest(problems, objective_type, progress, keep)
+        stopped = posterior
+
+        def keep_lower(new: Posterior) -> None:
+            nonlocal posterior
+            is_lower = structures.score(new, problem) <= structures.score(stopped, problem)
+            posterior = new if is_lower else _with_report(stopped, converged=new.search.converged)
+            keep(posterior)
+
+        keep(stopped := _with_report(stopped, converged=False, hit_max_states=False))
+        _lowest(problems, objective_type, progress, keep_lower)
     _warn_of_limits(problem, posterior)
+
+
+def _with_report(posterior: Posterior, **changes: Any) -> Posterior:
+    return replace(posterior, search=posterior.search._replace(**changes))
 
 
 def _may_stop_early(problem: Problem) -> bool:
@@ -94,9 +107,6 @@ def _lowest(
         found.sort(key=lambda each: (structures.score(*each[::-1]), each[1].free_energy))
         keep(found[0][1])
 
-    def report(**changes: Any) -> None:
-        keep(replace(best := found[0][1], search=best.search._replace(**changes)))
-
     try:
         results: list[tuple[Problem, Posterior, SearchResult]] = []
         for problem in problems:
@@ -123,14 +133,15 @@ def _lowest(
                 tried[label] = min(reached, tried.get(label, np.inf))
     except (KeyboardInterrupt, MemoryError):
         if found:
-            report(converged=False)
+            keep(_with_report(found[0][1], converged=False))
         raise
     if tried:
         best = found[0][1]
         tried |= {PLAIN: plain, best.parameters.structure.label: best.free_energy}
         if found[0][0].asked.required.keys() & OF_MORE_DATA:
             del tried[PLAIN]
-        report(free_energy_by_structure=dict(sorted(tried.items(), key=lambda each: each[1])))
+        ranked = dict(sorted(tried.items(), key=lambda each: each[1]))
+        keep(_with_report(best, free_energy_by_structure=ranked))
     return *found[0], any(each.stops_early for each, *_ in results)
 
 

@@ -174,11 +174,10 @@ NEAREST_MERGES = 3  # of the most alike states, and of those with the most moves
 SPLITS_OF_STRUCTURES, FEWEST_SPLITS_OF_STRUCTURES = ("outcomes", "time", "emission"), 4
 MOST_STATES_WITH_SIGNS = 12  # larger fits are not searched for them
 STEPS_TO_STOP_EARLY = 20_000  # with fewer, a plain search of all sizes takes some seconds
+STATES_TO_STOP_EARLY = 6  # the smaller sizes cost little
 MOST_STEPS_WITH_SIGNS = 200_000  # a choice takes some thousand passes, none of which is batched
 # The weights in a pass, for a structure that nobody asked for: for each value, and within these.
 WORK_OF_A_STEP, WORK_OF_A_PASS = 150, (1.5e5, 1e7)
 WORK_OF_A_TILT = 4  # such a weight is worked out so many times
-# From here on, only the likeliest split of a fit with structures descends, and a plain search of
-# large data may stop early.
-MANY_STATES = 6
+MANY_STATES = 6  # from here on, only the likeliest split of a fit with structures descends
 WORK_FOR_TRADES = 2e7  # steps times sub-states²; a round of trades takes some hundred passes

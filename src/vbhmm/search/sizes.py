@@ -72,7 +72,7 @@ def take_over(search: Search, starts: list[Counts], largest: int, chooses_size: 
 
 def _stops_at(search: Search, size: int) -> bool:
     """It may, if the last of many states gains as little as those that mimic a structure."""
-    if search.stops_early and search.lowest_size() == size >= settings.MANY_STATES:
+    if search.stops_early and search.lowest_size() == size >= settings.STATES_TO_STOP_EARLY:
         gain = search.best[size - 1].free_energy - search.best[size].free_energy
         if gain < settings.FIRM_GAIN * search.objective(size).total_steps:
             search.stopped_at = size

@@ -14,18 +14,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vbhmm.common.arrays import Floats, normalise
+from vbhmm.common.arrays import Floats
 from vbhmm.common.errors import InputError
 from vbhmm.dynamics.form import Form
 from vbhmm.dynamics.markov import Markov
 from vbhmm.emissions.mixed import MOST_PARTS
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import settings
+from vbhmm.search.choice import hopes
 from vbhmm.search.choice.edits import merges, splits, trade
 from vbhmm.search.choice.ladders import Ladder
-from vbhmm.search.choice.prices import margin_of, price_of
-from vbhmm.search.choice.signs import SIGNS, Proposal
-from vbhmm.search.choice.view import View
+from vbhmm.search.choice.prices import cost_of, price_of
 from vbhmm.search.search import Search
 from vbhmm.search.structures.groups import separate_groups
 from vbhmm.search.structures.optimiser import Optimiser
@@ -34,7 +33,6 @@ from vbhmm.structures.structure import (
     CONTINUOUS_TIME,
     COVARIATES,
     CYCLE,
-    OF_MORE_DATA,
     SHAPES,
     Asked,
     Structure,
@@ -57,12 +55,6 @@ class Chosen(NamedTuple):
     fit: Fit  # its free energy includes the price
     price: float
     by_size: dict[int, float]
-
-
-class _Hope(NamedTuple):
-    score: float  # the lowest that it may reach
-    size: int
-    proposal: Proposal
 
 
 class Choice:
@@ -89,7 +81,7 @@ class Choice:
         return self._ladders[structure]
 
     def _cost(self, structure: Structure) -> float:
-        return price_of(structure, self._required) + margin_of(structure, self._required)
+        return cost_of(structure, self._required)
 
     def _size(self, ladder: Ladder) -> int:
         return min(filter(self._is_allowed, ladder.fits), key=ladder.fits.to_beat, default=0)
@@ -196,51 +188,12 @@ class Choice:
         rival = np.inf if self._required else self._to_beat
         return min(self._score(self._best), rival) - settings.NOTICEABLE
 
-    def _is_firm(self) -> bool:
-        """Whether the states all last, and the last one gained much.
+    def _hopeful(self, names: Iterable[str], bar: float) -> dict[str, list[hopes.Hope]]:
+        best = self._size(self._held)
+        sizes = [k for k in sorted(self._held.fits)[::-1] if k <= best and self._is_allowed(k)]
+        return hopes.below(bar, self._held, sizes, names, self._required, self._search.rng)
 
-        The smaller fits then show signs only because they lack states.
-        """
-        fits, size = self._held.fits, self._size(self._held)
-        if size - 1 not in fits:
-            return False
-        counts, gain = fits[size].counts, fits[size - 1].free_energy - fits[size].free_energy
-        needed = max(settings.SOFT_GAIN / 2, settings.FIRM_GAIN * counts.visits().sum())
-        return bool(gain > needed and normalise(counts.transition).diagonal().min() > 0.5)
-
-    def _hope(self) -> float:
-        """States that stand in for a structure each gain little, and hide more of it."""
-        fits, size = self._held.fits, self._size(self._held)
-        is_soft = fits.to_beat(size - 2) < fits.to_beat(size) + settings.SOFT_GAIN
-        return settings.HOPE_WHERE_SOFT if is_soft else settings.HOPE
-
-    def _hopes(self, name: str, view: View, bar: float) -> Iterator[_Hope]:
-        """Yield the proposals at this size that may score below the bar."""
-        held, hope = self._held, self._hope()
-        for each in SIGNS[name](view, self._required.get(name), self._search.rng):
-            cost = self._cost(each.structure)
-            by_chance = settings.SHARE_OF_THE_COST * (cost - self._cost(held.structure))
-            gain = each.gain + (hope - 1) * max(each.gain - by_chance, 0.0)
-            if (hoped := view.fit.free_energy + cost - gain) < bar:
-                yield _Hope(hoped, view.size, each)
-
-    def _hopeful(self, names: Iterable[str], bar: float) -> dict[str, list[_Hope]]:
-        """Return the hopes of each structure, from the smallest size to the best one."""
-        held, best = self._held, self._size(self._held)
-        found: dict[str, list[_Hope]] = {name: [] for name in names}
-        is_firm, unlimited = self._is_firm(), {*self._required, *OF_MORE_DATA}
-        sizes = (size for size in held.fits if size <= best and self._is_allowed(size))
-        for size in sorted(sizes, reverse=True):
-            wanted = [name for name in found if size == best or found[name] or not is_firm]
-            if not held.is_quick(size):
-                wanted = [name for name in wanted if name in unlimited]
-            if wanted:
-                view = held.view(size)  # one at a time, as it has many arrays as long as the data
-                for name in wanted:
-                    found[name][:0] = self._hopes(name, view, bar)
-        return found
-
-    def _is_open(self, hope: _Hope, bar: float) -> bool:
+    def _is_open(self, hope: hopes.Hope, bar: float) -> bool:
         structure = hope.proposal.structure
         is_new = (self._held.structure, structure) not in self._tried
         return is_new and hope.score < bar and self._ladder(structure).has_room_for(hope.size)
@@ -248,9 +201,9 @@ class Choice:
     def _trials(self, names: Iterable[str], bar: float) -> Ladder | None:
         """Fit the proposals that have a hope of scoring below the bar, and return the best."""
         held, found, largest = self._held, list[Ladder](), self._scope.sizes[-1]
-        for name, hopes in self._hopeful(names, bar).items():
+        for name, proposed in self._hopeful(names, bar).items():
             to_beat = min([bar, *map(self._score, found)])
-            hopeful = [each for each in hopes if self._is_open(each, to_beat)]
+            hopeful = [each for each in proposed if self._is_open(each, to_beat)]
             # A large fit may show the loudest signs, but the aim is a small one.
             firsts: dict[Structure, tuple[int, Floats | None]] = {}
             for _, size, each in sorted(hopeful, key=itemgetter(0))[:1] + hopeful:
@@ -326,7 +279,7 @@ class Choice:
         richest = held.structure._replace(shapes=MOST_PARTS)
         is_free = self._required.get(SHAPES) is None and self._is_allowed(size // 2)
         is_new = held.structure.shapes and richest not in self._ladders
-        if not (is_new and is_free and size > 3) or self._is_firm():
+        if not (is_new and is_free and size > 3) or hopes.is_firm(held, size):
             return False
         self._grow(ladder := self._ladder(richest), -(-size // 2))
         ladder.release()

@@ -43,3 +43,8 @@ def price_of(structure: Structure, required: Mapping[str, object]) -> float:
     if names.CYCLE in chosen:
         total += of_period(structure.cycle, structure.clock)
     return total + log(_N_HARMONICS) * bool(structure.cycle)
+
+
+def cost_of(structure: Structure, required: Mapping[str, object]) -> float:
+    """Return what a structure must gain to be chosen."""
+    return price_of(structure, required) + margin_of(structure, required)
