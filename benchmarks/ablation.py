@@ -130,7 +130,6 @@ PROPOSALS = {
     "choice: detours": setting("DETOUR", 0.0, "structures"),
     "choice: gains by chance": setting("SHARE_OF_THE_COST", 0.0, "no_structure"),
     "choice: several values": setting("VALUES_OF_A_STRUCTURE", 1, "structures"),
-    "choice: one split of many states": setting("MANY_STATES", 99, "school_leavers"),
     "choice: simplifying": (Choice, "_simplified", never, "structures"),
     "choice: growing anew": (Choice, "_grow", nothing, "structures"),
     "choice: the held size": (Choice, "_gains_at_its_size", never, "structures tagged"),

@@ -179,5 +179,4 @@ MOST_STEPS_WITH_SIGNS = 200_000  # a choice takes some thousand passes, none of 
 # The weights in a pass, for a structure that nobody asked for: for each value, and within these.
 WORK_OF_A_STEP, WORK_OF_A_PASS = 150, (1.5e5, 1e7)
 WORK_OF_A_TILT = 4  # such a weight is worked out so many times
-MANY_STATES = 6  # from here on, only the likeliest split of a fit with structures descends
 WORK_FOR_TRADES = 2e7  # steps times sub-states²; a round of trades takes some hundred passes

@@ -65,7 +65,7 @@ def splits(ladder: Ladder, size: int) -> list[Fit]:
         _split(ladder, ladder.fits[size], trial % n_free, kinds[trial // n_free % len(kinds)])
         for trial in range(max(size, few))
     ]
-    return _likeliest(ladder, starts, few if size < settings.MANY_STATES else 1)
+    return _likeliest(ladder, starts, few)
 
 
 def trade(ladder: Ladder, size: int) -> bool:
