@@ -39,7 +39,7 @@ def _one_seed(name, size, seed):
 def seeds(chosen):
     """The search was not developed on the first two."""
     sizes = {"prose": 8, "pairs": None, "muskox": None, "clickstreams": 8, "returns": None}
-    sizes |= {"tags": 8, "mvad": None, "sepsis": None}
+    sizes |= {"tags": 8, "mvad": None}
 
     def row(name):
         found = sorted(on_all_cores(partial(_one_seed, name, sizes[name]), range(10)))

@@ -28,7 +28,6 @@ FILES = {
     "biofam": ("biofam.csv", {"columns": "a15:a30"}),
     "muskox": ("muskox.csv", {"channels": "step:gamma", "time": ""}),
     "pairs": ("nonverbal.csv", {"id": "id", "channels": dict.fromkeys(_SIGNALS, "categorical")}),
-    "sepsis": ("sepsis.csv.gz", {"id": "Case ID", "time": "", "symbol": "Activity"}),
     "tags": ("ewt_dev.csv.gz", {"id": "sent", "symbol": "tag"}),
 }
 
