@@ -74,6 +74,7 @@ def test_every_page_is_in_the_readme_s_table():
     assert linked == {page.relative_to(PROJECT).as_posix() for page in PAGES[1:]}
 
 
+@pytest.mark.slow
 def test_the_example_files_are_those_that_their_script_makes(tmp_path):
     subprocess.check_call([sys.executable, DOCS / "examples" / "make.py"], cwd=tmp_path)
     made = {file.name: file.read_text() for file in tmp_path.iterdir()}

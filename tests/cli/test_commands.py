@@ -42,6 +42,7 @@ def table_from(capsys, *arguments):
     return pd.read_csv(io.StringIO(capsys.readouterr().out), dtype={"symbol": str})
 
 
+@pytest.mark.slow
 def test_fit_writes_the_model_and_its_paths(fitted):
     file, out = fitted
     model, paths = load(out), pd.read_csv(out / "paths.csv")
@@ -173,6 +174,7 @@ def test_a_model_decides_whether_n_is_a_gap(tmp_path, capsys):
         assert_allclose(table.log_prob, expected * np.log(0.5))
 
 
+@pytest.mark.slow
 def test_a_held_out_symbol_is_declared_or_read_as_a_gap(tmp_path, capsys):
     seen, new = (write_text(tmp_path / f"{text}.txt", [text]) for text in ("aab", "ac"))
     assert (

@@ -94,6 +94,7 @@ def test_last_rows_without_observations_are_the_steps_ahead(folder, command):
     assert ragged.time[:6:2].tolist() == ["2024-03-01", "2024-03-02", "2024-03-01"]
 
 
+@pytest.mark.slow
 def test_rows_may_be_shared_by_all_sequences_or_by_all_steps(folder, command):
     first = COMING[:3].drop(columns=["animal", "site"])
     same = WHOLE.copy()
@@ -144,6 +145,7 @@ def test_what_cannot_be_asked_is_refused(folder, command):
     assert "is an input" in command("sample", "--covariates", data, "--out", data)
 
 
+@pytest.mark.slow
 def test_a_sample_has_the_ids_times_groups_and_effects_of_its_table(folder, command):
     found = command("sample", "--covariates", WHOLE.drop(columns="pulse"))
     kept = found.rename(columns={"sequence": "animal", "time": "date", "group": "arm"})
@@ -159,6 +161,7 @@ def test_a_sample_has_the_ids_times_groups_and_effects_of_its_table(folder, comm
     assert_allclose(found.pulse, np.ravel(list(expected)))
 
 
+@pytest.mark.slow
 def test_a_wide_table_holds_the_only_covariate(tmp_path, capsys):
     SO_FAR.to_csv(data := tmp_path / "data.csv", index=False)
     given = "--channels=pulse", "--transition-covariates=light", "--states=2", "--effort=0"

@@ -53,6 +53,7 @@ def test_a_saved_model_finds_its_covariates_in_a_file_and_in_its_own_paths(fitte
     assert_allclose(found, load(out).predict_next(table, [80] * 3).to_numpy().ravel())
 
 
+@pytest.mark.slow
 def test_fixed_emissions_keep_their_correlations(fitted, tmp_path):
     _, file, out = fitted
     assert (
@@ -99,6 +100,7 @@ def test_what_the_commands_lack_is_named(fitted, tmp_path, capsys):
         assert run(*words) == 2 and cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_an_update_adds_a_file_to_what_the_model_has_learned(fitted, tmp_path, capsys):
     table, file, out = fitted
     assert run("fit", file, "--init", out, "--update", "--out", tmp_path) == 0

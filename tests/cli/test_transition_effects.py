@@ -41,6 +41,7 @@ def test_the_command_fits_what_the_library_does(fitted):
     assert (out / "figures" / "effects.pdf").exists()
 
 
+@pytest.mark.slow
 def test_a_saved_model_finds_its_covariates_in_a_file_and_in_its_own_paths(fitted, capsys):
     file, out = fitted
     data = read(file, symbol="act", transition_covariates="light,=site:categorical")
@@ -59,12 +60,14 @@ def test_a_later_fit_without_them_leaves_no_effects_behind(fitted, tmp_path):
     assert not list(tmp_path.rglob("effects.*"))
 
 
+@pytest.mark.slow
 def test_commands_that_would_need_new_values_say_so(fitted, capsys):
     file, out = fitted
     assert run("forecast", out, file) and "'light' at the steps ahead" in capsys.readouterr().err
     assert run("sample", out) and "needs the covariate 'light'" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_plain_model_can_start_a_fit_with_them_and_is_checked_without(fitted, tmp_path):
     file, _ = fitted
     plain, rich = (read(file, symbol="act", transition_covariates=own) for own in (None, "light"))

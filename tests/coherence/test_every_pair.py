@@ -121,6 +121,7 @@ def test_each_cluster_has_the_priors_that_were_given(trial):
             assert_array_equal(found, EMISSION_PRIOR[:, 1:])
 
 
+@pytest.mark.slow
 @_trials(has_closed_form)
 def test_its_free_energy_is_the_sum_over_all_paths(trial):
     assert trial.model.free_energy_ == pytest.approx(free_energy(trial), abs=1e-4)

@@ -143,6 +143,7 @@ def test_a_wide_table_of_another_library(frame):
     assert list(data) == [["a", "b"], ["b"]] and list(data.times) == ["t1", "t2"]
 
 
+@pytest.mark.slow
 def test_scikit_learn_may_pass_a_label_for_each_row():
     rows = [list("aab"), list("abb"), list("bab"), list("bba")]
     expected = cross_val_score(VBHMM(1), rows, cv=2)

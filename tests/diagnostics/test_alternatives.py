@@ -59,6 +59,7 @@ def test_a_right_model_gets_no_advice(seed):
     assert not advice(values, {"x": "gaussian", "n": "poisson"})
 
 
+@pytest.mark.slow
 def test_too_few_states_are_not_blamed_on_the_emissions():
     values = np.random.default_rng(0).normal(np.arange(600) // 30 % 4 * 3)
     assert not advice({"x": values}, "gaussian", n_states=2)

@@ -64,6 +64,7 @@ def test_the_command_writes_the_page_of_a_subject_with_a_level_of_its_own(tmp_pa
     assert "gains from the order" in (tmp_path / "out/summary.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_model_with_a_prior_for_one_channel_is_checked():
     given = case(["categorical", "gaussian"], "few", [])
     given.arguments["emission_prior"] = {"x0": [[2, 1, 0.5], [0.5, 1, 2]]}

@@ -38,6 +38,7 @@ def test_states_that_only_follow_a_covariate_gain_nothing_from_their_order():
     assert not found["order"] and "beyond its covariates" in said
 
 
+@pytest.mark.slow
 def test_clusters_of_independent_steps_are_scored_by_their_closed_form():
     rng = np.random.default_rng(0)
     rows = [rng.normal(2 * (n % 2), 1, 5 + 20 * (n % 2)) for n in range(30)]

@@ -39,6 +39,7 @@ def test_a_few_outliers_are_named_with_their_places():
     assert "position 7 of sequence 0, position 3 of sequence 1, position 40 of sequence 1" in said
 
 
+@pytest.mark.slow
 def test_a_rare_state_is_neither_empty_nor_an_outliers():
     values = np.random.default_rng(0).normal(size=10_000)
     values[500:508] += 20

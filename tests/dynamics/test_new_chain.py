@@ -29,6 +29,7 @@ def guide():
     STRUCTURES.update(before)
 
 
+@pytest.mark.slow
 def test_it_is_short_and_finds_the_states_that_a_plain_chain_doubles(guide):
     assert len((CHAIN + USE).splitlines()) <= 60
     model, plain = guide["model"], Plain().fit(guide["values"])
@@ -51,6 +52,7 @@ def test_its_intervals_hold_the_truth_and_allow_for_the_hidden_paths(guide):
     assert (ours.upper - ours.lower > narrow.upper - narrow.lower).all()
 
 
+@pytest.mark.slow
 def test_its_likelihood_is_that_of_enumerated_paths_also_after_loading(guide, tmp_path):
     model, values = guide["model"], [0.1, 3.0, 2.2, 4.5, 1.9, -0.3]
     means = model.credible_intervals().set_index("parameter")["mean"].to_numpy()

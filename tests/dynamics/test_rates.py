@@ -258,6 +258,7 @@ def test_arms_differ_by_their_rates_and_not_by_their_schedule():
     assert_allclose(rows["mean"], -np.diag(model.rate_table(model.groups_[1])))
 
 
+@pytest.mark.slow
 def test_covariates_have_hazard_ratios():
     doses = np.random.default_rng(0).uniform(0, 2, 80)
     frame = visits(FLIPS, 80, 20, factor=lambda id: 0.4 * 2 ** doses[id]).assign(
@@ -355,6 +356,7 @@ def test_it_combines(name, tmp_path):
     assert_allclose(model.partial_fit(data).rate_table(), before, atol=0.4)
 
 
+@pytest.mark.slow
 def test_subjects_have_rates_of_their_own():
     paces = np.random.default_rng(0).normal(-1, 1, 30)
     model = VBHMM().fit(

@@ -142,6 +142,7 @@ def fitted():
     return Plain().fit(data), data
 
 
+@pytest.mark.slow
 def test_a_track_has_its_two_states(fitted, tmp_path):
     model, data = fitted
     steps = model.emission_table("step").sort_values("mean")

@@ -82,6 +82,7 @@ def test_a_symbol_that_is_not_clearly_an_end_can_be_followed(rows):
     assert (model.hmm_.transition > 0).all() and (model.hmm_.emission > 0).all()
 
 
+@pytest.mark.slow
 def test_one_sequence_with_the_ending_inside_leaves_every_fold_finite():
     rng = np.random.default_rng(0)
     rows = [[*rng.choice(list("ab"), 10), *"x" * (n % 2)] for n in range(60)] + [list("abxab")]

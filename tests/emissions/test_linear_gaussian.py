@@ -107,6 +107,7 @@ def test_the_bound_is_hmmlearns():
     assert_allclose(found, 200 * jacobian - peer.fit(z).monitor_.history[-1], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_two_states_with_a_lag_and_gaps_have_the_free_energy_of_enumeration():
     """The weight of a step with a gap is integrated on a grid."""
     y = finely(np.random.default_rng(3).normal(size=(9, 2)))
@@ -287,6 +288,7 @@ def regressed():
     return Plain(lags=1).fit(x, emission_covariates=covariates), x, covariates
 
 
+@pytest.mark.slow
 def test_lags_and_covariates_have_their_two_states(regressed, tmp_path):
     model, x, covariates = regressed
     found = model.emission_table()

@@ -53,6 +53,7 @@ def fitted():
     return VBHMM().fit(as_data(values)), values, states, correlations
 
 
+@pytest.mark.slow
 def test_states_that_differ_in_their_correlations_are_found():
     model, values, states, correlations = fitted()
     assert (model.n_states_, model.covariance_, sorted(model.ranks_)) == (2, "low-rank", [2, 3])

@@ -89,12 +89,14 @@ def test_a_singular_model_against_quadrature(n):
     assert_covers(*figure_1(n))
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_exact_value_in_34_of_40_seeds():
     exact = oracles.log_evidence(TINY, prior_for(2, 2))
     results = [log_evidence(TINY, 2, random_state=seed) for seed in range(40)]
     assert sum(abs(each.value - exact) <= 1.96 * each.standard_error for each in results) >= 34
 
 
+@pytest.mark.slow
 def test_a_regular_model_has_slope_d_over_2():
     excess, errors = [], []
     for n in (1e4, 1e8):

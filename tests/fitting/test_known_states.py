@@ -102,6 +102,7 @@ def test_a_group_may_have_nothing_but_gaps():
     assert_allclose(model.emission_posterior_, 1 + np.eye(2))
 
 
+@pytest.mark.slow
 def test_states_beyond_the_known_ones_are_found():
     truth = HMM(np.full(3, 1 / 3), 0.7 * np.eye(3) + 0.1, 0.85 * np.eye(3) + 0.05)
     data, states = truth.sample_paths(50, 20, 0)

@@ -133,6 +133,7 @@ def test_rounded_noise_has_one_state_with_correlations_and_lags(rng, arguments):
     assert_allclose(model.emission_table("a").sd, 0.3**0.5, rtol=0.1)
 
 
+@pytest.mark.slow
 def test_rounded_amounts_beat_independent_steps(rng):
     states = np.cumsum(rng.random(1500) < 0.05) % 2
     data = Sequences.from_channels({"x": rng.gamma(1, 1 + 7 * states).round()}, "gamma")

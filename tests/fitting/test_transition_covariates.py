@@ -114,6 +114,7 @@ def weights_of_paths(row, tables, emission):
     return paths, each.sum(axis=1)
 
 
+@pytest.mark.slow
 def test_the_free_energy_equals_that_of_enumerated_paths():
     rng = np.random.default_rng(4)
     data = walked(dose := rng.normal(size=(25, 6)), rng) ^ (rng.random((25, 6)) < 0.1)
@@ -239,6 +240,7 @@ def test_a_count_stands_for_copies(symbols):
     assert_allclose(one.free_energy_, other.free_energy_, atol=0.01)
 
 
+@pytest.mark.slow
 def test_intervals_shrink_with_the_root_of_the_weights_and_follow_the_units(trial):
     widths = []
     for weight, unit in ((1e3, 1.0), (1e8, 1e-200)):
@@ -272,6 +274,7 @@ def test_states_that_only_stand_for_a_covariate_are_merged(monkeypatch, part):
     assert VBHMM().fit(values, transition_covariates={"kind": is_restless}).n_states_ == 2
 
 
+@pytest.mark.slow
 def test_a_covariate_gives_the_shares_of_clusters():
     rng = np.random.default_rng(6)
     age = rng.normal(size=120)
@@ -300,6 +303,7 @@ def test_death_ends_sequences_at_a_rate_that_depends_on_a_covariate():
     assert not check(model, data, transition_covariates={"age": age}).simulation.is_off.any()
 
 
+@pytest.mark.slow
 def test_it_goes_with_lags_emission_covariates_a_topology_and_labels(trial):
     _, data, given, states, _ = trial
     known = np.where(np.arange(25) < 2, np.array(["low", "high"])[states], None)

@@ -134,5 +134,6 @@ print(len(compiled.rescaled.signatures), len(compiled.in_logarithms.signatures))
 """
 
 
+@pytest.mark.slow
 def test_an_ordinary_fit_needs_one_form_of_the_recursion():
     assert subprocess.check_output([sys.executable, "-c", ORDINARY_FIT]).split() == [b"1", b"0"]

@@ -90,6 +90,7 @@ def read_back(text, missing="", **options):
         return list(read(Path(folder, "x.csv"), missing=missing, **options))
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(sequences(), WRITERS, SEPARATORS, st.sampled_from(["{}", "t{}"]))
 def test_wide_tables(rows, write, separator, title):
@@ -104,6 +105,7 @@ def test_wide_tables(rows, write, separator, title):
         assert "--columns" in str(error)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(sequences(), WRITERS, SEPARATORS, st.data())
 def test_long_tables_with_ties_in_any_order_of_rows(rows, write, separator, drawing):

@@ -56,6 +56,7 @@ def test_on_one_long_sequence_it_is_as_likely_as_hmmlearns_fit():
     assert best - 0.01 < ours < best + 3  # the chain also has a factor for its last state
 
 
+@pytest.mark.slow
 def test_baum_welch_with_an_end_state_rises_to_the_chains_maximum():
     data = CHAIN.sample(300, 4, random_state=0, end_state=0)
     likelihood, hmm = ChainLikelihood(data, 2, 0), CHAIN.to_hmm()

@@ -74,6 +74,7 @@ def test_shares_over_time_are_those_of_each_group(model):
     assert inside.tolist() == [False, True, False, True]
 
 
+@pytest.mark.slow
 def test_names_and_times_reach_every_figure_as_plain_text(model):
     data = pd.DataFrame(RUNS, columns=[f"{year} $x^$" for year in range(1990, 1998)])
     states, symbols = {"state_names": [r"$\frac{$", "_b"]}, {"symbol_names": {"a": "$^$"}}

@@ -90,6 +90,7 @@ def test_groups():
     assert_allclose(half_widths(rows), exact[:2], rtol=0.02)
 
 
+@pytest.mark.slow
 def test_the_shares_of_clusters():
     patterns = HMM([0.3, 0.7], np.eye(2), [[0.7, 0.3], [0.4, 0.6]]).sample_counts(10**6, 4, 0)
     model = VBHMM(1, n_clusters=2, tol=1e-8, effort=0, max_iter=5000).fit(patterns)

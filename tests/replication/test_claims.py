@@ -439,6 +439,7 @@ def test_a_share_of_cells_may_be_in_doubt_but_none_may_differ(others, verdict):
     assert RULE.combine(["agrees"] * 20 + others) == verdict
 
 
+@pytest.mark.slow
 def test_a_miss_of_the_law_is_the_searchs_if_a_lower_free_energy_would_mend_it():
     def why(column):
         run = Edited(LAW)

@@ -84,6 +84,7 @@ def test_a_cell_is_fitted_under_the_priors_of_its_config():
     assert_allclose(first["fitted_log_prob"], fitted.logpdf(x).sum())
 
 
+@pytest.mark.slow
 def test_blind_fits_of_a_mixed_truth_have_the_slope_of_the_law(tmp_path):
     plan = plan_of(n=[1000, 4000], replicates=2, phi0=0.25)
     (cell,) = plan.channel_cells.values()

@@ -20,6 +20,7 @@ def one_by_one(data_sets, **arguments):
     return [VBHMM(**arguments).fit(data).free_energy_ for data in data_sets]
 
 
+@pytest.mark.slow
 def test_fits_in_lockstep_are_the_fits_made_one_by_one_in_fewer_passes(monkeypatch):
     data = [TWO.sample_counts(n, 4, seed) for seed, n in enumerate((100, 10**5, 10**9, 10**9))]
     passes, real = [], forward_backward.expected_counts

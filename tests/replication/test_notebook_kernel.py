@@ -1,6 +1,7 @@
 import tempfile
 
 import nbformat
+import pytest
 
 from vbhmm.replication.report.notebooks import as_page, executed
 
@@ -20,6 +21,7 @@ def test_a_notebook_runs_under_a_tmpdir_too_long_for_a_socket(tmp_path, monkeypa
     assert not list(long.iterdir())
 
 
+@pytest.mark.slow
 def test_the_kernel_opens_no_tcp_port(tmp_path):
     code = "import psutil; print('ports:', psutil.Process().net_connections('tcp'))"
     assert "ports: []" in page_of(code, tmp_path)

@@ -24,6 +24,7 @@ def compared(run):
     return {each["cell"]: each for each in comparisons}, [*reference.departures(run, comparisons)]
 
 
+@pytest.mark.slow
 def test_fits_in_other_optima_are_counted_and_no_failure():
     run = Edited()
     gaps = {TWINS: 2.1, TWINS.replace("sampled", "expected"): -0.9}
@@ -37,6 +38,7 @@ def test_fits_in_other_optima_are_counted_and_no_failure():
     assert counts == {"same": len(run["fits"]) - 2, "lower": 1, "higher": 1}
 
 
+@pytest.mark.slow
 def test_a_slope_departs_by_what_its_errors_allow():
     run = Edited()
     for cell in (PRUNED, TWINS):
@@ -46,6 +48,7 @@ def test_a_slope_departs_by_what_its_errors_allow():
     assert [table for table, _ in departures] == ["slopes.csv"]
 
 
+@pytest.mark.slow
 def test_a_verdict_of_a_cell_that_turns():
     run = Edited()
     run.tilt(PRUNED, 0.2)
@@ -65,6 +68,7 @@ def test_a_claim_that_turns_either_way_but_not_one_that_falls_into_doubt():
     ]
 
 
+@pytest.mark.slow
 def test_other_data_are_not_compared():
     run = Edited()
     fits = run["fits"]
@@ -75,6 +79,7 @@ def test_other_data_are_not_compared():
     assert (cells[PRUNED]["status"], cells[TWINS]["status"]) == ("not compared", "matches")
 
 
+@pytest.mark.slow
 def test_a_free_energy_that_is_wrong_by_a_constant_departs_though_every_slope_is_right():
     run = Edited()
     run["fits"]["free_energy"] -= 1

@@ -63,6 +63,7 @@ def test_edits_take_short_sequences_gaps_and_endings(edits_alone, monkeypatch, t
     assert len(set(found[::2])) == len(set(found[1::2])) == 1 and found[0] != found[1]
 
 
+@pytest.mark.slow
 def test_one_forward_pass_for_clusters_of_any_size_counts_as_one_for_each(monkeypatch):
     data = awkward_channels()
     start = VBHMM(n_clusters=2, max_states=4, effort=0).fit(data)

@@ -43,6 +43,7 @@ def kl(*posteriors):
     return oracles.free_energy([], [], [np.ones_like(each) for each in posteriors], posteriors)
 
 
+@pytest.mark.slow
 def test_clusters_their_sizes_and_each_groups_shares_are_found(clustered):
     assert clustered.cluster_of_state_.tolist() == [0, 0, 1]
     assert pd.Series(clustered.free_energy_by_clusters_).idxmin() == 2
@@ -87,6 +88,7 @@ def test_the_free_energy_with_groups_is_that_of_enumeration():
     assert_allclose(model.free_energy_, kl(start, moves[0], moves[1, state], emission) - total)
 
 
+@pytest.mark.slow
 def test_membership_is_bayes_rule_with_the_groups_shares(clustered):
     hmm, sequence = clustered.hmm_, [0, 1, None, 1]
     within = [

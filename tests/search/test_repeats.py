@@ -87,6 +87,7 @@ def test_an_impossible_effort_is_named(effort):
         VBHMM(2, effort=effort).fit(DATA)
 
 
+@pytest.mark.slow
 def test_the_command_says_how_the_searches_agreed(ending_at, tmp_path, capsys):
     (tmp_path / "one.txt").write_text(" ".join(map(str, DATA.codes)))
     ending_at(0, 30, 0, 0)

@@ -73,6 +73,7 @@ def test_plain_data_get_the_very_fit_that_a_plain_search_finds(kind, n):
     assert not len(model.structure_table()) and not plain.free_energy_by_structure_
 
 
+@pytest.mark.slow
 def test_two_departures_at_once():
     rng = np.random.default_rng(0)
     values = 3.0 * regular(1500, rng) + lingering((1, 1500), rng)
@@ -88,6 +89,7 @@ def test_counts_with_extra_zeros():
     assert_allclose(model.emission_table()["rate"], 0.8 * np.exp(0.5) * np.array([3, 20]), rtol=0.1)
 
 
+@pytest.mark.slow
 def test_a_code_keeps_a_state_of_its_own_and_spoils_no_mean():
     values = values_of("shapes")[0]
     values[np.random.default_rng(0).random(values.shape) < 0.05] = -999
@@ -119,6 +121,7 @@ def test_stays_of_hundreds_of_steps():
     assert_allclose(rows[["mean stay", "sd of the stays"]], [300, 50], rtol=0.3)
 
 
+@pytest.mark.slow
 def test_the_calendar_gives_the_period_and_dates_the_phase():
     rng, days = np.random.default_rng(0), pd.date_range("2020-03-01", periods=1200)
     season = 4 * np.cos(2 * np.pi * days.day_of_year / 365.25)
@@ -225,6 +228,7 @@ def test_symbols_have_no_noise_and_no_covariance_to_tie():
         VBHMM(covariance="tied").fit("abab")
 
 
+@pytest.mark.slow
 def test_proportions_that_pile_up_at_their_bounds():
     rng = np.random.default_rng(5)
     means = np.where(np.cumsum(rng.random(1500) < 0.1) % 2, 0.9, 0.1)
@@ -232,6 +236,7 @@ def test_proportions_that_pile_up_at_their_bounds():
     assert model.n_states_ == 2 and list(model.structure_) == ["shapes"]
 
 
+@pytest.mark.slow
 def test_a_random_walk_with_momentum_gets_its_second_lag():
     steps = lfilter([1], [1, -0.5], np.random.default_rng(2).normal(size=300))
     model = VBHMM(effort=0).fit(steps.cumsum())
@@ -276,6 +281,7 @@ def test_the_stored_free_energy_is_that_of_the_stored_parameters():
     assert found + parameters.price == pytest.approx(model.free_energy_, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_one_slow_wave_is_no_cycle():
     rng = np.random.default_rng(0)
     wave = 2 * np.sin(2 * np.pi * np.arange(900) / 800)

@@ -225,6 +225,7 @@ def test_what_cannot_be_says_so():
         VBHMM(structure="covariates").fit(data)
 
 
+@pytest.mark.slow
 def test_a_plain_fit_gives_each_state_its_own_effects():
     _, data, side = fitted("poisson")
     model = VBHMM(2, structure="plain").fit(data, **side)

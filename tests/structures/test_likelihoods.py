@@ -49,6 +49,7 @@ def wave(model, key, period, length):
     return np.sqrt(2) * (np.cos(angles) / numbers @ cosines + np.sin(angles) / numbers @ sines)
 
 
+@pytest.mark.slow
 def test_a_trend_is_a_sum_of_legendres_polynomials():
     model = fitted("trend")[0]
     weights = coefficients(model, "trend: x")[:, 0] * scale(model)

@@ -264,6 +264,7 @@ def test_a_folder_that_is_lost_during_the_fit(file, out, tmp_path, monkeypatch, 
     assert load(re.search("saved as (.*) instead", capsys.readouterr().err)[1]).converged_
 
 
+@pytest.mark.slow
 def test_a_fit_on_several_threads_stops_and_saves_its_model(tmp_path, out):
     hmm = HMM([1, 0], [[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.3, 0.1], [0.1, 0.3, 0.6]], "abc")
     (tmp_path / "x.txt").write_text("\n".join(map("".join, hmm.sample(3000, 60, 0))))

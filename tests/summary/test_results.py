@@ -41,6 +41,7 @@ def genome(tmp_path_factory):
     return file, file.parent / "out"
 
 
+@pytest.mark.slow
 def test_shares_and_confidence_come_from_the_posterior(genome):
     file, out = genome
     posterior = load(out).state_probabilities(read(file)).to_numpy()
@@ -74,6 +75,7 @@ def test_tracks_hold_the_segments_and_the_probabilities(genome, capsys):
     assert graph.groupby(0)[2].max().tolist() == [3000, 3000]
 
 
+@pytest.mark.slow
 def test_commands_give_what_the_library_does(genome, capsys):
     file, out = genome
     model, data = load(out), read(file)

@@ -48,6 +48,7 @@ def fitted(visits):
     return visits.parent / "out"
 
 
+@pytest.mark.slow
 def test_the_tables_have_the_times_and_the_labels(visits, fitted, capsys):
     given, paths = pd.read_csv(visits), pd.read_csv(fitted / "paths.csv")
     assert ",".join(paths) == "sequence,position,time,symbol,state,confidence,group,label"
@@ -110,6 +111,7 @@ def test_init_keeps_what_the_model_remembers_unless_a_flag_differs(visits, tmp_p
     )
 
 
+@pytest.mark.slow
 def test_an_interrupted_fit_claims_nothing_then_or_later(visits, tmp_path, monkeypatch, capsys):
     def report(_, size, free_energy):
         if size == 2:

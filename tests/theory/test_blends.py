@@ -25,6 +25,7 @@ def blind(truth, data, size, prior):
     return model.free_energy_ + data.counts @ truth.log_prob(data), model.n_active_states_
 
 
+@pytest.mark.slow
 def test_blends_give_the_blind_fit_where_twins_are_far_too_high():
     truth = draw_truth(2005, "full", 0.3, 2, 3, 8).hmm()
     measured, _ = blind(truth, truth.expected_counts(1e8, 4), 4, 4)
@@ -32,6 +33,7 @@ def test_blends_give_the_blind_fit_where_twins_are_far_too_high():
     assert_allclose(theory.free_energy(truth, 1e8, 4, 4, 4), measured, atol=0.05)
 
 
+@pytest.mark.slow
 def test_noise_gains_what_blind_fits_gain_on_the_same_draws():
     coin, seeds = HMM([1], [[1]], [[0.5, 0.3, 0.2]]), np.random.SeedSequence(0).spawn(3)
     gains = lines(coin, 4, 3, 4).noise_gains(np.array([1e8]), seeds)[0, :, 0]
