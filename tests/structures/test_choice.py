@@ -331,10 +331,19 @@ def test_doubt_about_the_states_is_no_sign_of_alternating_noise(lag):
     assert list(model.structure_) == ["autocorrelation"] * bool(lag)
 
 
-def sizes_searched(values, monkeypatch, **arguments):
-    """Return a default fit that counts as large, and the sizes that its progress named."""
+def six_levels():
+    rng = np.random.default_rng(0)
+    return rng.normal(4.0 * np.repeat(rng.integers(6, size=150), rng.geometric(0.1, 150)))
+
+
+def count_as_large(monkeypatch):
     monkeypatch.setattr(run, "STEPS_TO_STOP_EARLY", 0)
     monkeypatch.setattr(settings, "STATES_TO_STOP_EARLY", 4)
+
+
+def sizes_searched(values, monkeypatch, **arguments):
+    """Return a default fit that counts as large, and the sizes that its progress named."""
+    count_as_large(monkeypatch)
     sizes = set()
     model = VBHMM(effort=0, **arguments).fit(values, progress=lambda size, _: sizes.add(size))
     return model, sizes
@@ -350,8 +359,7 @@ def test_states_that_stand_in_for_a_structure_end_a_large_search(monkeypatch):
 
 
 def test_true_states_that_gain_little_are_still_found_after_an_early_stop(monkeypatch):
-    rng = np.random.default_rng(0)
-    values = rng.normal(4.0 * np.repeat(rng.integers(6, size=150), rng.geometric(0.1, 150)))
+    values = six_levels()
     whole = VBHMM(effort=0).fit(values)
     monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
     model, _ = sizes_searched(values, monkeypatch)
@@ -360,10 +368,8 @@ def test_true_states_that_gain_little_are_still_found_after_an_early_stop(monkey
 
 
 def test_an_interrupted_second_search_keeps_the_lower_fit_of_the_first(monkeypatch):
-    rng = np.random.default_rng(0)
-    values = rng.normal(4.0 * np.repeat(rng.integers(6, size=150), rng.geometric(0.1, 150)))
-    monkeypatch.setattr(run, "STEPS_TO_STOP_EARLY", 0)
-    monkeypatch.setattr(settings, "STATES_TO_STOP_EARLY", 4)
+    values = six_levels()
+    count_as_large(monkeypatch)
     monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
     reported = {}
 

@@ -63,7 +63,7 @@ def search(
     first = [replace(each, stops_early=_may_stop_early(each)) for each in problems]
     problem, posterior, has_stopped = _lowest(first, objective_type, progress, keep)
     if has_stopped and not _needs_no_more_states(posterior):
-        stopped = posterior
+        stopped = _with_report(posterior, converged=False, hit_max_states=False)
 
         def keep_lower(new: Posterior) -> None:
             nonlocal posterior
@@ -71,7 +71,7 @@ def search(
             posterior = new if is_lower else _with_report(stopped, converged=new.search.converged)
             keep(posterior)
 
-        keep(stopped := _with_report(stopped, converged=False, hit_max_states=False))
+        keep(stopped)
         _lowest(problems, objective_type, progress, keep_lower)
     _warn_of_limits(problem, posterior)
 
