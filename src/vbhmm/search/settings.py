@@ -58,7 +58,7 @@ ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
 # Trades. With fewer states, growth and merges have tried nearly all that a trade would, or a look
 # at one state more.
 FEWEST_TO_TRADE = 5
-MERGES_OF_A_TRADE, SPLITS_OF_A_TRADE = 4, (24, 4)  # splits after the best merge, and after others
+TRADES = 48  # in a round
 IDLE_TRADES = 2, 4  # rounds in a row without a gain, before the first gain and after it
 
 # One-way models.
@@ -170,7 +170,9 @@ SHARE_OF_THE_COST = 0.6  # a guess with less may be chance, and is taken at its 
 VALUES_OF_A_STRUCTURE = 3  # in a round: the most hopeful, and those of the smallest fits
 AMONG_STRUCTURES = Schedule(rounds=20, steps=2, tolerance=0.02, divisor=2, horizon=5, margin=-0.02)
 NEAR_THE_BEST = 30.0  # a size that cannot come so near is only a start for further structures
-NEAREST_MERGES = 3  # of the most alike states, and of those with the most moves between them
+# So many of the most alike states are merged, and of those with the most moves between them; and so
+# many of those merges descend.
+NEAREST_MERGES = 3, 2
 SPLITS_OF_STRUCTURES, FEWEST_SPLITS_OF_STRUCTURES = ("outcomes", "time", "emission"), 4
 MOST_STATES_WITH_SIGNS = 12  # larger fits are not searched for them
 STEPS_TO_STOP_EARLY = 20_000  # with fewer, a plain search of all sizes takes some seconds

@@ -181,5 +181,6 @@ def _lines(search: Search, size: int) -> list[Counts]:
 
 def _shrink(search: Search, size: int) -> bool:
     """Merge two states of the best fit one size up. True if that improves this size."""
-    starts = trades.merged(search, search.best[size + 1].counts, settings.REDUCTIONS)
-    return search.offer(size, starts, False)
+    larger = search.best[size + 1].counts
+    starts = [edits.merge(larger, *pair) for pair in search.topology.mergeable(size + 1)]
+    return search.offer(size, search.likeliest(size, starts, settings.REDUCTIONS), False)

@@ -1,4 +1,4 @@
-"""Trades of states at the final size: merge one or two pairs, and split as many other states.
+"""Trades of states at the final size: merge a pair, and split another state.
 
 Growth keeps one fit of each size, and the best fit need not come from the best one below it.
 """
@@ -41,31 +41,23 @@ def _may_gain(search: Search, size: int) -> bool:
 
 
 def _trades(search: Search, held: Counts) -> list[Counts]:
-    first, *others = merged(search, held, settings.MERGES_OF_A_TRADE)
-    most, few = settings.SPLITS_OF_A_TRADE
-    starts = _splits(search, first, most)
-    for base in others:
-        starts += _splits(search, base, few)
-    for base in merged(search, first, settings.MERGES_OF_A_TRADE):
-        starts += [_splits(search, once, 1)[0] for once in _splits(search, base, few)]
-    return starts
+    return [
+        search.split(edits.merge(held, *pair), *split)
+        for pair, split in draw_trades(search, len(held.start))
+    ]
 
 
-def merged(search: Search, counts: Counts, number: int) -> list[Counts]:
-    """Return the merges of two states that are lowest after one step of EM."""
-    size = len(counts.start)
-    starts = [edits.merge(counts, *pair) for pair in search.topology.mergeable(size)]
-    return search.likeliest(size - 1, starts, number)
+def draw_trades(search: Search, size: int) -> list[tuple[tuple[int, int], tuple[int, str]]]:
+    """Return for each the pair to merge, and then the state to split and the kind of split.
 
-
-def _splits(search: Search, base: Counts, number: int) -> list[Counts]:
-    return [search.split(base, *each) for each in draw_splits(len(base.start), number, search.rng)]
-
-
-def draw_splits(n_states: int, number: int, rng: np.random.Generator) -> list[tuple[int, str]]:
-    """Return the state and the kind of each. No two are the same."""
-    kinds = list(settings.SPLITS)
-    pairs = zip(
-        *np.divmod(rng.permutation(n_states * len(kinds))[:number], len(kinds)), strict=True
-    )
-    return [(state, kinds[kind]) for state, kind in pairs]
+    The pairs are random. The likeliest merges would be the same in every round, and the merge that
+    leads to a better optimum often loses much at first.
+    """
+    pairs, kinds, rng = search.topology.mergeable(size), list(settings.SPLITS), search.rng
+    return [
+        (
+            pairs[pair],
+            (int(rng.integers(search.n_ending, size - 1)), kinds[rng.integers(len(kinds))]),
+        )
+        for pair in np.resize(rng.permutation(len(pairs)), settings.TRADES)
+    ]

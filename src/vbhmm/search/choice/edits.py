@@ -1,5 +1,7 @@
 """Merges, splits and trades of the states of a fit with structures. Their effects go with them."""
 
+from itertools import cycle, islice, product
+
 import numpy as np
 
 from vbhmm.common.arrays import normalise
@@ -7,7 +9,7 @@ from vbhmm.optimize.halving import screen, successive_halving
 from vbhmm.optimize.objective import Fit
 from vbhmm.search import edits, settings
 from vbhmm.search.choice.ladders import Ladder
-from vbhmm.search.trades import draw_splits, until_idle
+from vbhmm.search.trades import draw_trades, until_idle
 from vbhmm.structures.covariates import OWN
 from vbhmm.structures.shared import of_states
 from vbhmm.structures.terms import parts_of_key
@@ -25,9 +27,8 @@ def _merge(ladder: Ladder, fit: Fit, kept: int, absorbed: int) -> Fit:
 
 
 def _split(ladder: Ladder, fit: Fit, state: int, kind: str) -> Fit:
-    """States that end sequences come first, and are not counted by `state`."""
     priors, search, size = ladder.optimiser.priors, ladder.optimiser.search, fit.dynamics.n_states
-    state, kind = state + search.n_ending, priors.topology.split_kind(kind)
+    kind = priors.topology.split_kind(kind)
     effects = of_states(fit.effects, np.insert(np.arange(size), state, state), size)
     for q in (q for key, q in effects.items() if parts_of_key(key)[0] == OWN):
         twins = q[0].reshape(q.shape[1], size + 1, -1)[:, state : state + 2]
@@ -43,7 +44,7 @@ def _likeliest(ladder: Ladder, starts: list[Fit], most: int) -> list[Fit]:
     return [starts[each] for each in np.argsort(reached)[:most]]
 
 
-def merges(ladder: Ladder, size: int, most: int = 2) -> list[Fit]:
+def merges(ladder: Ladder, size: int) -> list[Fit]:
     """Return the likeliest starts with one state less."""
     priors, counts = ladder.optimiser.priors, (fit := ladder.fits[size]).counts
     pairs = np.array(list(priors.topology.mergeable(size)))
@@ -51,7 +52,7 @@ def merges(ladder: Ladder, size: int, most: int = 2) -> list[Fit]:
     losses = apart - priors.emissions.best_log_likelihood(counts.emission[pairs].sum(axis=1))
     moves = normalise(counts.transition)
     traffic = (moves + moves.T)[*pairs.T]
-    number = max(most, settings.NEAREST_MERGES)
+    number, most = settings.NEAREST_MERGES
     nearest = np.unique([np.argsort(each)[:number] for each in (losses, -traffic)])
     return _likeliest(ladder, [_merge(ladder, fit, *pair) for pair in pairs[nearest]], most)
 
@@ -60,10 +61,10 @@ def splits(ladder: Ladder, size: int) -> list[Fit]:
     """Return the likeliest starts with one state more."""
     ladder.were_split.add(size)
     kinds, few = settings.SPLITS_OF_STRUCTURES, settings.FEWEST_SPLITS_OF_STRUCTURES
-    n_free = size - ladder.optimiser.search.n_ending
+    free = range(ladder.optimiser.search.n_ending, size)
     starts = [
-        _split(ladder, ladder.fits[size], trial % n_free, kinds[trial // n_free % len(kinds)])
-        for trial in range(max(size, few))
+        _split(ladder, ladder.fits[size], state, kind)
+        for kind, state in islice(cycle(product(kinds, free)), max(size, few))
     ]
     return _likeliest(ladder, starts, few)
 
@@ -83,12 +84,8 @@ def trade(ladder: Ladder, size: int) -> bool:
 
 
 def _trades(ladder: Ladder, size: int) -> list[Fit]:
-    search, starts = ladder.optimiser.search, list[Fit]()
-    for base in merges(ladder, size, settings.MERGES_OF_A_TRADE):
-        number = settings.SPLITS_OF_A_TRADE[bool(starts)]
-        drawn = draw_splits(size - 1 - search.n_ending, number, search.rng)
-        starts += [_split(ladder, base, *each) for each in drawn]
-    return starts
+    drawn = draw_trades(ladder.optimiser.search, size)
+    return [_split(ladder, _merge(ladder, ladder.fits[size], *pair), *how) for pair, how in drawn]
 
 
 def _softened(ladder: Ladder, starts: list[Fit]) -> list[Fit]:
