@@ -59,7 +59,7 @@ ODD_VALUES, FEWEST_TIES, WILD = 3, 3, 10.0
 # at one state more.
 FEWEST_TO_TRADE = 5
 TRADES = 48  # in a round
-IDLE_TRADES = 2, 4  # rounds in a row without a gain, before the first gain and after it
+IDLE_TRADES = 3, 6  # rounds in a row without a gain, before the first gain and after it
 
 # One-way models.
 RELOCATIONS, IDLE_RELOCATIONS = 24, 5  # at once; and tries in a row without a gain, unless brief
