@@ -49,6 +49,14 @@ def real():
     yield fit(load("clickstreams"), n_states=8)
 
 
+def small():
+    """Their time is mostly Python's."""
+    for name, size in (("pewee", 4), ("Nile", None), ("response times", None), ("geyser", 2)):
+        case = fit(load(name), n_states=size)
+        for first in range(0, 20, 2):
+            yield lambda seed, case=case, first=first: case(first + seed)
+
+
 def rugged():
     """Single searches of data with many optima, each with several seeds."""
     for name, size in (("clickstreams", 8), ("mvad", None), ("returns", None), ("pewee", None)):
@@ -139,6 +147,14 @@ def wide():
         yield fit(data, max_states=32, effort=0)
 
 
+def widest():
+    rng = np.random.default_rng(2)
+    moves, rows = rng.dirichlet(np.full(40, 0.05), 40), rng.dirichlet(np.full(15, 0.1), 40)
+    yield fit(
+        HMM(np.full(40, 1 / 40), moves, rows).sample(20_000, 15, rng), max_states=64, effort=0
+    )
+
+
 def mixtures():
     for seed in range(1, 7):
         rng = np.random.default_rng(seed)
@@ -217,7 +233,7 @@ def reseeded():
 
 
 SECTIONS = (
-    *(real, rugged, synthetic, sparse, study, named, large, wide),
+    *(real, small, rugged, synthetic, sparse, study, named, large, wide, widest),
     *(mixtures, life_courses, codes, structures, no_structure, longest, tagged),
     *(school_leavers, reseeded),
 )

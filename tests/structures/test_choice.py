@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -383,6 +384,21 @@ def test_an_interrupted_second_search_keeps_the_lower_fit_of_the_first(monkeypat
         model.fit(values, progress=interrupt)
     assert model.n_states_ == 4 and model.free_energy_ < reported[4] + 1
     assert not model.converged_ and not model.hit_max_states_
+
+
+def test_a_second_search_that_ends_higher_leaves_the_fit_of_the_first(monkeypatch):
+    monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
+    lowest, made = run._lowest, []
+
+    def poorer_the_second_time(problems, *given):
+        made.append(lowest([replace(e, largest=2) if made else e for e in problems], *given))
+        return made[-1]
+
+    monkeypatch.setattr(run, "_lowest", poorer_the_second_time)
+    model, _ = sizes_searched(six_levels(), monkeypatch)
+    first, second = (posterior.free_energy for _, posterior, _ in made)
+    assert model.free_energy_ == first < second - 100
+    assert model.n_states_ == 4 and model.converged_
 
 
 def test_a_search_that_reaches_its_bound_still_makes_its_trades(monkeypatch):
