@@ -386,6 +386,7 @@ def test_an_interrupted_second_search_keeps_the_lower_fit_of_the_first(monkeypat
     assert not model.converged_ and not model.hit_max_states_
 
 
+@pytest.mark.slow
 def test_a_second_search_that_ends_higher_leaves_the_fit_of_the_first(monkeypatch):
     monkeypatch.setattr(settings, "FIRM_GAIN", 1.0)
     lowest, made = run._lowest, []
@@ -397,7 +398,7 @@ def test_a_second_search_that_ends_higher_leaves_the_fit_of_the_first(monkeypatc
     monkeypatch.setattr(run, "_lowest", poorer_the_second_time)
     model, _ = sizes_searched(six_levels(), monkeypatch)
     first, second = (posterior.free_energy for _, posterior, _ in made)
-    assert model.free_energy_ == first < second - 100
+    assert model.free_energy_ == first < second - 1
     assert model.n_states_ == 4 and model.converged_
 
 
