@@ -116,7 +116,7 @@ PROPOSALS = {
     "named: twins": (named_states, "_arrange_twins", nothing, "named"),
     "wide: usual splits": (settings, "USUAL_SPLITS", tuple(settings.SPLITS), "wide"),
     "wide: splitting again": (wide, "_splits_again", never, "wide"),
-    "wide: subsamples": (settings, "WORK_FOR_SUBSAMPLES", np.inf, "widest"),
+    "wide: subsamples": (settings, "WORK_FOR_SUBSAMPLES", np.inf, "wide"),
     "wide: follow-up": (Strategy, "_follow_up", nothing, "wide sparse"),
     "few splits where few will do": setting("TOKEN_SPLITS", 5, "sparse"),
     "a second size without a gain": setting("SIZES_WITHOUT_GAIN", 1, "real synthetic"),

@@ -147,14 +147,6 @@ def wide():
         yield fit(data, max_states=32, effort=0)
 
 
-def widest():
-    rng = np.random.default_rng(2)
-    moves, rows = rng.dirichlet(np.full(40, 0.05), 40), rng.dirichlet(np.full(15, 0.1), 40)
-    yield fit(
-        HMM(np.full(40, 1 / 40), moves, rows).sample(20_000, 15, rng), max_states=64, effort=0
-    )
-
-
 def mixtures():
     for seed in range(1, 7):
         rng = np.random.default_rng(seed)
@@ -233,7 +225,7 @@ def reseeded():
 
 
 SECTIONS = (
-    *(real, small, rugged, synthetic, sparse, study, named, large, wide, widest),
+    *(real, small, rugged, synthetic, sparse, study, named, large, wide),
     *(mixtures, life_courses, codes, structures, no_structure, longest, tagged),
     *(school_leavers, reseeded),
 )
