@@ -35,6 +35,12 @@ def fit(data, given=None, structure="plain", **arguments):
     return free_energies
 
 
+def with_seeds(case, seeds):
+    """A case for every two seeds, as the ablation runs each with 0 and with 1."""
+    for first in seeds[::2]:
+        yield lambda seed, first=first: case(first + seed)
+
+
 def real():
     for name, size in [("mvad", 6), ("mvad", 8), ("phage", 2), ("phage", 4), ("pewee", 4)]:
         yield fit(load(name), n_states=size)
@@ -52,17 +58,13 @@ def real():
 def small():
     """Their time is mostly Python's."""
     for name, size in (("pewee", 4), ("Nile", None), ("response times", None), ("geyser", 2)):
-        case = fit(load(name), n_states=size)
-        for first in range(0, 20, 2):
-            yield lambda seed, case=case, first=first: case(first + seed)
+        yield from with_seeds(fit(load(name), n_states=size), range(0, 20))
 
 
 def rugged():
     """Single searches of data with many optima, each with several seeds."""
     for name, size in (("clickstreams", 8), ("mvad", None), ("returns", None), ("pewee", None)):
-        case = fit(load(name), n_states=size, effort=0)
-        for first in range(10, 22, 2):
-            yield lambda seed, case=case, first=first: case(first + seed)
+        yield from with_seeds(fit(load(name), n_states=size, effort=0), range(10, 22))
 
 
 def synthetic():
@@ -219,9 +221,7 @@ def school_leavers():
 def reseeded():
     """Two searches agree on a poor optimum only now and then."""
     for name in ("returns", "geyser"):
-        case = fit(load(name))
-        for first in range(100, 140, 2):
-            yield lambda seed, case=case, first=first: case(first + seed)
+        yield from with_seeds(fit(load(name)), range(100, 140))
 
 
 SECTIONS = (
