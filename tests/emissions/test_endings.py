@@ -100,6 +100,13 @@ def test_an_exception_is_possible_in_a_saved_model_which_can_learn_from_it(argum
     assert np.isfinite(before).all() and (model.partial_fit(odd).log_prob(odd) > before + 5).all()
 
 
+def test_the_room_for_exceptions_neither_slows_nor_skews_the_intervals(monkeypatch):
+    model = VBHMM(4, effort=0).fit(patients())
+    monkeypatch.delattr("vbhmm.inference.arithmetic.Logarithmic")
+    both = model.credible_intervals().query("parameter == 'emission' and state == 1")
+    assert_allclose(both.lower, 1 - both.upper[::-1], atol=1e-6)
+
+
 def test_the_room_for_exceptions_adds_no_parameter():
     model = VBHMM(4, effort=0).fit(rows := patients(150))
     assert check(model, rows).criteria["parameters"] == 3 + 2 * 3 + 2 * 1

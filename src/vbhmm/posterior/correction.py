@@ -51,7 +51,8 @@ def _inflation(parameters: Parameters, data: Sequences, most: int, tick: Tick) -
     if is_large and _hides_nothing(parameters, data):
         found = parameters.no_inflation()
     else:
-        found = by_response(parameters.objective(data), parameters, most, tick)
+        strict = parameters.without_exceptions()
+        found = by_response(strict.objective(data), strict, most, tick)
     if SYMBOLS not in parameters.tuned:
         return found
     # A prior that the data chose is no further evidence, so it counts as one observation at most.

@@ -137,6 +137,16 @@ class Parameters:
             trellis, self.dynamics, self.emission_prior, self.structure, rule
         )
 
+    def without_exceptions(self) -> "Parameters":
+        """Return the model with no room for exceptions that its data never showed.
+
+        It weighs those data alike. But a weight of e^−1,000,000 would force every pass into
+        logarithms, which takes many times as long.
+        """
+        is_used = ~self.endings.unused_exceptions(self.posterior)
+        prior = self.prior._replace(emission=self.prior.emission * is_used)
+        return replace(self, emission=self.emission * is_used, prior=prior)
+
     def after(self, fit: Fit, data: Sequences | None = None) -> "Parameters":
         """Return the model at another posterior of such an objective.
 
