@@ -11,6 +11,7 @@ import ablation
 import checks
 import limits
 import optima
+import pautomac
 import peers
 import real
 import recovery
@@ -18,7 +19,7 @@ import speed
 
 TABLES = {
     each.__name__.replace("_", "-"): each
-    for module in (speed, recovery, optima, peers, checks, limits, ablation)
+    for module in (speed, recovery, optima, pautomac, peers, checks, limits, ablation)
     for each in module.TABLES
 }
 

@@ -1,15 +1,13 @@
-"""How near the search comes to the best optimum: over seeds, from the truth, and on PAutomaC."""
+"""How near the search comes to the best optimum: over seeds, and from the truth."""
 
-import gzip
 from functools import partial
 
 import numpy as np
 import real
 import truths
-from common import PRIORS, on_all_cores, share, table, timed
-from scipy.special import log_softmax
+from common import on_all_cores, share, table, timed
 
-from vbhmm import HMM, VBHMM, Sequences
+from vbhmm import HMM, VBHMM
 from vbhmm.inference.layout import Counts
 from vbhmm.inference.trellis import Trellis
 from vbhmm.optimize.descent import finish
@@ -110,29 +108,4 @@ def from_the_truth(chosen):
     table("Beside a descent from the truth", header, map(row, chosen(["the study", *LEARNERS])))
 
 
-def _strings(path):
-    """The machines decide when to stop, so each string gets an end symbol."""
-    header, *lines = gzip.decompress(path.read_bytes()).decode().strip().splitlines()
-    end = int(header.split()[1])
-    ended = [[*map(int, line.split()[1:]), end] for line in lines]
-    return Sequences(ended, alphabet=range(end + 1))
-
-
-def _problem(name):
-    train, test = (
-        _strings(real.path(f"pautomac/{name}.pautomac.{p}.gz")) for p in ("train", "test")
-    )
-    setting = {"max_states": 128, "max_iter": 30, "n_jobs": 1} | dict.fromkeys(PRIORS, "auto")
-    seconds, model = timed(lambda: VBHMM(**setting).fit(train))
-    true = np.loadtxt(real.path(f"pautomac/{name}.pautomac_solution.txt.gz"), skiprows=1)
-    true /= true.sum()
-    gap = np.exp(-true @ log_softmax(model.log_prob(test))) - np.exp(-true @ np.log(true))
-    return name, model.n_states_, f"{model.free_energy_:.0f}", f"{seconds:.0f}", f"{gap:.3f}"
-
-
-def pautomac(chosen):
-    rows = on_all_cores(_problem, chosen(["44", "21", "41", "1"]))
-    table("PAutomaC", ["problem", "states", "F̄", "CPU s", "gap"], rows)
-
-
-TABLES = seeds, from_the_truth, pautomac
+TABLES = seeds, from_the_truth
