@@ -174,4 +174,6 @@ class InPieces(Hidden):
     def statistics(self, natural: Floats, visits: Floats) -> Floats:
         (_, weights, totals), (hidden, sizes, _) = self._weighed(natural), self._pieces
         by_value = sum_by(visits, self._which, len(sizes) + 1)[..., :-1]
-        return hidden.statistics(natural, weights * (by_value / totals).repeat(sizes, axis=-1))
+        by_piece = (by_value / totals).repeat(sizes, axis=-1)
+        by_piece *= weights
+        return hidden.statistics(natural, by_piece)

@@ -231,7 +231,8 @@ class Levels:
         centres, lags = self._centres(natural), self.lags
         at, variances = self._at(effects, centres), self._variances(effects, natural, posterior)
         slopes = [self.slopes(natural, at, level) for level in range(len(self.channels))]
-        weights = at[1].log_weights(natural).reshape(slopes[0][0].shape)
+        offsets, hidden = at
+        weights = hidden.log_weights(natural).reshape(slopes[0][0].shape)
         for level, (_, curvature) in enumerate(slopes):
             weights = weights - curvature * np.expm1(variances[level] / 2)
             if lags:
@@ -240,13 +241,14 @@ class Levels:
                 )
 
         def update(visits: Floats, rule: Rule) -> Updated:
+            nonlocal hidden
             visits = (
                 lags.to_slots(visits) if lags else visits.sum(1, keepdims=True)
             ) * self.is_scored
-            found, moved, now = dict(effects), centres.copy(), at
+            found, moved = dict(effects), centres.copy()
             is_coupled = len(slopes) > 1 and not rule.responding  # they feel each other's steps
             coupling = self.linear.coupling(natural) if is_coupled else np.empty(0)
-            steps = np.zeros((len(slopes) * is_coupled, len(at[0])))
+            steps = np.zeros((len(slopes) * is_coupled, len(offsets)))
             for level, (gradient, curvature) in enumerate(slopes):
                 if is_coupled:
                     felt = (coupling[:, level, :level] @ steps[:level]).reshape(gradient.shape)
@@ -255,16 +257,17 @@ class Levels:
                     found, moved, level, visits, [visits * gradient, visits * curvature], rule
                 )
                 if is_coupled:
-                    step = self.offsets(found, centres, level).ravel() - at[0][:, level]
+                    step = self.offsets(found, centres, level).ravel() - offsets[:, level]
                     steps[level] = (
                         step.reshape(-1, len(self.is_scored)) * self.is_seen[level]
                     ).ravel()
             blur = variances
             if not rule.responding:
                 self._centre(found, moved, rule)
-                now, blur = self._at(found, moved), self._variances(found, natural, posterior)
+                del hidden  # it may hold a weight for each piece of each value, in each state
+                hidden, blur = self._at(found, moved)[1], self._variances(found, natural, posterior)
             flat = visits.reshape(len(visits), -1)
-            statistics = now[1].statistics(natural, flat)
+            statistics = hidden.statistics(natural, flat)
             blur = np.vecdot(flat, blur.reshape(*blur.shape[:2], -1)).T / (
                 flat.sum(axis=1)[:, None] + TINY
             )
