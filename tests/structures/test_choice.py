@@ -23,6 +23,7 @@ from scipy.signal import lfilter
 
 from vbhmm import VBHMM, Sequences, check
 from vbhmm.common.errors import InputError
+from vbhmm.emissions.rounding import InPieces
 from vbhmm.fitting import run
 from vbhmm.search import settings, trades
 from vbhmm.search.choice.signs import SIGNS, Proposal
@@ -272,6 +273,25 @@ def test_steps_leave_no_arrays_for_the_collector_of_cycles(structure, kind, cova
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_step_holds_the_pieces_of_rounded_values_only_once(monkeypatch):
+    rng, alive, at_once = np.random.default_rng(0), weakref.WeakSet(), []
+    data = rng.normal(6.0 * (np.arange(600) // 30 % 2), 0.6).round()
+    model = VBHMM(2, structure={"trend": 1}, effort=0).fit(
+        Sequences.from_channels({"x": data}, "gaussian")
+    )
+    parameters, real = model.posterior_.parameters, InPieces.__init__
+
+    def counted(own, *given):
+        alive.add(own)
+        at_once.append(len(alive))
+        real(own, *given)
+
+    monkeypatch.setattr(InPieces, "__init__", counted)
+    objective = parameters.objective(model.posterior_.predictor.encode({"x": data}))
+    objective.evaluate(objective.pack(parameters.fit)[None])
+    assert at_once == [1, 1]
 
 
 def test_the_stored_free_energy_is_that_of_the_stored_parameters():
