@@ -30,7 +30,6 @@ from vbhmm.search import (
     sparsity,
     trades,
     twins,
-    wide,
 )
 from vbhmm.search.choice import hopes
 from vbhmm.search.choice.choice import Choice
@@ -115,7 +114,6 @@ PROPOSALS = {
     "named: reseeding": (named_states, "_reseed", nothing, "named"),
     "named: twins": (named_states, "_arrange_twins", nothing, "named"),
     "wide: usual splits": (settings, "USUAL_SPLITS", tuple(settings.SPLITS), "wide"),
-    "wide: splitting again": (wide, "_splits_again", never, "wide"),
     "wide: subsamples": (settings, "WORK_FOR_SUBSAMPLES", np.inf, "wide"),
     "wide: follow-up": (Strategy, "_follow_up", nothing, "wide sparse"),
     "few splits where few will do": setting("TOKEN_SPLITS", 5, "sparse"),

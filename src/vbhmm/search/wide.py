@@ -37,9 +37,6 @@ def choose(search: Search, max_states: int) -> None:
         wanted = min(size, max(settings.FEWEST_AT_ONCE, round(share * size)))
         kinds = settings.USUAL_SPLITS if is_usual else tuple(settings.SPLITS)
         counts = _split_many(search, held.counts, min(wanted, headroom(max_states) - size), kinds)
-        if _splits_again(idle, size):
-            again = min(idle % 2 * 2 * size, headroom(max_states) - len(counts.start))
-            counts = _split_many(search, counts, again, kinds)
         parted = _part_twins(search, counts, idle, subsamples)
         fit = _reduce(search, _settle(search, parted), max_states)
 
@@ -52,11 +49,6 @@ def choose(search: Search, max_states: int) -> None:
         is_usual = share >= 1 or not is_usual
         if gain > 0:
             _adopt(search, fit)
-
-
-def _splits_again(idle: int, size: int) -> bool:
-    """A cycle of states may pay only when it is whole."""
-    return idle > 0 and size < settings.FEWEST_AT_ONCE
 
 
 def _work(search: Search, size: int) -> float:
