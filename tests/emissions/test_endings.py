@@ -107,6 +107,14 @@ def test_the_room_for_exceptions_neither_slows_nor_skews_the_intervals(monkeypat
     assert_allclose(both.lower, 1 - both.upper[::-1], atol=1e-6)
 
 
+@pytest.mark.parametrize("n_clusters", [1, 2])
+def test_a_prior_below_that_of_an_exception_has_intervals(n_clusters):
+    rows = patients(200) + [list("ababab")] * 80
+    model = VBHMM(4, n_clusters=n_clusters, emission_prior=1e-7, effort=0).fit(rows)
+    intervals = model.credible_intervals()
+    assert intervals.lower.between(0, intervals.upper).all()
+
+
 def test_the_room_for_exceptions_adds_no_parameter():
     model = VBHMM(4, effort=0).fit(rows := patients(150))
     assert check(model, rows).criteria["parameters"] == 3 + 2 * 3 + 2 * 1
