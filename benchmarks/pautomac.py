@@ -14,7 +14,7 @@ from vbhmm.search import edits
 
 AUTO = dict.fromkeys(PRIORS, "auto")
 TEST_STRINGS = 1000  # distinct ones, as in the competition
-TOO_FEW_STATES = "41"  # the others' fits have about as many as their machines
+TOO_FEW_STATES = "41"  # its fit has fewer than half as many as its machine
 
 
 def _strings(name, part):

@@ -58,7 +58,7 @@ def real():
 def small():
     """Their time is mostly Python's."""
     for name, size in (("pewee", 4), ("Nile", None), ("response times", None), ("geyser", 2)):
-        yield from with_seeds(fit(load(name), n_states=size), range(0, 20))
+        yield from with_seeds(fit(load(name), n_states=size), range(20))
 
 
 def rugged():
