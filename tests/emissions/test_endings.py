@@ -107,10 +107,14 @@ def test_the_room_for_exceptions_neither_slows_nor_skews_the_intervals(monkeypat
     assert_allclose(both.lower, 1 - both.upper[::-1], atol=1e-6)
 
 
-@pytest.mark.parametrize("n_clusters", [1, 2])
-def test_a_prior_below_that_of_an_exception_has_intervals(n_clusters):
+@pytest.mark.parametrize(
+    "arguments",
+    [{}, {"n_clusters": 2}, {"structure": {"durations": 2}}, {"structure": {"trend": 1}}],
+    ids=str,
+)
+def test_a_prior_below_that_of_an_exception_has_intervals(arguments):
     rows = patients(200) + [list("ababab")] * 80
-    model = VBHMM(4, n_clusters=n_clusters, emission_prior=1e-7, effort=0).fit(rows)
+    model = VBHMM(4, emission_prior=1e-7, effort=0, **arguments).fit(rows)
     intervals = model.credible_intervals()
     assert intervals.lower.between(0, intervals.upper).all()
 

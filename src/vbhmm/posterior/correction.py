@@ -5,7 +5,7 @@ import numpy as np
 from vbhmm.data.columns import UNKNOWN
 from vbhmm.data.sequences import Sequences
 from vbhmm.emissions.family import SYMBOLS
-from vbhmm.posterior.linear_response import Tick, by_response
+from vbhmm.posterior.linear_response import OtherData, Tick, by_response
 from vbhmm.posterior.parameters import Inflation, Parameters
 
 MAX_PARAMETERS = 3000  # each costs a pass over the data, and the matrices 72 MB each
@@ -51,8 +51,11 @@ def _inflation(parameters: Parameters, data: Sequences, most: int, tick: Tick) -
     if is_large and _hides_nothing(parameters, data):
         found = parameters.no_inflation()
     else:
-        strict = parameters.without_exceptions()
-        found = by_response(strict.objective(data), strict, most, tick)
+        try:
+            strict = parameters.without_exceptions()
+            found = by_response(strict.objective(data), strict, most, tick)
+        except OtherData:  # the F̄ of a structure counts the exceptions, which a tiny prior shows
+            found = by_response(parameters.objective(data), parameters, most, tick)
     if SYMBOLS not in parameters.tuned:
         return found
     # A prior that the data chose is no further evidence, so it counts as one observation at most.

@@ -140,7 +140,7 @@ class Parameters:
     def without_exceptions(self) -> "Parameters":
         """Return the model with no room for exceptions that its data never showed.
 
-        It weighs those data alike. But a weight of e^−1,000,000 would force every pass into
+        No path of those data uses one. But its weight of e^−1,000,000 would force every pass into
         logarithms, which takes many times as long.
         """
         is_used = ~self.endings.unused_exceptions(self.posterior)
