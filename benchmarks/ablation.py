@@ -134,7 +134,6 @@ PROPOSALS = {
     "choice: trades": (Choice, "_traded", never, "structures tagged"),
     "choice: pooling": (Choice, "_pooled", never, "structures longest"),
     "choice: stopping early": (run, "_may_stop_early", never, "longest"),
-    "choice: sparing idle structures": (Choice, "_is_idle", never, "school_leavers"),
     "choice: reseating": (Ladder, "reseat", nothing, "structures"),
     "clusters: edits": (clusters, "explored", argument(1), "mixtures life_courses"),
     "clusters: cuts": (clusters, "_cuts", no_starts, "mixtures"),

@@ -214,10 +214,6 @@ def tagged():
     yield fit(load("mvad"), max_states=9, structure={"cycle": 12}, effort=0)
 
 
-def school_leavers():
-    yield fit(load("mvad"), structure="auto", effort=0)
-
-
 def reseeded():
     """Two searches agree on a poor optimum only now and then."""
     for name in ("returns", "geyser"):
@@ -226,6 +222,5 @@ def reseeded():
 
 SECTIONS = (
     *(real, small, rugged, synthetic, sparse, study, named, large, wide),
-    *(mixtures, life_courses, codes, structures, no_structure, longest, tagged),
-    *(school_leavers, reseeded),
+    *(mixtures, life_courses, codes, structures, no_structure, longest, tagged, reseeded),
 )

@@ -66,7 +66,6 @@ class Choice:
         self._search, self._form, self._scope, self._to_beat = search, form, scope, to_beat
         self._required, self._ladders = scope.asked.required, dict[Structure, Ladder]()
         self._tried: set[tuple[Structure, Structure]] = set()
-        self._idle: set[str] = set()  # grown anew, these neither gained nor saved a state
         self._held = self._best = plain = self._ladder(scope.empty)
         for size, fit in fits.items():
             if form.groups or (not form.is_markov and isinstance(fit.dynamics, Markov)):
@@ -218,18 +217,12 @@ class Choice:
                 acts = structure.of_emissions
                 is_new = acts > held.structure.of_emissions and acts not in grown
                 is_new |= name == CONTINUOUS_TIME or (name == COVARIATES and self._size(held) == 1)
-                if is_new and not self._is_idle(name):
+                if is_new:
                     self._grow(ladder, min(most + 1, largest) if to_beat < bar else largest)
                 self._try(ladder, size, stays, to_beat, most)
-                is_smaller = self._size(ladder) < self._size(held)
-                if is_new and not is_smaller and self._score(ladder) >= self._score(held):
-                    self._idle.add(name)
                 grown.append(acts)
                 ladder.release()
         return min(found, key=self._score, default=None)
-
-    def _is_idle(self, name: str) -> bool:
-        return name in self._idle
 
     def _try(self, ladder: Ladder, size: int, stays: Floats | None, bar: float, most: int) -> None:
         """Descend from the held fit of this size, and perhaps from that with the `most` states,
