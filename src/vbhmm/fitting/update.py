@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from vbhmm.common.arrays import TINY
 from vbhmm.data.sequences import Sequences
 from vbhmm.fitting import new_values
 from vbhmm.optimize.descent import PATIENCE, Descent
@@ -22,6 +23,7 @@ from vbhmm.posterior.linear_response import TooLarge, by_response
 from vbhmm.posterior.model import Posterior, correct_if_quick
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.posterior.settings import SearchReport
+from vbhmm.posterior.stays import stays
 from vbhmm.priors.variances import after_update
 from vbhmm.search import limits
 
@@ -85,4 +87,13 @@ def _together(before: Inflation, now: Inflation, old: Parameters, new: Parameter
         )
     ]
     chain = new.dynamics.inflation_after(before.chain, now.chain, old.chain, new.chain)
-    return before._replace(chain=chain, emission=emission)
+    found = before._replace(chain=chain, emission=emission)
+    if not new.form.n_stages:
+        return found
+    n_steps = [each.fit.counts.visits().sum() for each in (old, new)]
+    seen = [stays(each, None)[1] + TINY for each in (old, new)]
+    ratios = stays(old, before)[1] / seen[0], stays(new, now)[1] / seen[1]
+    return found._replace(
+        stays=seen[1] * after_update(*ratios, *n_steps),
+        odds=after_update(before.odds, now.odds, *n_steps),
+    )

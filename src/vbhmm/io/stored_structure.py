@@ -11,6 +11,7 @@ from vbhmm.common.errors import InputError
 from vbhmm.optimize.structured import responding_keys
 from vbhmm.posterior.covariates import shared_gaussians
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.plain_odds import plain_logits
 from vbhmm.posterior.settings import SearchReport
 from vbhmm.structures.shared import effects_of
 from vbhmm.structures.structure import NO_STRUCTURE, SUBJECTS
@@ -34,6 +35,7 @@ def listed(parameters: Parameters, search: SearchReport, inflation: Inflation | 
         "covariance_of_effects": inflation.effects.tolist() if inflation else [],
         "variances_of_stays": inflation.stays.tolist() if inflation else [],
         "correlations_of_intercepts": inflation.intercepts.tolist() if inflation else [],
+        "inflation_of_odds": inflation.odds.tolist() if inflation else [],
     }
 
 
@@ -74,4 +76,8 @@ def with_variances(inflation: Inflation, stored: Document, parameters: Parameter
     if given := stored["correlations_of_intercepts"]:
         shape = len(shared_gaussians(parameters)), parameters.dynamics.n_states
         inflation = inflation._replace(intercepts=_like("correlations", given, shape).clip(-1, 1))
+    if parameters.form.n_stages and parameters.form.design:
+        n_logits, n_outcomes, _, width = plain_logits(parameters).shape
+        odds = _like("inflations", stored["inflation_of_odds"], (n_logits, n_outcomes * width))
+        inflation = inflation._replace(odds=np.maximum(odds, 1.0))
     return inflation

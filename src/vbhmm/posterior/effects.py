@@ -5,25 +5,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from vbhmm.common.arrays import TINY, Floats, matvec
+from vbhmm.common.arrays import Floats
 from vbhmm.data.coding import inputs_of
 from vbhmm.dynamics.base import Tails
 from vbhmm.dynamics.entries import TRANSITION
 from vbhmm.dynamics.logits import Logits
 from vbhmm.dynamics.rates import RATE, Timing
-from vbhmm.inference.cases import ANY_GROUP, Cases
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.plain_odds import PlainOdds
 from vbhmm.posterior.rates import HAZARD_RATIOS
-from vbhmm.posterior.stays import as_states
-from vbhmm.posterior.sub_states import between_states
 from vbhmm.posterior.tables import table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 INTERCEPT = "intercept"
-_N_DRAWS, _NUDGE = 400, 1e-3
-_JITTER = 1e-10  # it keeps a covariance positive definite
 _COLUMNS = ["parameter", "state", "outcome", "against", "group", "covariate", "term", "mean", "sd"]
 
 
@@ -33,39 +29,11 @@ def coefficients(
     """Return the logits, the means of their coefficients, and the covariance of each one's."""
     logits, chain = parameters.dynamics, parameters.chain
     assert isinstance(logits, Logits)
-    covariance = logits.covariance(chain, inflation.chain if inflation else None)
     if parameters.form.n_stages:
-        states = Logits(as_states(parameters, None)[0], logits.design)
-        return states, *_of_states(states, logits, chain, covariance)
+        plain = PlainOdds(parameters)
+        return plain.logits, plain.means, plain.covariance(inflation)
+    covariance = logits.covariance(chain, inflation.chain if inflation else None)
     return logits, logits.split(chain)[1][:, :, 0], covariance
-
-
-def _of_states(
-    states: Logits, stages: Logits, chain: Floats, covariance: Floats
-) -> tuple[Floats, Floats]:
-    """Return the coefficients of a plain chain with the same mean stays and moves.
-
-    It matches near the covariates' means. The covariance is the delta method's, by sampling.
-    """
-    units = np.eye(stages.design.width)
-    inputs = units[0] + np.vstack([0 * units[0], units[1:], -units[1:]]) / 2
-    groups = np.arange(len(stages.groups)) if stages.groups else np.array([ANY_GROUP])
-    of_case = groups.repeat(len(inputs))
-    cases = Cases(of_case, np.tile(inputs, (len(groups), 1)), None, None, np.ones(len(of_case)))
-
-    def fitted(noise: Floats) -> Floats:
-        stages.split(drawn := chain.copy())[1][:, :, 0] += noise.reshape(*stages.layout.shape, -1)
-        tables = [between_states(t, stages.state_of) for t in np.exp(stages.mean(drawn, cases))]
-        shares = states.layout.by_logit(np.array([tables]), cases)[1]
-        shares = shares.reshape(*states.layout.shape, len(groups), -1).sum(axis=2)
-        return np.log(shares + TINY) @ np.linalg.pinv(inputs).T
-
-    noise = np.random.default_rng(0).normal(size=(_N_DRAWS, *covariance.shape[:2]))
-    noise = matvec(np.linalg.cholesky(covariance).astype(float), noise)
-    means = fitted(0 * noise[0])
-    apart = np.stack([fitted(_NUDGE * each) - means for each in noise], axis=-1) / _NUDGE
-    apart = apart.reshape(len(means), -1, _N_DRAWS)
-    return means, apart @ apart.mT / _N_DRAWS + _JITTER * np.eye(apart.shape[1])
 
 
 def table_of(parameters: Parameters, tails: Tails, inflation: Inflation | None) -> "DataFrame":

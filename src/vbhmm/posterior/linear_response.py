@@ -23,6 +23,7 @@ from vbhmm.optimize.objective import Objective
 from vbhmm.optimize.structured import responding_keys
 from vbhmm.posterior.covariates import shared_gaussians, to_zero
 from vbhmm.posterior.parameters import Inflation, Parameters
+from vbhmm.posterior.plain_odds import PlainOdds
 from vbhmm.posterior.stays import true_variances
 from vbhmm.priors.variances import Variances, log_odds, sensible
 from vbhmm.structures.covariates import SHARED
@@ -58,8 +59,11 @@ def by_response(objective: Objective, parameters: Parameters, most: int, tick: T
     moves, cases = objective.by_stratum(parameters.fit).moves, objective.trellis.cases
     chain = parameters.dynamics.inflation(parameters.chain, response.variances, moves, cases)
     effects = response.variances.true[-1 - response.n_effects : -1, -1 - response.n_effects : -1]
-    of_stays = true_variances(parameters, response.variances)
-    return Inflation(chain, response.of_emissions(), effects, of_stays, response.of_intercepts())
+    of_stays = true_variances(parameters, response.variances, moves, cases)
+    found = Inflation(chain, response.of_emissions(), effects, of_stays, response.of_intercepts())
+    if parameters.form.n_stages and parameters.form.design:
+        return found._replace(odds=PlainOdds(parameters).inflation(response.variances))
+    return found
 
 
 class _Response:

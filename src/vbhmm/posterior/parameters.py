@@ -41,6 +41,7 @@ class Inflation(NamedTuple):
     stays: Floats = np.empty((0, 0))  # and the true variances of any stays' moments, in logarithms
     # (`shared_gaussians`, K): how each state's level correlates with what makes it an intercept.
     intercepts: Floats = np.empty((0, 0))
+    odds: Floats = np.empty((0, 0))  # for the coefficients of any `PlainOdds`
 
 
 @dataclass(frozen=True, eq=False)

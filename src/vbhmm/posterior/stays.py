@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from vbhmm.common.arrays import TINY, Floats, log
+from vbhmm.common.arrays import TINY, Floats, log, normalise
 from vbhmm.dynamics.durations import stay_moments
 from vbhmm.dynamics.entries import START, TRANSITION, ByName
 from vbhmm.dynamics.form import rows_of
+from vbhmm.dynamics.logits import Logits
 from vbhmm.dynamics.rows import Rows
 from vbhmm.emissions.fixed import by_cluster
-from vbhmm.inference.cases import ONE_CASE
+from vbhmm.inference.cases import ONE_CASE, Cases
 from vbhmm.optimize.priors import chain_prior
 from vbhmm.posterior.parameters import Inflation, Parameters
 from vbhmm.priors.variances import Variances
@@ -22,24 +23,41 @@ def sub_state_table(parameters: Parameters) -> Floats:
     return np.exp(rows.mean(counts, ONE_CASE)[0])
 
 
-def true_variances(parameters: Parameters, variances: Variances) -> Floats:
+def true_variances(
+    parameters: Parameters, variances: Variances, moves: Floats, cases: Cases
+) -> Floats:
     """Return those of the logarithms of `stay_moments`, by the delta method.
 
-    It is empty where the stays differ between groups or with covariates.
+    Each group counts by its share of a state's steps, and covariates by their means in those steps.
     """
-    rows = parameters.dynamics
-    if not (parameters.form.n_stages and isinstance(rows, Rows) and rows.size == len(rows.entries)):
+    if not parameters.form.n_stages:
         return np.empty((0, 0))
+    rows, counts = rows_of(chain := parameters.dynamics, parameters.chain)
+    entries, posterior = rows.entries, rows.posterior(counts)
 
     def logs(values: Floats) -> Floats:
-        table = rows.wiring.probabilities(values / rows.entries.totals(values))
+        shares = np.where(entries.is_free, values / (entries.totals(values) + TINY), 1.0)
+        table = rows.wiring.probabilities(entries.scale * shares)
         return np.nan_to_num(log(stay_moments(table, rows.state_of)), posinf=0.0)
 
-    posterior = rows.posterior(parameters.chain)[-1]
-    here, nudged = logs(posterior), posterior * (1 + _NUDGE * np.eye(rows.size))
-    # An entry that is never used is known to be tiny, however uncertain its logarithm is.
-    slopes = np.stack([logs(each) - here for each in nudged], axis=-1) / _NUDGE * (posterior > 1)
-    return np.maximum(np.vecdot(slopes @ variances.true[: rows.size, : rows.size], slopes), 0.0)
+    steps = normalise(rows.wiring.between_states(moves).sum(axis=1).T + TINY)  # (K, cases)
+    slopes = np.zeros((2, rows.n_states, len(variances.true)))
+    for group, copies in enumerate(rows.of_group):
+        own = steps * (cases.groups == group) if rows.groups else steps
+        values, at, inputs = posterior[group], copies[:, None], np.ones((len(entries), 1))
+        if isinstance(chain, Logits):  # an entry's logarithm is then a sum of coefficients
+            inputs = (normalise(own + TINY) @ cases.inputs)[entries.state]
+            cells = chain.layout.cells(copies)
+            means = chain.split(parameters.chain)[1][*cells, 0]
+            values = np.exp(np.vecdot(means, inputs)) * entries.is_free
+            width = chain.design.width
+            at = np.ravel_multi_index(cells, chain.layout.shape)[:, None] * width + np.arange(width)
+        here, nudged = logs(values), values * (1 + _NUDGE * np.eye(len(entries)))
+        # An entry that is never used is known to be tiny, however uncertain its logarithm is.
+        for entry in np.flatnonzero(posterior[group] > 1):
+            slope = own.sum(axis=1) * (logs(nudged[entry]) - here) / _NUDGE
+            slopes[..., at[entry]] += slope[..., None] * inputs[entry]
+    return np.maximum(np.vecdot(slopes @ variances.true, slopes), 0.0)
 
 
 def stays(parameters: Parameters, inflation: Inflation | None) -> tuple[Floats, Floats]:
