@@ -203,7 +203,8 @@ class Logits(Dynamics):
         variance[free] = of_counts.diagonal(0, 1, 2)[self.layout.cells(free)]
         if self.layout.has_one_start and len(self.sizes) > 1:
             members = np.eye(len(self.sizes))[self.cluster_of_state]
-            variance[: len(self.sizes)] = (members.T @ of_counts[0] @ members).diagonal()
+            starts = of_counts[0, : self.n_states, : self.n_states]  # other logits may be wider
+            variance[: len(self.sizes)] = (members.T @ starts @ members).diagonal()
         seen = rows.by_group(counts)
         plain = seen * (1 - seen / (rows.entries.totals(seen) + TINY)) + USUAL_PRIOR
         ratios = np.maximum(rows.by_group(variance) / plain, 1.0)
