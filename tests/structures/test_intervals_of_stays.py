@@ -97,6 +97,15 @@ def test_updates_narrow_them_about_as_a_fit_of_all_the_data_does(sds, has_doses)
     assert_allclose(sds(model), sds(fit(np.vstack(parts).tolist(), **side(4))), rtol=0.3)
 
 
+@pytest.mark.slow
+def test_many_updates_keep_the_correction_of_hidden_stays():
+    model = fit(series(1.5, 0), **WITH_DOSES)
+    first = sds_of_stays(model)
+    for seed in range(1, 25):
+        model.partial_fit(series(1.5, seed), **WITH_DOSES)
+    assert_allclose(sds_of_stays(model), first / np.sqrt(25), rtol=0.15)
+
+
 def test_a_saved_model_keeps_the_correction(tmp_path):
     dosed(1.5).save(path := tmp_path / "model.json")
     pd.testing.assert_frame_equal(load(path).transition_effects(), dosed(1.5).transition_effects())

@@ -91,9 +91,9 @@ def _together(before: Inflation, now: Inflation, old: Parameters, new: Parameter
     if not new.form.n_stages:
         return found
     n_steps = [each.fit.counts.visits().sum() for each in (old, new)]
-    seen = [stays(each, None)[1] + TINY for each in (old, new)]
-    ratios = stays(old, before)[1] / seen[0], stays(new, now)[1] / seen[1]
+    # The stays keep their ratio to visible ones. `after_update` would need VB's own variances.
+    shrinks_by = stays(new, None)[1] / (stays(old, None)[1] + TINY)
     return found._replace(
-        stays=seen[1] * after_update(*ratios, *n_steps),
+        stays=np.maximum(stays(old, before)[1] * shrinks_by, now.stays),
         odds=after_update(before.odds, now.odds, *n_steps),
     )

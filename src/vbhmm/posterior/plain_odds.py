@@ -62,7 +62,7 @@ class PlainOdds:
         slopes = self._slopes.swapaxes(1, 2)
         found = np.sum(slopes @ self._stages.covariance(self._chain) @ slopes.mT, axis=1)
         found += _JITTER * np.eye(found.shape[1])
-        if not (inflation and inflation.odds.size):
+        if not inflation:
             return found
         return found * np.sqrt(inflation.odds[:, None] * inflation.odds[..., None])
 
