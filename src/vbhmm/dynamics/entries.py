@@ -80,6 +80,10 @@ class Entries:
         """Give each entry the sum of its row, along the last axis."""
         return np.add.reduceat(values, self.firsts, axis=-1)[..., self.row]
 
+    def probabilities(self, weights: Floats) -> Floats:
+        """The free entries of a row share what its fixed ones leave, by these weights."""
+        return self.scale * np.where(self.is_free, weights / self.totals(weights), 1.0)
+
     def label(self, entry: int) -> tuple[str, int | None, int]:
         """Return its parameter, its state if it has one, and its outcome."""
         name, state = self.names[self.parameter[entry]], int(self.state[entry])

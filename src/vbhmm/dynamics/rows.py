@@ -158,8 +158,7 @@ class Rows(Dynamics):
         return (self.prior + q * self.entries.is_free[self.entry_of]) - self.prior
 
     def _means(self, q: Floats) -> Floats:
-        entries, posterior = self.entries, self.posterior(q)
-        return entries.scale * np.where(entries.is_free, posterior / entries.totals(posterior), 1.0)
+        return self.entries.probabilities(self.posterior(q))
 
     def mean(self, q: Floats, cases: Cases) -> Floats:
         return self.wiring.tables(log(self._means(q)[cases.groups]))

@@ -65,9 +65,7 @@ def _drawn_tables(model: Posterior, method: str) -> Floats:
     drawn = (
         np.random.default_rng(0).gamma(shapes, posterior / shapes, (_N_DRAWS, len(shapes))) + 1e-30
     )
-    entries = rows.entries
-    drawn = entries.scale * np.where(entries.is_free, drawn / entries.totals(drawn), 1.0)
-    return np.array(list(map(rows.wiring.probabilities, drawn)))
+    return np.array(list(map(rows.wiring.probabilities, rows.entries.probabilities(drawn))))
 
 
 def draw_stays(model: Posterior, labels: list[str]) -> Figure:

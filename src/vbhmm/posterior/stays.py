@@ -36,8 +36,7 @@ def true_variances(
     entries, posterior = rows.entries, rows.posterior(counts)
 
     def logs(values: Floats) -> Floats:
-        shares = np.where(entries.is_free, values / (entries.totals(values) + TINY), 1.0)
-        table = rows.wiring.probabilities(entries.scale * shares)
+        table = rows.wiring.probabilities(entries.probabilities(values))
         return np.nan_to_num(log(stay_moments(table, rows.state_of)), posinf=0.0)
 
     steps = normalise(rows.wiring.between_states(moves).sum(axis=1).T + TINY)  # (K, cases)
@@ -49,7 +48,7 @@ def true_variances(
             inputs = (normalise(own + TINY) @ cases.inputs)[entries.state]
             cells = chain.layout.cells(copies)
             means = chain.split(parameters.chain)[1][*cells, 0]
-            values = np.exp(np.vecdot(means, inputs)) * entries.is_free
+            values = np.exp(np.vecdot(means, inputs)) * entries.is_free + TINY
             width = chain.design.width
             at = np.ravel_multi_index(cells, chain.layout.shape)[:, None] * width + np.arange(width)
         here, nudged = logs(values), values * (1 + _NUDGE * np.eye(len(entries)))
